@@ -1,0 +1,65 @@
+cmake_minimum_required(VERSION 3.24...3.31)
+project(slicekit VERSION 0.1.0 DESCRIPTION "A tensor slicing engine" LANGUAGES CXX)
+
+option(SLICEKIT_PYTHON "Build the Python module instead of installing the C++ library" OFF)
+option(SLICEKIT_TESTS "Build the C++ tests and the example" OFF)
+option(SLICEKIT_BENCH "Build the C++ benchmark" OFF)
+option(SLICEKIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SLICEKIT_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+slicekit_require(hwy)
+if(NOT TARGET hwy::hwy)
+  add_library(hwy::hwy ALIAS hwy)
+endif()
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+# What everything that sees the internal headers is compiled with.
+add_library(slicekit_internal INTERFACE)
+target_include_directories(slicekit_internal INTERFACE src)
+target_compile_options(slicekit_internal INTERFACE
+  -Wall -Wextra $<$<BOOL:${SLICEKIT_WERROR}>:-Werror>
+  # No fused multiply-add, so that results have the same bits on every instruction set.
+  -ffp-contract=off
+  # Nothing reads the floating-point flags; keeping them exact would stop loops from vectorising.
+  -fno-trapping-math)
+if(SLICEKIT_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(slicekit ${sources})
+add_library(slicekit::slicekit ALIAS slicekit)
+target_compile_features(slicekit PUBLIC cxx_std_20)
+target_include_directories(slicekit PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(slicekit PRIVATE $<BUILD_INTERFACE:slicekit_internal> hwy::hwy OpenMP::OpenMP_CXX)
+target_compile_definitions(slicekit PRIVATE
+  # Highway 1.0 leaves out the target with AVX-512's byte permutations unless asked.
+  HWY_WANT_AVX3_DL
+  # The kernels keep vectors in arrays, which scalable ones cannot be; Arm machines use NEON. The
+  # x86 targets left out would compile to the same kernels as their neighbours.
+  "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSE4|(HWY_AVX3_DL-1))")
+set_target_properties(slicekit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0.${PROJECT_VERSION_MINOR})
+
+if(SLICEKIT_PYTHON)
+  add_subdirectory(python)
+else()
+  include(cmake/install.cmake)
+endif()
+if(SLICEKIT_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+  add_subdirectory(examples/cpp)
+endif()
+if(SLICEKIT_BENCH)
+  add_subdirectory(bench/cpp)
+endif()

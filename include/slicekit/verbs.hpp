@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "slicekit/array.hpp"
+#include "slicekit/index.hpp"
+
+// Indexing, broadcasting and casting follow NumPy. A call that throws has changed nothing. Operands
+// may overlap in memory: the result is that of copying the inputs first.
+namespace slicekit {
+
+enum class Reduce : std::uint8_t { None, Add, Mul, Min, Max };
+
+struct ReadOptions {
+  Mode mode = Mode::Raise;
+  /// One element, which `Mode::Drop` reads outside the array. All bits zero if not given.
+  std::optional<Array> fill{};
+};
+
+struct WriteOptions {
+  /// Combines the value with the target; repeated targets all count, in the index's order.
+  /// With `None`, the last write to a repeated target wins.
+  Reduce reduce = Reduce::None;
+  Mode mode = Mode::Raise;
+  /// A promise that no target is repeated, which lets threads share the work more cheaply.
+  bool unique = false;
+  /// Asks for sums with the same bits in every run. On the CPU they always have them.
+  bool deterministic = false;
+};
+
+/// The selected elements, as a new C-contiguous array.
+Array get(const Array& x, const Index& index, const ReadOptions& options = {});
+
+/// The selected elements, in `out`: exact shape and element type, any strides.
+void get(const Array& x, const Index& index, const Array& out, const ReadOptions& options = {});
+
+/// Writes `value` into the selected elements of `x`, and touches no other byte.
+void set(const Array& x, const Index& index, const Array& value, const WriteOptions& options = {});
+
+/// `set` on a C-contiguous copy of `x`, which it returns.
+Array updated(const Array& x, const Index& index, const Array& value,
+              const WriteOptions& options = {});
+
+/// Zeros of `shape` with `value` added at `index`: the gradient of `get`. `options.reduce` must
+/// be `None` or `Add`, which mean the same here.
+Array embed(const Array& value, const Shape& shape, const Index& index,
+            const WriteOptions& options = {});
+
+/// The shape of `get`'s result for an array of `shape`, whose lengths may be `kUnknown`.
+Shape shape(const Shape& shape, const Index& index, Mode mode = Mode::Raise);
+
+/// How `get` would do its work, as text for people.
+std::string explain(const Array& x, const Index& index, Mode mode = Mode::Raise);
+
+}  // namespace slicekit

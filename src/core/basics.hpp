@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+namespace slicekit {
+
+using std::byte;
+using std::int64_t;
+
+inline constexpr int64_t KiB = 1024;
+inline constexpr int64_t MiB = 1024 * KiB;
+inline constexpr int64_t kCacheLine = 64;
+
+constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+constexpr int64_t round_up(int64_t a, int64_t multiple) { return ceil_div(a, multiple) * multiple; }
+
+/// Arrays may be misaligned, so every element is read and written through these two.
+template <class T>
+[[gnu::always_inline]] inline T load(const byte* from) {
+  T value;
+  std::memcpy(&value, from, sizeof(T));
+  return value;
+}
+
+template <class T>
+[[gnu::always_inline]] inline void store(byte* to, T value) {
+  std::memcpy(to, &value, sizeof(T));
+}
+
+/// A borrowed callable. Unlike `std::function`, it never allocates.
+template <class Signature>
+class FunctionRef;
+
+template <class Result, class... Arguments>
+class FunctionRef<Result(Arguments...)> {
+ public:
+  template <class Callable>
+  FunctionRef(const Callable& callable)  // NOLINT(*-explicit-*)
+      : callable_(std::addressof(callable)), call_([](const void* held, Arguments... arguments) {
+          return (*static_cast<const Callable*>(held))(std::forward<Arguments>(arguments)...);
+        }) {}
+
+  Result operator()(Arguments... arguments) const {
+    return call_(callable_, std::forward<Arguments>(arguments)...);
+  }
+
+ private:
+  const void* callable_;
+  Result (*call_)(const void*, Arguments...);
+};
+
+}  // namespace slicekit

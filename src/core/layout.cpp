@@ -1,0 +1,74 @@
+#include "core/layout.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/text.hpp"
+
+namespace slicekit {
+
+int64_t checked_size(std::span<const int64_t> shape, DType dtype) {
+  if (shape.size() > kMaxRank) {
+    fail<ValueError>("an array has at most ", kMaxRank, " axes, but the shape has ", shape.size());
+  }
+  int64_t size = 1;
+  int64_t bytes = std::max<int64_t>(dtype.size(), 1);
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] < 0) {
+      fail<ValueError>("negative length ", shape[axis], " for axis ", axis, " is not allowed");
+    }
+    // Empty axes count as one, because the strides of the other axes must fit too.
+    if (__builtin_mul_overflow(bytes, std::max<int64_t>(shape[axis], 1), &bytes)) {
+      fail<ValueError>("array is too big: ", dtype, " of shape ", Shape(shape.begin(), shape.end()),
+                       " overflows a 64-bit size at axis ", axis);
+    }
+    size *= shape[axis];
+  }
+  return size;
+}
+
+Extent extent_of(const Array& array) {
+  if (array.size_in_bytes() == 0) return {};
+  const auto first = reinterpret_cast<std::uintptr_t>(array.bytes());
+  Extent extent{first, first + array.dtype().size()};
+  for (int axis = 0; axis < array.rank(); ++axis) {
+    const int64_t reach = (array.shape()[axis] - 1) * array.strides()[axis];
+    (reach < 0 ? extent.begin : extent.end) += reach;
+  }
+  return extent;
+}
+
+bool is_contiguous(const Array& array) {
+  int64_t expected = array.dtype().size();
+  for (int axis = array.rank() - 1; axis >= 0; --axis) {
+    if (array.shape()[axis] != 1 && array.strides()[axis] != expected) return false;
+    expected *= array.shape()[axis];
+  }
+  return true;
+}
+
+bool may_overlap_itself(const Array& array) {
+  if (is_contiguous(array) || array.size_in_bytes() == 0) return false;
+  SmallVector<std::pair<int64_t, int64_t>, kMaxRank> axes;
+  for (int axis = array.rank() - 1; axis >= 0; --axis) {
+    const int64_t length = array.shape()[axis];
+    if (length > 1) axes.emplace_back(std::abs(array.strides()[axis]), length);
+  }
+  std::sort(axes.begin(), axes.end());
+  int64_t inner_bytes = array.dtype().size();
+  for (const auto& [stride, length] : axes) {
+    if (stride < inner_bytes) return true;
+    inner_bytes += stride * (length - 1);
+  }
+  return false;
+}
+
+Array without_repeats(const Array& array) {
+  Shape shape = array.shape();
+  for (int axis = 0; axis < array.rank(); ++axis) {
+    if (array.strides()[axis] == 0) shape[axis] = std::min<int64_t>(shape[axis], 1);
+  }
+  return {array.bytes(), array.dtype(), shape, array.strides(), array.access(), array.owner()};
+}
+
+}  // namespace slicekit

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "core/basics.hpp"
+#include "slicekit/array.hpp"
+
+namespace slicekit {
+
+/// The number of elements. Throws ValueError for a negative length, too many axes, or a size in
+/// bytes that does not fit 63 bits.
+int64_t checked_size(std::span<const int64_t> shape, DType dtype);
+
+/// The addresses from an array's lowest byte up to, but not including, the one past its highest.
+struct Extent {
+  std::uintptr_t begin = 0;
+  std::uintptr_t end = 0;
+
+  bool overlaps(Extent other) const { return begin < other.end && other.begin < end; }
+};
+
+Extent extent_of(const Array& array);
+
+bool is_contiguous(const Array& array);
+
+/// False if the axes nest, which is so for whatever slicing and transposing can make.
+bool may_overlap_itself(const Array& array);
+
+/// The same memory with each broadcast axis cut to length one.
+Array without_repeats(const Array& array);
+
+/// The stride that `array` has on `axis` once it is broadcast to `rank` axes.
+inline int64_t broadcast_stride(const Array& array, int axis, int rank) {
+  const int own = axis + array.rank() - rank;
+  return own < 0 || array.shape()[own] == 1 ? 0 : array.strides()[own];
+}
+
+}  // namespace slicekit

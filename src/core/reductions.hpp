@@ -1,0 +1,92 @@
+#pragma once
+
+#include <functional>
+#include <type_traits>
+#include <utility>
+
+#include "core/elements.hpp"
+#include "slicekit/verbs.hpp"
+
+// What a reduction does to one element. Results are those of NumPy's `ufunc.at`.
+namespace slicekit {
+
+template <class A, class B>
+[[gnu::always_inline]] inline bool is_less(A a, B b) {
+  if constexpr (kIsComplex<A>) {
+    return a.real() < b.real() || (a.real() == b.real() && a.imag() < b.imag());
+  } else if constexpr (std::is_integral_v<A>) {
+    return std::cmp_less(a, b);
+  } else {
+    return a < b;
+  }
+}
+
+template <class T>
+[[gnu::always_inline]] inline bool is_nan(T value) {
+  return value != value;  // NOLINT(misc-redundant-expression): it also covers complex numbers.
+}
+
+/// `target` combined with `value`. A `Value` wider than `T` is used at its own precision.
+template <Reduce kReduce, class T, class Value>
+[[gnu::always_inline]] inline T combine(T target, Value value) {
+  if constexpr (std::is_same_v<T, Truth>) {
+    const bool a = target.byte != 0;
+    const bool b = value.byte != 0;
+    return {static_cast<std::uint8_t>(kReduce == Reduce::Add || kReduce == Reduce::Max ? a | b
+                                                                                       : a & b)};
+  } else if constexpr (kIsMinifloat<Value>) {
+    return combine<kReduce>(target, value.to_float());
+  } else if constexpr (!std::is_same_v<T, Value> && !std::is_integral_v<T>) {
+    return convert<T>(combine<kReduce>(convert<Value>(target), value));
+  } else if constexpr (kReduce == Reduce::Min || kReduce == Reduce::Max) {
+    const bool beaten = kReduce == Reduce::Min ? is_less(value, target) : is_less(target, value);
+    return (beaten | is_nan(value)) & !is_nan(target) ? static_cast<T>(value) : target;
+  } else if constexpr (std::is_integral_v<T>) {
+    using Wrapping = std::make_unsigned_t<decltype(+target)>;
+    const auto a = static_cast<Wrapping>(target);
+    const auto b = static_cast<Wrapping>(value);
+    return static_cast<T>(kReduce == Reduce::Add ? a + b : a * b);
+  } else if constexpr (kIsComplex<T> && kReduce == Reduce::Mul) {
+    // std::complex would call a routine that recovers infinities, which NumPy does not.
+    return {target.real() * value.real() - target.imag() * value.imag(),
+            target.real() * value.imag() + target.imag() * value.real()};
+  } else {
+    return kReduce == Reduce::Add ? target + value : target * value;
+  }
+}
+
+/// Calls `visitor` with `reduce`, which is not `None`, as a compile-time constant.
+template <class Visitor>
+decltype(auto) visit_reduce(Reduce reduce, const Visitor& visitor) {
+  switch (reduce) {
+    case Reduce::Mul:
+      return visitor(std::integral_constant<Reduce, Reduce::Mul>{});
+    case Reduce::Min:
+      return visitor(std::integral_constant<Reduce, Reduce::Min>{});
+    case Reduce::Max:
+      return visitor(std::integral_constant<Reduce, Reduce::Max>{});
+    default:
+      return visitor(std::integral_constant<Reduce, Reduce::Add>{});
+  }
+}
+
+/// The type that a value is cast to before it is written into, or combined with, `target`. It is
+/// wider than `target` where casting the value down first could change the answer.
+constexpr DType operand_type(DType target, DType value, Reduce reduce) {
+  using Kind = DType::Kind;
+  if (reduce == Reduce::None || target == value || value.kind() == Kind::Boolean) return target;
+  const bool compares = reduce == Reduce::Min || reduce == Reduce::Max;
+  if (target.kind() == Kind::Integer) {
+    // Sums and products wrap, so for them the order of cast and reduction makes no difference.
+    if (!compares) return target;
+    return value == DType::UInt64 ? DType::UInt64 : DType::Int64;
+  }
+  // Rounding keeps real numbers in order.
+  if (compares && target.kind() == Kind::Floating) return target;
+  const bool needs_double = value == DType::Float64 || value == DType::Complex128 ||
+                            (value.kind() == Kind::Integer && value.size() >= 4);
+  if (target.kind() == Kind::Complex) return needs_double ? DType::Complex128 : target;
+  return needs_double || target == DType::Float64 ? DType::Float64 : DType::Float32;
+}
+
+}  // namespace slicekit

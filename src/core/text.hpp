@@ -1,0 +1,30 @@
+#pragma once
+
+#include <ostream>
+#include <sstream>
+#include <string>
+
+#include "slicekit/array.hpp"
+#include "slicekit/errors.hpp"
+
+namespace slicekit {
+
+/// As Python prints a tuple, with `None` for an unknown length.
+std::ostream& operator<<(std::ostream& stream, const Shape& shape);
+std::ostream& operator<<(std::ostream& stream, DType dtype);
+
+template <class... Parts>
+std::string concat(const Parts&... parts) {
+  std::ostringstream stream;
+  stream.imbue(std::locale::classic());  // The program's locale may group digits with commas.
+  (stream << ... << parts);
+  return stream.str();
+}
+
+/// Out of line and cold, so that a check costs its caller one branch.
+template <class Exception, class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
+  throw Exception(concat(parts...));
+}
+
+}  // namespace slicekit

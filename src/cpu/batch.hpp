@@ -1,0 +1,37 @@
+#pragma once
+
+#include "cpu/indices.hpp"
+#include "cpu/kernels/masks.hpp"
+#include "plan/plan.hpp"
+
+namespace slicekit::cpu {
+
+/// Consecutive entries of a table, as offsets into the indexed array.
+struct Entries {
+  int64_t first;
+  int64_t count;
+  const int64_t* offsets;
+  bool has_marks;  ///< Some offsets may be `kOutside` or `kCut`.
+};
+
+/// Holds entries while they are used.
+struct Batch {
+  static constexpr int64_t kEntries = 512;
+
+  /// Draws up to `kEntries` entries from the plan's terms.
+  void draw(const TablePlan& plan, int64_t first_entry, int64_t entries, Ownership owned);
+
+  Entries entries() const { return entries(0, count); }
+  Entries entries(int64_t skipped, int64_t taken) const {
+    return {first + skipped, taken, offsets + skipped, has_marks};
+  }
+
+  int64_t first = 0;
+  int64_t count = 0;
+  bool has_marks = false;
+  /// Values are rarely negative or outside, but where some were, more will be.
+  bool expects_plain_values = true;
+  int64_t offsets[kEntries + kLongestListed];  ///< A mask's last piece may run over `kEntries`.
+};
+
+}  // namespace slicekit::cpu

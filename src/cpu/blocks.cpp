@@ -1,0 +1,112 @@
+#include "cpu/blocks.hpp"
+
+#include "cpu/cut_windows.hpp"
+#include "cpu/threads.hpp"
+
+namespace slicekit::cpu {
+namespace {
+
+/// Runs `sweep` at each row of `rows`: in one call of the kernel, unless each is more than a row or
+/// deserves threads of its own.
+void run_at_rows(const Sweep& sweep, Tile rows) {
+  if (sweep.is_one_row() && threads_for(sweep.cost()) == 1) {
+    rows.cols = sweep.cols();
+    return sweep.kernel()(rows);
+  }
+  for (int64_t row = 0; row < rows.rows.count; ++row)
+    sweep.run(rows.dst_row(row), rows.src_row(row));
+}
+
+Nest fill_nest(const TablePlan& plan, const byte* fill) {
+  Nest nest = plan.uncut;
+  nest.src = fill;
+  for (Loop& loop : nest.loops) loop.src = 0;
+  simplify(nest);
+  return nest;
+}
+
+int64_t block_count(const TablePlan& plan) {
+  return iterations(plan.outer) *
+         (plan.entries == kUnknown ? iterations(plan.mask.loops) : plan.entries);
+}
+
+}  // namespace
+
+Blocks::Filler::Filler(const TablePlan& plan, const byte* fill)
+    : nest(fill_nest(plan, fill)), sweep(nest) {}
+
+Blocks::Blocks(const TablePlan& plan, const byte* fill)
+    : plan_(plan), sweep_(plan.block, {.repeats = block_count(plan)}) {
+  if (fill != nullptr) filler_.emplace(plan, fill);
+}
+
+void Blocks::run(Entries entries, Offsets outer, Ownership owned) const {
+  if (entries.has_marks || plan_.dense_entries.size() > 1) {
+    int64_t dense[Batch::kEntries];
+    list_dense_offsets(entries, dense);
+    if (entries.has_marks) return run_with_marks(entries, outer, owned, dense);
+    return run_listed(outer, entries.count, entries.offsets, dense);
+  }
+  const Offsets step =
+      plan_.oriented(0, plan_.dense_entries.empty() ? 0 : plan_.dense_entries[0].src);
+  Tile rows{plan_.block.dst + outer.dst + entries.first * step.dst,
+            plan_.block.src + outer.src + entries.first * step.src,
+            {entries.count, step.dst, step.src},
+            {}};
+  (plan_.direction == Direction::Read ? rows.src_rows : rows.dst_rows) = entries.offsets;
+  run_at_rows(sweep_, rows);
+}
+
+void Blocks::list_dense_offsets(Entries entries, int64_t* offsets) const {
+  for_each_run(plan_.dense_entries, entries.first, entries.first + entries.count, entries.count,
+               [&](Offsets first, Loop run) {
+                 for (int64_t i = 0; i < run.count; ++i) offsets[i] = first.src + i * run.src;
+                 offsets += run.count;
+               });
+}
+
+void Blocks::run_listed(Offsets outer, int64_t count, const int64_t* indexed,
+                        const int64_t* dense) const {
+  if (count == 0) return;
+  const bool reads = plan_.direction == Direction::Read;
+  run_at_rows(sweep_, {plan_.block.dst + outer.dst,
+                       plan_.block.src + outer.src,
+                       {count},
+                       {},
+                       reads ? dense : indexed,
+                       reads ? indexed : dense});
+}
+
+void Blocks::fill_marked(Entries entries, Offsets outer, const int64_t* dense) const {
+  if (!filler_) return;
+  int64_t marked[Batch::kEntries];
+  int64_t count = 0;
+  for (int64_t i = 0; i < entries.count; ++i) {
+    marked[count] = dense[i];
+    count += entries.offsets[i] <= kCut;
+  }
+  run_at_rows(filler_->sweep,
+              {filler_->nest.dst + outer.dst, filler_->nest.src, {count}, {}, marked});
+}
+
+void Blocks::run_with_marks(Entries entries, Offsets outer, Ownership owned, int64_t* dense) const {
+  fill_marked(entries, outer, dense);
+  int64_t indexed[Batch::kEntries];
+  int64_t kept = 0;
+  for (int64_t i = 0; i < entries.count; ++i) {
+    const int64_t offset = entries.offsets[i];
+    if (offset == kCut) [[unlikely]] {
+      run_listed(outer, std::exchange(kept, 0), indexed, dense);
+      const Offsets entry = plan_.oriented(0, dense[i]);
+      run_cut_entry(plan_, entries.first + i, {outer.dst + entry.dst, outer.src + entry.src},
+                    owned);
+    }
+    // Always stored, and kept or not by the count: a branch here would often be mispredicted.
+    indexed[kept] = offset;
+    dense[kept] = dense[i];
+    kept += offset > kCut;
+  }
+  run_listed(outer, kept, indexed, dense);
+}
+
+}  // namespace slicekit::cpu

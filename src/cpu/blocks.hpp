@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+
+#include "cpu/batch.hpp"
+#include "cpu/sweep.hpp"
+#include "plan/plan.hpp"
+
+namespace slicekit::cpu {
+
+/// Runs a table's block at some of its entries, in their order.
+class Blocks {
+ public:
+  /// `fill`, if given, is one element for what a read finds outside the array.
+  Blocks(const TablePlan& plan, const byte* fill);
+
+  /// `outer` is the current iteration of the plan's outer loops.
+  void run(Entries entries, Offsets outer, Ownership owned) const;
+
+  const Sweep& sweep() const { return sweep_; }
+
+ private:
+  /// Writes the fill value over the dense side of a block.
+  struct Filler {
+    Filler(const TablePlan& plan, const byte* fill);
+
+    Nest nest;
+    Sweep sweep;
+  };
+
+  void list_dense_offsets(Entries entries, int64_t* offsets) const;
+  void run_listed(Offsets outer, int64_t count, const int64_t* indexed, const int64_t* dense) const;
+  void fill_marked(Entries entries, Offsets outer, const int64_t* dense) const;
+  void run_with_marks(Entries entries, Offsets outer, Ownership owned, int64_t* dense) const;
+
+  const TablePlan& plan_;
+  Sweep sweep_;
+  std::optional<Filler> filler_;
+};
+
+}  // namespace slicekit::cpu

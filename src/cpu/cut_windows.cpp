@@ -1,0 +1,69 @@
+#include "cpu/cut_windows.hpp"
+
+#include <algorithm>
+
+#include "cpu/sweep.hpp"
+
+namespace slicekit::cpu {
+namespace {
+
+class Cutter {
+ public:
+  Cutter(const TablePlan& plan, int64_t entry, Ownership owned)
+      : plan_(plan), entry_(entry), owned_(owned) {}
+
+  /// Cuts `part` along the terms from `term` on, and runs each piece.
+  void cut(const Nest& part, int term) const {
+    if (term == plan_.terms.size()) return run_piece(part);
+    const Locator locator = locator_for(plan_, term, owned_);
+    const Bounds& bounds = locator.bounds;
+    int64_t value = 0;
+    fetch(plan_.terms[term], entry_, 1, &value);
+    int64_t start = bounds.start_of(value);
+    if (!locator.touches(start)) return;
+    // A ring starts again at zero each time that the window passes its end.
+    for (int64_t taken = 0; taken < bounds.size; start = 0) {
+      const int64_t left = bounds.size - taken;
+      const int64_t count =
+          bounds.mode == Mode::Wrap ? std::min(left, bounds.length - start) : left;
+      const int64_t begin = std::max(start, locator.begin);
+      const int64_t end = std::min(start + count, locator.end);
+      if (begin < end)
+        cut(narrowed(part, term, begin, taken + begin - start, end - begin), term + 1);
+      taken += count;
+    }
+  }
+
+ private:
+  /// `count` positions from `position` on the term's axis, which are those from `taken` in its
+  /// window.
+  Nest narrowed(Nest part, int term, int64_t position, int64_t taken, int64_t count) const {
+    const Term& source = plan_.terms[term];
+    part.shift(plan_.oriented((position - taken) * source.stride, 0));
+    if (source.bounds.is_window) {
+      Loop& loop = part.loops[source.window_loop];
+      part.shift({taken * loop.dst, taken * loop.src});
+      loop.count = count;
+    }
+    return part;
+  }
+
+  static void run_piece(Nest piece) {
+    simplify(piece);
+    run(piece);
+  }
+
+  const TablePlan& plan_;
+  int64_t entry_;
+  Ownership owned_;
+};
+
+}  // namespace
+
+void run_cut_entry(const TablePlan& plan, int64_t entry, Offsets offsets, Ownership owned) {
+  Nest whole = plan.uncut;
+  whole.shift(offsets);
+  Cutter(plan, entry, owned).cut(whole, 0);
+}
+
+}  // namespace slicekit::cpu

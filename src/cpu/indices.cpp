@@ -1,0 +1,79 @@
+#include "cpu/indices.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "core/elements.hpp"
+#include "core/layout.hpp"
+#include "cpu/kernels/kernel.hpp"
+#include "cpu/threads.hpp"
+
+namespace slicekit::cpu {
+namespace {
+
+constexpr int64_t kPiece = 1024;
+
+void widen(const Bounds& bounds, DType dtype, const byte* first, Loop run, int64_t* values) {
+  if (dtype == DType::Int64 && run.src == 8) {
+    std::memcpy(values, first, run.count * 8);
+  } else if (dtype == DType::UInt64) {
+    for (int64_t i = 0; i < run.count; ++i)
+      values[i] = bounds.widen(load<std::uint64_t>(first + i * run.src));
+  } else {
+    cast_function(DType::Int64, dtype)(reinterpret_cast<byte*>(values), first, run.src, run.count);
+  }
+}
+
+/// Calls `visit(values, count)` with contiguous int64 for elements `begin` to `end` of `array`.
+template <class Visit>
+void for_each_piece(const Array& array, const Bounds& bounds, int64_t begin, int64_t end,
+                    const Visit& visit) {
+  for_each_run(loops_over(array), begin, end, kPiece, [&](Offsets first, Loop run) {
+    const byte* source = array.bytes() + first.src;
+    if (array.dtype() == DType::Int64 && run.src == 8) return visit(source, run.count);
+    int64_t values[kPiece];
+    widen(bounds, array.dtype(), source, run, values);
+    visit(reinterpret_cast<const byte*>(values), run.count);
+  });
+}
+
+void check_values(const Array& array, const Bounds& bounds) {
+  const int64_t lowest = bounds.lowest_value();
+  const int64_t highest = bounds.last_start();
+  std::atomic<bool> all_fit = true;
+  parallel(threads_for(8.0 * static_cast<double>(array.size())), [&](Share share) {
+    for_each_piece(array, bounds, share.begin(array.size()), share.end(array.size()),
+                   [&](const byte* values, int64_t count) {
+                     if (!all_between(values, count, lowest, highest)) all_fit = false;
+                   });
+  });
+  if (all_fit) return;
+  for_each_piece(array, bounds, 0, array.size(), [&](const byte* values, int64_t count) {
+    for (int64_t i = 0; i < count; ++i) {
+      const auto value = load<int64_t>(values + i * 8);
+      if (value < lowest || value > highest) bounds.reject(value);
+    }
+  });
+}
+
+}  // namespace
+
+void check_indices(const Selection& selection) {
+  // As in NumPy, values that broadcast to nothing are never looked at.
+  if (std::ranges::count(selection.table_shape(), 0) > 0) return;
+  for (const Lookup& lookup : selection.lookups) {
+    const Bounds& bounds = lookup.bounds;
+    if (lookup.is_mask() || bounds.length == kUnknown) continue;
+    if (bounds.mode == Mode::Raise || bounds.admits_nothing())
+      check_values(without_repeats(lookup.array), bounds);
+  }
+}
+
+void fetch(const Term& term, int64_t first, int64_t count, int64_t* values) {
+  for_each_run(term.loops, first, first + count, count, [&](Offsets offsets, Loop run) {
+    widen(term.bounds, term.dtype, term.data + offsets.src, run, values);
+    values += run.count;
+  });
+}
+
+}  // namespace slicekit::cpu

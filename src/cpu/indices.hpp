@@ -1,0 +1,30 @@
+#pragma once
+
+#include "cpu/kernels/offsets.hpp"
+#include "plan/plan.hpp"
+
+// Reads the caller's index arrays.
+namespace slicekit::cpu {
+
+/// Throws the IndexError for the first value of any index array that its mode does not accept.
+void check_indices(const Selection& selection);
+
+/// Reads the values of `count` entries from `first` on. The copy is what gets checked and used, so
+/// a thread that changes the array meanwhile cannot cause an access out of bounds.
+void fetch(const Term& term, int64_t first, int64_t count, int64_t* values);
+
+/// Which entries a thread applies: those that fall in its part of one term's axis.
+struct Ownership {
+  int term = -1;  ///< None: the thread applies them all.
+  int64_t begin = 0;
+  int64_t end = 0;
+};
+
+inline Locator locator_for(const TablePlan& plan, int term, Ownership owned) {
+  const Bounds& bounds = plan.terms[term].bounds;
+  const bool is_shared = term == owned.term;
+  return {bounds, plan.terms[term].stride, is_shared ? owned.begin : 0,
+          is_shared ? owned.end : bounds.length};
+}
+
+}  // namespace slicekit::cpu

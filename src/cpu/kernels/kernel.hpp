@@ -1,0 +1,115 @@
+#pragma once
+
+#include <algorithm>
+#include <bit>
+
+#include "core/basics.hpp"
+#include "plan/nest.hpp"
+#include "plan/shuffle.hpp"
+
+// Every kernel works on a tile of rows and columns of words. Rows are either evenly spaced or
+// listed, so the same kernels serve slices, index arrays, masks and windows.
+namespace slicekit::cpu {
+
+/// How far ahead of its work a kernel asks for memory.
+inline constexpr int64_t kPrefetchBytes = 2 * KiB;
+
+/// The same in rows, of `row_bytes` each.
+inline int64_t rows_to_prefetch(int64_t row_bytes) {
+  return 1 + (kPrefetchBytes >> std::bit_width<std::uint64_t>(row_bytes));
+}
+
+/// Rows are written in order, so the last of several listed at one place wins.
+struct Tile {
+  byte* dst;
+  const byte* src;
+  Loop rows;
+  Loop cols;
+  const int64_t* dst_rows = nullptr;  ///< If set, each row's offset, in place of `rows.dst`.
+  const int64_t* src_rows = nullptr;
+
+  byte* dst_row(int64_t row) const { return dst + (dst_rows ? dst_rows[row] : row * rows.dst); }
+  const byte* src_row(int64_t row) const {
+    return src + (src_rows ? src_rows[row] : row * rows.src);
+  }
+
+  /// The row to prefetch for: `distance` on from `row`, but not past the end of a list.
+  int64_t row_ahead(int64_t row, int64_t distance) const {
+    return dst_rows || src_rows ? std::min(row + distance, rows.count - 1) : row + distance;
+  }
+
+  Tile some_rows(int64_t first, int64_t count) const {
+    return {dst_rows ? dst : dst_row(first),       src_rows ? src : src_row(first),
+            {count, rows.dst, rows.src},           cols,
+            dst_rows ? dst_rows + first : nullptr, src_rows ? src_rows + first : nullptr};
+  }
+
+  Tile some_cols(int64_t first, int64_t count) const {
+    return {dst + first * cols.dst,
+            src + first * cols.src,
+            rows,
+            {count, cols.dst, cols.src},
+            dst_rows,
+            src_rows};
+  }
+};
+
+/// Casts `count` elements, `src_stride` bytes apart, into contiguous ones.
+using CastFunction = void (*)(byte* dst, const byte* src, int64_t src_stride, int64_t count);
+
+struct Kernel;
+using TileFunction = void (*)(const Kernel&, const Tile&);
+
+/// A function and what was prepared for it.
+struct Kernel {
+  explicit Kernel(const Nest& nest) : operation(nest.operation), word(nest.word) {}
+
+  void operator()(const Tile& tile) const { run(*this, tile); }
+
+  TileFunction run = nullptr;
+  const char* name = "";
+  Operation operation;
+  int64_t word;
+  bool streaming = false;             ///< Long runs bypass the cache.
+  CastFunction cast = nullptr;        ///< From the source's type to the operand's,
+  TileFunction after_cast = nullptr;  ///< and what is then done with the operands.
+  Pattern pattern;
+  Shuffle shuffle;
+};
+
+/// Moves words of up to `kMaxWord` bytes one by one, for any strides.
+TileFunction word_mover(int64_t word);
+
+/// For columns that are contiguous bytes on both sides.
+TileFunction run_copier();
+
+/// For columns that are contiguous in the destination, and all read the same word.
+TileFunction run_filler(int64_t word);
+
+/// Each column is one period of `Kernel::pattern`, moved by `Kernel::shuffle`.
+TileFunction shuffler(int loads);
+ShuffleUnit shuffle_unit();
+
+/// For rows that are contiguous in the source and columns that are so in the destination. Null
+/// unless the target has one for this word, and there are enough rows and columns to use it.
+TileFunction transposer(int64_t word, int64_t rows, int64_t cols);
+
+CastFunction cast_function(DType to, DType from);
+
+/// Combines operands of type `operand` into the destination, for any strides.
+TileFunction reducer(DType target, DType operand, Reduce reduce);
+
+/// The same with vectors, for columns that are contiguous in the destination and contiguous or
+/// constant in the source. Null for a pair of types that has none.
+TileFunction run_reducer(DType target, DType operand, Reduce reduce);
+
+/// Casts the source with `Kernel::cast`, a piece at a time, and hands it to `Kernel::after_cast`.
+void cast_tile(const Kernel& kernel, const Tile& tile);
+
+/// Makes this thread's streaming stores visible to the others.
+void finish_streaming();
+
+/// The instruction set that the kernels use on this machine.
+const char* simd_target();
+
+}  // namespace slicekit::cpu

@@ -1,0 +1,87 @@
+// Counts and lists the true elements of a mask.
+#include "cpu/kernels/kernel.hpp"
+#include "cpu/kernels/masks.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/kernels/mask_lists.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+#include "cpu/kernels/mask_bits-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace slicekit::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Stores `first` plus the position of each set bit, and may clobber a group's worth after them.
+/// It has no branches, because no predictor can learn a mask.
+HWY_INLINE void store_positions(MaskBits bits, int64_t first, std::uint16_t* positions) {
+#if SLICEKIT_AVX512_VBMI
+  const hn::ScalableTag<std::uint16_t> d;
+  const hn::Vec<Bytes> packed{_mm512_maskz_compress_epi8(bits, hn::Iota(Bytes(), 0).raw)};
+  const auto base = hn::Set(d, static_cast<std::uint16_t>(first));
+  const hn::Half<Bytes> half;
+  store_bytes(positions, hn::Add(base, hn::PromoteTo(d, hn::LowerHalf(half, packed))));
+  store_bytes(positions + 32, hn::Add(base, hn::PromoteTo(d, hn::UpperHalf(half, packed))));
+#elif HWY_TARGET != HWY_SCALAR
+  const hn::FixedTag<std::uint16_t, 8> d;
+  const hn::Rebind<std::uint8_t, decltype(d)> narrow;
+  auto base = hn::Set(d, static_cast<std::uint16_t>(first));
+#pragma GCC unroll 8
+  for (int i = 0; i < kGroup; i += 8, bits >>= 8) {
+    store_bytes(positions,
+                hn::Add(base, hn::PromoteTo(d, load_bytes(&kSetBits[bits & 255], narrow))));
+    positions += count_bits(bits & 255);
+    base = hn::Add(base, hn::Set(d, 8));
+  }
+#else
+  for (; bits != 0; bits &= bits - 1) *positions++ = first + __builtin_ctzll(bits);
+#endif
+}
+
+}  // namespace
+
+int64_t count_true(const byte* mask, int64_t count) {
+  int64_t found = 0;
+  for (int64_t i = 0; i < count; i += kGroup) {
+    __builtin_prefetch(mask + i + kPrefetchBytes);
+    found += count_bits(group_bits(mask + i, count - i));
+  }
+  return found;
+}
+
+int64_t list_true(const byte* mask, int64_t count, int64_t first, int64_t stride,
+                  int64_t* offsets) {
+  std::uint16_t positions[kLongestListed + kGroup];
+  int64_t found = 0;
+  for (int64_t i = 0; i < count; i += kGroup) {
+    __builtin_prefetch(mask + i + kPrefetchBytes);
+    const MaskBits bits = group_bits(mask + i, count - i);
+    store_positions(bits, i, positions + found);
+    found += count_bits(bits);
+  }
+  for (int64_t i = 0; i < found; ++i) offsets[i] = first + positions[i] * stride;
+  return found;
+}
+
+}  // namespace slicekit::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace slicekit::cpu {
+
+HWY_EXPORT(count_true);
+HWY_EXPORT(list_true);
+
+int64_t count_true(const byte* mask, int64_t count) {
+  return HWY_DYNAMIC_DISPATCH(count_true)(mask, count);
+}
+
+int64_t list_true(const byte* mask, int64_t count, int64_t first, int64_t stride,
+                  int64_t* offsets) {
+  return HWY_DYNAMIC_DISPATCH(list_true)(mask, count, first, stride, offsets);
+}
+
+}  // namespace slicekit::cpu
+#endif

@@ -1,0 +1,181 @@
+// Compresses, expands and fills under a mask, a vector at a time and with no list of positions.
+#include "cpu/kernels/kernel.hpp"
+#include "cpu/kernels/masks.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/kernels/mask_moves.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+#include "cpu/kernels/mask_bits-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace slicekit::cpu::HWY_NAMESPACE {
+namespace {
+
+/// The CPU compresses and expands lanes of `T` itself.
+template <class T>
+constexpr bool kIsNative = SLICEKIT_AVX512_VBMI || (SLICEKIT_AVX512 && sizeof(T) >= 4);
+
+/// A store can leave out lanes of `T`, so that bytes outside the selection are never written.
+template <class T>
+constexpr bool kHasMaskedStore = SLICEKIT_AVX512 || (SLICEKIT_AVX2 && sizeof(T) >= 4);
+
+/// Eight lanes of `T` can be permuted by a row of `kSetBits`.
+template <class T>
+constexpr bool kHasTableCompress = HWY_TARGET != HWY_SCALAR && 8 * sizeof(T) <= kVectorBytes &&
+                                   sizeof(T) <= 4;
+
+template <MaskMove kMove, class T>
+constexpr int kLanes = kMove == MaskMove::Compress && !kIsNative<T> ? 8 : kVectorBytes / sizeof(T);
+
+template <class D>
+HWY_INLINE auto lanes_of(D d, MaskBits bits) {
+  return hn::LoadMaskBits(d, reinterpret_cast<const std::uint8_t*>(&bits));
+}
+
+#if SLICEKIT_AVX512
+template <class T>
+HWY_INLINE auto compress_natively(hn::Vec<hn::ScalableTag<T>> words, MaskBits bits) {
+  if constexpr (sizeof(T) == 1) words.raw = _mm512_mask_compress_epi8(words.raw, bits, words.raw);
+  if constexpr (sizeof(T) == 2) words.raw = _mm512_mask_compress_epi16(words.raw, bits, words.raw);
+  if constexpr (sizeof(T) == 4) words.raw = _mm512_mask_compress_epi32(words.raw, bits, words.raw);
+  if constexpr (sizeof(T) == 8) words.raw = _mm512_mask_compress_epi64(words.raw, bits, words.raw);
+  return words;
+}
+
+template <class T>
+HWY_INLINE auto expand_natively(hn::Vec<hn::ScalableTag<T>> words, MaskBits bits) {
+  if constexpr (sizeof(T) == 1) words.raw = _mm512_mask_expand_epi8(words.raw, bits, words.raw);
+  if constexpr (sizeof(T) == 2) words.raw = _mm512_mask_expand_epi16(words.raw, bits, words.raw);
+  if constexpr (sizeof(T) == 4) words.raw = _mm512_mask_expand_epi32(words.raw, bits, words.raw);
+  if constexpr (sizeof(T) == 8) words.raw = _mm512_mask_expand_epi64(words.raw, bits, words.raw);
+  return words;
+}
+#endif
+
+/// Highway's own CompressStore is an order of magnitude slower in version 1.0.
+template <class D>
+HWY_INLINE auto compress_by_table(D d, hn::Vec<D> words, MaskBits bits) {
+  const auto positions = load_bytes(&kSetBits[bits], hn::Rebind<std::uint8_t, D>());
+  if constexpr (sizeof(hn::TFromD<D>) == 1) {
+    return hn::TableLookupBytes(words, positions);
+  } else if constexpr (sizeof(hn::TFromD<D>) == 2) {
+    const auto pairs = hn::Mul(hn::PromoteTo(d, positions), hn::Set(d, 0x0202));
+    return hn::TableLookupBytes(words, hn::Add(pairs, hn::Set(d, 0x0100)));
+  } else {
+    return hn::TableLookupLanes(words, hn::IndicesFromVec(d, hn::PromoteTo(d, positions)));
+  }
+}
+
+/// Moves one vector's worth. On the consecutive side it reads or writes a whole vector.
+template <MaskMove kMove, class T>
+HWY_INLINE void move_vector(byte* dst, const byte* src, MaskBits bits,
+                            [[maybe_unused]] T constant) {
+  const hn::FixedTag<T, kLanes<kMove, T>> d;
+  if constexpr (kMove == MaskMove::Fill) {
+    hn::BlendedStore(hn::Set(d, constant), lanes_of(d, bits), d, reinterpret_cast<T*>(dst));
+  } else if constexpr (!kIsNative<T>) {
+    store_bytes(dst, compress_by_table(d, load_bytes(src, d), bits));
+#if SLICEKIT_AVX512
+  } else if constexpr (kMove == MaskMove::Compress) {
+    store_bytes(dst, compress_natively<T>(load_bytes(src, d), bits));
+  } else {
+    hn::BlendedStore(expand_natively<T>(load_bytes(src, d), bits), lanes_of(d, bits), d,
+                     reinterpret_cast<T*>(dst));
+#endif
+  }
+}
+
+/// Where the word at `position` of the mask, the `moved`th true one, lies on each side.
+template <MaskMove kMove, class T>
+HWY_INLINE Offsets place_of(int64_t position, int64_t moved) {
+  constexpr int64_t kWord = sizeof(T);
+  if constexpr (kMove == MaskMove::Compress) return {moved * kWord, position * kWord};
+  return {position * kWord, kMove == MaskMove::Expand ? moved * kWord : 0};
+}
+
+template <MaskMove kMove, class T>
+HWY_INLINE void move_group(byte* dst, const byte* src, MaskBits bits, T constant) {
+  constexpr int kStep = kLanes<kMove, T>;
+  int64_t moved = 0;
+#pragma GCC unroll 16
+  for (int i = 0; i < kGroup; i += kStep) {
+    const MaskBits part = (bits >> i) & (~MaskBits{0} >> (kGroup - kStep));
+    const Offsets place = place_of<kMove, T>(i, moved);
+    if (i * sizeof(T) % kCacheLine == 0) {
+      __builtin_prefetch(dst + place.dst + kPrefetchBytes);
+      if (kMove != MaskMove::Fill) __builtin_prefetch(src + place.src + kPrefetchBytes);
+    }
+    move_vector<kMove, T>(dst + place.dst, src + place.src, part, constant);
+    moved += count_bits(part);
+  }
+}
+
+template <MaskMove kMove, class T>
+int64_t move_masked(byte* dst, const byte* src, const byte* mask, int64_t count, int64_t room) {
+  const T constant = kMove == MaskMove::Fill ? load<T>(src) : 0;
+  int64_t moved = 0;
+  for (int64_t i = 0; i < count; i += kGroup) {
+    MaskBits bits = group_bits(mask + i, count - i);
+    if (i + kGroup <= count && moved + kGroup <= room) {
+      const Offsets place = place_of<kMove, T>(i, moved);
+      if (bits != 0) move_group<kMove, T>(dst + place.dst, src + place.src, bits, constant);
+      moved += count_bits(bits);
+      continue;
+    }
+    // Near either side's end, whole vectors would reach past it.
+    for (; bits != 0 && moved < room; bits &= bits - 1, ++moved) {
+      const Offsets place = place_of<kMove, T>(i + __builtin_ctzll(bits), moved);
+      store(dst + place.dst, load<T>(src + place.src));
+    }
+  }
+  return moved;
+}
+
+template <class T>
+MaskKernel choose_for([[maybe_unused]] MaskMove move) {
+  if constexpr (kIsNative<T> || kHasTableCompress<T>) {
+    if (move == MaskMove::Compress) return move_masked<MaskMove::Compress, T>;
+  }
+  if constexpr (kIsNative<T>) {
+    if (move == MaskMove::Expand) return move_masked<MaskMove::Expand, T>;
+  }
+  if constexpr (kHasMaskedStore<T>) {
+    if (move == MaskMove::Fill) return move_masked<MaskMove::Fill, T>;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+MaskKernel choose_mask_kernel(MaskMove move, int64_t word) {
+  switch (word) {
+    case 1:
+      return choose_for<std::uint8_t>(move);
+    case 2:
+      return choose_for<std::uint16_t>(move);
+    case 4:
+      return choose_for<std::uint32_t>(move);
+    case 8:
+      return choose_for<std::uint64_t>(move);
+    default:
+      return nullptr;
+  }
+}
+
+}  // namespace slicekit::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace slicekit::cpu {
+
+HWY_EXPORT(choose_mask_kernel);
+
+MaskKernel mask_kernel(MaskMove move, int64_t word) {
+  return HWY_DYNAMIC_DISPATCH(choose_mask_kernel)(move, word);
+}
+
+}  // namespace slicekit::cpu
+#endif

@@ -1,0 +1,176 @@
+// Copies and fills of contiguous runs.
+#include <cstring>
+
+#include "cpu/kernels/kernel.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/kernels/runs.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+#include "cpu/kernels/simd-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace slicekit::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Shorter runs share too many cache lines with their neighbours to gain from streaming.
+constexpr int64_t kShortestStream = KiB;
+
+/// Where the bytes that will be moved a little later start.
+struct Ahead {
+  const byte* dst;
+  const byte* src;
+};
+
+HWY_INLINE int64_t to_next_line(const byte* address) {
+  return static_cast<int64_t>(-reinterpret_cast<std::uintptr_t>(address) % kCacheLine);
+}
+
+HWY_INLINE void copy_line(byte* dst, const byte* src) {
+#if HWY_TARGET == HWY_SCALAR
+  std::memcpy(dst, src, kCacheLine);
+#else
+  for (int i = 0; i < kCacheLine; i += kVectorBytes) store_bytes(dst + i, load_bytes(src + i));
+#endif
+}
+
+HWY_INLINE void stream_line(byte* dst, const byte* src) {
+#if HWY_TARGET == HWY_SCALAR
+  copy_line(dst, src);
+#else
+  for (int i = 0; i < kCacheLine; i += kVectorBytes) {
+    hn::Stream(load_bytes(src + i), Bytes(), reinterpret_cast<std::uint8_t*>(dst + i));
+  }
+#endif
+}
+
+/// `size` is at least a line. The first and the last line overlap the aligned ones between them.
+HWY_INLINE void copy_run(byte* dst, const byte* src, int64_t size, Ahead ahead) {
+  int64_t i = to_next_line(dst);
+  if (i > 0) copy_line(dst, src);
+  for (; i + kCacheLine < size; i += kCacheLine) {
+    __builtin_prefetch(ahead.src + i);
+    __builtin_prefetch(ahead.dst + i);
+    copy_line(dst + i, src + i);
+  }
+  __builtin_prefetch(ahead.src);
+  __builtin_prefetch(ahead.src + size - 1);
+  __builtin_prefetch(ahead.dst + size - 1);
+  copy_line(dst + size - kCacheLine, src + size - kCacheLine);
+}
+
+/// No line gets both kinds of store, which would flush it half written.
+HWY_INLINE void stream_run(byte* dst, const byte* src, int64_t size, Ahead ahead) {
+  int64_t i = to_next_line(dst);
+  if (i > 0) std::memcpy(dst, src, i);
+  __builtin_prefetch(ahead.dst + size - 1);
+  for (; i + kCacheLine <= size; i += kCacheLine) {
+    __builtin_prefetch(ahead.src + i);
+    stream_line(dst + i, src + i);
+  }
+  if (i < size) std::memcpy(dst + i, src + i, size - i);
+}
+
+template <bool kStreaming>
+void copy_rows(const Tile tile) {
+  const int64_t size = tile.cols.count;
+  const int64_t distance = rows_to_prefetch(size);
+  for (int64_t row = 0; row < tile.rows.count; ++row) {
+    byte* dst = tile.dst_row(row);
+    const byte* src = tile.src_row(row);
+    const int64_t later = tile.row_ahead(row, distance);
+    const Ahead ahead = size > 4 * kPrefetchBytes
+                            ? Ahead{dst + kPrefetchBytes, src + kPrefetchBytes}
+                            : Ahead{tile.dst_row(later), tile.src_row(later)};
+    if constexpr (kStreaming) {
+      stream_run(dst, src, size, ahead);
+    } else {
+      copy_run(dst, src, size, ahead);
+    }
+  }
+}
+
+void copy_tile(const Kernel& kernel, const Tile& tile) {
+  if (tile.cols.count < kCacheLine) return word_mover(1)(kernel, tile);
+  if (kernel.streaming && tile.cols.count >= kShortestStream) return copy_rows<true>(tile);
+  copy_rows<false>(tile);
+}
+
+template <class T>
+void fill_words(const Kernel& kernel, const Tile& shared) {
+  const Tile tile = shared;
+  constexpr int64_t kWord = sizeof(T);
+  const int64_t size = tile.cols.count * kWord;
+  if (size < kVectorBytes) return word_mover(kWord)(kernel, tile);
+  for (int64_t row = 0; row < tile.rows.count; ++row) {
+    byte* dst = tile.dst_row(row);
+    const auto words =
+        hn::BitCast(Bytes(), hn::Set(hn::ScalableTag<T>(), load<T>(tile.src_row(row))));
+    store_bytes(dst, words);
+    int64_t i = to_next_line(dst) % kVectorBytes / kWord * kWord;
+    for (; i + kVectorBytes < size; i += kVectorBytes) store_bytes(dst + i, words);
+    store_bytes(dst + size - kVectorBytes, words);
+  }
+}
+
+/// Any other word: each row starts word by word, and then copies from its own start.
+void fill_by_doubling(const Kernel& kernel, const Tile& tile) {
+  const int64_t size = tile.cols.count * kernel.word;
+  const int64_t seed = std::min(tile.cols.count, ceil_div(2 * kCacheLine, kernel.word));
+  const TileFunction move_words = word_mover(kernel.word);
+  for (int64_t row = 0; row < tile.rows.count; ++row) {
+    move_words(kernel, tile.some_rows(row, 1).some_cols(0, seed));
+    byte* dst = tile.dst_row(row);
+    int64_t source = seed * kernel.word;
+    for (int64_t done = source; done < size;) {
+      const int64_t piece = std::min(source, size - done);
+      std::memcpy(dst + done, dst, piece);
+      done += piece;
+      if (done <= 4 * KiB) source = done;
+    }
+  }
+}
+
+}  // namespace
+
+TileFunction choose_copier() { return copy_tile; }
+
+TileFunction choose_filler(int64_t word) {
+  switch (word) {
+#if HWY_TARGET != HWY_SCALAR
+    case 1:
+      return fill_words<std::uint8_t>;
+    case 2:
+      return fill_words<std::uint16_t>;
+    case 4:
+      return fill_words<std::uint32_t>;
+    case 8:
+      return fill_words<std::uint64_t>;
+#endif
+    default:
+      return fill_by_doubling;
+  }
+}
+
+const char* target_name() { return hwy::TargetName(HWY_TARGET); }
+
+}  // namespace slicekit::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace slicekit::cpu {
+
+HWY_EXPORT(choose_copier);
+HWY_EXPORT(choose_filler);
+HWY_EXPORT(target_name);
+
+TileFunction run_copier() { return HWY_DYNAMIC_DISPATCH(choose_copier)(); }
+TileFunction run_filler(int64_t word) { return HWY_DYNAMIC_DISPATCH(choose_filler)(word); }
+const char* simd_target() { return HWY_DYNAMIC_DISPATCH(target_name)(); }
+void finish_streaming() { hwy::FlushStream(); }
+
+}  // namespace slicekit::cpu
+#endif

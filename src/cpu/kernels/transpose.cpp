@@ -1,0 +1,129 @@
+// Transposes in registers. A tile's rows are contiguous in the source, its columns in the
+// destination.
+#include "cpu/kernels/kernel.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/kernels/transpose.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+#include "cpu/kernels/simd-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace slicekit::cpu::HWY_NAMESPACE {
+
+#if HWY_TARGET == HWY_SCALAR
+
+TileFunction choose_transposer(int64_t /*word*/, int64_t /*rows*/, int64_t /*cols*/) {
+  return nullptr;
+}
+
+#else
+namespace {
+
+// Interleaving works within blocks of this many bytes, whatever the vector's length.
+constexpr int64_t kBlock = 16;
+
+/// A vector whose blocks come from addresses `stride` bytes apart.
+template <class D>
+HWY_INLINE hn::Vec<D> load_blocks(D d, const byte* src, int64_t stride) {
+  constexpr int64_t kBlocks = hn::MaxLanes(D()) * sizeof(hn::TFromD<D>) / kBlock;
+  if constexpr (kBlocks == 1) {
+    return load_bytes(src, d);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, load_blocks(half, src + kBlocks / 2 * stride, stride),
+                       load_blocks(half, src, stride));
+  }
+}
+
+/// Moves as many rows as a block has words, and as many columns as a vector has.
+template <class D>
+HWY_INLINE void transpose_step(D d, byte* dst, const byte* src, int64_t dst_stride,
+                               int64_t src_stride) {
+  constexpr int kSide = kBlock / sizeof(hn::TFromD<D>);
+  hn::Vec<D> vectors[kSide];
+#pragma GCC unroll 16
+  for (int i = 0; i < kSide; ++i) {
+    vectors[i] = load_blocks(d, src + i * src_stride, kSide * src_stride);
+  }
+  // Each perfect shuffle moves one bit from the row's number to the column's.
+#pragma GCC unroll 4
+  for (int round = 1; round < kSide; round *= 2) {
+    hn::Vec<D> mixed[kSide];
+#pragma GCC unroll 8
+    for (int i = 0; i < kSide / 2; ++i) {
+      mixed[2 * i] = hn::InterleaveLower(d, vectors[i], vectors[i + kSide / 2]);
+      mixed[2 * i + 1] = hn::InterleaveUpper(d, vectors[i], vectors[i + kSide / 2]);
+    }
+#pragma GCC unroll 16
+    for (int i = 0; i < kSide; ++i) vectors[i] = mixed[i];
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < kSide; ++i) store_bytes(dst + i * dst_stride, vectors[i]);
+}
+
+HWY_INLINE Tile with_rising_source(const Tile& tile) {
+  if (tile.rows.src > 0) return tile;
+  const int64_t last = tile.rows.count - 1;
+  return {tile.dst_row(last),
+          tile.src_row(last),
+          {last + 1, -tile.rows.dst, -tile.rows.src},
+          tile.cols};
+}
+
+/// Ragged edges are covered by a last step that overlaps the one before it.
+template <class T, int kLanes>
+void transpose_tile(const Kernel& kernel, const Tile& shared) {
+  const Tile tile = with_rising_source(shared);
+  constexpr int64_t kWord = sizeof(T);
+  constexpr int64_t kSide = kBlock / kWord;
+  if (tile.rows.count < kSide || tile.cols.count < kSide) return word_mover(kWord)(kernel, tile);
+  if constexpr (kLanes > kSide) {
+    if (tile.cols.count < kLanes) return transpose_tile<T, kLanes / 2>(kernel, tile);
+  }
+  for (int64_t next_col = 0; next_col < tile.cols.count; next_col += kLanes) {
+    const int64_t col = std::min(next_col, tile.cols.count - kLanes);
+    for (int64_t next_row = 0; next_row < tile.rows.count; next_row += kSide) {
+      const int64_t row = std::min(next_row, tile.rows.count - kSide);
+      transpose_step(hn::FixedTag<T, kLanes>(), tile.dst + row * tile.rows.dst + col * kWord,
+                     tile.src + col * tile.cols.src + row * kWord, tile.rows.dst, tile.cols.src);
+    }
+  }
+}
+
+}  // namespace
+
+TileFunction choose_transposer(int64_t word, int64_t rows, int64_t cols) {
+  if (std::min(rows, cols) * word < kBlock) return nullptr;
+  switch (word) {
+    case 1:
+      return transpose_tile<std::uint8_t, kVectorBytes>;
+    case 2:
+      return transpose_tile<std::uint16_t, kVectorBytes / 2>;
+    case 4:
+      return transpose_tile<std::uint32_t, kVectorBytes / 4>;
+    case 8:
+      return transpose_tile<std::uint64_t, kVectorBytes / 8>;
+    default:
+      return nullptr;
+  }
+}
+
+#endif
+
+}  // namespace slicekit::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace slicekit::cpu {
+
+HWY_EXPORT(choose_transposer);
+
+TileFunction transposer(int64_t word, int64_t rows, int64_t cols) {
+  return HWY_DYNAMIC_DISPATCH(choose_transposer)(word, rows, cols);
+}
+
+}  // namespace slicekit::cpu
+#endif

@@ -1,0 +1,56 @@
+#include "cpu/masks.hpp"
+
+#include <numeric>
+
+#include "cpu/threads.hpp"
+
+namespace slicekit::cpu {
+
+MaskTotals count_mask(const Array& mask) {
+  const Loops loops = loops_over(mask);
+  const MaskChunks chunks(mask.size());
+  MaskTotals totals(static_cast<int>(chunks.count()), 0);
+  if (mask.size() == 0) return totals;
+  parallel(threads_for(static_cast<double>(mask.size())), [&](Share share) {
+    for (int64_t chunk = share.begin(chunks.count()); chunk < share.end(chunks.count()); ++chunk) {
+      int64_t found = 0;
+      for_each_mask_piece(mask.bytes(), loops, chunks.first(chunk), chunks.first(chunk + 1),
+                          mask.size(), [&](const byte* piece, int64_t /*offset*/, Loop run) {
+                            found += count_true(piece, run.count);
+                          });
+      totals.data()[chunk] = found;
+    }
+  });
+  std::partial_sum(totals.begin(), totals.end(), totals.begin());
+  return totals;
+}
+
+Array list_positions(const Array& mask, const MaskTotals& totals, int axis) {
+  Array positions = Array::empty({totals.back()}, DType::Int64);
+  if (positions.size() == 0) return positions;
+  // The position on one axis is the offset in an array whose only stride is a 1 on that axis.
+  Loops loops;
+  for (int i = 0; i < mask.rank(); ++i)
+    append_merged(loops, {mask.shape()[i], i == axis, mask.strides()[i]});
+  const MaskChunks chunks(mask.size());
+  int64_t* const listed = positions.data<int64_t>();
+  parallel(threads_for(static_cast<double>(mask.size() + positions.size_in_bytes())),
+           [&](Share share) {
+             const int64_t begin = share.begin(chunks.count());
+             const int64_t end = share.end(chunks.count());
+             int64_t* next = listed + true_before(totals, begin);
+             int64_t* const stop = listed + true_before(totals, end);
+             for_each_mask_piece(mask.bytes(), loops, chunks.first(begin), chunks.first(end),
+                                 kLongestListed, [&](const byte* piece, int64_t first, Loop run) {
+                                   int64_t found[kLongestListed];
+                                   const int64_t count =
+                                       list_true(piece, run.count, first, run.dst, found);
+                                   next = std::copy_n(found, std::min(count, stop - next), next);
+                                 });
+             std::fill(next, stop,
+                       0);  // Only if another thread has changed the mask since it was counted.
+           });
+  return positions;
+}
+
+}  // namespace slicekit::cpu

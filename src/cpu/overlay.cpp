@@ -1,0 +1,94 @@
+#include "cpu/overlay.hpp"
+
+#include <cstring>
+
+#include "cpu/sweep.hpp"
+#include "cpu/threads.hpp"
+
+namespace slicekit::cpu {
+namespace {
+
+/// What an output holds wherever nothing is written over it.
+class Background {
+ public:
+  Background(const Array& out, const byte* source) : out_(out.bytes()), source_(source) {}
+
+  void paint(byte* begin, byte* end) const {
+    if (source_ == nullptr) {
+      std::memset(begin, 0, end - begin);
+    } else {
+      std::memcpy(begin, source_ + (begin - out_), end - begin);
+    }
+  }
+
+  void paint_with_threads(byte* begin, byte* end) const {
+    static constexpr byte kZero{};
+    if (end - begin < kBytesPerThread) return paint(begin, end);
+    Nest nest(begin, source_ ? source_ + (begin - out_) : &kZero, {DType::UInt8, DType::UInt8});
+    nest.loops.push_back({end - begin, 1, source_ ? 1 : 0});
+    run(nest);
+  }
+
+ private:
+  byte* out_;
+  const byte* source_;
+};
+
+/// Paints from `done` up to the end of `tile`, and runs the tile. Returns where that ends.
+byte* overlay_tile(const Sweep& sweep, const Background& background, const Tile& tile, byte* done) {
+  const Kernel& kernel = sweep.kernel();
+  byte* end = sweep.end_of(tile);
+  const int64_t run = tile.cols.count * kernel.word;
+  const bool rows_replace_runs = kernel.operation.reduce == Reduce::None && !sweep.is_shuffle() &&
+                                 tile.cols.dst == kernel.word && run >= 4 * kCacheLine;
+  if (rows_replace_runs) {
+    for (int64_t row = 0; row < tile.rows.count; ++row) {
+      background.paint(done, tile.dst_row(row));
+      done = tile.dst_row(row) + run;
+    }
+  } else {
+    background.paint(done, end);
+  }
+  kernel(tile);
+  return end;
+}
+
+/// Where the last of the first `tiles` tiles ends.
+byte* end_after(const Sweep& sweep, const Nest& nest, int64_t tiles) {
+  byte* end = nest.dst;
+  if (tiles == 0) return end;
+  sweep.for_each_tile(nest.dst, nest.src, tiles - 1, tiles,
+                      [&](const Tile& tile) { end = sweep.end_of(tile); });
+  return end;
+}
+
+}  // namespace
+
+void overlay(const Nest& nest, const Array& out, const byte* background_bytes) {
+  const Background background(out, background_bytes);
+  byte* out_end = out.bytes() + out.size_in_bytes();
+  const Sweep sweep(nest, {.may_zero_gaps = background_bytes == nullptr, .small_tiles = true});
+  // A second pass costs little if the output stays in the cache, or if little of it is selected.
+  if (out.size_in_bytes() <= 16 * KiB || nest.bytes_written() < out.size_in_bytes() / 16 ||
+      !sweep.is_in_order()) {
+    background.paint_with_threads(out.bytes(), out_end);
+    return sweep.run(nest.dst, nest.src);
+  }
+  const int64_t tiles = sweep.tile_count();
+  byte* last_end = end_after(sweep, nest, tiles);
+  background.paint_with_threads(out.bytes(), nest.dst);
+  parallel(threads_for(sweep.cost() + static_cast<double>(last_end - nest.dst)), [&](Share share) {
+    byte* done = end_after(sweep, nest, share.begin(tiles));
+    sweep.for_each_tile(
+        nest.dst, nest.src, share.begin(tiles), share.end(tiles),
+        [&](const Tile& tile) { done = overlay_tile(sweep, background, tile, done); });
+    if (sweep.kernel().streaming) finish_streaming();
+  });
+  background.paint_with_threads(last_end, out_end);
+}
+
+void clear(const Array& out) {
+  Background(out, nullptr).paint_with_threads(out.bytes(), out.bytes() + out.size_in_bytes());
+}
+
+}  // namespace slicekit::cpu

@@ -1,0 +1,250 @@
+#include "cpu/sweep.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/reductions.hpp"
+#include "cpu/threads.hpp"
+
+namespace slicekit::cpu {
+namespace {
+
+/// Up to this many words are moved before a shuffle's tables could be worked out.
+constexpr int64_t kFewWords = 512;
+
+/// Moving one word on its own takes as long as a plain copy takes to read and write this much.
+constexpr int64_t kWordCost = 24;
+
+constexpr int64_t kTileBytes = 64 * KiB;
+constexpr int64_t kSmallTileBytes = 16 * KiB;
+
+/// How much of a stream a tile may pass over and still find it in the first cache on its next row.
+constexpr int64_t kRevisitedBytes = 8 * KiB;
+
+/// Bytes of memory that one step of `stride` pulls through the cache.
+int64_t bytes_per_step(int64_t stride, int64_t word) {
+  return std::max(word, std::min(std::abs(stride), kCacheLine));
+}
+
+}  // namespace
+
+bool should_stream(int64_t bytes) { return bytes >= 24 * MiB; }
+
+Sweep::Sweep(const Nest& nest, const SweepOptions& options) : kernel_(nest), grid_(nest.loops) {
+  const int64_t words = iterations(grid_) * (options.listed ? options.listed->count : 1);
+  if (options.listed == nullptr && words <= kFewWords && words * options.repeats <= kFewWords) {
+    if (!try_runs()) use_word_by_word();
+    cols_ = take_innermost();
+    rows_ = take_innermost();
+    cost_ = static_cast<double>(words * 2 * kernel_.word);
+  } else {
+    choose(options);
+    const int64_t word = kernel_.word;
+    const int64_t period = is_shuffle_ ? kernel_.pattern.count : 1;
+    const int64_t step = bytes_per_step(cols_.dst, word * period) +
+                         bytes_per_step(is_in_order_ ? cols_.src : 0, word * period);
+    const int64_t columns = words / period;
+    cost_ = static_cast<double>(columns) *
+            static_cast<double>(is_vector_ ? step : std::max(step, kWordCost));
+    kernel_.streaming = should_stream(words * word * options.repeats);
+  }
+  is_one_row_ = grid_.empty() && rows_.count == 1 && !rows_are_listed_;
+  if (words > kFewWords) cut_into_tiles(options.small_tiles ? kSmallTileBytes : kTileBytes);
+  if (!kernel_.operation.is_move()) add_cast();
+}
+
+void Sweep::run(byte* dst, const byte* src) const {
+  const int64_t tiles = tile_count();
+  parallel(threads_for(cost_), [&](Share share) {
+    for_each_tile(dst, src, share.begin(tiles), share.end(tiles), kernel_);
+    if (kernel_.streaming) finish_streaming();
+  });
+}
+
+byte* Sweep::end_of(const Tile& tile) const {
+  const int64_t last_in_period = is_shuffle_ ? kernel_.pattern.dst[kernel_.pattern.count - 1] : 0;
+  return tile.dst_row(tile.rows.count - 1) + (tile.cols.count - 1) * tile.cols.dst +
+         last_in_period + kernel_.word;
+}
+
+void Sweep::choose(const SweepOptions& options) {
+  use_word_by_word();
+  if (options.listed != nullptr) {
+    kernel_.pattern = *options.listed;
+    if (!try_shuffle(grid_.size() - 1, options)) return list_rows();
+  } else if (try_transposer()) {
+    return;
+  } else if (try_runs() || !try_shuffles(options)) {
+    if (!is_vector_ && try_short_loops_as_rows()) return;
+    cols_ = take_innermost();
+  }
+  take_rows();
+}
+
+Loop Sweep::take_loop(int position) {
+  const Loop loop = grid_[position];
+  grid_.erase(position);
+  return loop;
+}
+
+Loop Sweep::take_innermost() {
+  if (grid_.empty()) return {};
+  const Loop loop = grid_.back();
+  grid_.pop_back();
+  return loop;
+}
+
+/// The loop with the shortest step through the source, or -1.
+int Sweep::nearest_in_source() const {
+  int nearest = -1;
+  for (int i = 0; i < grid_.size(); ++i) {
+    const int64_t step = std::abs(grid_[i].src);
+    if (step != 0 && (nearest < 0 || step <= std::abs(grid_[nearest].src))) nearest = i;
+  }
+  return nearest;
+}
+
+void Sweep::use(TileFunction function, const char* name) {
+  kernel_.run = function;
+  kernel_.name = name;
+  is_vector_ = true;
+}
+
+void Sweep::use_word_by_word() {
+  const auto [dst, src, reduce] = kernel_.operation;
+  if (reduce == Reduce::None) {
+    use(word_mover(kernel_.word), "word by word");
+  } else {
+    use(reducer(dst, operand_type(dst, src, reduce), reduce), "reduce word by word");
+  }
+  is_vector_ = false;
+}
+
+/// Puts a cast in front of the kernel, if the source is not of the type that it takes.
+void Sweep::add_cast() {
+  const auto [dst, src, reduce] = kernel_.operation;
+  const DType operand = operand_type(dst, src, reduce);
+  if (operand == src) return;
+  kernel_.cast = cast_function(operand, src);
+  kernel_.after_cast = std::exchange(kernel_.run, cast_tile);
+}
+
+bool Sweep::try_runs() {
+  const int64_t word = kernel_.word;
+  if (grid_.empty() || grid_.back().dst != word || grid_.back().count * word < kCacheLine)
+    return false;
+  const int64_t step = grid_.back().src;
+  const auto [dst, src, reduce] = kernel_.operation;
+  if (reduce != Reduce::None) {
+    const TileFunction function = step == src.size() || step == 0
+                                      ? run_reducer(dst, operand_type(dst, src, reduce), reduce)
+                                      : nullptr;
+    if (function != nullptr) use(function, "reduce runs");
+  } else if (dst == src && step == word) {
+    use(run_copier(), "copy runs");
+  } else if (dst == src && step == 0) {
+    use(run_filler(word), "fill runs");
+  }
+  return is_vector_;
+}
+
+bool Sweep::try_transposer() {
+  const int64_t word = kernel_.word;
+  const int nearest = nearest_in_source();
+  if (!kernel_.operation.is_move() || nearest < 0 || nearest == grid_.size() - 1) return false;
+  if (std::abs(grid_[nearest].src) != word || grid_.back().dst != word || grid_.back().src == 0)
+    return false;
+  const TileFunction function = transposer(word, grid_[nearest].count, grid_.back().count);
+  if (function == nullptr) return false;
+  use(function, "transpose");
+  cols_ = take_innermost();
+  rows_ = take_loop(nearest);
+  row_block_ = 512 / word;
+  col_block_ = 256 / word;
+  is_in_order_ = false;
+  return true;
+}
+
+/// Tries the kernel's pattern with the loop at `repeat`, which then replaces all from there on.
+bool Sweep::try_shuffle(int repeat, const SweepOptions& options) {
+  if (!kernel_.operation.is_move() ||
+      !plan_shuffle(kernel_.pattern, kernel_.word, grid_[repeat], shuffle_unit(),
+                    options.may_zero_gaps, kernel_.shuffle)) {
+    return false;
+  }
+  use(shuffler(kernel_.shuffle.loads), "byte shuffle");
+  is_shuffle_ = true;
+  cols_ = grid_[repeat];
+  grid_.truncate(repeat);
+  return true;
+}
+
+/// Prefers the longest period that one vector holds, because that gives the longest rows.
+bool Sweep::try_shuffles(const SweepOptions& options) {
+  if (grid_.empty()) return false;
+  int repeat = grid_.size() - 1;
+  while (repeat > 0 && grid_[repeat - 1].dst <= Shuffle::kMaxBytes) --repeat;
+  for (; repeat < grid_.size(); ++repeat) {
+    kernel_.pattern.assign(grid_, repeat + 1);
+    if (try_shuffle(repeat, options)) return true;
+  }
+  return false;
+}
+
+/// Very short inner loops become listed rows, so that the kernel's own loop is the long one.
+bool Sweep::try_short_loops_as_rows() {
+  constexpr int64_t kShort = 16;
+  int first = grid_.size();
+  int64_t words = 1;
+  while (first > 0 && words * grid_[first - 1].count <= kShort) words *= grid_[--first].count;
+  const bool tiles_would_be_short = words <= 4 || grid_.size() - first > 1;
+  if (words == 1 || !tiles_would_be_short || first == 0 || grid_[first - 1].count < kShort)
+    return false;
+  kernel_.pattern.assign(grid_, first);
+  grid_.truncate(first);
+  list_rows();
+  return true;
+}
+
+void Sweep::list_rows() {
+  rows_are_listed_ = true;
+  cols_ = take_innermost();
+  rows_ = {kernel_.pattern.count};
+  row_block_ = rows_.count;
+  col_block_ = kRevisitedBytes /
+               (bytes_per_step(cols_.dst, kernel_.word) + bytes_per_step(cols_.src, kernel_.word));
+}
+
+/// If another loop reads the source more closely than the columns do, tiles are made of those two.
+void Sweep::take_rows() {
+  const int nearest = nearest_in_source();
+  if (nearest < 0 ||
+      std::abs(grid_[nearest].src) >= std::min(std::abs(cols_.src), kCacheLine * 2)) {
+    rows_ = take_innermost();
+    return;
+  }
+  rows_ = take_loop(nearest);
+  row_block_ = 64;
+  col_block_ = std::max<int64_t>(32, kRevisitedBytes / std::abs(cols_.src));
+  is_in_order_ = false;
+}
+
+void Sweep::cut_into_tiles(int64_t tile_bytes) {
+  if (col_block_ == 0) {
+    const int64_t step =
+        std::max(bytes_per_step(cols_.dst, kernel_.word), bytes_per_step(cols_.src, kernel_.word));
+    if (cols_.count * step * rows_.count <= tile_bytes) return;
+    // Rows are cut only when they are far too long, since each cut restarts the prefetching.
+    col_block_ = cols_.count * step <= 2 * tile_bytes ? cols_.count : tile_bytes / step;
+    row_block_ = std::max<int64_t>(1, tile_bytes / (col_block_ * step));
+  }
+  if (is_shuffle_ && col_block_ < cols_.count)
+    col_block_ = round_up(col_block_, kernel_.shuffle.periods);
+  grid_.push_back(
+      {ceil_div(rows_.count, row_block_), row_block_ * rows_.dst, row_block_ * rows_.src});
+  grid_.push_back(
+      {ceil_div(cols_.count, col_block_), col_block_ * cols_.dst, col_block_ * cols_.src});
+  is_cut_ = true;
+}
+
+}  // namespace slicekit::cpu

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+// Lets tests and benchmarks run the kernels of each instruction set.
+namespace slicekit::cpu {
+
+/// The instruction sets that were compiled and that this machine has, best first.
+std::vector<std::string> simd_targets();
+
+/// Switches all kernels to one of `simd_targets()`. No call may be running.
+void use_simd_target(const std::string& name);
+
+}  // namespace slicekit::cpu

@@ -1,0 +1,195 @@
+#include <algorithm>
+#include <vector>
+
+#include "core/layout.hpp"
+#include "core/text.hpp"
+#include "index/scanner.hpp"
+#include "slicekit/index.hpp"
+
+namespace slicekit {
+namespace {
+
+int64_t read_integer(Scanner& scanner, std::string_view expected = "an integer") {
+  Scanner start = scanner;
+  const auto integer = scanner.accept_integer();
+  if (!integer) scanner.reject(expected);
+  if (integer->saturated) start.reject("an integer that fits 64 bits");
+  return integer->value;
+}
+
+/// Reads up to `close`, or to the end if that is empty. A comma may follow the last element.
+template <class ReadElement>
+void read_sequence(Scanner& scanner, std::string_view close, const ReadElement& read_element) {
+  const auto closed = [&] { return close.empty() ? scanner.at_end() : scanner.accept(close); };
+  while (!closed()) {
+    read_element();
+    if (closed()) return;
+    if (!scanner.accept(","))
+      scanner.reject(close.empty() ? "','" : concat("',' or '", close, "'"));
+  }
+}
+
+std::string_view accept_opening(Scanner& scanner) {
+  return scanner.accept("[") ? "]" : scanner.accept("(") ? ")" : "";
+}
+
+/// Reads a number, a truth value, or nested lists of them.
+class ListReader {
+ public:
+  explicit ListReader(Scanner& scanner) : scanner_(scanner) {}
+
+  Array read() {
+    read_level(0);
+    const bool is_mask = !values_.empty() && !has_integer_;
+    Array array = Array::empty(shape_, is_mask ? DType::Bool : DType::Int64);
+    if (is_mask) {
+      std::ranges::transform(values_, array.data<bool>(), [](int64_t value) { return value != 0; });
+    } else {
+      std::ranges::copy(values_, array.data<int64_t>());
+    }
+    return array;
+  }
+
+ private:
+  void read_level(int depth) {
+    Scanner start = scanner_;
+    const std::string_view close = accept_opening(scanner_);
+    if (close.empty()) return read_value(depth);
+    if (depth == kMaxRank) start.reject("at most 64 levels of lists");
+    if (depth == shape_.size()) {
+      if (!values_.empty()) start.reject("a number, as in the rest of the list");
+      shape_.push_back(kUnknown);
+    }
+    int64_t length = 0;
+    read_sequence(scanner_, close, [&] {
+      read_level(depth + 1);
+      ++length;
+    });
+    if (shape_[depth] != kUnknown && shape_[depth] != length) {
+      start.reject(concat("a list of length ", shape_[depth], ", like the one before it"));
+    }
+    shape_[depth] = length;
+  }
+
+  void read_value(int depth) {
+    if (depth != shape_.size()) scanner_.reject("a list, like the one before it");
+    if (scanner_.accept_name("True")) return values_.push_back(1);
+    if (scanner_.accept_name("False")) return values_.push_back(0);
+    values_.push_back(read_integer(scanner_));
+    has_integer_ = true;
+  }
+
+  Scanner& scanner_;
+  Shape shape_;
+  std::vector<int64_t> values_;
+  bool has_integer_ = false;
+};
+
+bool accept_call(Scanner& scanner, std::string_view name) {
+  if (!scanner.accept_name(name)) return false;
+  scanner.expect("(");
+  return true;
+}
+
+/// The arguments of `empty((0, 3), bool)`.
+Array read_empty(Scanner& scanner) {
+  Scanner start = scanner;
+  Shape shape;
+  scanner.expect("(");
+  read_sequence(scanner, ")", [&] {
+    if (shape.size() == kMaxRank) scanner.reject("at most 64 lengths");
+    shape.push_back(read_integer(scanner));
+  });
+  if (shape.empty() || std::ranges::min(shape) != 0) start.reject("a shape with no elements");
+  scanner.expect(",");
+  if (scanner.accept_name("bool")) return Array::empty(shape, DType::Bool);
+  if (scanner.accept_name("int")) return Array::empty(shape, DType::Int64);
+  scanner.reject("bool or int");
+}
+
+Array read_array(Scanner& scanner) {
+  const bool is_empty = accept_call(scanner, "empty");
+  const bool is_call = is_empty || accept_call(scanner, "array");
+  Array array = is_empty ? read_empty(scanner) : ListReader(scanner).read();
+  if (is_call) scanner.expect(")");
+  return array;
+}
+
+Window read_window(Scanner& scanner) {
+  Array starts = read_array(scanner);
+  scanner.expect(",");
+  const int64_t size = read_integer(scanner);
+  scanner.expect(")");
+  return {std::move(starts), size};
+}
+
+/// A slice's bound, which Python clamps, so it may be of any size.
+std::optional<int64_t> accept_bound(Scanner& scanner) {
+  if (scanner.accept_name("None")) return std::nullopt;
+  const auto integer = scanner.accept_integer();
+  return integer ? std::optional(integer->value) : std::nullopt;
+}
+
+std::optional<Slice> accept_slice(Scanner& scanner) {
+  Scanner ahead = scanner;
+  Slice slice{accept_bound(ahead)};
+  if (!ahead.accept(":")) return std::nullopt;
+  slice.stop = accept_bound(ahead);
+  if (ahead.accept(":")) slice.step = accept_bound(ahead);
+  scanner = ahead;
+  return slice;
+}
+
+bool array_is_next(Scanner ahead) {
+  return !accept_opening(ahead).empty() || ahead.accept_name("array") || ahead.accept_name("empty");
+}
+
+Item read_item(Scanner& scanner) {
+  if (const auto slice = accept_slice(scanner)) return *slice;
+  if (scanner.accept("...") || scanner.accept("\u2026") || scanner.accept_name("Ellipsis")) {
+    return ellipsis;
+  }
+  if (scanner.accept_name("None") || scanner.accept_name("newaxis")) return new_axis;
+  if (scanner.accept_name("True")) return true;
+  if (scanner.accept_name("False")) return false;
+  if (accept_call(scanner, "window")) return read_window(scanner);
+  if (array_is_next(scanner)) return read_array(scanner);
+  return read_integer(scanner, "an integer, a slice, '...', None, a list or a window");
+}
+
+/// True if one pair of brackets encloses all of `text`.
+bool is_enclosed(std::string_view text, char open, char close) {
+  if (!Scanner(text).next_is({&open, 1})) return false;
+  int depth = 0;
+  for (size_t i = text.find(open); i < text.size(); ++i) {
+    depth += static_cast<int>(text[i] == open) - static_cast<int>(text[i] == close);
+    if (depth == 0) return Scanner(text.substr(i + 1)).at_end();
+  }
+  return false;
+}
+
+}  // namespace
+
+Index parse_index(std::string_view text) {
+  Scanner scanner(text);
+  const bool has_brackets = is_enclosed(text, '[', ']');
+  const std::string_view inner =
+      has_brackets ? text.substr(text.find('[') + 1, text.rfind(']') - text.find('[') - 1) : text;
+  // Parentheses around everything make the tuple that commas make anyway.
+  const bool is_tuple = is_enclosed(inner, '(', ')');
+  if (has_brackets) scanner.expect("[");
+  if (Scanner(inner).at_end()) scanner.reject("an index");
+  if (is_tuple) scanner.expect("(");
+  Index index;
+  read_sequence(scanner,
+                is_tuple       ? ")"
+                : has_brackets ? "]"
+                               : "",
+                [&] {
+                  if (index.size() == kMaxItems) scanner.reject("at most 128 items");
+                  index.push_back(read_item(scanner));
+                });
+  return index;
+}
+
+}  // namespace slicekit

@@ -1,0 +1,68 @@
+#include <algorithm>
+
+#include "core/elements.hpp"
+#include "core/text.hpp"
+#include "slicekit/index.hpp"
+
+namespace slicekit {
+namespace {
+
+std::string text_of(int64_t integer) { return std::to_string(integer); }
+std::string text_of(Ellipsis /*unused*/) { return "..."; }
+std::string text_of(NewAxis /*unused*/) { return "None"; }
+std::string text_of(bool truth) { return truth ? "True" : "False"; }
+
+std::string text_of(const Slice& slice) {
+  const auto bound = [](std::optional<int64_t> value) { return value ? text_of(*value) : ""; };
+  return bound(slice.start) + ":" + bound(slice.stop) + (slice.step ? ":" : "") + bound(slice.step);
+}
+
+std::string nested_list(const Array& array, int axis, const byte* element) {
+  if (axis == array.rank()) {
+    if (array.dtype() == DType::Bool) return text_of(load<Truth>(element).byte != 0);
+    return visit_integer(array.dtype(),
+                         [&]<class T>(T /*type*/) { return std::to_string(load<T>(element)); });
+  }
+  std::string text = "[";
+  for (int64_t i = 0; i < array.shape()[axis]; ++i) {
+    text += i > 0 ? ", " : "";
+    text += nested_list(array, axis + 1, element + i * array.strides()[axis]);
+  }
+  return text + "]";
+}
+
+std::string values_of(const Array& array) {
+  if (array.dtype().kind() > DType::Kind::Integer) {
+    fail<IndexError>("an array of ", array.dtype(), " is no index");
+  }
+  // A list cannot spell an empty mask, nor any length that follows a zero.
+  if (array.size() == 0 && (array.rank() > 1 || array.dtype() == DType::Bool)) {
+    return concat("empty(", array.shape(), array.dtype() == DType::Bool ? ", bool)" : ", int)");
+  }
+  return nested_list(array, 0, array.bytes());
+}
+
+std::string text_of(const Array& array) {
+  // A mode applies to an array with no axes, but not to a plain integer.
+  const bool looks_plain = array.rank() == 0 && array.dtype() != DType::Bool;
+  return looks_plain ? concat("array(", values_of(array), ")") : values_of(array);
+}
+
+std::string text_of(const Window& window) {
+  return concat("window(", values_of(window.starts), ", ", window.size, ")");
+}
+
+}  // namespace
+
+std::string to_string(const Index& index) {
+  if (index.empty()) return "()";
+  std::string text;
+  for (const Item& item : index) {
+    text += text.empty() ? "" : ", ";
+    text += std::visit([](const auto& alternative) { return text_of(alternative); }, item);
+  }
+  // Without the comma, a lone list's brackets would be read as the subscript's own.
+  return index.size() == 1 && text.front() == '[' ? text + "," : text;
+}
+
+}  // namespace slicekit

@@ -1,0 +1,275 @@
+#include <algorithm>
+#include <optional>
+
+#include "core/elements.hpp"
+#include "core/text.hpp"
+#include "index/selection.hpp"
+
+namespace slicekit {
+namespace {
+
+struct Range {
+  int64_t start;
+  int64_t step;
+  int64_t count;
+};
+
+/// Python's rules, arranged so that no bound or step can overflow.
+Range range_of(const Slice& slice, int64_t length) {
+  const int64_t step = slice.step.value_or(1);
+  const int64_t lowest = step < 0 ? -1 : 0;
+  const int64_t highest = length + lowest;
+  const auto clamp = [&](int64_t bound) {
+    return bound < 0 ? std::max(bound + length, lowest) : std::min(bound, highest);
+  };
+  const int64_t start = slice.start ? clamp(*slice.start) : step < 0 ? highest : lowest;
+  const int64_t stop = slice.stop ? clamp(*slice.stop) : step < 0 ? lowest : highest;
+  const int64_t distance = step < 0 ? start - stop : stop - start;
+  if (distance <= 0) return {0, 1, 0};
+  if (step >= distance || step <= -distance) return {start, 1, 1};
+  const int64_t stride = step < 0 ? -step : step;
+  return {start, step, stride == 1 ? distance : (distance - 1) / stride + 1};
+}
+
+bool is_mask(const Item& item) {
+  const auto* array = std::get_if<Array>(&item);
+  return array ? array->dtype() == DType::Bool : std::holds_alternative<bool>(item);
+}
+
+int axes_consumed(const Item& item) {
+  if (const auto* array = std::get_if<Array>(&item)) {
+    return array->dtype() == DType::Bool ? array->rank() : 1;
+  }
+  return std::holds_alternative<Slice>(item) || std::holds_alternative<int64_t>(item) ||
+         std::holds_alternative<Window>(item);
+}
+
+/// How many axes the ellipsis stands for, whether it is written or implied at the end.
+int spare_axes(const Index& index, int rank) {
+  int consumed = 0;
+  int ellipses = 0;
+  for (const Item& item : index) {
+    consumed += axes_consumed(item);
+    ellipses += std::holds_alternative<Ellipsis>(item);
+  }
+  if (ellipses > 1) fail<IndexError>("an index can only have a single ellipsis ('...')");
+  if (consumed > rank) {
+    fail<IndexError>("too many indices for array: array is ", rank, "-dimensional, but ", consumed,
+                     " were indexed");
+  }
+  return rank - consumed;
+}
+
+/// Builds a Selection from the items of an index, left to right.
+class Resolver {
+ public:
+  Resolver(const Shape& shape, Mode mode, MaskCounter count_mask, Selection& selection)
+      : shape_(shape), mode_(mode), count_mask_(count_mask), selection_(selection) {}
+
+  void resolve(const Index& index) {
+    spare_axes_ = spare_axes(index, shape_.size());
+    for (const Item& item : index) {
+      std::visit([this](const auto& alternative) { add(alternative); }, item);
+    }
+    while (axis() < shape_.size()) add_walk({0, 1, length()});
+    if (!table_.empty()) insert_table();
+    if (selection_.shape.size() > kMaxRank) {
+      fail<IndexError>("the result would have ", selection_.shape.size(),
+                       " axes, but an array has at most ", kMaxRank);
+    }
+    selection_.is_whole_mask &= index.size() == 1;
+  }
+
+ private:
+  /// The next axis of the indexed array.
+  int axis() const { return selection_.origin.size(); }
+  int64_t length() const { return shape_[axis()]; }
+
+  void add(int64_t integer) {
+    note_advanced();
+    const Bounds bounds{axis(), length(), 1, false, Mode::Raise};
+    const int64_t position = bounds.start_of<Mode::Raise>(integer);
+    if (length() != kUnknown && !bounds.is_inside(position)) bounds.reject(integer);
+    selection_.origin.push_back(position);
+  }
+
+  void add(const Slice& slice) {
+    if (slice.step == 0) fail<ValueError>("slice step cannot be zero, but is 0 for axis ", axis());
+    add_walk(length() == kUnknown ? Range{0, 1, kUnknown} : range_of(slice, length()));
+  }
+
+  void add(Ellipsis /*unused*/) {
+    for (int i = 0; i < spare_axes_; ++i) add_walk({0, 1, length()});
+    after_advanced_ = false;  // Even an empty ellipsis separates index arrays.
+  }
+
+  void add(NewAxis /*unused*/) { add_result_axis(1, {kNoAxis, 0}); }
+
+  void add(bool truth) {
+    note_advanced();
+    broadcast_table({truth ? 1 : 0});
+    selection_.is_whole_mask = shape_.empty();
+  }
+
+  void add(const Array& array) {
+    if (array.dtype() == DType::Bool) return add_mask(array);
+    if (array.dtype().kind() != DType::Kind::Integer) {
+      fail<IndexError>(
+          "arrays used as indices must be of integer (or boolean) type, but the one "
+          "for axis ",
+          axis(), " holds ", array.dtype());
+    }
+    selection_.origin.push_back(look_up(array, {axis(), length(), 1, false, mode_}));
+  }
+
+  void add(const Window& window) {
+    if (window.starts.dtype().kind() != DType::Kind::Integer) {
+      fail<IndexError>("the starts of a window must be integers, but those for axis ", axis(),
+                       " are ", window.starts.dtype());
+    }
+    if (window.size < 0) {
+      fail<ValueError>("window size ", window.size, " for axis ", axis(), " is negative");
+    }
+    const bool must_fit = mode_ == Mode::Raise || mode_ == Mode::Clip;
+    if (must_fit && length() != kUnknown && window.size > length()) {
+      fail<IndexError>("a window of size ", window.size, " does not fit axis ", axis(),
+                       " with size ", length());
+    }
+    const int64_t start = look_up(window.starts, {axis(), length(), window.size, true, mode_});
+    add_walk({start, 1, window.size});
+  }
+
+  void add_mask(const Array& mask) {
+    if (mask.rank() == 0) return add(load<Truth>(mask.bytes()).byte != 0);
+    note_advanced();
+    Lookup& lookup = selection_.lookups.emplace_back(mask, Bounds{axis(), 0, 1, false, mode_});
+    for (const int64_t mask_length : mask.shape()) {
+      // NumPy lets an empty axis of a mask stand for any length.
+      if (mask_length != length() && mask_length != 0 && length() != kUnknown) {
+        fail<IndexError>("boolean index did not match indexed array along axis ", axis(),
+                         "; size of axis is ", length(),
+                         " but size of corresponding boolean axis is ", mask_length);
+      }
+      selection_.origin.push_back(0);
+    }
+    lookup.totals = count_mask_(mask);
+    broadcast_table({lookup.totals.empty() ? kUnknown : lookup.totals.back()});
+    selection_.is_whole_mask = mask.shape() == shape_;
+  }
+
+  /// Returns the origin on the axis. A single value that stays inside it needs no lookup.
+  int64_t look_up(const Array& values, const Bounds& bounds) {
+    note_advanced();
+    if (values.rank() == 0 && length() != kUnknown) {
+      const int64_t value = visit_integer(values.dtype(), [&]<class T>(T /*type*/) {
+        return bounds.widen(load<T>(values.bytes()));
+      });
+      const int64_t start = bounds.start_of(value);
+      if (bounds.is_inside(start)) return start;
+      if (mode_ == Mode::Raise || bounds.admits_nothing()) bounds.reject(value);
+    }
+    selection_.lookups.emplace_back(values, bounds);
+    broadcast_table(values.shape());
+    return 0;
+  }
+
+  void add_walk(Range range) {
+    add_result_axis(range.count, {axis(), range.step});
+    selection_.origin.push_back(range.start);
+  }
+
+  void add_result_axis(int64_t count, Walk walk) {
+    selection_.shape.push_back(count);
+    selection_.walks.push_back(walk);
+    after_advanced_ = false;
+  }
+
+  /// NumPy's rule: the table stands where the advanced items do if they are adjacent, and first
+  /// otherwise. Integers count as advanced.
+  void note_advanced() {
+    if (!after_advanced_) table_position_ = table_position_ ? 0 : selection_.shape.size();
+    after_advanced_ = true;
+  }
+
+  void broadcast_table(const Shape& shape) {
+    Shape common = table_;
+    while (common.size() < shape.size()) common.insert(0, 1);
+    for (int i = 0; i < shape.size(); ++i) {
+      int64_t& known = common[common.size() - shape.size() + i];
+      if (known != shape[i] && known != 1 && shape[i] != 1) {
+        fail<IndexError>(
+            "shape mismatch: indexing arrays could not be broadcast together with "
+            "shapes ",
+            table_, " and ", shape);
+      }
+      if (known == 1) known = shape[i];
+    }
+    table_ = common;
+  }
+
+  void insert_table() {
+    selection_.table_begin = selection_.table_end = table_position_.value_or(0);
+    for (const int64_t count : table_) {
+      selection_.shape.insert(selection_.table_end, count);
+      selection_.walks.insert(selection_.table_end++, {kNoAxis, 0});
+    }
+  }
+
+  const Shape& shape_;
+  Mode mode_;
+  MaskCounter count_mask_;
+  Selection& selection_;
+  int spare_axes_ = 0;
+  Shape table_;
+  std::optional<int> table_position_;
+  bool after_advanced_ = false;
+};
+
+}  // namespace
+
+void Bounds::reject(int64_t value) const {
+  const std::string allowed =
+      length == 0 && size > 0 ? ""
+                              : concat(" (allowed: ", lowest_value(), " to ", last_start(), ")");
+  if (is_window) {
+    fail<IndexError>("window start ", value, " is out of bounds for axis ", axis, " with size ",
+                     length, " and a window of size ", size, allowed);
+  }
+  fail<IndexError>("index ", value, " is out of bounds for axis ", axis, " with size ", length,
+                   allowed);
+}
+
+Selection resolve(const Shape& shape, const Index& index, Mode mode, MaskCounter count_mask) {
+  Selection selection;
+  Resolver(shape, mode, count_mask, selection).resolve(index);
+  return selection;
+}
+
+bool may_repeat(const Index& index) {
+  return std::ranges::any_of(index, [](const Item& item) {
+    return std::holds_alternative<Window>(item) ||
+           (std::holds_alternative<Array>(item) && !is_mask(item));
+  });
+}
+
+bool has_lone_mask(const Index& index) {
+  return !may_repeat(index) && std::ranges::count_if(index, is_mask) == 1;
+}
+
+void check_value_shape(const Shape& shape, const Selection& selection) {
+  if (selection.is_whole_mask && shape.size() > 1) {
+    fail<TypeError>(
+        "assignment through a mask over every axis requires a 0 or 1-dimensional "
+        "value, but the value has shape ",
+        shape);
+  }
+  // As in NumPy, the value may have more axes than the selection if their length is one.
+  for (int i = 0, axis = selection.shape.size() - shape.size(); i < shape.size(); ++i, ++axis) {
+    if (shape[i] != 1 && (axis < 0 || shape[i] != selection.shape[axis])) {
+      fail<ValueError>("could not broadcast value of shape ", shape, " into selection of shape ",
+                       selection.shape, ": axis ", i, " of the value has length ", shape[i]);
+    }
+  }
+}
+
+}  // namespace slicekit

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <span>
+
+#include "core/basics.hpp"
+#include "index/bounds.hpp"
+#include "slicekit/array.hpp"
+#include "slicekit/index.hpp"
+
+namespace slicekit {
+
+inline constexpr int kNoAxis = -1;
+
+/// How one axis of the result moves through the indexed array.
+struct Walk {
+  int axis;  ///< `kNoAxis` for a new axis, and for an axis of the table.
+  int64_t step;
+};
+
+/// A mask's true elements are counted in equal chunks, so that threads know where their output
+/// starts. This is the total after each chunk; it is empty for a mask that was not counted.
+using MaskTotals = SmallVector<int64_t, 2>;
+
+/// An index array, the starts of a window, or a mask, with the axis that it looks up.
+struct Lookup {
+  Lookup(const Array& values, Bounds rules) : array(values), bounds(rules) {}
+
+  bool is_mask() const { return array.dtype() == DType::Bool; }
+
+  Array array;
+  Bounds bounds;  ///< For a mask only `axis` counts: the first one that it covers.
+  MaskTotals totals;
+};
+
+/// An index resolved against a shape. The element at result position `i` lies, on each axis of the
+/// indexed array, at `origin` + the steps of the walks + what the lookups give. The lookups
+/// broadcast together, and their common shape is the table: a run of the result's axes.
+struct Selection {
+  Shape shape;                 ///< Of the result.
+  SmallVector<Walk, 8> walks;  ///< One for each axis of the result.
+  Shape origin;                ///< One for each axis of the indexed array.
+  SmallVector<Lookup, 3> lookups;
+  int table_begin = 0;
+  int table_end = 0;
+  /// The index is one mask over every axis, for which NumPy takes only a flat value.
+  bool is_whole_mask = false;
+
+  bool has_table() const { return !lookups.empty(); }
+  std::span<const int64_t> table_shape() const {
+    return {shape.begin() + table_begin, shape.begin() + table_end};
+  }
+};
+
+/// Counts a mask, on whichever device it lives.
+using MaskCounter = FunctionRef<MaskTotals(const Array&)>;
+
+/// Applies NumPy's rules, and throws its errors. Index arrays with axes are not read here: their
+/// values are checked by the device that holds them.
+Selection resolve(const Shape& shape, const Index& index, Mode mode, MaskCounter count_mask);
+
+/// False if `index` has no index array and no window, and so selects no element twice.
+bool may_repeat(const Index& index);
+
+/// True if a mask is the only array in `index`. Its count then decides nothing but the
+/// length of one axis.
+bool has_lone_mask(const Index& index);
+
+/// Throws unless a value of `shape` can be written to `selection`.
+void check_value_shape(const Shape& shape, const Selection& selection);
+
+}  // namespace slicekit

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "core/basics.hpp"
+#include "plan/loops.hpp"
+#include "slicekit/verbs.hpp"
+
+namespace slicekit {
+
+/// The longest contiguous run that counts as one word. A longer one is a loop over bytes.
+inline constexpr int64_t kMaxWord = 64;
+
+/// What is done to each element.
+struct Operation {
+  DType dst;
+  DType src;
+  Reduce reduce = Reduce::None;
+
+  /// Moves need to know nothing but how many bytes.
+  bool is_move() const { return dst == src && reduce == Reduce::None; }
+};
+
+/// Nested loops that apply an operation to words. No two iterations write the same byte and none
+/// writes a byte that another reads, so they may run in any order and on any thread.
+struct Nest {
+  Nest(byte* to, const byte* from, Operation what)
+      : dst(to), src(from), operation(what), word(what.dst.size()) {}
+
+  void shift(Offsets offsets) {
+    dst += offsets.dst;
+    src += offsets.src;
+  }
+
+  int64_t bytes_written() const { return iterations(loops) * word; }
+
+  byte* dst;
+  const byte* src;
+  Operation operation;
+  int64_t word;  ///< Bytes that the innermost iteration writes.
+  Loops loops;
+};
+
+/// Orders the loops so that the destination is written upwards, and merges them. Returns where the
+/// first iteration has moved to.
+Offsets order_and_merge(Loops& loops);
+
+/// `order_and_merge`, and then a move's contiguous run becomes its word.
+void simplify(Nest& nest);
+
+}  // namespace slicekit

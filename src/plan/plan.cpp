@@ -1,0 +1,169 @@
+#include "plan/plan.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+
+#include "core/layout.hpp"
+
+namespace slicekit {
+namespace {
+
+int64_t origin_offset(const Strides& strides, const Selection& selection) {
+  int64_t offset = 0;
+  for (int axis = 0; axis < strides.size(); ++axis)
+    offset += selection.origin[axis] * strides[axis];
+  return offset;
+}
+
+int64_t stride_of(const Strides& strides, Walk walk) {
+  return walk.axis == kNoAxis ? 0 : walk.step * strides[walk.axis];
+}
+
+int64_t dense_stride(const Transfer& transfer, int axis) {
+  return broadcast_stride(transfer.dense, axis, transfer.selection.shape.size());
+}
+
+/// The loop for one axis of the result.
+Loop loop_of(const Transfer& transfer, int axis) {
+  const int64_t count = transfer.selection.shape[axis];
+  const int64_t indexed = stride_of(transfer.indexed.strides(), transfer.selection.walks[axis]);
+  const int64_t dense = dense_stride(transfer, axis);
+  if (transfer.direction == Direction::Read) return {count, dense, indexed};
+  return {count, indexed, dense};
+}
+
+/// The transfer's first element, with no loops around it yet.
+Nest first_element(const Transfer& transfer) {
+  const Array& indexed = transfer.indexed;
+  const Array& dense = transfer.dense;
+  byte* origin = indexed.bytes() + origin_offset(indexed.strides(), transfer.selection);
+  if (transfer.direction == Direction::Read) {
+    return {dense.bytes(), origin, {dense.dtype(), indexed.dtype()}};
+  }
+  return {origin, dense.bytes(), {indexed.dtype(), dense.dtype(), transfer.reduce}};
+}
+
+void add_term(TablePlan& plan, const Transfer& transfer, const Lookup& lookup) {
+  const Selection& selection = transfer.selection;
+  Term& term = plan.terms.emplace_back(lookup, transfer.indexed.strides()[lookup.bounds.axis]);
+  const int rank = selection.table_end - selection.table_begin;
+  for (int axis = 0; axis < rank; ++axis) {
+    append_merged(term.loops, {selection.shape[selection.table_begin + axis], 0,
+                               broadcast_stride(lookup.array, axis, rank)});
+  }
+}
+
+void set_mask(MaskTerm& mask, const Strides& strides, const Lookup& lookup) {
+  mask.data = lookup.array.bytes();
+  mask.totals = &lookup.totals;
+  for (int axis = 0; axis < lookup.array.rank(); ++axis) {
+    append_merged(mask.loops, {lookup.array.shape()[axis], strides[lookup.bounds.axis + axis],
+                               lookup.array.strides()[axis]});
+  }
+}
+
+/// The largest stride, on each side, among the axes that the table moves along.
+Offsets table_reach(const TablePlan& plan) {
+  int64_t indexed = 0;
+  int64_t dense = 0;
+  for (const Term& term : plan.terms) indexed = std::max(indexed, std::abs(term.stride));
+  for (const Loop& loop : plan.mask.loops) indexed = std::max(indexed, std::abs(loop.dst));
+  for (const Loop& loop : plan.dense_entries) dense = std::max(dense, std::abs(loop.src));
+  return plan.oriented(indexed, dense);
+}
+
+/// Loops with longer strides than the table's go around it. A window's stays inside, because
+/// overlapping windows must be written in the order of their entries.
+void place_loops(TablePlan& plan, const Transfer& transfer) {
+  const Selection& selection = transfer.selection;
+  const Offsets reach = table_reach(plan);
+  for (int axis = 0; axis < selection.shape.size(); ++axis) {
+    const int source = selection.walks[axis].axis;
+    if (source == kNoAxis) continue;
+    const Loop loop = loop_of(transfer, axis);
+    Term* window =
+        std::ranges::find(plan.terms, source, [](auto& term) { return term.bounds.axis; });
+    const bool is_far =
+        std::abs(loop.dst) > reach.dst && (std::abs(loop.src) > reach.src || loop.src == 0);
+    if (window != plan.terms.end()) window->window_loop = plan.uncut.loops.size();
+    (is_far && window == plan.terms.end() ? plan.outer : plan.uncut.loops).push_back(loop);
+  }
+  plan.uncut.shift(order_and_merge(plan.outer));
+}
+
+}  // namespace
+
+TablePlan::TablePlan(const Transfer& transfer)
+    : direction(transfer.direction), uncut(first_element(transfer)), block(uncut) {
+  const Selection& selection = transfer.selection;
+  for (int axis = selection.table_begin; axis < selection.table_end; ++axis) {
+    entries *= selection.shape[axis];
+    append_merged(dense_entries, {selection.shape[axis], 0, dense_stride(transfer, axis)});
+  }
+  for (const Lookup& lookup : selection.lookups) {
+    if (lookup.is_mask()) {
+      set_mask(mask, transfer.indexed.strides(), lookup);
+    } else {
+      add_term(*this, transfer, lookup);
+    }
+  }
+  if (entries == kUnknown) {
+    // Every entry gets the same value, so the mask may be read in the order of the target's memory.
+    const Offsets first = order_and_merge(mask.loops);
+    uncut.dst += first.dst;
+    mask.data += first.src;
+  }
+  place_loops(*this, transfer);
+  block = uncut;
+  simplify(block);
+}
+
+bool TablePlan::has_windows() const {
+  return std::ranges::any_of(terms, [](const Term& term) { return term.bounds.is_window; });
+}
+
+Nest plan_strided(const Transfer& transfer) {
+  Nest nest = first_element(transfer);
+  for (int axis = 0; axis < transfer.selection.shape.size(); ++axis) {
+    nest.loops.push_back(loop_of(transfer, axis));
+  }
+  simplify(nest);
+  return nest;
+}
+
+Nest plan_copy(const Array& dst, const Array& src) {
+  Nest nest(dst.bytes(), src.bytes(), {dst.dtype(), src.dtype()});
+  for (int axis = 0; axis < dst.rank(); ++axis) {
+    nest.loops.push_back(
+        {dst.shape()[axis], dst.strides()[axis], broadcast_stride(src, axis, dst.rank())});
+  }
+  simplify(nest);
+  return nest;
+}
+
+Array view_of(const Array& array, const Selection& selection) {
+  Strides strides;
+  for (const Walk& walk : selection.walks) strides.push_back(stride_of(array.strides(), walk));
+  const int64_t offset = array.size() == 0 ? 0 : origin_offset(array.strides(), selection);
+  return {array.bytes() + offset, array.dtype(), selection.shape, strides,
+          array.access(),         array.owner()};
+}
+
+double pages_touched(const Strides& strides, const Selection& selection, int64_t page) {
+  double places = 1;
+  double bytes_at_each = 0;
+  for (int axis = 0; axis < selection.shape.size(); ++axis) {
+    if (selection.shape[axis] == kUnknown) return std::numeric_limits<double>::infinity();
+    const auto count = static_cast<double>(selection.shape[axis]);
+    const int64_t stride = std::abs(stride_of(strides, selection.walks[axis]));
+    if (stride == 0 || stride >= page) {
+      places *= count;
+    } else {
+      bytes_at_each += count * static_cast<double>(stride);
+    }
+  }
+  return places * (1 + bytes_at_each / static_cast<double>(page));
+}
+
+}  // namespace slicekit

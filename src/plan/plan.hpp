@@ -1,0 +1,80 @@
+#pragma once
+
+#include "index/selection.hpp"
+#include "plan/nest.hpp"
+
+// A Selection laid over strides. Nothing here depends on the device.
+namespace slicekit {
+
+enum class Direction : std::uint8_t { Read, Write };
+
+/// The selected part of `indexed` is read into `dense`, or written from it. `dense` broadcasts to
+/// the selection, which is not empty, and the memory that is written overlaps no other operand.
+struct Transfer {
+  Direction direction;
+  const Array& indexed;
+  const Selection& selection;
+  const Array& dense;
+  Reduce reduce = Reduce::None;
+};
+
+/// One index array, or the starts of one window, as a source of offsets into the indexed array.
+struct Term {
+  Term(const Lookup& source, int64_t axis_stride)
+      : data(source.array.bytes()),
+        dtype(source.array.dtype()),
+        bounds(source.bounds),
+        stride(axis_stride) {}
+
+  const byte* data;
+  DType dtype;
+  Bounds bounds;
+  int64_t stride;
+  int window_loop = -1;  ///< Where a window's offset axis is in `TablePlan::uncut`.
+  Loops loops;           ///< Read `data`, as the source, entry by entry.
+};
+
+/// A lone mask as a source of offsets: each true element is an entry.
+struct MaskTerm {
+  const byte* data = nullptr;
+  const MaskTotals* totals = nullptr;
+  Loops loops;  ///< The mask is the source, and `dst` is the offset into the indexed array.
+};
+
+/// For each iteration of `outer`, for each entry of the table in order, run `block`. An entry's
+/// offset into the indexed array is the sum of its terms, or comes from the mask. The table is
+/// never stored: devices draw it piece by piece.
+struct TablePlan {
+  explicit TablePlan(const Transfer& transfer);
+
+  bool has_mask() const { return mask.data != nullptr; }
+  bool has_windows() const;
+
+  /// Offsets on the indexed and the dense side, as destination and source.
+  Offsets oriented(int64_t indexed, int64_t dense) const {
+    return direction == Direction::Read ? Offsets{dense, indexed} : Offsets{indexed, dense};
+  }
+
+  Direction direction;
+  Nest uncut;  ///< `block` before it was simplified, for windows that an edge cuts.
+  Nest block;
+  Loops outer;
+  int64_t entries = 1;  ///< `kUnknown` for a mask that was not counted.
+  Loops dense_entries;  ///< `src` is each entry's offset on the dense side.
+  SmallVector<Term, 3> terms;
+  MaskTerm mask;
+};
+
+/// The plan for a selection with no table.
+Nest plan_strided(const Transfer& transfer);
+
+/// The plan that writes `src`, broadcast, over all of `dst`.
+Nest plan_copy(const Array& dst, const Array& src);
+
+/// The same memory as the selected part of `array`, for a selection with no table.
+Array view_of(const Array& array, const Selection& selection);
+
+/// An upper bound on the pages of `page` bytes that hold selected elements.
+double pages_touched(const Strides& strides, const Selection& selection, int64_t page);
+
+}  // namespace slicekit

@@ -1,0 +1,58 @@
+#include "core/text.hpp"
+#include "cpu/indices.hpp"
+#include "cpu/kernels/kernel.hpp"
+#include "cpu/table.hpp"
+#include "tensor/operands.hpp"
+
+namespace slicekit {
+namespace {
+
+std::string counted(int64_t count, const char* noun) {
+  return concat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+std::string loop_lines(const Loops& loops) {
+  std::string text;
+  for (const Loop& loop : loops) {
+    text += concat("loop:    ", loop.count, " times, stepping ", loop.src, " in the source and ",
+                   loop.dst, " in the result\n");
+  }
+  return text;
+}
+
+std::string nest_lines(const Nest& nest, const cpu::Description& how) {
+  return concat(loop_lines(nest.loops), "word:    ", counted(nest.word, "byte"), "\n",
+                "kernel:  ", how.kernel, " (", cpu::simd_target(), ", ",
+                counted(how.threads, "thread"), ")\n");
+}
+
+std::string plan_lines(const Transfer& transfer) {
+  if (transfer.dense.size_in_bytes() == 0) return "kernel:  none\n";
+  if (!transfer.selection.has_table()) {
+    const Nest nest = plan_strided(transfer);
+    return nest_lines(nest, cpu::describe(nest));
+  }
+  const TablePlan plan(transfer);
+  const std::string source = plan.has_mask() ? "a mask"
+                                             : counted(plan.terms.size(), "array") +
+                                                   (plan.has_windows() ? ", with windows" : "");
+  return concat(loop_lines(plan.outer), "table:   ", counted(plan.entries, "offset"), " from ",
+                source, "\n", nest_lines(plan.block, cpu::describe(plan)));
+}
+
+}  // namespace
+
+std::string explain(const Array& x, const Index& index, Mode mode) {
+  Host host;
+  const Selection selection = select(x.shape(), index, mode, host);
+  cpu::check_indices(selection);
+  // Only the result's layout is needed, so any address stands for its memory.
+  byte nowhere{};
+  const Array result(&nowhere, x.dtype(), selection.shape,
+                     Array::contiguous_strides(selection.shape, x.dtype()), Access::ReadOnly);
+  return concat("result:  ", selection.shape, " of ", x.dtype(), "\n",
+                plan_lines({Direction::Read, x, selection, result}),
+                "moved:   ", counted(result.size_in_bytes(), "byte"));
+}
+
+}  // namespace slicekit

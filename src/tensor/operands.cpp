@@ -1,0 +1,98 @@
+#include "tensor/operands.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "cpu/masks.hpp"
+#include "cpu/sweep.hpp"
+#include "plan/plan.hpp"
+
+namespace slicekit {
+namespace {
+
+/// A mask's entries broadcast against other arrays, so they must be known by number.
+void list_mixed_masks(Selection& selection, const Shape& shape) {
+  SmallVector<Lookup, 3> lookups;
+  for (const Lookup& lookup : selection.lookups) {
+    if (!lookup.is_mask()) lookups.push_back(lookup);
+    for (int i = 0; lookup.is_mask() && i < lookup.array.rank(); ++i) {
+      const int axis = lookup.bounds.axis + i;
+      lookups.emplace_back(cpu::list_positions(lookup.array, lookup.totals, i),
+                           Bounds{axis, shape[axis], 1, false, Mode::Clip});
+    }
+  }
+  selection.lookups = std::move(lookups);
+}
+
+}  // namespace
+
+Selection select(const Shape& shape, const Index& index, Mode mode, Host& host, bool needs_count) {
+  Selection selection = resolve(shape, index, mode, [&](const Array& mask) {
+    host.expect_work(mask.size());
+    return needs_count || mask.size() == 0 || !has_lone_mask(index) ? cpu::count_mask(mask)
+                                                                    : MaskTotals();
+  });
+  if (selection.lookups.size() > 1 && std::ranges::any_of(selection.lookups, &Lookup::is_mask)) {
+    list_mixed_masks(selection, shape);
+  }
+  return selection;
+}
+
+int64_t selected_bytes(const Selection& selection, DType dtype) {
+  if (!selection.has_table() || !selection.lookups[0].is_mask() ||
+      !selection.lookups[0].totals.empty()) {
+    return checked_size(selection.shape, dtype) * dtype.size();
+  }
+  Shape largest = selection.shape;
+  largest[selection.table_begin] = selection.lookups[0].array.size();
+  return checked_size(largest, dtype) * dtype.size();
+}
+
+Extent selected_extent(const Array& indexed, const Selection& selection) {
+  return extent_of(selection.has_table() ? indexed : view_of(indexed, selection));
+}
+
+void check_no_shared_elements(const Array& target, const Selection* selection, const char* role) {
+  if (!may_overlap_itself(target)) return;
+  for (int axis = 0; axis < target.rank(); ++axis) {
+    if (target.strides()[axis] == 0 && target.shape()[axis] > 1) {
+      fail<ValueError>(role, " is broadcast: its ", target.shape()[axis], " elements along axis ",
+                       axis, " share one place in memory; write to a copy");
+    }
+  }
+  if (selection == nullptr || selection->has_table() ||
+      may_overlap_itself(view_of(target, *selection))) {
+    fail<ValueError>(role, " has shape ", target.shape(),
+                     " and strides that interleave, so its elements may "
+                     "share memory; write to a copy, or use a window");
+  }
+}
+
+void check_types(DType target, DType value, Reduce reduce) {
+  const bool is_opaque = target.kind() == DType::Kind::Bits || value.kind() == DType::Kind::Bits;
+  if (is_opaque && target != value)
+    fail<TypeError>("cannot cast a value of ", value, " to ", target);
+  if (reduce == Reduce::None) return;
+  if (is_opaque) fail<TypeError>("cannot reduce elements of ", target, ": they can only be moved");
+  if (value.kind() > target.kind())
+    fail<TypeError>("cannot reduce a value of ", value, " into ", target);
+}
+
+Array copy_as(const Array& array, DType dtype) {
+  const Array distinct = without_repeats(array);
+  const Array copy = Array::empty(distinct.shape(), dtype);
+  if (copy.size_in_bytes() > 0) cpu::run(plan_copy(copy, distinct));
+  Strides strides;
+  for (int axis = 0; axis < copy.rank(); ++axis)
+    strides.push_back(broadcast_stride(copy, axis, copy.rank()));
+  return {copy.bytes(), dtype, array.shape(), strides, Access::ReadOnly, copy.owner()};
+}
+
+void detach_lookups(Selection& selection, Extent written) {
+  for (Lookup& lookup : selection.lookups) {
+    if (extent_of(lookup.array).overlaps(written))
+      lookup.array = copy_as(lookup.array, lookup.array.dtype());
+  }
+}
+
+}  // namespace slicekit

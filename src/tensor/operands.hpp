@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/layout.hpp"
+#include "index/selection.hpp"
+#include "tensor/host.hpp"
+
+// What the verbs do to their operands before any element of the result is written.
+namespace slicekit {
+
+/// Resolves `index`, and lists the positions of any mask that is mixed with other arrays. Without
+/// `needs_count`, a lone mask is not counted and the length of its axis stays unknown.
+Selection select(const Shape& shape, const Index& index, Mode mode, Host& host,
+                 bool needs_count = true);
+
+/// The bytes that are selected; for a mask that was not counted, the most that can be.
+int64_t selected_bytes(const Selection& selection, DType dtype);
+
+/// The memory that `selection` can reach in `indexed`.
+Extent selected_extent(const Array& indexed, const Selection& selection);
+
+/// Throws ValueError if elements of `target`, or of its `selection` if given, may share memory.
+void check_no_shared_elements(const Array& target, const Selection* selection, const char* role);
+
+/// Throws TypeError unless `value` can be cast to `target`, or reduced into it.
+void check_types(DType target, DType value, Reduce reduce);
+
+/// A copy of `array` as `dtype`. Axes that `array` broadcasts stay broadcast.
+Array copy_as(const Array& array, DType dtype);
+
+/// Replaces each index array that overlaps `written` with a copy.
+void detach_lookups(Selection& selection, Extent written);
+
+}  // namespace slicekit

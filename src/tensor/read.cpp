@@ -1,0 +1,100 @@
+// get and shape.
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "cpu/indices.hpp"
+#include "cpu/masks.hpp"
+#include "cpu/sweep.hpp"
+#include "cpu/table.hpp"
+#include "tensor/operands.hpp"
+
+namespace slicekit {
+namespace {
+
+/// One element of `dtype`, in memory of its own.
+Array fill_element(const ReadOptions& options, DType dtype) {
+  if (!options.fill) {
+    Array zero = Array::empty({}, dtype);
+    std::fill_n(zero.bytes(), dtype.size(), byte{0});
+    return zero;
+  }
+  if (options.fill->size() != 1) {
+    fail<ValueError>("fill must be one element, but has shape ", options.fill->shape());
+  }
+  check_types(dtype, options.fill->dtype(), Reduce::None);
+  return copy_as(*options.fill, dtype);
+}
+
+/// Returns false if an index was out of range, which leaves part of `out` unwritten.
+bool read(const Array& x, const Selection& selection, const Array& out,
+          const ReadOptions& options) {
+  if (out.size_in_bytes() == 0) return !selection.has_table();
+  const Transfer transfer{Direction::Read, x, selection, out};
+  if (!selection.has_table()) {
+    cpu::run(plan_strided(transfer));
+    return true;
+  }
+  if (options.mode != Mode::Drop)
+    return x.size() > 0 && cpu::run(TablePlan(transfer), {.is_order_free = true});
+  const Array fill = fill_element(options, x.dtype());
+  cpu::run(TablePlan(transfer), {.fill = fill.bytes(), .is_order_free = true});
+  return true;
+}
+
+void check_out(const Array& out, DType dtype, const Shape& shape) {
+  if (out.dtype() != dtype)
+    fail<TypeError>("out holds ", out.dtype(), ", but the result holds ", dtype);
+  if (out.shape() != shape)
+    fail<ValueError>("out has shape ", out.shape(), ", but the result has shape ", shape);
+  if (out.access() == Access::ReadOnly) fail<ValueError>("out is read-only");
+  check_no_shared_elements(out, nullptr, "out");
+}
+
+}  // namespace
+
+Array get(const Array& x, const Index& index, const ReadOptions& options, Host& host) {
+  const Selection selection = select(x.shape(), index, options.mode, host);
+  Array out = host.allocate(selection.shape, x.dtype(), Contents::Any);
+  host.expect_work(out.size_in_bytes());
+  // Nobody sees a new array if the call fails, so its indices are checked as they are used.
+  if (!read(x, selection, out, options)) cpu::check_indices(selection);
+  return out;
+}
+
+void get(const Array& x, const Index& index, const Array& out, const ReadOptions& options,
+         Host& host) {
+  Selection selection = select(x.shape(), index, options.mode, host);
+  check_out(out, x.dtype(), selection.shape);
+  host.expect_work(out.size_in_bytes());
+  cpu::check_indices(selection);
+  const Extent written = extent_of(out);
+  if (written.overlaps(extent_of(x)) && written.overlaps(selected_extent(x, selection))) {
+    const Array aside = Array::empty(out.shape(), out.dtype());
+    read(x, selection, aside, options);
+    return cpu::run(plan_copy(out, aside));
+  }
+  detach_lookups(selection, written);
+  read(x, selection, out, options);
+}
+
+Array get(const Array& x, const Index& index, const ReadOptions& options) {
+  Host host;
+  return get(x, index, options, host);
+}
+
+void get(const Array& x, const Index& index, const Array& out, const ReadOptions& options) {
+  Host host;
+  get(x, index, out, options, host);
+}
+
+Shape shape(const Shape& shape, const Index& index, Mode mode) {
+  Shape known = shape;
+  std::ranges::replace(known, kUnknown, 0);
+  checked_size(known, DType::UInt8);
+  const Selection selection =
+      resolve(shape, index, mode, [](const Array& mask) { return cpu::count_mask(mask); });
+  cpu::check_indices(selection);
+  return selection.shape;
+}
+
+}  // namespace slicekit

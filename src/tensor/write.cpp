@@ -1,0 +1,174 @@
+// set, updated and embed.
+#include <cstring>
+
+#include "core/reductions.hpp"
+#include "core/text.hpp"
+#include "cpu/indices.hpp"
+#include "cpu/overlay.hpp"
+#include "cpu/sweep.hpp"
+#include "cpu/table.hpp"
+#include "tensor/operands.hpp"
+
+namespace slicekit {
+namespace {
+
+/// A write whose operands have all been checked.
+class Write {
+ public:
+  Write(const Shape& shape, DType dtype, const Index& index, const Array& value,
+        const WriteOptions& options, Host& host)
+      : selection_(select(shape, index, options.mode, host, value.size() != 1)),
+        value_(&value),
+        reduce_(options.reduce),
+        is_unique_(options.unique) {
+    check_types(dtype, value.dtype(), reduce_);
+    check_value_shape(value.shape(), selection_);
+    bytes_ = selected_bytes(selection_, dtype);
+    host.expect_work(bytes_);
+    if (selection_.has_table()) cpu::check_indices(selection_);
+    if (value.dtype() != dtype) cast_if_reused(dtype);
+  }
+
+  const Selection& selection() const { return selection_; }
+  bool is_empty() const { return bytes_ == 0; }
+
+  bool has_repeats() const {
+    return selection_.has_table() && !is_unique_ && !selection_.lookups[0].is_mask();
+  }
+
+  void set_reduce(Reduce reduce) { reduce_ = reduce; }
+
+  void in_place(const Array& target) {
+    if (is_empty()) return;
+    const Extent extent = extent_of(target);
+    const Extent source = extent_of(*value_);
+    if (source.overlaps(extent) && source.overlaps(selected_extent(target, selection_))) {
+      if (try_memmove(target)) return;
+      replace_value(value_->dtype());
+    }
+    detach_lookups(selection_, extent);
+    into(target);
+  }
+
+  /// `target` overlaps no operand.
+  void into(const Array& target) const {
+    if (is_empty()) return;
+    if (!selection_.has_table()) return cpu::run(plan_strided(transfer(target)));
+    const bool writes_one_value = value_->size() == 1 && reduce_ == Reduce::None;
+    cpu::run(TablePlan(transfer(target)), {.is_order_free = writes_one_value || !has_repeats()});
+  }
+
+  bool can_overlay() const { return !is_empty() && !selection_.has_table(); }
+
+  void overlay(const Array& out, const byte* background) const {
+    cpu::overlay(plan_strided(transfer(out)), out, background);
+  }
+
+ private:
+  Transfer transfer(const Array& target) const {
+    return {Direction::Write, target, selection_, *value_, reduce_};
+  }
+
+  void replace_value(DType dtype) { value_ = &copy_.emplace(copy_as(*value_, dtype)); }
+
+  /// A small value that is broadcast is cast once, which also opens the kernels that only move.
+  void cast_if_reused(DType dtype) {
+    const int64_t bytes = without_repeats(*value_).size() * dtype.size();
+    if (bytes <= 64 * KiB && bytes < bytes_)
+      replace_value(operand_type(dtype, value_->dtype(), reduce_));
+  }
+
+  /// A shift along contiguous memory needs no temporary.
+  bool try_memmove(const Array& target) const {
+    if (selection_.has_table()) return false;
+    const Nest nest = plan_strided(transfer(target));
+    const bool is_one_run =
+        nest.loops.empty() || (nest.loops.size() == 1 && nest.loops[0].dst == nest.word &&
+                               nest.loops[0].src == nest.word);
+    if (!nest.operation.is_move() || !is_one_run) return false;
+    std::memmove(nest.dst, nest.src, nest.bytes_written());
+    return true;
+  }
+
+  Selection selection_;
+  const Array* value_;
+  std::optional<Array> copy_;
+  Reduce reduce_;
+  bool is_unique_;
+  int64_t bytes_;
+};
+
+/// Fresh pages cost several times what clearing a cached block does, but only where they are used.
+bool stays_mostly_zero(const Shape& shape, DType dtype, const Selection& selection) {
+  const int64_t pages = checked_size(shape, dtype) * dtype.size() / kHugePage;
+  return pages >= 8 &&
+         8 * pages_touched(Array::contiguous_strides(shape, dtype), selection, kHugePage) <=
+             static_cast<double>(pages);
+}
+
+}  // namespace
+
+void set(const Array& x, const Index& index, const Array& value, const WriteOptions& options,
+         Host& host) {
+  if (x.access() == Access::ReadOnly) fail<ValueError>("assignment destination is read-only");
+  Write write(x.shape(), x.dtype(), index, value, options, host);
+  check_no_shared_elements(x, &write.selection(), "assignment destination");
+  write.in_place(x);
+}
+
+Array updated(const Array& x, const Index& index, const Array& value, const WriteOptions& options,
+              Host& host) {
+  const Write write(x.shape(), x.dtype(), index, value, options, host);
+  Array out = host.allocate(x.shape(), x.dtype(), Contents::Any);
+  if (out.size_in_bytes() == 0) return out;
+  host.expect_work(out.size_in_bytes());
+  if (write.can_overlay() && is_contiguous(x)) {
+    write.overlay(out, x.bytes());
+  } else {
+    cpu::run(plan_copy(out, x));
+    write.into(out);
+  }
+  return out;
+}
+
+Array embed(const Array& value, const Shape& shape, const Index& index, const WriteOptions& options,
+            Host& host) {
+  if (options.reduce != Reduce::None && options.reduce != Reduce::Add)
+    fail<ValueError>("embed can only add");
+  const DType dtype = value.dtype();
+  checked_size(shape, dtype);
+  Write write(shape, dtype, index, value, {.mode = options.mode, .unique = options.unique}, host);
+  if (write.has_repeats()) {
+    check_types(dtype, dtype, Reduce::Add);
+    write.set_reduce(Reduce::Add);
+  }
+  const bool is_lazy = stays_mostly_zero(shape, dtype, write.selection());
+  Array out = host.allocate(shape, dtype, is_lazy ? Contents::LazyZeros : Contents::Any);
+  if (out.size_in_bytes() == 0) return out;
+  host.expect_work(out.size_in_bytes());
+  if (write.can_overlay() && !is_lazy) {
+    write.overlay(out, nullptr);
+  } else {
+    if (!is_lazy) cpu::clear(out);
+    write.into(out);
+  }
+  return out;
+}
+
+void set(const Array& x, const Index& index, const Array& value, const WriteOptions& options) {
+  Host host;
+  set(x, index, value, options, host);
+}
+
+Array updated(const Array& x, const Index& index, const Array& value, const WriteOptions& options) {
+  Host host;
+  return updated(x, index, value, options, host);
+}
+
+Array embed(const Array& value, const Shape& shape, const Index& index,
+            const WriteOptions& options) {
+  Host host;
+  return embed(value, shape, index, options, host);
+}
+
+}  // namespace slicekit
