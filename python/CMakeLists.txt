@@ -1,0 +1,32 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+# Debian's dlpack.h is too old for the C exchange table. apache-tvm-ffi ships a recent one.
+execute_process(COMMAND ${Python_EXECUTABLE} -c
+  "from importlib.util import find_spec; print(find_spec('tvm_ffi').submodule_search_locations[0])"
+  OUTPUT_VARIABLE tvm_ffi_dir OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_path(dlpack_include_dir dlpack/dlpack.h HINTS ${tvm_ffi_dir}/include NO_CACHE)
+if(NOT dlpack_include_dir)
+  slicekit_fetch(dlpack)
+  FetchContent_GetProperties(dlpack)
+  set(dlpack_include_dir ${dlpack_SOURCE_DIR}/include)
+endif()
+
+file(GLOB binding_sources CONFIGURE_DEPENDS binding/*.cpp)
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
+target_include_directories(_core PRIVATE .)
+target_include_directories(_core SYSTEM PRIVATE ${dlpack_include_dir})
+target_link_libraries(_core PRIVATE slicekit slicekit_internal Python::NumPy)
+target_compile_definitions(_core PRIVATE SLICEKIT_VERSION="${PROJECT_VERSION}")
+
+# Calls inside the module are then direct, which small slices notice.
+set_target_properties(slicekit PROPERTIES CXX_VISIBILITY_PRESET hidden)
+
+set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN)
+install(TARGETS _core LIBRARY DESTINATION slicekit COMPONENT python)
+get_target_property(hwy_type hwy::hwy TYPE)
+if(hwy_type STREQUAL SHARED_LIBRARY)
+  install(IMPORTED_RUNTIME_ARTIFACTS hwy::hwy LIBRARY DESTINATION slicekit COMPONENT python)
+endif()

@@ -1,0 +1,91 @@
+#include "binding/arguments.hpp"
+
+#include <algorithm>
+#include <string_view>
+
+namespace slicekit::python {
+namespace {
+
+/// Where `text` is among `names`, or -1.
+int find_name(nb::handle text, std::span<const char* const> names) {
+  if (!PyUnicode_Check(text.ptr())) return -1;
+  Py_ssize_t size = 0;
+  const char* bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
+  if (bytes == nullptr) nb::raise_python_error();
+  const auto found = std::ranges::find_if(names, [&](const char* name) {
+    return name[0] == bytes[0] && name == std::string_view(bytes, size);
+  });
+  return found == names.end() ? -1 : static_cast<int>(found - names.begin());
+}
+
+int64_t to_length(nb::handle length, int axis) {
+  const int64_t value = PyNumber_AsSsize_t(length.ptr(), PyExc_ValueError);
+  if (value == -1 && PyErr_Occurred()) nb::raise_python_error();
+  if (value < 0) fail<ValueError>("negative length ", value, " for axis ", axis, " is not allowed");
+  return value;
+}
+
+}  // namespace
+
+void bind_arguments(const Call& call, const char* function, std::span<const char* const> names,
+                    int required, std::span<nb::handle> values) {
+  if (call.positional > required) {
+    fail<TypeError>(function, "() takes ", required, " positional arguments but ", call.positional,
+                    " were given");
+  }
+  std::copy_n(call.arguments, call.positional, values.begin());
+  for (Py_ssize_t i = 0; call.keywords != nullptr && i < PyTuple_GET_SIZE(call.keywords); ++i) {
+    const nb::handle keyword = PyTuple_GET_ITEM(call.keywords, i);
+    const int position = find_name(keyword, names);
+    if (position < 0)
+      fail<TypeError>(function, "() got an unexpected keyword argument ",
+                      nb::repr(keyword).c_str());
+    if (values[position])
+      fail<TypeError>(function, "() got multiple values for argument '", names[position], "'");
+    values[position] = call.arguments[call.positional + i];
+  }
+  for (int i = 0; i < required; ++i) {
+    if (!values[i]) fail<TypeError>(function, "() missing required argument '", names[i], "'");
+  }
+}
+
+Mode to_mode(nb::handle name) {
+  static constexpr const char* kNames[] = {"raise", "clip", "wrap", "drop"};
+  const int position = name ? find_name(name, kNames) : 0;
+  if (position < 0)
+    fail<ValueError>("mode must be 'raise', 'clip', 'wrap' or 'drop', but is ",
+                     nb::repr(name).c_str());
+  return static_cast<Mode>(position);
+}
+
+Reduce to_reduce(nb::handle name) {
+  static constexpr const char* kNames[] = {"add", "mul", "min", "max"};
+  if (!name || name.is_none()) return Reduce::None;
+  const int position = find_name(name, kNames);
+  if (position < 0)
+    fail<ValueError>("reduce must be None, 'add', 'mul', 'min' or 'max', but is ",
+                     nb::repr(name).c_str());
+  return static_cast<Reduce>(position + 1);
+}
+
+bool to_flag(nb::handle flag) {
+  const int truth = flag ? PyObject_IsTrue(flag.ptr()) : 0;
+  if (truth < 0) nb::raise_python_error();
+  return truth == 1;
+}
+
+Shape to_shape(nb::handle lengths, bool allows_unknown) {
+  if (!PySequence_Check(lengths.ptr())) return {to_length(lengths, 0)};
+  const nb::object tuple = checked(PySequence_Tuple(lengths.ptr()));
+  const Py_ssize_t rank = PyTuple_GET_SIZE(tuple.ptr());
+  if (rank > kMaxRank)
+    fail<ValueError>("an array has at most ", kMaxRank, " axes, but the shape has ", rank);
+  Shape shape;
+  for (int axis = 0; axis < rank; ++axis) {
+    const nb::handle length = PyTuple_GET_ITEM(tuple.ptr(), axis);
+    shape.push_back(allows_unknown && length.is_none() ? kUnknown : to_length(length, axis));
+  }
+  return shape;
+}
+
+}  // namespace slicekit::python

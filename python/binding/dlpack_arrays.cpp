@@ -1,0 +1,167 @@
+#include "binding/dlpack_arrays.hpp"
+
+#include <nanobind/ndarray.h>
+
+#include <memory>
+#include <unordered_map>
+
+#include "core/basics.hpp"
+
+namespace slicekit::python {
+namespace {
+
+const DLPackExchangeAPI* exchange_table(nb::handle type) {
+  const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
+  if (!PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api")) return nullptr;
+  auto* header = static_cast<DLPackExchangeAPIHeader*>(
+      PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api"));
+  while (header != nullptr && header->version.major != DLPACK_MAJOR_VERSION)
+    header = header->prev_api;
+  return reinterpret_cast<const DLPackExchangeAPI*>(header);
+}
+
+Producer study(nb::handle type) {
+  const nb::object traits = bridge("dlpack", "traits_of")(type);
+  const auto has = [&](const char* trait) { return nb::cast<bool>(traits.attr(trait)); };
+  // The table's quick export has no read-only flag, so only PyTorch, which has none either, uses
+  // it.
+  return {nb::borrow(type), has("is_torch") ? exchange_table(type) : nullptr, has("is_torch"),
+          has("is_plain_torch"), has("is_immutable")};
+}
+
+/// The capsule is never renamed as consumed, so it frees the export when it goes.
+Export export_by_capsule(nb::handle object, const Producer& producer) {
+  nb::object capsule = bridge("dlpack", "export")(object);
+  if (PyCapsule_IsValid(capsule.ptr(), "dltensor")) {
+    const auto* managed =
+        static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
+    return {managed->dl_tensor, std::move(capsule), producer.is_immutable};
+  }
+  const auto* managed = static_cast<DLManagedTensorVersioned*>(
+      PyCapsule_GetPointer(capsule.ptr(), "dltensor_versioned"));
+  if (managed == nullptr) nb::raise_python_error();
+  if (managed->version.major != DLPACK_MAJOR_VERSION) {
+    fail<TypeError>(class_name(object), " speaks DLPack ", managed->version.major,
+                    ", but slicekit speaks ", DLPACK_MAJOR_VERSION);
+  }
+  // A write into a copy would be lost.
+  const bool is_read_only =
+      (managed->flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED)) != 0;
+  return {managed->dl_tensor, std::move(capsule), is_read_only || producer.is_immutable};
+}
+
+DType dtype_of(DLDataType type) {
+  const unsigned bits = type.bits * type.lanes;
+  if (bits % 8 != 0)
+    fail<TypeError>("elements of ", bits, " bits are not supported: they must be whole bytes");
+  const bool is_word = bits == 8 || bits == 16 || bits == 32 || bits == 64;
+  switch (type.lanes == 1 ? static_cast<DLDataTypeCode>(type.code) : kDLOpaqueHandle) {
+    case kDLBool:
+      if (bits == 8) return DType::Bool;
+      break;
+    case kDLInt:
+    case kDLUInt:
+      if (is_word) return DType::integer(bits / 8, type.code == kDLInt);
+      break;
+    case kDLFloat:
+      if (is_word && bits > 8)
+        return bits == 16 ? DType::Float16 : bits == 32 ? DType::Float32 : DType::Float64;
+      break;
+    case kDLBfloat:
+      if (bits == 16) return DType::BFloat16;
+      break;
+    case kDLComplex:
+      if (bits == 64 || bits == 128) return bits == 64 ? DType::Complex64 : DType::Complex128;
+      break;
+    case kDLFloat8_e4m3fn:
+      return DType::Float8E4M3FN;
+    case kDLFloat8_e4m3fnuz:
+      return DType::Float8E4M3FNUZ;
+    case kDLFloat8_e5m2:
+      return DType::Float8E5M2;
+    case kDLFloat8_e5m2fnuz:
+      return DType::Float8E5M2FNUZ;
+    default:
+      break;
+  }
+  return DType::opaque(bits / 8);
+}
+
+/// A result on its way to another library, which frees it from any thread and without the GIL.
+struct Result {
+  Result(const Array& array, DLDataType type)
+      : memory(array.owner()),
+        shape(array.shape()),
+        strides(Array::contiguous_strides(shape, DType::UInt8)) {
+    managed.version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
+    managed.manager_ctx = this;
+    managed.deleter = [](DLManagedTensorVersioned* self) {
+      delete static_cast<Result*>(self->manager_ctx);
+    };
+    managed.dl_tensor = {
+        array.bytes(), {kDLCPU, 0}, shape.size(), type, shape.data(), strides.data(), 0};
+  }
+
+  std::shared_ptr<void> memory;
+  Shape shape;
+  Strides strides;
+  DLManagedTensorVersioned managed{};
+};
+
+}  // namespace
+
+const Producer* producer_of(nb::handle object) {
+  // Never destroyed: its references must not be dropped after Python has gone.
+  static auto& known = *new std::unordered_map<PyObject*, Producer>;
+  const nb::handle type = object.type();
+  if (const auto found = known.find(type.ptr()); found != known.end()) return &found->second;
+  if (!nb::hasattr(type, "__dlpack__")) return nullptr;
+  Producer producer = study(type);
+  return &known.try_emplace(type.ptr(), std::move(producer)).first->second;
+}
+
+Export export_array(nb::handle object, const Producer& producer) {
+  if (producer.table != nullptr && producer.table->dltensor_from_py_object_no_sync != nullptr) {
+    Export exported{};
+    if (producer.table->dltensor_from_py_object_no_sync(object.ptr(), &exported.tensor) == 0)
+      return exported;
+    PyErr_Clear();  // The slow way names the cause.
+  }
+  return export_by_capsule(object, producer);
+}
+
+Array borrow_export(const Export& exported) {
+  const DLTensor& tensor = exported.tensor;
+  if (tensor.device.device_type != kDLCPU && tensor.device.device_type != kDLCUDAHost) {
+    fail<ValueError>("the array is not on the CPU (its DLPack device type is ",
+                     tensor.device.device_type, "); move it there first");
+  }
+  const DType dtype = dtype_of(tensor.dtype);
+  const Shape shape(tensor.shape, tensor.shape + tensor.ndim);
+  Strides strides = tensor.strides ? Strides() : Array::contiguous_strides(shape, dtype);
+  for (int axis = strides.size(); axis < tensor.ndim; ++axis) {
+    // A lone element's stride may be anything, even a number that would overflow.
+    strides.push_back(shape[axis] > 1 ? tensor.strides[axis] * dtype.size() : 0);
+  }
+  byte* data = tensor.data ? static_cast<byte*>(tensor.data) + tensor.byte_offset : nullptr;
+  return {data, dtype, shape, strides,
+          exported.is_read_only ? Access::ReadOnly : Access::ReadWrite};
+}
+
+nb::object import_array(const Array& array, DLDataType type, nb::handle like,
+                        const Producer& producer) {
+  auto* result = new Result(array, type);
+  if (producer.table != nullptr) {
+    void* object = nullptr;
+    if (producer.table->managed_tensor_to_py_object_no_sync(&result->managed, &object) != 0)
+      nb::raise_python_error();
+    return nb::steal(static_cast<PyObject*>(object));
+  }
+  const nb::capsule owner(result, [](void* held) noexcept { delete static_cast<Result*>(held); });
+  const nb::ndarray<nb::array_api> exchange(
+      array.bytes(), array.rank(), reinterpret_cast<const size_t*>(result->shape.data()), owner,
+      nullptr, {type.code, type.bits, type.lanes}, nb::device::cpu::value);
+  return bridge("dlpack", "import_like")(nb::cast(exchange), like);
+}
+
+}  // namespace slicekit::python

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <dlpack/dlpack.h>
+
+#include "binding/python.hpp"
+#include "slicekit/array.hpp"
+
+namespace slicekit::python {
+
+/// What is known about one class of DLPack's producers.
+struct Producer {
+  nb::object type;                           ///< Kept, so that its address is never reused.
+  const DLPackExchangeAPI* table = nullptr;  ///< The C functions, if the class offers them.
+  bool is_torch = false;
+  bool is_plain_torch = false;  ///< `torch.Tensor` itself, which cannot wrap other tensors.
+  bool is_immutable = false;    ///< JAX exports its arrays with no read-only flag.
+};
+
+/// Null if `object` does not speak DLPack.
+const Producer* producer_of(nb::handle object);
+
+/// An array's description, and whatever keeps it valid besides the array itself.
+struct Export {
+  DLTensor tensor;
+  nb::object capsule;
+  bool is_read_only;
+};
+
+Export export_array(nb::handle object, const Producer& producer);
+
+/// The exported memory. Throws unless it is on the CPU and its elements are whole bytes.
+Array borrow_export(const Export& exported);
+
+/// Hands a C-contiguous array that owns its memory to the library of `like`.
+nb::object import_array(const Array& array, DLDataType type, nb::handle like,
+                        const Producer& producer);
+
+}  // namespace slicekit::python

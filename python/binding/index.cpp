@@ -1,0 +1,136 @@
+#include "binding/index.hpp"
+
+#include <limits>
+
+namespace slicekit::python {
+namespace {
+
+PyObject* window_class = nullptr;
+PyObject* starts_name = nullptr;
+PyObject* size_name = nullptr;
+
+/// Python clamps a bound of any size.
+std::optional<int64_t> to_bound(PyObject* bound) {
+  if (bound == Py_None) return std::nullopt;
+  if (!PyLong_CheckExact(bound) && !PyIndex_Check(bound)) {
+    fail<TypeError>(
+        "slice indices must be integers or None or have an __index__ method, but one is a ",
+        class_name(bound));
+  }
+  int overflow = 0;
+  const int64_t value = PyLong_AsLongLongAndOverflow(bound, &overflow);
+  if (value != -1) return value;
+  if (PyErr_Occurred()) nb::raise_python_error();
+  return overflow == 0 ? value : overflow * std::numeric_limits<int64_t>::max();
+}
+
+int64_t to_integer(nb::handle object) {
+  const int64_t value = PyNumber_AsSsize_t(object.ptr(), PyExc_IndexError);
+  if (value == -1 && PyErr_Occurred()) nb::raise_python_error();
+  return value;
+}
+
+/// A flat list of Python's integers, which is read here ten times faster than NumPy reads it.
+std::optional<Array> read_integer_list(nb::handle object) {
+  if (!PyList_CheckExact(object.ptr())) return std::nullopt;
+  Array array = Array::empty({PyList_GET_SIZE(object.ptr())}, DType::Int64);
+  auto* values = array.data<int64_t>();
+  for (int64_t i = 0; i < array.size(); ++i) {
+    PyObject* element = PyList_GET_ITEM(object.ptr(), i);
+    if (!PyLong_CheckExact(element)) return std::nullopt;
+    values[i] = to_integer(element);
+  }
+  return array;
+}
+
+nb::object spell(int64_t integer) { return nb::int_(integer); }
+nb::object spell(bool truth) { return nb::bool_(truth); }
+nb::object spell(Ellipsis /*unused*/) { return nb::ellipsis(); }
+nb::object spell(NewAxis /*unused*/) { return nb::none(); }
+nb::object spell(const Array& array) { return copy_to_ndarray(array); }
+
+nb::object spell(const Slice& slice) {
+  const auto bound = [](std::optional<int64_t> value) {
+    return value ? spell(*value) : nb::none();
+  };
+  return checked(
+      PySlice_New(bound(slice.start).ptr(), bound(slice.stop).ptr(), bound(slice.step).ptr()));
+}
+
+nb::object spell(const Window& window) {
+  const Array& starts = window.starts;
+  return nb::handle(window_class)(
+      starts.rank() == 0 ? spell(*starts.data<int64_t>()) : spell(starts), window.size);
+}
+
+}  // namespace
+
+void import_window_class() {
+  window_class = nb::object(nb::module_::import_("slicekit._index").attr("Window")).release().ptr();
+  starts_name = interned("starts");
+  size_name = interned("size");
+}
+
+PythonIndex::PythonIndex(nb::handle subscript) {
+  if (!PyTuple_Check(subscript.ptr())) {
+    add(subscript);
+    return;
+  }
+  const Py_ssize_t count = PyTuple_GET_SIZE(subscript.ptr());
+  if (count > kMaxItems) fail<IndexError>("too many indices for array: ", count, " were given");
+  for (Py_ssize_t i = 0; i < count; ++i) add(PyTuple_GET_ITEM(subscript.ptr(), i));
+}
+
+void PythonIndex::add(nb::handle item) {
+  if (PySlice_Check(item.ptr())) {
+    const auto* source = reinterpret_cast<PySliceObject*>(item.ptr());
+    auto& slice = *std::get_if<Slice>(&index_.emplace_back(std::in_place_type<Slice>));
+    slice.start = to_bound(source->start);
+    slice.stop = to_bound(source->stop);
+    slice.step = to_bound(source->step);
+  } else if (PyLong_CheckExact(item.ptr())) {
+    index_.emplace_back(to_integer(item));
+  } else if (item.ptr() == Py_Ellipsis) {
+    index_.emplace_back(ellipsis);
+  } else if (item.is_none()) {
+    index_.emplace_back(new_axis);
+  } else {
+    add_unusual(item);
+  }
+}
+
+void PythonIndex::add_unusual(nb::handle item) {
+  if (PyBool_Check(item.ptr())) {
+    index_.emplace_back(item.ptr() == Py_True);
+  } else if (item.type().ptr() == window_class) {
+    const nb::object starts = checked(PyObject_GetAttr(item.ptr(), starts_name));
+    const int64_t size = to_integer(checked(PyObject_GetAttr(item.ptr(), size_name)));
+    index_.emplace_back(PyLong_CheckExact(starts.ptr()) ? window(to_integer(starts), size)
+                                                        : window(to_array(starts), size));
+  } else if (!PyArray_Check(item.ptr()) && PyIndex_Check(item.ptr()) &&
+             !PyArray_IsScalar(item.ptr(), Bool) && !producer_of(item)) {
+    index_.emplace_back(to_integer(item));
+  } else {
+    index_.emplace_back(to_array(item));
+  }
+}
+
+Array PythonIndex::to_array(nb::handle object) {
+  if (auto list = read_integer_list(object)) return *std::move(list);
+  const bool is_plain = PyArray_Check(object.ptr()) ? PyArray_ISBOOL(as_ndarray(object)) ||
+                                                          (PyArray_ISINTEGER(as_ndarray(object)) &&
+                                                           PyArray_ISNOTSWAPPED(as_ndarray(object)))
+                                                    : producer_of(object) != nullptr;
+  return operands_
+      .emplace_back(is_plain ? nb::borrow(object) : bridge("ndarrays", "index_array")(object))
+      .array();
+}
+
+nb::tuple to_python(const Index& index) {
+  nb::list items;
+  for (const Item& item : index)
+    items.append(std::visit([](const auto& alternative) { return spell(alternative); }, item));
+  return nb::tuple(items);
+}
+
+}  // namespace slicekit::python

@@ -1,0 +1,119 @@
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <exception>
+#include <new>
+
+#include "binding/index.hpp"
+#include "binding/verbs.hpp"
+#include "cpu/targets.hpp"
+#include "slicekit/resources.hpp"
+
+namespace slicekit::python {
+namespace {
+
+/// Sets the Python exception that stands for the one being handled.
+void set_python_error() {
+  try {
+    throw;
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const IndexError& error) {
+    PyErr_SetString(PyExc_IndexError, error.what());
+  } catch (const ValueError& error) {
+    PyErr_SetString(PyExc_ValueError, error.what());
+  } catch (const TypeError& error) {
+    PyErr_SetString(PyExc_TypeError, error.what());
+  } catch (const MemoryError& error) {
+    PyErr_SetString(PyExc_MemoryError, error.what());
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+}
+
+template <nb::object (*kVerb)(const Call&)>
+PyObject* call_verb(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t positional,
+                    PyObject* keywords) {
+  try {
+    return kVerb({arguments, positional, keywords}).release().ptr();
+  } catch (const std::exception&) {
+    set_python_error();
+    return nullptr;
+  }
+}
+
+template <nb::object (*kVerb)(const Call&)>
+PyMethodDef verb(const char* name, const char* doc) {
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_verb<kVerb>)),
+          METH_FASTCALL | METH_KEYWORDS, doc};
+}
+
+// The first line of each text, up to "--", is the signature that `inspect` shows.
+PyMethodDef verbs[] = {
+    verb<get>("get",
+              "get(x, index, *, out=None, mode='raise', fill=0)\n--\n\n"
+              "Return the selected elements as a new C-contiguous array of x's own library.\n\n"
+              "With `out` (exact shape and dtype, any strides), write them there and return it.\n"
+              "`mode` says what a position outside its axis means for index arrays and windows:\n"
+              "'raise', 'clip', 'wrap', or 'drop', which reads `fill`."),
+    verb<set>(
+        "set",
+        "set(x, index, value, *, reduce=None, mode='raise', unique=False, "
+        "deterministic=False)\n--\n\n"
+        "Write `value`, broadcast and cast as NumPy does, into the selected elements of x.\n\n"
+        "The last write to a repeated target wins. With `reduce` ('add', 'mul', 'min' or\n"
+        "'max') they all count. `unique=True` promises that no target is repeated."),
+    verb<updated>("updated",
+                  "updated(x, index, value, *, reduce=None, mode='raise', unique=False, "
+                  "deterministic=False)\n--\n\n"
+                  "Return a C-contiguous copy of x with the change that `set` would make."),
+    verb<embed>(
+        "embed",
+        "embed(value, shape, index, *, mode='raise', unique=False, deterministic=False)\n--\n\n"
+        "Return zeros of `shape` with `value` added at `index`: the gradient of `get`."),
+    verb<shape>(
+        "shape",
+        "shape(shape, index, *, mode='raise')\n--\n\n"
+        "Return the shape of `get`'s result for an array of `shape`. None is an unknown length."),
+    verb<explain>("explain",
+                  "explain(x, index, *, mode='raise')\n--\n\n"
+                  "Describe how `get` would work: result, merged loops, kernel and bytes moved."),
+    {}};
+
+}  // namespace
+}  // namespace slicekit::python
+
+NB_MODULE(_core, module) {
+  using namespace slicekit;
+  using namespace slicekit::python;
+  using nb::arg;
+
+  import_numpy();
+  import_window_class();
+  if (PyModule_AddFunctions(module.ptr(), verbs) < 0) nb::raise_python_error();
+  nb::register_exception_translator([](const std::exception_ptr& exception, void* /*payload*/) {
+    try {
+      std::rethrow_exception(exception);
+    } catch (const Error&) {
+      set_python_error();
+    }
+  });
+
+  module.attr("__version__") = SLICEKIT_VERSION;
+  module.def(
+      "parse_index", [](std::string_view text) { return to_python(parse_index(text)); },
+      arg("text"),
+      "Read an index as it is typed in Python, such as '1:-1, ..., ::-1'. Nothing is evaluated.");
+  module.def(
+      "format_index", [](nb::handle index) { return to_string(PythonIndex(index).index()); },
+      arg("index").none(), "Return the text of an index, which `parse_index` reads back.");
+  module.def("set_num_threads", set_num_threads, arg("n"),
+             "Set the most threads that one call may use.");
+  module.def("get_num_threads", get_num_threads, "Return the most threads that one call may use.");
+  module.def("release_memory", release_memory, "Return the cached large blocks to the system.");
+  module.def("_simd_targets", cpu::simd_targets);
+  module.def("_use_simd_target", cpu::use_simd_target);
+}

@@ -1,0 +1,163 @@
+#define SLICEKIT_DEFINES_NUMPY_API
+#include "binding/numpy_arrays.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <limits>
+
+#include "core/layout.hpp"
+
+namespace slicekit::python {
+namespace {
+
+static_assert(sizeof(npy_intp) == sizeof(int64_t), "slicekit needs a 64-bit platform");
+
+/// Smaller results use NumPy's allocator, which is faster than switching to ours.
+constexpr int64_t kOwnAllocatorBytes = 128 * KiB;
+
+constexpr std::pair<int, DType::Code> kNumbers[] = {
+    {NPY_BOOL, DType::Bool},        {NPY_INT8, DType::Int8},          {NPY_INT16, DType::Int16},
+    {NPY_INT32, DType::Int32},      {NPY_INT64, DType::Int64},        {NPY_UINT8, DType::UInt8},
+    {NPY_UINT16, DType::UInt16},    {NPY_UINT32, DType::UInt32},      {NPY_UINT64, DType::UInt64},
+    {NPY_HALF, DType::Float16},     {NPY_FLOAT, DType::Float32},      {NPY_DOUBLE, DType::Float64},
+    {NPY_CFLOAT, DType::Complex64}, {NPY_CDOUBLE, DType::Complex128}, {NPY_LONGLONG, DType::Int64},
+    {NPY_ULONGLONG, DType::UInt64}};
+
+constexpr auto kCodeByTypeNumber = [] {
+  std::array<DType::Code, NPY_NTYPES_LEGACY> codes{};
+  codes.fill(DType::Opaque);
+  for (const auto& [number, code] : kNumbers) codes[number] = code;
+  return codes;
+}();
+
+std::array<PyArray_Descr*, DType::Opaque + 1> descr_by_code;
+
+/// ml_dtypes registers its types under the names that `DType` gives them.
+DType::Code extension_code(PyArray_Descr* descr) {
+  constexpr std::string_view kModule = "ml_dtypes.";
+  const std::string_view name = descr->typeobj->tp_name;
+  if (!name.starts_with(kModule)) return DType::Opaque;
+  for (int code = DType::BFloat16; code >= DType::Float8E4M3FN; --code) {
+    const DType dtype = static_cast<DType::Code>(code);
+    if (name.substr(kModule.size()) == dtype.name()) return dtype.code();
+  }
+  return DType::Opaque;
+}
+
+void* allocate_or_null(size_t bytes, Contents contents) noexcept try {
+  return allocate_block(static_cast<int64_t>(bytes), contents);
+} catch (const std::exception&) {
+  return nullptr;
+}
+
+void* reallocate(void* /*context*/, void* old, size_t bytes) {
+  void* block = allocate_or_null(bytes, Contents::Any);
+  if (block != nullptr && old != nullptr) {
+    std::memcpy(block, old, std::min<size_t>(bytes, block_capacity(old)));
+    free_block(old);
+  }
+  return block;
+}
+
+/// With one of these an array owns its block as it would any memory, and can even be resized.
+template <Contents kContents>
+PyObject* memory_handler() {
+  static PyDataMem_Handler handler = {
+      "slicekit",
+      1,
+      {nullptr, [](void* /*context*/, size_t bytes) { return allocate_or_null(bytes, kContents); },
+       [](void* /*context*/, size_t count, size_t size) {
+         return allocate_or_null(count * size, Contents::LazyZeros);
+       },
+       reallocate, [](void* /*context*/, void* block, size_t /*bytes*/) { free_block(block); }}};
+  static PyObject* const capsule =
+      checked(PyCapsule_New(&handler, "mem_handler", nullptr)).release().ptr();
+  return capsule;
+}
+
+PyObject* new_like(const Shape& shape, nb::handle like, PyTypeObject* type) {
+  PyArray_Descr* descr = PyArray_DESCR(as_ndarray(like));
+  Py_INCREF(descr);
+  return PyArray_NewFromDescr(type, descr, shape.size(),
+                              reinterpret_cast<const npy_intp*>(shape.data()), nullptr, nullptr, 0,
+                              like.ptr());
+}
+
+}  // namespace
+
+void import_numpy() {
+  if (PyArray_ImportNumPyAPI() < 0) nb::raise_python_error();
+  for (const auto& [number, code] : kNumbers) {
+    if (descr_by_code[code] == nullptr) descr_by_code[code] = PyArray_DescrFromType(number);
+  }
+}
+
+DType dtype_of(PyArray_Descr* descr) {
+  const int number = descr->type_num;
+  if (PyArray_ISNBO(descr->byteorder)) {
+    const bool is_builtin = number >= 0 && number < NPY_NTYPES_LEGACY;
+    const DType::Code code = is_builtin ? kCodeByTypeNumber[number] : extension_code(descr);
+    if (code != DType::Opaque) return code;
+  }
+  const npy_intp size = PyDataType_ELSIZE(descr);
+  if (PyDataType_REFCHK(descr) || size > std::numeric_limits<std::uint32_t>::max()) {
+    fail<TypeError>("arrays of dtype ",
+                    nb::str(nb::handle(reinterpret_cast<PyObject*>(descr))).c_str(),
+                    " are not supported: their elements refer to objects elsewhere, so they cannot "
+                    "be moved as bits");
+  }
+  return DType::opaque(size);
+}
+
+PyArray_Descr* descr_of(DType dtype) { return descr_by_code[dtype.code()]; }
+
+Array borrow_ndarray(nb::handle array) {
+  if (!PyArray_CheckExact(array.ptr())) bridge("ndarrays", "refuse_masked")(array);
+  PyArrayObject* source = as_ndarray(array);
+  const auto rank = static_cast<size_t>(PyArray_NDIM(source));
+  return {PyArray_DATA(source),
+          dtype_of(PyArray_DESCR(source)),
+          {reinterpret_cast<const int64_t*>(PyArray_DIMS(source)), rank},
+          {reinterpret_cast<const int64_t*>(PyArray_STRIDES(source)), rank},
+          PyArray_ISWRITEABLE(source) ? Access::ReadWrite : Access::ReadOnly};
+}
+
+nb::object to_ndarray(nb::handle object, PyArray_Descr* descr) {
+  Py_XINCREF(descr);
+  return checked(PyArray_FromAny(object.ptr(), descr, 0, 0, NPY_ARRAY_FORCECAST, nullptr));
+}
+
+nb::object new_ndarray(const Shape& shape, nb::handle like, Contents contents) {
+  PyTypeObject* type = &PyArray_Type;
+  if (!PyArray_CheckExact(like.ptr()))
+    type = reinterpret_cast<PyTypeObject*>(bridge("ndarrays", "result_class")(like).ptr());
+  auto bytes = static_cast<double>(PyArray_ITEMSIZE(as_ndarray(like)));
+  for (const int64_t length : shape) bytes *= static_cast<double>(length);
+  if (bytes < kOwnAllocatorBytes) return checked(new_like(shape, like, type));
+  const nb::object previous = checked(
+      PyDataMem_SetHandler(contents == Contents::Any ? memory_handler<Contents::Any>()
+                                                     : memory_handler<Contents::LazyZeros>()));
+  nb::object array = nb::steal(new_like(shape, like, type));
+  {
+    const nb::error_scope keep_error;
+    Py_XDECREF(PyDataMem_SetHandler(previous.ptr()));
+  }
+  return checked(array.release().ptr());
+}
+
+nb::object copy_to_ndarray(const Array& array) {
+  PyArray_Descr* descr = descr_of(array.dtype());
+  Py_INCREF(descr);
+  const nb::object view = checked(PyArray_NewFromDescr(
+      &PyArray_Type, descr, array.rank(), reinterpret_cast<const npy_intp*>(array.shape().data()),
+      reinterpret_cast<const npy_intp*>(array.strides().data()), array.bytes(), 0, nullptr));
+  return checked(PyArray_NewCopy(as_ndarray(view), NPY_CORDER));
+}
+
+bool has_gaps(PyArray_Descr* descr) {
+  return PyDataType_HASFIELDS(descr) && nb::cast<bool>(bridge("records", "has_gaps")(
+                                            nb::handle(reinterpret_cast<PyObject*>(descr))));
+}
+
+}  // namespace slicekit::python

@@ -1,0 +1,82 @@
+#include "binding/operand.hpp"
+
+namespace slicekit::python {
+namespace {
+
+bool is_true(PyObject* result) { return checked(result).ptr() == Py_True; }
+
+/// PyTorch's C table exports these tensors without complaint, though their bits are not the whole
+/// story.
+bool needs_inspection(nb::handle tensor) {
+  static PyObject* const requires_grad = interned("requires_grad");
+  static PyObject* const is_neg = interned("is_neg");
+  return is_true(PyObject_GetAttr(tensor.ptr(), requires_grad)) ||
+         is_true(PyObject_CallMethodNoArgs(tensor.ptr(), is_neg));
+}
+
+bool is_conjugated(nb::handle tensor, DLDataType type) {
+  static PyObject* const is_conj = interned("is_conj");
+  return type.code == kDLComplex && is_true(PyObject_CallMethodNoArgs(tensor.ptr(), is_conj));
+}
+
+}  // namespace
+
+Array Operand::borrow() {
+  if (PyArray_Check(source_.ptr())) return borrow_ndarray(source_);
+  producer_ = producer_of(source_);
+  if (producer_ != nullptr) return borrow_foreign();
+  is_converted_ = true;
+  source_ = to_ndarray(source_, nullptr);
+  return borrow_ndarray(source_);
+}
+
+Array Operand::borrow_foreign() {
+  const auto resolve = [this] {
+    const nb::tuple resolved = nb::borrow<nb::tuple>(bridge("tensors", "plain_tensor")(source_));
+    source_ = resolved[0];
+    is_resolved_copy_ = nb::cast<bool>(resolved[1]);
+  };
+  const bool is_unusual = producer_->is_torch && (!producer_->is_plain_torch || !producer_->table ||
+                                                  needs_inspection(source_));
+  if (is_unusual) resolve();
+  Export exported = export_array(source_, *producer_);
+  if (producer_->is_torch && !is_unusual && is_conjugated(source_, exported.tensor.dtype)) {
+    resolve();
+    exported = export_array(source_, *producer_);
+  }
+  foreign_type_ = exported.tensor.dtype;
+  capsule_ = exported.capsule;
+  return borrow_export(exported);
+}
+
+bool Operand::has_type_of(const Operand& other) const {
+  if (array_.dtype() != other.array_.dtype()) return false;
+  if (array_.dtype().code() != DType::Opaque) return true;
+  if (is_ndarray() != other.is_ndarray()) return false;
+  if (is_ndarray()) return PyArray_EquivTypes(descr(), other.descr()) != 0;
+  return foreign_type_.code == other.foreign_type_.code &&
+         foreign_type_.bits == other.foreign_type_.bits;
+}
+
+void Operand::check_mutable(const char* role, const char* advice) const {
+  if (is_converted_)
+    fail<TypeError>(role, " must be a NumPy array, or an array that speaks DLPack");
+  if (producer_ != nullptr && producer_->is_immutable) {
+    fail<TypeError>(role, " is a ", class_name(source_), ", which is immutable; ", advice);
+  }
+}
+
+void Operand::note_write() const {
+  if (producer_ == nullptr || !producer_->is_torch) return;
+  // Autograd compares this counter to find out that a tensor which it saved has changed.
+  static PyObject* increment_version = nullptr;
+  if (increment_version == nullptr) {
+    increment_version =
+        nb::object(nb::module_::import_("torch.autograd.graph").attr("increment_version"))
+            .release()
+            .ptr();
+  }
+  checked(PyObject_CallOneArg(increment_version, source_.ptr()));
+}
+
+}  // namespace slicekit::python

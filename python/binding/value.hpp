@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include "binding/operand.hpp"
+
+namespace slicekit::python {
+
+/// What is to be written into a target, in a type that the engine can cast to the target's.
+/// Python's own objects, and the types that only NumPy knows, are converted by NumPy.
+class Value {
+ public:
+  Value(nb::handle object, const Operand& target, Reduce reduce);
+  Value(const Value&) = delete;
+  Value& operator=(const Value&) = delete;
+  ~Value() = default;
+
+  const Array& array() const { return scalar_ ? *scalar_ : operand_->array(); }
+
+ private:
+  bool try_scalar(nb::handle object, const Operand& target, Reduce reduce);
+
+  std::optional<Operand> operand_;
+  std::optional<Array> scalar_;
+  alignas(16) byte scalar_bytes_[16];
+};
+
+}  // namespace slicekit::python

@@ -1,0 +1,133 @@
+#include "binding/verbs.hpp"
+
+#include "binding/index.hpp"
+#include "binding/value.hpp"
+#include "index/selection.hpp"
+
+namespace slicekit::python {
+namespace {
+
+constexpr const char* kWriteNames[] = {"x",    "index",  "value",        "reduce",
+                                       "mode", "unique", "deterministic"};
+
+/// Passes a call on, unchanged, to a function in `slicekit._bridges`.
+nb::object delegate(const char* module, const char* name, const Call& call) {
+  return checked(PyObject_Vectorcall(bridge(module, name).ptr(), call.arguments, call.positional,
+                                     call.keywords));
+}
+
+/// Dates, long doubles and byte-swapped numbers have arithmetic, but only NumPy knows it.
+bool only_numpy_can_reduce(const Operand& operand) {
+  return operand.array().dtype().code() == DType::Opaque && operand.is_ndarray() &&
+         (PyDataType_ISNUMBER(operand.descr()) || PyDataType_ISDATETIME(operand.descr()) ||
+          PyDataType_ISUSERDEF(operand.descr()));
+}
+
+WriteOptions write_options(nb::handle reduce, nb::handle mode, nb::handle unique,
+                           nb::handle deterministic) {
+  return {to_reduce(reduce), to_mode(mode), to_flag(unique), to_flag(deterministic)};
+}
+
+void get_into(const Operand& x, const Index& index, const Operand& out,
+              const ReadOptions& options) {
+  if (x.array().dtype() == out.array().dtype() && !out.has_type_of(x)) {
+    fail<TypeError>("out holds ", nb::str(out.object().attr("dtype")).c_str(),
+                    ", but the result holds ", nb::str(x.object().attr("dtype")).c_str());
+  }
+  {
+    PythonHost host(x);
+    slicekit::get(x.array(), index, out.array(), options, host);
+  }
+  out.note_write();
+}
+
+}  // namespace
+
+nb::object get(const Call& call) {
+  const auto [x_object, subscript, out_object, mode, fill_object] =
+      bind(call, "get", {"x", "index", "out", "mode", "fill"}, 2);
+  const PythonIndex index(subscript);
+  const Operand x(x_object);
+  ReadOptions options;
+  options.mode = to_mode(mode);
+  std::optional<Value> fill;
+  // The default means no bits set in every type, though NumPy would write "0" into a string.
+  const bool is_default_fill =
+      !fill_object || (PyLong_CheckExact(fill_object.ptr()) && !to_flag(fill_object));
+  if (options.mode == Mode::Drop && !is_default_fill)
+    options.fill = fill.emplace(fill_object, x, Reduce::None).array();
+  if (!out_object || out_object.is_none()) {
+    PythonHost host(x);
+    return host.finish(slicekit::get(x.array(), index.index(), options, host));
+  }
+  const Operand out(out_object);
+  out.check_mutable("out", "leave it out to get a new array");
+  if (out.needs_bridge_to_write()) return delegate("outputs", "get", call);
+  get_into(x, index.index(), out, options);
+  return nb::borrow(out_object);
+}
+
+nb::object set(const Call& call) {
+  const auto [x_object, subscript, value_object, reduce, mode, unique, deterministic] =
+      bind(call, "set", kWriteNames, 3);
+  const WriteOptions options = write_options(reduce, mode, unique, deterministic);
+  const PythonIndex index(subscript);
+  const Operand x(x_object);
+  x.check_mutable("the target", "use slicekit.updated to get a changed copy");
+  if (options.reduce != Reduce::None && only_numpy_can_reduce(x))
+    return delegate("reductions", "write", call);
+  if (x.needs_bridge_to_write())
+    return delegate(x.is_ndarray() ? "records" : "tensors", "write", call);
+  const Value value(value_object, x, options.reduce);
+  {
+    PythonHost host(x);
+    slicekit::set(x.array(), index.index(), value.array(), options, host);
+  }
+  x.note_write();
+  return nb::none();
+}
+
+nb::object updated(const Call& call) {
+  const auto [x_object, subscript, value_object, reduce, mode, unique, deterministic] =
+      bind(call, "updated", kWriteNames, 3);
+  const WriteOptions options = write_options(reduce, mode, unique, deterministic);
+  const PythonIndex index(subscript);
+  const Operand x(x_object);
+  if (options.reduce != Reduce::None && only_numpy_can_reduce(x))
+    return delegate("reductions", "updated", call);
+  const Value value(value_object, x, options.reduce);
+  PythonHost host(x);
+  return host.finish(slicekit::updated(x.array(), index.index(), value.array(), options, host));
+}
+
+nb::object embed(const Call& call) {
+  const auto [value_object, lengths, subscript, mode, unique, deterministic] =
+      bind(call, "embed", {"value", "shape", "index", "mode", "unique", "deterministic"}, 3);
+  const WriteOptions options = write_options({}, mode, unique, deterministic);
+  const Shape shape = to_shape(lengths, false);
+  const PythonIndex index(subscript);
+  const Operand value(value_object);
+  if (only_numpy_can_reduce(value) && !options.unique && may_repeat(index.index()))
+    return delegate("reductions", "embed", call);
+  PythonHost host(value);
+  return host.finish(slicekit::embed(value.array(), shape, index.index(), options, host));
+}
+
+nb::object shape(const Call& call) {
+  const auto [lengths, subscript, mode] = bind(call, "shape", {"shape", "index", "mode"}, 2);
+  nb::list result;
+  for (const int64_t length :
+       slicekit::shape(to_shape(lengths, true), PythonIndex(subscript).index(), to_mode(mode))) {
+    result.append(length == kUnknown ? nb::none() : nb::object(nb::int_(length)));
+  }
+  return nb::tuple(result);
+}
+
+nb::object explain(const Call& call) {
+  const auto [x_object, subscript, mode] = bind(call, "explain", {"x", "index", "mode"}, 2);
+  const PythonIndex index(subscript);
+  return nb::str(
+      slicekit::explain(Operand(x_object).array(), index.index(), to_mode(mode)).c_str());
+}
+
+}  // namespace slicekit::python

@@ -1,0 +1,49 @@
+"""Arrays of any library that speaks DLPack."""
+
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from slicekit._bridges import tensors
+
+_IMMUTABLE_LIBRARIES = {"jax", "jaxlib", "tensorflow"}
+
+
+class Traits(NamedTuple):
+    is_torch: bool
+    is_plain_torch: bool
+    is_immutable: bool
+
+
+def traits_of(cls: type) -> Traits:
+    torch = sys.modules.get("torch")
+    is_torch = torch is not None and issubclass(cls, torch.Tensor)
+    return Traits(
+        is_torch=is_torch,
+        is_plain_torch=torch is not None and cls is torch.Tensor,
+        is_immutable=any(_library_of(base) in _IMMUTABLE_LIBRARIES for base in cls.__mro__),
+    )
+
+
+def export(array: Any) -> object:
+    if traits_of(type(array)).is_torch:
+        tensors.refuse_without_memory(array)
+    try:
+        return array.__dlpack__(max_version=(1, 3))
+    except TypeError:  # The standard's way to find a producer from before DLPack 1.0.
+        return array.__dlpack__()
+
+
+def import_like(result: Any, like: Any) -> Any:
+    """`result` as an array of `like`'s library, or of NumPy's if that cannot import one."""
+    if traits_of(type(like)).is_torch:
+        return sys.modules["torch"].from_dlpack(result)
+    if hasattr(like, "__array_namespace__"):
+        return like.__array_namespace__().from_dlpack(result)
+    library = sys.modules.get(_library_of(type(like)))
+    return getattr(library, "from_dlpack", np.from_dlpack)(result)
+
+
+def _library_of(cls: type) -> str:
+    return cls.__module__.partition(".")[0]

@@ -1,0 +1,127 @@
+"""Random arrays and indices, large enough to reach the vector kernels and the threads."""
+
+import numpy as np
+
+import slicekit as sk
+
+EVERY_WIDTH = ["u1", "u1", "i2", "f2", "f4", "f4", "f8", "c16", "S3", "V6", "V12", "V40", "V100"]
+NUMBERS = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]
+INTEGERS = ["i8", "i8", "i8", "i4", "i4", "i2", "i1", "u1", "u2", "u4", "u8"]
+
+
+def pick(rng, options):
+    return options[rng.integers(len(options))]
+
+
+def draw_shape(rng, elements):
+    rank = pick(rng, [1, 2, 2, 3, 3, 3, 4, 4, 5])
+    lengths = [pick(rng, [1, 2, 3, 3, 4, 5, 8, 16, 17, 33, 64, 70]) for _ in range(rank)]
+    while np.prod(lengths) > elements:
+        lengths[np.argmax(lengths)] //= 2
+    lengths[rng.integers(rank)] *= int(rng.integers(1, elements // np.prod(lengths) + 1))
+    return tuple(lengths)
+
+
+def draw_values(rng, shape, dtype):
+    dtype = np.dtype(dtype)
+    if dtype.kind in "SV":
+        bits = rng.integers(1, 256, (*shape, dtype.itemsize), np.uint8)
+        return bits.view(dtype)[..., 0]
+    if dtype.kind in "biu":
+        return np.asarray(rng.integers(-100, 100, shape) % (2 if dtype == bool else 999), dtype)
+    values = np.asarray(rng.normal(size=shape))
+    return np.asarray(values + 1j * rng.normal(size=shape) if dtype.kind == "c" else values, dtype)
+
+
+def in_any_layout(rng, array):
+    """The same values, perhaps transposed, reversed, spaced out or misaligned in memory."""
+    if rng.random() < 0.5 or array.ndim == 0:
+        return np.array(array, order="C")
+    order = rng.permutation(array.ndim) if rng.random() < 0.6 else np.arange(array.ndim)
+    steps = [pick(rng, [1, 1, 1, 1, -1, 2]) for _ in order]
+    lengths = [array.shape[axis] * abs(step) for axis, step in zip(order, steps, strict=True)]
+    skipped = pick(rng, [0, 0, 1])
+    memory = np.zeros(skipped + int(np.prod(lengths)) * array.itemsize, np.uint8)
+    view = memory[skipped:].view(array.dtype).reshape(lengths)
+    view = view[tuple(slice(None, None, step) for step in steps)].transpose(np.argsort(order))
+    view[...] = array
+    return view
+
+
+def memory_of(array):
+    """The whole buffer that a view lies in."""
+    return array if array.base is None else memory_of(array.base)
+
+
+def draw_array(rng, shape, dtype):
+    return in_any_layout(rng, draw_values(rng, shape, dtype))
+
+
+def draw_broadcast(rng, shape, dtype):
+    """A value for a selection of `shape`: as a rule of that shape, else one that broadcasts."""
+    if rng.random() < 0.4:
+        shape = [n if rng.random() < 0.5 else 1 for n in shape[rng.integers(len(shape) + 1) :]]
+    return draw_array(rng, tuple(shape), dtype)
+
+
+def draw_slice(rng, length):
+    if rng.random() < 0.4:
+        return slice(None)
+    step = pick(rng, [1, 1, 1, -1, -1, 2, 2, -2, 3, 4, -5, 9])
+    margins = [pick(rng, [0, 0, 1, length // 3]) for _ in range(2)]
+    if step > 0:
+        return slice(margins[0], length - margins[1], step)
+    return slice(-1 - margins[0], margins[1] or None, step)
+
+
+def draw_basic_index(rng, shape):
+    items = [
+        int(rng.integers(-n, n)) if n and rng.random() < 0.12 else draw_slice(rng, n) for n in shape
+    ]
+    if rng.random() < 0.2:
+        items.insert(rng.integers(len(items) + 1), None)
+    return tuple(items)
+
+
+def draw_lookup(rng, length, table, mode):
+    """An index array or a window that broadcasts to `table`."""
+    shape = tuple(n if rng.random() < 0.8 else 1 for n in table)
+    is_window = rng.random() < 0.4
+    longest = length + 3 if mode in ("wrap", "drop") else length
+    size = int(rng.integers(1, min(longest, pick(rng, [3, 8, 70])) + 1)) if is_window else 1
+    if mode != "raise" and (rng.random() < 0.7 or size > length):
+        lowest, highest = -size - 2, length + 2
+    else:
+        lowest, highest = (0 if is_window or rng.random() < 0.7 else -length), length - size
+    dtype = np.iinfo(pick(rng, INTEGERS))
+    starts = rng.integers(max(lowest, dtype.min), min(highest, dtype.max) + 1, shape, dtype.dtype)
+    starts = in_any_layout(rng, starts)
+    return sk.window(starts, size) if is_window else starts
+
+
+def draw_lookup_index(rng, shape, mode):
+    """Index arrays and windows among slices, selecting about as many elements as there are."""
+    items = [draw_slice(rng, length) for length in shape]
+    axes = rng.permutation(len(shape))[: pick(rng, [1, 1, 2, 3])]
+    entries = min(int(np.prod([shape[axis] for axis in axes])), pick(rng, [4, 40, 1500, 20000]))
+    table = pick(rng, [(entries,), (entries,), (entries // 3 + 1, 3), (2, entries // 2 + 1), ()])
+    for axis in axes:
+        items[axis] = draw_lookup(rng, shape[axis], table, mode)
+    if np.prod(sk.shape(shape, tuple(items), mode=mode)) > 8 * np.prod(shape) + 1000:
+        return draw_lookup_index(rng, shape, mode)
+    return tuple(items)
+
+
+def draw_mask_index(rng, shape):
+    first = int(rng.integers(len(shape))) if rng.random() < 0.4 else 0
+    last = int(rng.integers(first, len(shape))) + 1 if rng.random() < 0.6 else len(shape)
+    density = pick(rng, [0, 0.005, 0.1, 0.5, 0.5, 0.95, 1])
+    mask = rng.random(shape[first:last]) < density
+    # Any byte but zero is true.
+    mask = in_any_layout(rng, mask * rng.integers(1, 256, mask.shape, np.uint8)).view(bool)
+    if rng.random() < 0.1:
+        mask = np.broadcast_to(mask[:1], mask.shape)
+    after = list(draw_basic_index(rng, shape[last:])) if rng.random() < 0.5 else []
+    if last < len(shape) and rng.random() < 0.2:
+        after = [rng.integers(0, shape[last], np.count_nonzero(mask))]
+    return (*draw_basic_index(rng, shape[:first]), mask, *after)

@@ -1,0 +1,100 @@
+"""Seeded jobs of every index kind, layout and width, on each instruction set."""
+
+import numpy as np
+import pytest
+
+import drawing
+import reference
+import slicekit as sk
+from drawing import pick
+from reference import assert_same
+
+pytestmark = [
+    pytest.mark.usefixtures("simd_target"),
+    pytest.mark.parametrize("kind", ["basic", "lookup", "mask"]),
+]
+
+
+def jobs(rng, kind, dtypes, count=150):
+    for _ in range(count):
+        shape = drawing.draw_shape(rng, pick(rng, [30, 700, 5000, 5000, 20_000, 20_000, 150_000]))
+        x = drawing.draw_array(rng, shape, pick(rng, dtypes))
+        mode = pick(rng, ["raise", "raise", "clip", "wrap", "drop"])
+        if kind == "lookup":
+            index = drawing.draw_lookup_index(rng, shape, mode)
+        else:
+            draw = drawing.draw_basic_index if kind == "basic" else drawing.draw_mask_index
+            index = draw(rng, shape)
+        yield x, index, mode, f"{x.shape} {x.strides} {x.dtype} {mode} {index}"
+
+
+def check_write(x, index, value, context, **options):
+    expected = reference.updated(x, index, value, **options)
+    assert_same(sk.updated(x, index, value, **options), expected, context)
+    before = x.copy()
+    memory = drawing.memory_of(x).tobytes()
+    sk.set(x, index, value, **options)
+    assert_same(x, expected, context)
+    x[...] = before
+    assert drawing.memory_of(x).tobytes() == memory, f"wrote outside the array: {context}"
+
+
+def test_get(rng, kind):
+    for x, index, mode, context in jobs(rng, kind, drawing.EVERY_WIDTH):
+        fill = drawing.draw_values(rng, (), x.dtype)
+        expected = reference.get(x, index, mode, fill)
+        result = sk.get(x, index, mode=mode, fill=fill)
+        assert_same(result, expected, context)
+        assert result.flags.c_contiguous
+        assert result.flags.owndata
+        assert sk.shape(x.shape, index, mode=mode) == expected.shape
+        out = drawing.in_any_layout(rng, np.zeros_like(expected))
+        assert sk.get(x, index, out=out, mode=mode, fill=fill) is out
+        assert_same(out, expected, context)
+
+
+def test_set_and_updated(rng, kind):
+    for x, index, mode, context in jobs(rng, kind, drawing.EVERY_WIDTH):
+        value = drawing.draw_broadcast(rng, sk.shape(x.shape, index, mode=mode), x.dtype)
+        check_write(x, index, value, context, mode=mode)
+
+
+def test_casts(rng, kind):
+    for x, index, mode, context in jobs(rng, kind, drawing.NUMBERS, 60):
+        source = pick(rng, ["?", "u1", "i2", "i4", "i8", "f2", "f4", "f8"])
+        value = drawing.draw_broadcast(rng, sk.shape(x.shape, index, mode=mode), source)
+        np.absolute(value, out=value)  # C leaves negative floats undefined as unsigned integers.
+        check_write(x, index, value, f"{source} into {context}", mode=mode)
+
+
+def test_reductions(rng, kind):
+    for x, index, mode, context in jobs(rng, kind, drawing.NUMBERS):
+        # NumPy's complex products are fused or not, depending on the machine.
+        reduce = pick(rng, ["add", "min", "max"] + ["mul"] * (x.dtype.kind != "c"))
+        wider = {"i": "i8", "f": "f8", "c": "c16"}.get(x.dtype.kind, x.dtype)
+        source = pick(rng, [x.dtype, x.dtype, x.dtype, wider, "?"])
+        value = drawing.draw_broadcast(rng, sk.shape(x.shape, index, mode=mode), source)
+        check_write(x, index, value, f"{reduce} {source} {context}", reduce=reduce, mode=mode)
+
+
+def test_embed(rng, kind):
+    for x, index, mode, context in jobs(rng, kind, ["u1", "i2", "f2", "f4", "f8", "c16"], 100):
+        value = drawing.draw_broadcast(rng, sk.shape(x.shape, index, mode=mode), x.dtype)
+        expected = reference.updated(np.zeros_like(x), index, value, "add", mode)
+        assert_same(sk.embed(value, x.shape, index, mode=mode), expected, context)
+
+
+def test_overlap_equals_copying_first(rng, kind):
+    for x, index, mode, context in jobs(rng, kind, drawing.EVERY_WIDTH, 60):
+        x = np.ascontiguousarray(x)
+        shape = sk.shape(x.shape, index, mode=mode)
+        size = int(np.prod(shape))
+        if size > x.size:
+            continue
+        inside = x.reshape(-1)[:: pick(rng, [1, -1])][rng.integers(x.size - size + 1) :][:size]
+        inside = inside.reshape(shape)
+        expected = reference.updated(x, index, inside.copy(), mode=mode)
+        sk.set(x, index, inside, mode=mode)
+        assert_same(x, expected, context)
+        expected = reference.get(x, index, mode)
+        assert_same(sk.get(x, index, out=inside, mode=mode), expected, context)
