@@ -38,6 +38,10 @@ endif()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(slicekit ${sources})
 add_library(slicekit::slicekit ALIAS slicekit)
+# Outside the kernels, loops run over a few axes, and vectorising them only slows small calls.
+set(scalar_code_options -fno-tree-vectorize -fno-tree-slp-vectorize)
+list(FILTER sources EXCLUDE REGEX "/cpu/kernels/")
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${scalar_code_options}")
 target_compile_features(slicekit PUBLIC cxx_std_20)
 target_include_directories(slicekit PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -19,10 +19,11 @@ nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
 target_include_directories(_core PRIVATE .)
 target_include_directories(_core SYSTEM PRIVATE ${dlpack_include_dir})
 target_link_libraries(_core PRIVATE slicekit slicekit_internal Python::NumPy)
+target_compile_options(_core PRIVATE ${scalar_code_options})
 target_compile_definitions(_core PRIVATE SLICEKIT_VERSION="${PROJECT_VERSION}")
 
-# Calls inside the module are then direct, which small slices notice.
-set_target_properties(slicekit PROPERTIES CXX_VISIBILITY_PRESET hidden)
+# Calls inside the module are then direct or inlined, which small slices notice.
+set_target_properties(slicekit _core PROPERTIES CXX_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION ON)
 
 set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN)
 install(TARGETS _core LIBRARY DESTINATION slicekit COMPONENT python)

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <memory>
 #include <new>
+#include <type_traits>
 #include <utility>
 
 namespace slicekit {
@@ -64,14 +65,14 @@ class SmallVector {
 
   /// The arguments must not refer to elements of this vector.
   template <class... Arguments>
-  T& emplace_back(Arguments&&... arguments) {
+  [[gnu::always_inline]] T& emplace_back(Arguments&&... arguments) {
     reserve(size_ + 1);
     T* added = ::new (static_cast<void*>(end())) T(std::forward<Arguments>(arguments)...);
     ++size_;
     return *added;
   }
 
-  void push_back(T value) { emplace_back(std::move(value)); }
+  [[gnu::always_inline]] void push_back(T value) { emplace_back(std::move(value)); }
   void pop_back() { std::destroy_at(data_ + --size_); }
   void clear() { truncate(0); }
 
@@ -85,9 +86,17 @@ class SmallVector {
     while (size_ < count) emplace_back(value);
   }
 
+  /// Sets the size, for a plain type, and leaves any new elements to be written through the result.
+  T* resize_for_overwrite(int count) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    reserve(count);
+    size_ = count;
+    return data_;
+  }
+
   void insert(int position, T value) {
     push_back(std::move(value));
-    std::rotate(begin() + position, end() - 1, end());
+    for (T* place = end() - 1; place != begin() + position; --place) std::swap(place[-1], place[0]);
   }
 
   void erase(int position) {
@@ -97,7 +106,9 @@ class SmallVector {
 
   template <class Iterator>
   void append(Iterator first, Iterator last) {
-    for (; first != last; ++first) emplace_back(*first);
+    reserve(size_ + static_cast<int>(std::distance(first, last)));
+    T* to = end();
+    for (; first != last; ++first, ++to, ++size_) ::new (static_cast<void*>(to)) T(*first);
   }
 
   void reserve(int count) {

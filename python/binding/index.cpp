@@ -10,8 +10,7 @@ PyObject* starts_name = nullptr;
 PyObject* size_name = nullptr;
 
 /// Python clamps a bound of any size.
-std::optional<int64_t> to_bound(PyObject* bound) {
-  if (bound == Py_None) return std::nullopt;
+int64_t to_bound(PyObject* bound) {
   if (!PyLong_CheckExact(bound) && !PyIndex_Check(bound)) {
     fail<TypeError>(
         "slice indices must be integers or None or have an __index__ method, but one is a ",
@@ -29,6 +28,18 @@ int64_t to_integer(nb::handle object) {
   if (value == -1 && PyErr_Occurred()) nb::raise_python_error();
   return value;
 }
+
+bool holds_plain_indices(nb::handle ndarray) {
+  PyArrayObject* array = as_ndarray(ndarray);
+  return PyArray_ISBOOL(array) || (PyArray_ISINTEGER(array) && PyArray_ISNOTSWAPPED(array));
+}
+
+/// Lets an `Item` be built around the borrowed array, with no copy of it.
+struct Borrowing {
+  operator Array() const { return borrow_ndarray(ndarray); }  // NOLINT(*-explicit-*)
+
+  nb::handle ndarray;
+};
 
 /// A flat list of Python's integers, which is read here ten times faster than NumPy reads it.
 std::optional<Array> read_integer_list(nb::handle object) {
@@ -85,11 +96,13 @@ void PythonIndex::add(nb::handle item) {
   if (PySlice_Check(item.ptr())) {
     const auto* source = reinterpret_cast<PySliceObject*>(item.ptr());
     auto& slice = *std::get_if<Slice>(&index_.emplace_back(std::in_place_type<Slice>));
-    slice.start = to_bound(source->start);
-    slice.stop = to_bound(source->stop);
-    slice.step = to_bound(source->step);
+    if (source->start != Py_None) slice.start = to_bound(source->start);
+    if (source->stop != Py_None) slice.stop = to_bound(source->stop);
+    if (source->step != Py_None) slice.step = to_bound(source->step);
   } else if (PyLong_CheckExact(item.ptr())) {
     index_.emplace_back(to_integer(item));
+  } else if (PyArray_CheckExact(item.ptr()) && holds_plain_indices(item)) {
+    index_.emplace_back(std::in_place_type<Array>, Borrowing{item});
   } else if (item.ptr() == Py_Ellipsis) {
     index_.emplace_back(ellipsis);
   } else if (item.is_none()) {
@@ -117,10 +130,8 @@ void PythonIndex::add_unusual(nb::handle item) {
 
 Array PythonIndex::to_array(nb::handle object) {
   if (auto list = read_integer_list(object)) return *std::move(list);
-  const bool is_plain = PyArray_Check(object.ptr()) ? PyArray_ISBOOL(as_ndarray(object)) ||
-                                                          (PyArray_ISINTEGER(as_ndarray(object)) &&
-                                                           PyArray_ISNOTSWAPPED(as_ndarray(object)))
-                                                    : producer_of(object) != nullptr;
+  const bool is_plain =
+      PyArray_Check(object.ptr()) ? holds_plain_indices(object) : producer_of(object) != nullptr;
   return operands_
       .emplace_back(is_plain ? nb::borrow(object) : bridge("ndarrays", "index_array")(object))
       .array();

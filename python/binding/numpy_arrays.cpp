@@ -45,6 +45,19 @@ DType::Code extension_code(PyArray_Descr* descr) {
   return DType::Opaque;
 }
 
+[[gnu::noinline]] DType uncommon_dtype_of(PyArray_Descr* descr) {
+  const DType::Code code = PyArray_ISNBO(descr->byteorder) ? extension_code(descr) : DType::Opaque;
+  if (code != DType::Opaque) return code;
+  const npy_intp size = PyDataType_ELSIZE(descr);
+  if (PyDataType_REFCHK(descr) || size > std::numeric_limits<std::uint32_t>::max()) {
+    fail<TypeError>("arrays of dtype ",
+                    nb::str(nb::handle(reinterpret_cast<PyObject*>(descr))).c_str(),
+                    " are not supported: their elements refer to objects elsewhere, so they cannot "
+                    "be moved as bits");
+  }
+  return DType::opaque(size);
+}
+
 void* allocate_or_null(size_t bytes, Contents contents) noexcept try {
   return allocate_block(static_cast<int64_t>(bytes), contents);
 } catch (const std::exception&) {
@@ -94,20 +107,11 @@ void import_numpy() {
 }
 
 DType dtype_of(PyArray_Descr* descr) {
-  const int number = descr->type_num;
-  if (PyArray_ISNBO(descr->byteorder)) {
-    const bool is_builtin = number >= 0 && number < NPY_NTYPES_LEGACY;
-    const DType::Code code = is_builtin ? kCodeByTypeNumber[number] : extension_code(descr);
-    if (code != DType::Opaque) return code;
-  }
-  const npy_intp size = PyDataType_ELSIZE(descr);
-  if (PyDataType_REFCHK(descr) || size > std::numeric_limits<std::uint32_t>::max()) {
-    fail<TypeError>("arrays of dtype ",
-                    nb::str(nb::handle(reinterpret_cast<PyObject*>(descr))).c_str(),
-                    " are not supported: their elements refer to objects elsewhere, so they cannot "
-                    "be moved as bits");
-  }
-  return DType::opaque(size);
+  const auto number = static_cast<unsigned>(descr->type_num);
+  const bool is_common = number < kCodeByTypeNumber.size() &&
+                         kCodeByTypeNumber[number] != DType::Opaque &&
+                         PyArray_ISNBO(descr->byteorder);
+  return is_common ? kCodeByTypeNumber[number] : uncommon_dtype_of(descr);
 }
 
 PyArray_Descr* descr_of(DType dtype) { return descr_by_code[dtype.code()]; }

@@ -1,5 +1,7 @@
 #include "binding/value.hpp"
 
+#include <optional>
+
 namespace slicekit::python {
 namespace {
 

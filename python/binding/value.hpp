@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "binding/operand.hpp"
 
 namespace slicekit::python {
@@ -20,8 +18,8 @@ class Value {
  private:
   bool try_scalar(nb::handle object, const Operand& target, Reduce reduce);
 
-  std::optional<Operand> operand_;
-  std::optional<Array> scalar_;
+  Deferred<Operand> operand_;
+  Deferred<Array> scalar_;
   alignas(16) byte scalar_bytes_[16];
 };
 

@@ -28,8 +28,7 @@ WriteOptions write_options(nb::handle reduce, nb::handle mode, nb::handle unique
   return {to_reduce(reduce), to_mode(mode), to_flag(unique), to_flag(deterministic)};
 }
 
-void get_into(const Operand& x, const Index& index, const Operand& out,
-              const ReadOptions& options) {
+void get_into(const Operand& x, const Index& index, const Operand& out, ReadMode options) {
   if (x.array().dtype() == out.array().dtype() && !out.has_type_of(x)) {
     fail<TypeError>("out holds ", nb::str(out.object().attr("dtype")).c_str(),
                     ", but the result holds ", nb::str(x.object().attr("dtype")).c_str());
@@ -48,14 +47,13 @@ nb::object get(const Call& call) {
       bind(call, "get", {"x", "index", "out", "mode", "fill"}, 2);
   const PythonIndex index(subscript);
   const Operand x(x_object);
-  ReadOptions options;
-  options.mode = to_mode(mode);
-  std::optional<Value> fill;
+  ReadMode options{to_mode(mode)};
+  Deferred<Value> fill;
   // The default means no bits set in every type, though NumPy would write "0" into a string.
   const bool is_default_fill =
       !fill_object || (PyLong_CheckExact(fill_object.ptr()) && !to_flag(fill_object));
   if (options.mode == Mode::Drop && !is_default_fill)
-    options.fill = fill.emplace(fill_object, x, Reduce::None).array();
+    options.fill = &fill.emplace(fill_object, x, Reduce::None).array();
   if (!out_object || out_object.is_none()) {
     PythonHost host(x);
     return host.finish(slicekit::get(x.array(), index.index(), options, host));

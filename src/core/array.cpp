@@ -12,11 +12,16 @@ Array::Array(void* data, DType dtype, std::span<const int64_t> shape,
       dtype_(dtype),
       access_(access),
       size_(checked_size(shape, dtype)),
-      shape_(shape.begin(), shape.end()),
-      strides_(strides.begin(), strides.end()),
       owner_(std::move(owner)) {
-  if (strides.size() != shape.size()) {
-    fail<ValueError>("shape ", shape_, " needs ", rank(), " strides, but got ", strides.size());
+  const auto rank = static_cast<int>(shape.size());
+  if (strides.size() != shape.size())
+    fail<ValueError>("an array with ", rank, " axes needs as many strides, but got ",
+                     strides.size());
+  int64_t* lengths = shape_.resize_for_overwrite(rank);
+  int64_t* steps = strides_.resize_for_overwrite(rank);
+  for (int axis = 0; axis < rank; ++axis) {
+    lengths[axis] = shape[axis];
+    steps[axis] = strides[axis];
   }
   if (data == nullptr && size_in_bytes() > 0) {
     fail<ValueError>("an array of shape ", shape_, " has no memory");
@@ -29,9 +34,12 @@ Array Array::empty(const Shape& shape, DType dtype) {
 
 Strides Array::contiguous_strides(const Shape& shape, DType dtype) {
   checked_size(shape, dtype);
-  Strides strides(shape.size(), dtype.size());
-  for (int axis = shape.size() - 1; axis > 0; --axis) {
-    strides[axis - 1] = strides[axis] * std::max<int64_t>(shape[axis], 1);
+  Strides strides;
+  int64_t* steps = strides.resize_for_overwrite(shape.size());
+  int64_t step = dtype.size();
+  for (int axis = shape.size() - 1; axis >= 0; --axis) {
+    steps[axis] = step;
+    step *= std::max<int64_t>(shape[axis], 1);
   }
   return strides;
 }

@@ -32,6 +32,38 @@ template <class T>
   std::memcpy(to, &value, sizeof(T));
 }
 
+/// Room for a large object that may be made later. g++ 12 clears all of an empty `std::optional`,
+/// which takes a tenth of a small slice's time.
+template <class T>
+class Deferred {
+ public:
+  Deferred() {}  // NOLINT(modernize-use-equals-default): that would be deleted, for the union.
+  Deferred(const Deferred&) = delete;
+  Deferred& operator=(const Deferred&) = delete;
+  ~Deferred() { reset(); }
+
+  template <class... Arguments>
+  T& emplace(Arguments&&... arguments) {
+    reset();
+    made_ = std::construct_at(&value_, std::forward<Arguments>(arguments)...);
+    return *made_;
+  }
+
+  explicit operator bool() const { return made_ != nullptr; }
+  const T& operator*() const { return *made_; }
+  const T* operator->() const { return made_; }
+
+ private:
+  void reset() {
+    if (made_ != nullptr) std::destroy_at(std::exchange(made_, nullptr));
+  }
+
+  T* made_ = nullptr;
+  union {
+    T value_;
+  };
+};
+
 /// A borrowed callable. Unlike `std::function`, it never allocates.
 template <class Signature>
 class FunctionRef;

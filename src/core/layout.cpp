@@ -7,24 +7,17 @@
 
 namespace slicekit {
 
-int64_t checked_size(std::span<const int64_t> shape, DType dtype) {
+void reject_shape(std::span<const int64_t> shape, DType dtype) {
   if (shape.size() > kMaxRank) {
     fail<ValueError>("an array has at most ", kMaxRank, " axes, but the shape has ", shape.size());
   }
-  int64_t size = 1;
-  int64_t bytes = std::max<int64_t>(dtype.size(), 1);
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] < 0) {
-      fail<ValueError>("negative length ", shape[axis], " for axis ", axis, " is not allowed");
-    }
-    // Empty axes count as one, because the strides of the other axes must fit too.
-    if (__builtin_mul_overflow(bytes, std::max<int64_t>(shape[axis], 1), &bytes)) {
-      fail<ValueError>("array is too big: ", dtype, " of shape ", Shape(shape.begin(), shape.end()),
-                       " overflows a 64-bit size at axis ", axis);
-    }
-    size *= shape[axis];
+  const auto negative = std::ranges::find_if(shape, [](int64_t length) { return length < 0; });
+  if (negative != shape.end()) {
+    fail<ValueError>("negative length ", *negative, " for axis ", negative - shape.begin(),
+                     " is not allowed");
   }
-  return size;
+  fail<ValueError>("array is too big: the size of ", dtype, " with shape ",
+                   Shape(shape.begin(), shape.end()), " overflows 64 bits");
 }
 
 Extent extent_of(const Array& array) {

@@ -8,9 +8,28 @@
 
 namespace slicekit {
 
+/// Throws the ValueError for a shape that `checked_size` refuses.
+[[noreturn]] void reject_shape(std::span<const int64_t> shape, DType dtype);
+
 /// The number of elements. Throws ValueError for a negative length, too many axes, or a size in
 /// bytes that does not fit 63 bits.
-int64_t checked_size(std::span<const int64_t> shape, DType dtype);
+inline int64_t checked_size(std::span<const int64_t> shape, DType dtype) {
+  int64_t size = 1;
+  int64_t bytes = 0;
+  bool is_empty = false;
+  for (const int64_t length : shape) {
+    if (length <= 0) [[unlikely]] {
+      // The other lengths must still fit, because the strides are made of them.
+      is_empty = true;
+      if (length < 0) reject_shape(shape, dtype);
+    } else if (__builtin_mul_overflow(size, length, &size)) {
+      reject_shape(shape, dtype);
+    }
+  }
+  if (shape.size() > kMaxRank || __builtin_mul_overflow(size, dtype.size(), &bytes))
+    reject_shape(shape, dtype);
+  return is_empty ? 0 : size;
+}
 
 /// The addresses from an array's lowest byte up to, but not including, the one past its highest.
 struct Extent {

@@ -1,26 +1,15 @@
 #include "cpu/blocks.hpp"
 
+#include <algorithm>
+
 #include "cpu/cut_windows.hpp"
-#include "cpu/threads.hpp"
 
 namespace slicekit::cpu {
 namespace {
 
-/// Runs `sweep` at each row of `rows`: in one call of the kernel, unless each is more than a row or
-/// deserves threads of its own.
-void run_at_rows(const Sweep& sweep, Tile rows) {
-  if (sweep.is_one_row() && threads_for(sweep.cost()) == 1) {
-    rows.cols = sweep.cols();
-    return sweep.kernel()(rows);
-  }
-  for (int64_t row = 0; row < rows.rows.count; ++row)
-    sweep.run(rows.dst_row(row), rows.src_row(row));
-}
-
 Nest fill_nest(const TablePlan& plan, const byte* fill) {
-  Nest nest = plan.uncut;
-  nest.src = fill;
-  for (Loop& loop : nest.loops) loop.src = 0;
+  Nest nest(plan.uncut.dst, fill, plan.uncut.operation);
+  for (const Loop& loop : plan.uncut.loops) append_merged(nest.loops, {loop.count, loop.dst, 0});
   simplify(nest);
   return nest;
 }
@@ -31,6 +20,19 @@ int64_t block_count(const TablePlan& plan) {
 }
 
 }  // namespace
+
+RowPrefetcher::RowPrefetcher(const TablePlan& plan, Entries entries)
+    : reads_(plan.direction == Direction::Read), first_(reads_ ? plan.block.src : plan.block.dst) {
+  if (plan.outer.empty() || entries.count == 0 || entries.has_marks || !plan.block.loops.empty())
+    return;
+  const auto [lowest, highest] =
+      std::minmax_element(entries.offsets, entries.offsets + entries.count);
+  const int64_t span = *highest - *lowest + plan.block.word;
+  if (span > entries.count * kCacheLine || span > 16 * KiB) return;
+  const Loop& rows = plan.outer.back();
+  first_ += *lowest + rows_to_prefetch(span) * (reads_ ? rows.src : rows.dst);
+  bytes_ = span + kCacheLine - 1;
+}
 
 Blocks::Filler::Filler(const TablePlan& plan, const byte* fill)
     : nest(fill_nest(plan, fill)), sweep(nest) {}
@@ -47,14 +49,13 @@ void Blocks::run(Entries entries, Offsets outer, Ownership owned) const {
     if (entries.has_marks) return run_with_marks(entries, outer, owned, dense);
     return run_listed(outer, entries.count, entries.offsets, dense);
   }
-  const Offsets step =
-      plan_.oriented(0, plan_.dense_entries.empty() ? 0 : plan_.dense_entries[0].src);
+  const Offsets step = plan_.oriented(0, plan_.dense_step());
   Tile rows{plan_.block.dst + outer.dst + entries.first * step.dst,
             plan_.block.src + outer.src + entries.first * step.src,
             {entries.count, step.dst, step.src},
             {}};
   (plan_.direction == Direction::Read ? rows.src_rows : rows.dst_rows) = entries.offsets;
-  run_at_rows(sweep_, rows);
+  sweep_.run_at_rows(rows);
 }
 
 void Blocks::list_dense_offsets(Entries entries, int64_t* offsets) const {
@@ -69,12 +70,12 @@ void Blocks::run_listed(Offsets outer, int64_t count, const int64_t* indexed,
                         const int64_t* dense) const {
   if (count == 0) return;
   const bool reads = plan_.direction == Direction::Read;
-  run_at_rows(sweep_, {plan_.block.dst + outer.dst,
-                       plan_.block.src + outer.src,
-                       {count},
-                       {},
-                       reads ? dense : indexed,
-                       reads ? indexed : dense});
+  sweep_.run_at_rows({plan_.block.dst + outer.dst,
+                      plan_.block.src + outer.src,
+                      {count},
+                      {},
+                      reads ? dense : indexed,
+                      reads ? indexed : dense});
 }
 
 void Blocks::fill_marked(Entries entries, Offsets outer, const int64_t* dense) const {
@@ -85,8 +86,8 @@ void Blocks::fill_marked(Entries entries, Offsets outer, const int64_t* dense) c
     marked[count] = dense[i];
     count += entries.offsets[i] <= kCut;
   }
-  run_at_rows(filler_->sweep,
-              {filler_->nest.dst + outer.dst, filler_->nest.src, {count}, {}, marked});
+  filler_->sweep.run_at_rows(
+      {filler_->nest.dst + outer.dst, filler_->nest.src, {count}, {}, marked});
 }
 
 void Blocks::run_with_marks(Entries entries, Offsets outer, Ownership owned, int64_t* dense) const {

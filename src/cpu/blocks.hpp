@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "cpu/batch.hpp"
 #include "cpu/sweep.hpp"
 #include "plan/plan.hpp"
@@ -35,7 +33,24 @@ class Blocks {
 
   const TablePlan& plan_;
   Sweep sweep_;
-  std::optional<Filler> filler_;
+  Deferred<Filler> filler_;
+};
+
+/// A short table that picks many words out of each row reads it in an order that the hardware
+/// cannot foresee. This asks for all of a later row instead.
+class RowPrefetcher {
+ public:
+  RowPrefetcher(const TablePlan& plan, Entries entries);
+
+  void prefetch_after(Offsets outer) const {
+    const byte* row = first_ + (reads_ ? outer.src : outer.dst);
+    for (int64_t i = 0; i < bytes_; i += kCacheLine) __builtin_prefetch(row + i);
+  }
+
+ private:
+  bool reads_;
+  const byte* first_;
+  int64_t bytes_ = 0;
 };
 
 }  // namespace slicekit::cpu

@@ -48,8 +48,9 @@ class Cutter {
     return part;
   }
 
-  static void run_piece(Nest piece) {
-    simplify(piece);
+  static void run_piece(const Nest& part) {
+    Nest piece(part.dst, part.src, part.operation);
+    simplify(piece, part.loops);
     run(piece);
   }
 

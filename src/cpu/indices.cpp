@@ -65,7 +65,7 @@ void check_indices(const Selection& selection) {
     const Bounds& bounds = lookup.bounds;
     if (lookup.is_mask() || bounds.length == kUnknown) continue;
     if (bounds.mode == Mode::Raise || bounds.admits_nothing())
-      check_values(without_repeats(lookup.array), bounds);
+      check_values(without_repeats(*lookup.array), bounds);
   }
 }
 

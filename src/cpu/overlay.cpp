@@ -67,13 +67,15 @@ byte* end_after(const Sweep& sweep, const Nest& nest, int64_t tiles) {
 void overlay(const Nest& nest, const Array& out, const byte* background_bytes) {
   const Background background(out, background_bytes);
   byte* out_end = out.bytes() + out.size_in_bytes();
-  const Sweep sweep(nest, {.may_zero_gaps = background_bytes == nullptr, .small_tiles = true});
-  // A second pass costs little if the output stays in the cache, or if little of it is selected.
-  if (out.size_in_bytes() <= 16 * KiB || nest.bytes_written() < out.size_in_bytes() / 16 ||
-      !sweep.is_in_order()) {
+  const auto in_two_passes = [&] {
     background.paint_with_threads(out.bytes(), out_end);
-    return sweep.run(nest.dst, nest.src);
-  }
+    run(nest);
+  };
+  // A second pass costs little if the output stays in the cache, or if little of it is selected.
+  if (out.size_in_bytes() <= 32 * KiB || nest.bytes_written() < out.size_in_bytes() / 16)
+    return in_two_passes();
+  const Sweep sweep(nest, {.may_zero_gaps = background_bytes == nullptr, .small_tiles = true});
+  if (!sweep.is_in_order()) return in_two_passes();
   const int64_t tiles = sweep.tile_count();
   byte* last_end = end_after(sweep, nest, tiles);
   background.paint_with_threads(out.bytes(), nest.dst);

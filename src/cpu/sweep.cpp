@@ -26,9 +26,21 @@ int64_t bytes_per_step(int64_t stride, int64_t word) {
   return std::max(word, std::min(std::abs(stride), kCacheLine));
 }
 
+/// True if preparing a sweep would take longer than all of the work does.
+bool is_small_move(const Nest& nest) {
+  if (!nest.operation.is_move() || nest.loops.size() > kSmallNestDepth) return false;
+  const int64_t words = iterations(nest.loops);
+  return words <= kFewWords / 4 || (words <= 4 * KiB && nest.run_bytes() > nest.word);
+}
+
 }  // namespace
 
 bool should_stream(int64_t bytes) { return bytes >= 24 * MiB; }
+
+void run(const Nest& nest) {
+  if (is_small_move(nest)) return move_small_nest(nest);
+  Sweep(nest).run(nest.dst, nest.src);
+}
 
 Sweep::Sweep(const Nest& nest, const SweepOptions& options) : kernel_(nest), grid_(nest.loops) {
   const int64_t words = iterations(grid_) * (options.listed ? options.listed->count : 1);
@@ -59,6 +71,28 @@ void Sweep::run(byte* dst, const byte* src) const {
     for_each_tile(dst, src, share.begin(tiles), share.end(tiles), kernel_);
     if (kernel_.streaming) finish_streaming();
   });
+}
+
+void Sweep::run_at_rows(const Tile& places) const {
+  if (is_one_row_ && cost_ < 2 * kBytesPerThread) {
+    return kernel_({places.dst,
+                    places.src,
+                    {places.rows.count, places.rows.dst, places.rows.src},
+                    cols_,
+                    places.dst_rows,
+                    places.src_rows});
+  }
+  if (!grid_.empty()) {
+    for (int64_t row = 0; row < places.rows.count; ++row)
+      run(places.dst_row(row), places.src_row(row));
+    return;
+  }
+  Tile tile = tile_at(nullptr, nullptr, Odometer(grid_, 0));
+  for (int64_t row = 0; row < places.rows.count; ++row) {
+    tile.dst = places.dst_row(row);
+    tile.src = places.src_row(row);
+    kernel_(tile);
+  }
 }
 
 byte* Sweep::end_of(const Tile& tile) const {
@@ -159,8 +193,7 @@ bool Sweep::try_transposer() {
   use(function, "transpose");
   cols_ = take_innermost();
   rows_ = take_loop(nearest);
-  row_block_ = 512 / word;
-  col_block_ = 256 / word;
+  row_block_ = col_block_ = std::min<int64_t>(KiB / word, 256);
   is_in_order_ = false;
   return true;
 }

@@ -24,11 +24,11 @@ class Sweep {
   /// Uses as many threads as the work deserves.
   void run(byte* dst, const byte* src) const;
 
-  const Kernel& kernel() const { return kernel_; }
-  const Loop& cols() const { return cols_; }
+  /// Runs at the start of each row of `places`, in order.
+  void run_at_rows(const Tile& places) const;
 
-  /// True if all the work is one row of a tile, so that a table can supply the rows.
-  bool is_one_row() const { return is_one_row_; }
+  const Kernel& kernel() const { return kernel_; }
+
   bool is_shuffle() const { return is_shuffle_; }
 
   /// False if tiles are not visited in the order of the destination's addresses.
@@ -95,7 +95,8 @@ class Sweep {
   bool is_one_row_ = false;
 };
 
-inline void run(const Nest& nest) { Sweep(nest).run(nest.dst, nest.src); }
+/// Runs a nest once.
+void run(const Nest& nest);
 
 /// True if an output of `bytes` would not stay in the CPU's caches anyway.
 bool should_stream(int64_t bytes);

@@ -15,7 +15,7 @@ struct Range {
 };
 
 /// Python's rules, arranged so that no bound or step can overflow.
-Range range_of(const Slice& slice, int64_t length) {
+[[gnu::always_inline]] inline Range range_of(const Slice& slice, int64_t length) {
   const int64_t step = slice.step.value_or(1);
   const int64_t lowest = step < 0 ? -1 : 0;
   const int64_t highest = length + lowest;
@@ -36,12 +36,12 @@ bool is_mask(const Item& item) {
   return array ? array->dtype() == DType::Bool : std::holds_alternative<bool>(item);
 }
 
+/// For any item but a slice.
 int axes_consumed(const Item& item) {
   if (const auto* array = std::get_if<Array>(&item)) {
     return array->dtype() == DType::Bool ? array->rank() : 1;
   }
-  return std::holds_alternative<Slice>(item) || std::holds_alternative<int64_t>(item) ||
-         std::holds_alternative<Window>(item);
+  return std::holds_alternative<int64_t>(item) || std::holds_alternative<Window>(item);
 }
 
 /// How many axes the ellipsis stands for, whether it is written or implied at the end.
@@ -49,6 +49,10 @@ int spare_axes(const Index& index, int rank) {
   int consumed = 0;
   int ellipses = 0;
   for (const Item& item : index) {
+    if (std::holds_alternative<Slice>(item)) [[likely]] {
+      ++consumed;
+      continue;
+    }
     consumed += axes_consumed(item);
     ellipses += std::holds_alternative<Ellipsis>(item);
   }
@@ -64,37 +68,44 @@ int spare_axes(const Index& index, int rank) {
 class Resolver {
  public:
   Resolver(const Shape& shape, Mode mode, MaskCounter count_mask, Selection& selection)
-      : shape_(shape), mode_(mode), count_mask_(count_mask), selection_(selection) {}
+      : shape_(shape),
+        mode_(mode),
+        count_mask_(count_mask),
+        selection_(selection),
+        origin_(selection.origin.resize_for_overwrite(shape.size())) {}
 
   void resolve(const Index& index) {
     spare_axes_ = spare_axes(index, shape_.size());
     for (const Item& item : index) {
-      std::visit([this](const auto& alternative) { add(alternative); }, item);
+      if (const auto* slice = std::get_if<Slice>(&item)) [[likely]] {
+        add(*slice);
+      } else {
+        std::visit([this](const auto& alternative) { add(alternative); }, item);
+      }
     }
-    while (axis() < shape_.size()) add_walk({0, 1, length()});
+    while (axis_ < shape_.size()) add_walk({0, 1, length()});
     if (!table_.empty()) insert_table();
     if (selection_.shape.size() > kMaxRank) {
       fail<IndexError>("the result would have ", selection_.shape.size(),
                        " axes, but an array has at most ", kMaxRank);
     }
-    selection_.is_whole_mask &= index.size() == 1;
+    if (selection_.shape.empty() && index.size() == shape_.size()) selection_.max_value_rank = 0;
+    if (has_whole_mask_ && index.size() == 1) selection_.max_value_rank = 1;
   }
 
  private:
-  /// The next axis of the indexed array.
-  int axis() const { return selection_.origin.size(); }
-  int64_t length() const { return shape_[axis()]; }
+  int64_t length() const { return shape_[axis_]; }
 
   void add(int64_t integer) {
     note_advanced();
-    const Bounds bounds{axis(), length(), 1, false, Mode::Raise};
+    const Bounds bounds{axis_, length(), 1, false, Mode::Raise};
     const int64_t position = bounds.start_of<Mode::Raise>(integer);
     if (length() != kUnknown && !bounds.is_inside(position)) bounds.reject(integer);
-    selection_.origin.push_back(position);
+    consume_axis(position);
   }
 
-  void add(const Slice& slice) {
-    if (slice.step == 0) fail<ValueError>("slice step cannot be zero, but is 0 for axis ", axis());
+  [[gnu::always_inline]] void add(const Slice& slice) {
+    if (slice.step == 0) fail<ValueError>("slice step cannot be zero, but is 0 for axis ", axis_);
     add_walk(length() == kUnknown ? Range{0, 1, kUnknown} : range_of(slice, length()));
   }
 
@@ -108,7 +119,7 @@ class Resolver {
   void add(bool truth) {
     note_advanced();
     broadcast_table({truth ? 1 : 0});
-    selection_.is_whole_mask = shape_.empty();
+    has_whole_mask_ = shape_.empty();
   }
 
   void add(const Array& array) {
@@ -117,44 +128,44 @@ class Resolver {
       fail<IndexError>(
           "arrays used as indices must be of integer (or boolean) type, but the one "
           "for axis ",
-          axis(), " holds ", array.dtype());
+          axis_, " holds ", array.dtype());
     }
-    selection_.origin.push_back(look_up(array, {axis(), length(), 1, false, mode_}));
+    consume_axis(look_up(array, {axis_, length(), 1, false, mode_}));
   }
 
   void add(const Window& window) {
     if (window.starts.dtype().kind() != DType::Kind::Integer) {
-      fail<IndexError>("the starts of a window must be integers, but those for axis ", axis(),
+      fail<IndexError>("the starts of a window must be integers, but those for axis ", axis_,
                        " are ", window.starts.dtype());
     }
     if (window.size < 0) {
-      fail<ValueError>("window size ", window.size, " for axis ", axis(), " is negative");
+      fail<ValueError>("window size ", window.size, " for axis ", axis_, " is negative");
     }
     const bool must_fit = mode_ == Mode::Raise || mode_ == Mode::Clip;
     if (must_fit && length() != kUnknown && window.size > length()) {
-      fail<IndexError>("a window of size ", window.size, " does not fit axis ", axis(),
+      fail<IndexError>("a window of size ", window.size, " does not fit axis ", axis_,
                        " with size ", length());
     }
-    const int64_t start = look_up(window.starts, {axis(), length(), window.size, true, mode_});
+    const int64_t start = look_up(window.starts, {axis_, length(), window.size, true, mode_});
     add_walk({start, 1, window.size});
   }
 
   void add_mask(const Array& mask) {
     if (mask.rank() == 0) return add(load<Truth>(mask.bytes()).byte != 0);
     note_advanced();
-    Lookup& lookup = selection_.lookups.emplace_back(mask, Bounds{axis(), 0, 1, false, mode_});
+    Lookup& lookup = selection_.lookups.emplace_back(mask, Bounds{axis_, 0, 1, false, mode_});
     for (const int64_t mask_length : mask.shape()) {
       // NumPy lets an empty axis of a mask stand for any length.
       if (mask_length != length() && mask_length != 0 && length() != kUnknown) {
-        fail<IndexError>("boolean index did not match indexed array along axis ", axis(),
+        fail<IndexError>("boolean index did not match indexed array along axis ", axis_,
                          "; size of axis is ", length(),
                          " but size of corresponding boolean axis is ", mask_length);
       }
-      selection_.origin.push_back(0);
+      consume_axis(0);
     }
     lookup.totals = count_mask_(mask);
     broadcast_table({lookup.totals.empty() ? kUnknown : lookup.totals.back()});
-    selection_.is_whole_mask = mask.shape() == shape_;
+    has_whole_mask_ = mask.shape() == shape_;
   }
 
   /// Returns the origin on the axis. A single value that stays inside it needs no lookup.
@@ -173,12 +184,14 @@ class Resolver {
     return 0;
   }
 
-  void add_walk(Range range) {
-    add_result_axis(range.count, {axis(), range.step});
-    selection_.origin.push_back(range.start);
+  void consume_axis(int64_t origin) { origin_[axis_++] = origin; }
+
+  [[gnu::always_inline]] void add_walk(Range range) {
+    add_result_axis(range.count, {axis_, range.step});
+    consume_axis(range.start);
   }
 
-  void add_result_axis(int64_t count, Walk walk) {
+  [[gnu::always_inline]] void add_result_axis(int64_t count, Walk walk) {
     selection_.shape.push_back(count);
     selection_.walks.push_back(walk);
     after_advanced_ = false;
@@ -192,6 +205,7 @@ class Resolver {
   }
 
   void broadcast_table(const Shape& shape) {
+    if (table_.empty()) return table_.append(shape.begin(), shape.end());
     Shape common = table_;
     while (common.size() < shape.size()) common.insert(0, 1);
     for (int i = 0; i < shape.size(); ++i) {
@@ -219,10 +233,13 @@ class Resolver {
   Mode mode_;
   MaskCounter count_mask_;
   Selection& selection_;
+  int64_t* origin_;
+  int axis_ = 0;  // The next one of the indexed array.
   int spare_axes_ = 0;
   Shape table_;
   std::optional<int> table_position_;
   bool after_advanced_ = false;
+  bool has_whole_mask_ = false;
 };
 
 }  // namespace
@@ -257,7 +274,10 @@ bool has_lone_mask(const Index& index) {
 }
 
 void check_value_shape(const Shape& shape, const Selection& selection) {
-  if (selection.is_whole_mask && shape.size() > 1) {
+  if (shape.size() > selection.max_value_rank) {
+    if (selection.max_value_rank == 0) {
+      fail<ValueError>("setting an array element with a sequence: the value has shape ", shape);
+    }
     fail<TypeError>(
         "assignment through a mask over every axis requires a 0 or 1-dimensional "
         "value, but the value has shape ",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <forward_list>
 #include <span>
 
 #include "core/basics.hpp"
@@ -23,27 +24,30 @@ using MaskTotals = SmallVector<int64_t, 2>;
 
 /// An index array, the starts of a window, or a mask, with the axis that it looks up.
 struct Lookup {
-  Lookup(const Array& values, Bounds rules) : array(values), bounds(rules) {}
+  Lookup(const Array& values, Bounds rules) : array(&values), bounds(rules) {}
 
-  bool is_mask() const { return array.dtype() == DType::Bool; }
+  bool is_mask() const { return array->dtype() == DType::Bool; }
 
-  Array array;
-  Bounds bounds;  ///< For a mask only `axis` counts: the first one that it covers.
+  const Array* array;  ///< In the index, or among the selection's `substitutes`.
+  Bounds bounds;       ///< For a mask only `axis` counts: the first one that it covers.
   MaskTotals totals;
 };
 
 /// An index resolved against a shape. The element at result position `i` lies, on each axis of the
 /// indexed array, at `origin` + the steps of the walks + what the lookups give. The lookups
-/// broadcast together, and their common shape is the table: a run of the result's axes.
+/// broadcast together, and their common shape is the table: a run of the result's axes. It borrows
+/// the index's arrays, so it must not outlive the index.
 struct Selection {
   Shape shape;                 ///< Of the result.
   SmallVector<Walk, 8> walks;  ///< One for each axis of the result.
   Shape origin;                ///< One for each axis of the indexed array.
   SmallVector<Lookup, 3> lookups;
+  std::forward_list<Array> substitutes;  ///< Arrays that were made to stand in for the index's own.
   int table_begin = 0;
   int table_end = 0;
-  /// The index is one mask over every axis, for which NumPy takes only a flat value.
-  bool is_whole_mask = false;
+  /// NumPy takes only a value with no axes for integers on every axis, and only a flat one for a
+  /// mask over every axis.
+  int max_value_rank = kMaxRank;
 
   bool has_table() const { return !lookups.empty(); }
   std::span<const int64_t> table_shape() const {

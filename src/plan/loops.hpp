@@ -38,7 +38,7 @@ inline bool merge_into(Loop& outer, Loop inner) {
 }
 
 /// Adds an innermost loop, unless it runs once or can be merged.
-inline void append_merged(Loops& loops, Loop loop) {
+[[gnu::always_inline]] inline void append_merged(Loops& loops, Loop loop) {
   if (loop.count != 1 && (loops.empty() || !merge_into(loops.back(), loop))) loops.push_back(loop);
 }
 

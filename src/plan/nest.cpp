@@ -1,7 +1,20 @@
 #include "plan/nest.hpp"
 
+#include <limits>
+#include <utility>
+
 namespace slicekit {
 namespace {
+
+/// Loops that were merged as they were added, and that have passed this, need nothing more.
+bool is_ordered(const Loops& loops) {
+  int64_t outer = std::numeric_limits<int64_t>::max();
+  for (const Loop& loop : loops) {
+    if (loop.dst >= outer) return false;
+    outer = loop.dst;
+  }
+  return outer > 0;
+}
 
 void widen_word(Nest& nest) {
   Loops& loops = nest.loops;
@@ -16,10 +29,10 @@ void widen_word(Nest& nest) {
 
 Offsets order_and_merge(Loops& loops) {
   Offsets first;
+  if (is_ordered(loops)) return first;
   int kept = 0;
-  // An insertion sort: there are few loops, and they are nearly always in order already.
+
   for (Loop loop : loops) {
-    if (loop.count == 1) continue;
     if (loop.dst < 0) {
       first.dst += (loop.count - 1) * loop.dst;
       first.src += (loop.count - 1) * loop.src;
@@ -35,6 +48,12 @@ Offsets order_and_merge(Loops& loops) {
   }
   loops.truncate(merged);
   return first;
+}
+
+void simplify(Nest& nest, const Loops& loops) {
+  nest.loops.clear();
+  for (const Loop& loop : loops) append_merged(nest.loops, loop);
+  simplify(nest);
 }
 
 void simplify(Nest& nest) {

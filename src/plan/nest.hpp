@@ -32,6 +32,12 @@ struct Nest {
 
   int64_t bytes_written() const { return iterations(loops) * word; }
 
+  /// Bytes that a move copies in one piece: a word, or an innermost loop over bytes.
+  int64_t run_bytes() const {
+    const bool loops_over_bytes = !loops.empty() && loops.back().dst == 1 && loops.back().src == 1;
+    return loops_over_bytes ? loops.back().count : word;
+  }
+
   byte* dst;
   const byte* src;
   Operation operation;
@@ -39,11 +45,14 @@ struct Nest {
   Loops loops;
 };
 
-/// Orders the loops so that the destination is written upwards, and merges them. Returns where the
-/// first iteration has moved to.
+/// Orders loops that `append_merged` has built so that the destination is written upwards, and
+/// merges those that this brings together. Returns where the first iteration has moved to.
 Offsets order_and_merge(Loops& loops);
 
 /// `order_and_merge`, and then a move's contiguous run becomes its word.
 void simplify(Nest& nest);
+
+/// The same for `loops` of any kind, which replace the nest's own.
+void simplify(Nest& nest, const Loops& loops);
 
 }  // namespace slicekit

@@ -25,7 +25,7 @@ int64_t dense_stride(const Transfer& transfer, int axis) {
 }
 
 /// The loop for one axis of the result.
-Loop loop_of(const Transfer& transfer, int axis) {
+[[gnu::always_inline]] inline Loop loop_of(const Transfer& transfer, int axis) {
   const int64_t count = transfer.selection.shape[axis];
   const int64_t indexed = stride_of(transfer.indexed.strides(), transfer.selection.walks[axis]);
   const int64_t dense = dense_stride(transfer, axis);
@@ -34,7 +34,7 @@ Loop loop_of(const Transfer& transfer, int axis) {
 }
 
 /// The transfer's first element, with no loops around it yet.
-Nest first_element(const Transfer& transfer) {
+[[gnu::always_inline]] inline Nest first_element(const Transfer& transfer) {
   const Array& indexed = transfer.indexed;
   const Array& dense = transfer.dense;
   byte* origin = indexed.bytes() + origin_offset(indexed.strides(), transfer.selection);
@@ -50,16 +50,16 @@ void add_term(TablePlan& plan, const Transfer& transfer, const Lookup& lookup) {
   const int rank = selection.table_end - selection.table_begin;
   for (int axis = 0; axis < rank; ++axis) {
     append_merged(term.loops, {selection.shape[selection.table_begin + axis], 0,
-                               broadcast_stride(lookup.array, axis, rank)});
+                               broadcast_stride(*lookup.array, axis, rank)});
   }
 }
 
 void set_mask(MaskTerm& mask, const Strides& strides, const Lookup& lookup) {
-  mask.data = lookup.array.bytes();
+  mask.data = lookup.array->bytes();
   mask.totals = &lookup.totals;
-  for (int axis = 0; axis < lookup.array.rank(); ++axis) {
-    append_merged(mask.loops, {lookup.array.shape()[axis], strides[lookup.bounds.axis + axis],
-                               lookup.array.strides()[axis]});
+  for (int axis = 0; axis < lookup.array->rank(); ++axis) {
+    append_merged(mask.loops, {lookup.array->shape()[axis], strides[lookup.bounds.axis + axis],
+                               lookup.array->strides()[axis]});
   }
 }
 
@@ -87,7 +87,11 @@ void place_loops(TablePlan& plan, const Transfer& transfer) {
     const bool is_far =
         std::abs(loop.dst) > reach.dst && (std::abs(loop.src) > reach.src || loop.src == 0);
     if (window != plan.terms.end()) window->window_loop = plan.uncut.loops.size();
-    (is_far && window == plan.terms.end() ? plan.outer : plan.uncut.loops).push_back(loop);
+    if (is_far && window == plan.terms.end()) {
+      append_merged(plan.outer, loop);
+    } else {
+      plan.uncut.loops.push_back(loop);
+    }
   }
   plan.uncut.shift(order_and_merge(plan.outer));
 }
@@ -115,8 +119,9 @@ TablePlan::TablePlan(const Transfer& transfer)
     mask.data += first.src;
   }
   place_loops(*this, transfer);
-  block = uncut;
-  simplify(block);
+  block.dst = uncut.dst;
+  block.src = uncut.src;
+  simplify(block, uncut.loops);
 }
 
 bool TablePlan::has_windows() const {
@@ -126,7 +131,7 @@ bool TablePlan::has_windows() const {
 Nest plan_strided(const Transfer& transfer) {
   Nest nest = first_element(transfer);
   for (int axis = 0; axis < transfer.selection.shape.size(); ++axis) {
-    nest.loops.push_back(loop_of(transfer, axis));
+    append_merged(nest.loops, loop_of(transfer, axis));
   }
   simplify(nest);
   return nest;
@@ -135,8 +140,8 @@ Nest plan_strided(const Transfer& transfer) {
 Nest plan_copy(const Array& dst, const Array& src) {
   Nest nest(dst.bytes(), src.bytes(), {dst.dtype(), src.dtype()});
   for (int axis = 0; axis < dst.rank(); ++axis) {
-    nest.loops.push_back(
-        {dst.shape()[axis], dst.strides()[axis], broadcast_stride(src, axis, dst.rank())});
+    append_merged(nest.loops, {dst.shape()[axis], dst.strides()[axis],
+                               broadcast_stride(src, axis, dst.rank())});
   }
   simplify(nest);
   return nest;

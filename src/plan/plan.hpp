@@ -21,8 +21,8 @@ struct Transfer {
 /// One index array, or the starts of one window, as a source of offsets into the indexed array.
 struct Term {
   Term(const Lookup& source, int64_t axis_stride)
-      : data(source.array.bytes()),
-        dtype(source.array.dtype()),
+      : data(source.array->bytes()),
+        dtype(source.array->dtype()),
         bounds(source.bounds),
         stride(axis_stride) {}
 
@@ -49,6 +49,9 @@ struct TablePlan {
 
   bool has_mask() const { return mask.data != nullptr; }
   bool has_windows() const;
+
+  /// From one entry to the next on the dense side, if that is the same for all.
+  int64_t dense_step() const { return dense_entries.empty() ? 0 : dense_entries[0].src; }
 
   /// Offsets on the indexed and the dense side, as destination and source.
   Offsets oriented(int64_t indexed, int64_t dense) const {

@@ -31,9 +31,14 @@ class Host {
   virtual void begin_long_work() {}
 };
 
-Array get(const Array& x, const Index& index, const ReadOptions& options, Host& host);
-void get(const Array& x, const Index& index, const Array& out, const ReadOptions& options,
-         Host& host);
+/// `ReadOptions` that borrow the fill value.
+struct ReadMode {
+  Mode mode = Mode::Raise;
+  const Array* fill = nullptr;
+};
+
+Array get(const Array& x, const Index& index, ReadMode options, Host& host);
+void get(const Array& x, const Index& index, const Array& out, ReadMode options, Host& host);
 void set(const Array& x, const Index& index, const Array& value, const WriteOptions& options,
          Host& host);
 Array updated(const Array& x, const Index& index, const Array& value, const WriteOptions& options,

@@ -15,9 +15,10 @@ void list_mixed_masks(Selection& selection, const Shape& shape) {
   SmallVector<Lookup, 3> lookups;
   for (const Lookup& lookup : selection.lookups) {
     if (!lookup.is_mask()) lookups.push_back(lookup);
-    for (int i = 0; lookup.is_mask() && i < lookup.array.rank(); ++i) {
+    for (int i = 0; lookup.is_mask() && i < lookup.array->rank(); ++i) {
       const int axis = lookup.bounds.axis + i;
-      lookups.emplace_back(cpu::list_positions(lookup.array, lookup.totals, i),
+      selection.substitutes.push_front(cpu::list_positions(*lookup.array, lookup.totals, i));
+      lookups.emplace_back(selection.substitutes.front(),
                            Bounds{axis, shape[axis], 1, false, Mode::Clip});
     }
   }
@@ -44,7 +45,7 @@ int64_t selected_bytes(const Selection& selection, DType dtype) {
     return checked_size(selection.shape, dtype) * dtype.size();
   }
   Shape largest = selection.shape;
-  largest[selection.table_begin] = selection.lookups[0].array.size();
+  largest[selection.table_begin] = selection.lookups[0].array->size();
   return checked_size(largest, dtype) * dtype.size();
 }
 
@@ -90,8 +91,9 @@ Array copy_as(const Array& array, DType dtype) {
 
 void detach_lookups(Selection& selection, Extent written) {
   for (Lookup& lookup : selection.lookups) {
-    if (extent_of(lookup.array).overlaps(written))
-      lookup.array = copy_as(lookup.array, lookup.array.dtype());
+    if (!extent_of(*lookup.array).overlaps(written)) continue;
+    lookup.array =
+        &selection.substitutes.emplace_front(copy_as(*lookup.array, lookup.array->dtype()));
   }
 }
 

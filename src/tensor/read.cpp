@@ -11,9 +11,13 @@
 namespace slicekit {
 namespace {
 
+ReadMode borrowed(const ReadOptions& options) {
+  return {options.mode, options.fill ? &*options.fill : nullptr};
+}
+
 /// One element of `dtype`, in memory of its own.
-Array fill_element(const ReadOptions& options, DType dtype) {
-  if (!options.fill) {
+Array fill_element(ReadMode options, DType dtype) {
+  if (options.fill == nullptr) {
     Array zero = Array::empty({}, dtype);
     std::fill_n(zero.bytes(), dtype.size(), byte{0});
     return zero;
@@ -26,8 +30,7 @@ Array fill_element(const ReadOptions& options, DType dtype) {
 }
 
 /// Returns false if an index was out of range, which leaves part of `out` unwritten.
-bool read(const Array& x, const Selection& selection, const Array& out,
-          const ReadOptions& options) {
+bool read(const Array& x, const Selection& selection, const Array& out, ReadMode options) {
   if (out.size_in_bytes() == 0) return !selection.has_table();
   const Transfer transfer{Direction::Read, x, selection, out};
   if (!selection.has_table()) {
@@ -52,7 +55,7 @@ void check_out(const Array& out, DType dtype, const Shape& shape) {
 
 }  // namespace
 
-Array get(const Array& x, const Index& index, const ReadOptions& options, Host& host) {
+Array get(const Array& x, const Index& index, ReadMode options, Host& host) {
   const Selection selection = select(x.shape(), index, options.mode, host);
   Array out = host.allocate(selection.shape, x.dtype(), Contents::Any);
   host.expect_work(out.size_in_bytes());
@@ -61,8 +64,7 @@ Array get(const Array& x, const Index& index, const ReadOptions& options, Host& 
   return out;
 }
 
-void get(const Array& x, const Index& index, const Array& out, const ReadOptions& options,
-         Host& host) {
+void get(const Array& x, const Index& index, const Array& out, ReadMode options, Host& host) {
   Selection selection = select(x.shape(), index, options.mode, host);
   check_out(out, x.dtype(), selection.shape);
   host.expect_work(out.size_in_bytes());
@@ -79,12 +81,12 @@ void get(const Array& x, const Index& index, const Array& out, const ReadOptions
 
 Array get(const Array& x, const Index& index, const ReadOptions& options) {
   Host host;
-  return get(x, index, options, host);
+  return get(x, index, borrowed(options), host);
 }
 
 void get(const Array& x, const Index& index, const Array& out, const ReadOptions& options) {
   Host host;
-  get(x, index, out, options, host);
+  get(x, index, out, borrowed(options), host);
 }
 
 Shape shape(const Shape& shape, const Index& index, Mode mode) {

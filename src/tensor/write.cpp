@@ -82,17 +82,14 @@ class Write {
   bool try_memmove(const Array& target) const {
     if (selection_.has_table()) return false;
     const Nest nest = plan_strided(transfer(target));
-    const bool is_one_run =
-        nest.loops.empty() || (nest.loops.size() == 1 && nest.loops[0].dst == nest.word &&
-                               nest.loops[0].src == nest.word);
-    if (!nest.operation.is_move() || !is_one_run) return false;
+    if (!nest.operation.is_move() || nest.run_bytes() != nest.bytes_written()) return false;
     std::memmove(nest.dst, nest.src, nest.bytes_written());
     return true;
   }
 
   Selection selection_;
   const Array* value_;
-  std::optional<Array> copy_;
+  Deferred<Array> copy_;
   Reduce reduce_;
   bool is_unique_;
   int64_t bytes_;

@@ -12,12 +12,18 @@
 namespace slicekit::cpu {
 
 /// How far ahead of its work a kernel asks for memory.
-inline constexpr int64_t kPrefetchBytes = 2 * KiB;
+inline constexpr int64_t kPrefetchBytes = 4 * KiB;
 
 /// The same in rows, of `row_bytes` each.
 inline int64_t rows_to_prefetch(int64_t row_bytes) {
   return 1 + (kPrefetchBytes >> std::bit_width<std::uint64_t>(row_bytes));
 }
+
+/// Where the memory that will be needed a little later starts.
+struct Ahead {
+  const byte* dst;
+  const byte* src;
+};
 
 /// Rows are written in order, so the last of several listed at one place wins.
 struct Tile {
@@ -33,9 +39,16 @@ struct Tile {
     return src + (src_rows ? src_rows[row] : row * rows.src);
   }
 
-  /// The row to prefetch for: `distance` on from `row`, but not past the end of a list.
-  int64_t row_ahead(int64_t row, int64_t distance) const {
-    return dst_rows || src_rows ? std::min(row + distance, rows.count - 1) : row + distance;
+  bool has_listed_rows() const { return dst_rows != nullptr || src_rows != nullptr; }
+
+  /// What to prefetch while working on `row`, whose length is `row_bytes`: further along it if it
+  /// is long, and otherwise the same place in a later one.
+  [[gnu::always_inline]] Ahead ahead_of(int64_t row, int64_t row_bytes) const {
+    if (row_bytes > 2 * kPrefetchBytes)
+      return {dst_row(row) + kPrefetchBytes, src_row(row) + kPrefetchBytes};
+    row += rows_to_prefetch(row_bytes);
+    if (has_listed_rows()) row = std::min(row, rows.count - 1);
+    return {dst_row(row), src_row(row)};
   }
 
   Tile some_rows(int64_t first, int64_t count) const {
@@ -79,6 +92,10 @@ struct Kernel {
 
 /// Moves words of up to `kMaxWord` bytes one by one, for any strides.
 TileFunction word_mover(int64_t word);
+
+/// Runs a move of at most `kSmallNestDepth` loops word by word, with nothing to prepare.
+inline constexpr int kSmallNestDepth = 3;
+void move_small_nest(const Nest& nest);
 
 /// For columns that are contiguous bytes on both sides.
 TileFunction run_copier();

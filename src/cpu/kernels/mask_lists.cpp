@@ -15,14 +15,17 @@ namespace slicekit::cpu::HWY_NAMESPACE {
 namespace {
 
 /// Stores `first` plus the position of each set bit, and may clobber a group's worth after them.
-/// It has no branches, because no predictor can learn a mask.
+/// It does not branch on single bits, because no predictor can learn a mask.
 HWY_INLINE void store_positions(MaskBits bits, int64_t first, std::uint16_t* positions) {
 #if SLICEKIT_AVX512_VBMI
   const hn::ScalableTag<std::uint16_t> d;
-  const hn::Vec<Bytes> packed{_mm512_maskz_compress_epi8(bits, hn::Iota(Bytes(), 0).raw)};
+  auto packed = hn::Iota(Bytes(), 0);
+  // The zeroing form would wait for its destination's old value on AMD's cores.
+  packed.raw = _mm512_mask_compress_epi8(packed.raw, bits, packed.raw);
   const auto base = hn::Set(d, static_cast<std::uint16_t>(first));
   const hn::Half<Bytes> half;
   store_bytes(positions, hn::Add(base, hn::PromoteTo(d, hn::LowerHalf(half, packed))));
+  if (count_bits(bits) <= 16) return;  // Taken by all of a sparse mask, and by none of a dense one.
   store_bytes(positions + 32, hn::Add(base, hn::PromoteTo(d, hn::UpperHalf(half, packed))));
 #elif HWY_TARGET != HWY_SCALAR
   const hn::FixedTag<std::uint16_t, 8> d;

@@ -24,8 +24,8 @@ constexpr bool kHasMaskedStore = SLICEKIT_AVX512 || (SLICEKIT_AVX2 && sizeof(T) 
 
 /// Eight lanes of `T` can be permuted by a row of `kSetBits`.
 template <class T>
-constexpr bool kHasTableCompress = HWY_TARGET != HWY_SCALAR && 8 * sizeof(T) <= kVectorBytes &&
-                                   sizeof(T) <= 4;
+constexpr bool kHasTableCompress =
+    HWY_TARGET != HWY_SCALAR && 8 * sizeof(T) <= kVectorBytes && sizeof(T) <= 4;
 
 template <MaskMove kMove, class T>
 constexpr int kLanes = kMove == MaskMove::Compress && !kIsNative<T> ? 8 : kVectorBytes / sizeof(T);
@@ -114,7 +114,8 @@ HWY_INLINE void move_group(byte* dst, const byte* src, MaskBits bits, T constant
 }
 
 template <MaskMove kMove, class T>
-int64_t move_masked(byte* dst, const byte* src, const byte* mask, int64_t count, int64_t room) {
+int64_t move_masked(byte* dst, const byte* src, const byte* mask, int64_t count, int64_t room,
+                    int64_t /*word*/) {
   const T constant = kMove == MaskMove::Fill ? load<T>(src) : 0;
   int64_t moved = 0;
   for (int64_t i = 0; i < count; i += kGroup) {
@@ -132,6 +133,57 @@ int64_t move_masked(byte* dst, const byte* src, const byte* mask, int64_t count,
     }
   }
   return moved;
+}
+
+#if SLICEKIT_AVX512_VBMI
+/// Words of other sizes, such as pixels and points, move as bytes under a mask that repeats each
+/// element `word` times.
+template <MaskMove kMove>
+int64_t move_masked_bytes(byte* dst, const byte* src, const byte* mask, int64_t count, int64_t room,
+                          int64_t word) {
+  const auto lowest = [](int64_t bits) HWY_ATTR { return _bzhi_u64(~MaskBits{0}, bits); };
+  std::uint8_t owners[kVectorBytes];
+  byte repeated[kVectorBytes];
+  for (int i = 0, owner = 0, part = 0; i < kVectorBytes; ++i) {
+    owners[i] = owner;
+    repeated[i] = kMove == MaskMove::Fill ? src[part] : byte{0};
+    if (++part == word) owner += 1, part = 0;
+  }
+  const int64_t step = kVectorBytes / word;
+  const __m512i spread = load_bytes(owners).raw;
+  const auto constant = load_bytes(repeated);
+  int64_t moved = 0;  // In bytes.
+  for (int64_t i = 0; i < count; i += step) {
+    const __m512i truths = _mm512_permutexvar_epi8(
+        spread, _mm512_maskz_loadu_epi8(lowest(std::min(step, count - i)), mask + i));
+    const MaskBits bits = _mm512_test_epi8_mask(truths, truths);
+    const int64_t size = count_bits(bits);
+    if (moved + size > room * word) break;
+    const Offsets place = place_of<kMove, std::uint8_t>(i * word, moved);
+    __builtin_prefetch(dst + place.dst + kPrefetchBytes);
+    __builtin_prefetch(src + place.src + kPrefetchBytes);
+    constexpr bool kCompresses = kMove == MaskMove::Compress;
+    auto bytes = constant;
+    if constexpr (kMove != MaskMove::Fill) {
+      bytes.raw = _mm512_maskz_loadu_epi8(kCompresses ? bits : lowest(size), src + place.src);
+      bytes = kCompresses ? compress_natively<std::uint8_t>(bytes, bits)
+                          : expand_natively<std::uint8_t>(bytes, bits);
+    }
+    _mm512_mask_storeu_epi8(dst + place.dst, kCompresses ? lowest(size) : bits, bytes.raw);
+    moved += size;
+  }
+  return moved / word;
+}
+#endif
+
+MaskKernel choose_for_bytes([[maybe_unused]] MaskMove move) {
+#if SLICEKIT_AVX512_VBMI
+  if (move == MaskMove::Compress) return move_masked_bytes<MaskMove::Compress>;
+  return move == MaskMove::Expand ? move_masked_bytes<MaskMove::Expand>
+                                  : move_masked_bytes<MaskMove::Fill>;
+#else
+  return nullptr;
+#endif
 }
 
 template <class T>
@@ -161,7 +213,7 @@ MaskKernel choose_mask_kernel(MaskMove move, int64_t word) {
     case 8:
       return choose_for<std::uint64_t>(move);
     default:
-      return nullptr;
+      return word <= kLongestMaskedWord ? choose_for_bytes(move) : nullptr;
   }
 }
 

@@ -22,7 +22,9 @@ enum class MaskMove : std::uint8_t {
 /// Returns how many words it moved. That is at most `room`, even if the mask has changed since it
 /// was counted.
 using MaskKernel = int64_t (*)(byte* dst, const byte* src, const byte* mask, int64_t count,
-                               int64_t room);
+                               int64_t room, int64_t word);
+
+inline constexpr int64_t kLongestMaskedWord = 16;
 
 /// Null if the target has no vector instructions for this move and word.
 MaskKernel mask_kernel(MaskMove move, int64_t word);

@@ -36,7 +36,7 @@ TileFunction with_operand(DType target, DType operand) {
                                    : reduce_words<kReduce, T, std::uint64_t>;
   } else if constexpr (kIsComplex<T>) {
     return reduce_words<kReduce, T, std::complex<double>>;
-  } else if constexpr ((kIsMinifloat<T> || std::is_floating_point_v<T>)&&!kCompares) {
+  } else if constexpr ((kIsMinifloat<T> || std::is_floating_point_v<T>) && !kCompares) {
     using Narrowest = std::conditional_t<kIsMinifloat<T>, float, double>;
     return operand == DType::Float32 ? reduce_words<kReduce, T, Narrowest>
                                      : reduce_words<kReduce, T, double>;

@@ -16,14 +16,7 @@ HWY_BEFORE_NAMESPACE();
 namespace slicekit::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Shorter runs share too many cache lines with their neighbours to gain from streaming.
-constexpr int64_t kShortestStream = KiB;
-
-/// Where the bytes that will be moved a little later start.
-struct Ahead {
-  const byte* dst;
-  const byte* src;
-};
+constexpr int64_t kLongRun = KiB;
 
 HWY_INLINE int64_t to_next_line(const byte* address) {
   return static_cast<int64_t>(-reinterpret_cast<std::uintptr_t>(address) % kCacheLine);
@@ -66,25 +59,24 @@ HWY_INLINE void copy_run(byte* dst, const byte* src, int64_t size, Ahead ahead) 
 HWY_INLINE void stream_run(byte* dst, const byte* src, int64_t size, Ahead ahead) {
   int64_t i = to_next_line(dst);
   if (i > 0) std::memcpy(dst, src, i);
-  __builtin_prefetch(ahead.dst + size - 1);
   for (; i + kCacheLine <= size; i += kCacheLine) {
     __builtin_prefetch(ahead.src + i);
     stream_line(dst + i, src + i);
   }
-  if (i < size) std::memcpy(dst + i, src + i, size - i);
+  __builtin_prefetch(ahead.src + size - 1);
+  if (i == size) return;
+  __builtin_prefetch(ahead.dst + size - 1);
+  std::memcpy(dst + i, src + i, size - i);
 }
 
 template <bool kStreaming>
 void copy_rows(const Tile tile) {
   const int64_t size = tile.cols.count;
-  const int64_t distance = rows_to_prefetch(size);
+
   for (int64_t row = 0; row < tile.rows.count; ++row) {
     byte* dst = tile.dst_row(row);
     const byte* src = tile.src_row(row);
-    const int64_t later = tile.row_ahead(row, distance);
-    const Ahead ahead = size > 4 * kPrefetchBytes
-                            ? Ahead{dst + kPrefetchBytes, src + kPrefetchBytes}
-                            : Ahead{tile.dst_row(later), tile.src_row(later)};
+    const Ahead ahead = tile.ahead_of(row, size);
     if constexpr (kStreaming) {
       stream_run(dst, src, size, ahead);
     } else {
@@ -93,9 +85,29 @@ void copy_rows(const Tile tile) {
   }
 }
 
+/// For short rows that the hardware prefetches well: any more instructions would slow them down.
+void copy_short_rows(const Tile tile) {
+  const int64_t last = tile.cols.count - kCacheLine;
+  byte* dst = tile.dst;
+  const byte* src = tile.src;
+  for (int64_t row = 0; row < tile.rows.count; ++row, dst += tile.rows.dst, src += tile.rows.src) {
+    for (int64_t i = 0; i < last; i += kCacheLine) copy_line(dst + i, src + i);
+    copy_line(dst + last, src + last);
+  }
+}
+
+/// Short runs that share cache lines with their neighbours would mostly need ordinary stores.
+bool gains_from_streaming(const Tile& tile) {
+  const bool fills_lines =
+      tile.dst_rows == nullptr &&
+      (to_next_line(tile.dst) | tile.rows.dst | tile.cols.count) % kCacheLine == 0;
+  return fills_lines || tile.cols.count >= kLongRun;
+}
+
 void copy_tile(const Kernel& kernel, const Tile& tile) {
   if (tile.cols.count < kCacheLine) return word_mover(1)(kernel, tile);
-  if (kernel.streaming && tile.cols.count >= kShortestStream) return copy_rows<true>(tile);
+  if (kernel.streaming && gains_from_streaming(tile)) return copy_rows<true>(tile);
+  if (!tile.has_listed_rows() && tile.cols.count < kLongRun) return copy_short_rows(tile);
   copy_rows<false>(tile);
 }
 

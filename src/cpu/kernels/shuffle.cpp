@@ -103,9 +103,9 @@ HWY_INLINE void walk(const Step<kLoads>& step, byte* dst, const byte* src, Loop 
 /// Further along a long row, or the same place in a later row.
 HWY_INLINE Offsets prefetch_offsets(const Tile& tile, int64_t row, Loop steps) {
   constexpr int64_t kSteps = kPrefetchBytes / kUnitBytes / 2;
-  if (steps.count > 8 * kSteps) return {kSteps * steps.dst, kSteps * steps.src};
-  const int64_t later = tile.row_ahead(row, rows_to_prefetch(steps.count * kUnitBytes));
-  return {tile.dst_row(later) - tile.dst_row(row), tile.src_row(later) - tile.src_row(row)};
+  if (steps.count > 4 * kSteps) return {kSteps * steps.dst, kSteps * steps.src};
+  const Ahead ahead = tile.ahead_of(row, std::min(steps.count * kUnitBytes, kPrefetchBytes));
+  return {ahead.dst - tile.dst_row(row), ahead.src - tile.src_row(row)};
 }
 
 #if SLICEKIT_AVX512

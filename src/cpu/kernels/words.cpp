@@ -1,35 +1,69 @@
-#include <bit>
+// Moves word by word, for any strides.
 #include <cstring>
 
 #include "cpu/kernels/each_word.hpp"
+#include "cpu/kernels/move_word.hpp"
 
 namespace slicekit::cpu {
 namespace {
 
-template <int kBytes>
-void move_exact(const Kernel& /*kernel*/, const Tile& tile) {
-  for_each_word(tile, [](byte* dst, const byte* src) { std::memcpy(dst, src, kBytes); });
+template <class Move>
+void move_tile(const Kernel& kernel, const Tile& tile) {
+  for_each_word(tile, Move{kernel.word});
 }
 
-/// A word between `kBytes` and twice that is two moves that overlap.
-template <int kBytes>
-void move_in_two(const Kernel& kernel, const Tile& tile) {
-  for_each_word(tile, [second = kernel.word - kBytes](byte* dst, const byte* src) {
-    std::memcpy(dst, src, kBytes);
-    std::memcpy(dst + second, src + second, kBytes);
-  });
+template <int kDepth, class Move>
+[[gnu::always_inline]] inline void move_loops(const Loop* loops, byte* dst, const byte* src,
+                                              Move move) {
+  if constexpr (kDepth == 0) {
+    move(dst, src);
+  } else {
+    const auto [count, dst_step, src_step] = *loops;
+    int64_t left = count;
+    do {
+      move_loops<kDepth - 1>(loops + 1, dst, src, move);
+      dst += dst_step;
+      src += src_step;
+    } while (--left > 0);
+  }
 }
+
+template <class Move>
+[[gnu::always_inline]] inline void move_outer_loops(const Nest& nest, int depth, Move move) {
+  switch (depth) {
+    case 0:
+      return move_loops<0>(nest.loops.data(), nest.dst, nest.src, move);
+    case 1:
+      return move_loops<1>(nest.loops.data(), nest.dst, nest.src, move);
+    case 2:
+      return move_loops<2>(nest.loops.data(), nest.dst, nest.src, move);
+    default:
+      return move_loops<kSmallNestDepth>(nest.loops.data(), nest.dst, nest.src, move);
+  }
+}
+
+template <class Move>
+void move_nest(const Nest& nest) {
+  move_outer_loops(nest, nest.loops.size(), Move{nest.word});
+}
+
+struct Movers {
+  TileFunction tile;
+  void (*nest)(const Nest&);
+};
+
+constexpr auto kMovers = by_size_class(
+    []<class Move>(Move /*type*/) { return Movers{move_tile<Move>, move_nest<Move>}; });
 
 }  // namespace
 
-TileFunction word_mover(int64_t word) {
-  static constexpr TileFunction kExact[] = {move_exact<1>, move_exact<2>,  move_exact<4>,
-                                            move_exact<8>, move_exact<16>, move_exact<32>,
-                                            move_exact<64>};
-  static constexpr TileFunction kInTwo[] = {nullptr,        move_in_two<2>,  move_in_two<4>,
-                                            move_in_two<8>, move_in_two<16>, move_in_two<32>};
-  const int magnitude = static_cast<int>(std::bit_width<std::uint64_t>(word)) - 1;
-  return word == int64_t{1} << magnitude ? kExact[magnitude] : kInTwo[magnitude];
+TileFunction word_mover(int64_t word) { return kMovers[size_class(word)].tile; }
+
+void move_small_nest(const Nest& nest) {
+  const int64_t run = nest.run_bytes();
+  if (run == nest.word) return kMovers[size_class(nest.word)].nest(nest);
+  move_outer_loops(nest, nest.loops.size() - 1,
+                   [run](byte* dst, const byte* src) { std::memcpy(dst, src, run); });
 }
 
 }  // namespace slicekit::cpu
