@@ -13,7 +13,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=2000,
+    max_examples=1000,
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

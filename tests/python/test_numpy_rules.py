@@ -103,8 +103,9 @@ def test_set(case, data):
     except (IndexError, ValueError, TypeError):
         value_shape = ()
     else:
-        fitting = numpy_strategies.broadcastable_shapes(selected, min_side=0, max_side=3)
+        fitting = st.tuples(*(st.sampled_from([length, 1, 1, 2]) for length in selected))
         value_shape = data.draw(st.one_of(st.just(selected), st.just((1, *selected)), fitting))
+        value_shape = value_shape[data.draw(st.integers(0, len(value_shape))) :]
     value = -numbered(value_shape)
     assert_agrees(lambda: after_set(x, index, value), lambda: assigned(x, index, value))
     assert_agrees(lambda: sk.updated(x, index, value), lambda: assigned(x, index, value))

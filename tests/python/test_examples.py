@@ -1,0 +1,30 @@
+"""The examples check their own results, and the manual's sessions must print what they show."""
+
+import doctest
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import slicekit as sk
+
+ROOT = Path(__file__).parents[2]
+# photo.py is `make demo`, which has its own requirements.
+EXAMPLES = sorted(set((ROOT / "examples").glob("*.py")) - {ROOT / "examples/photo.py"})
+PAGES = [
+    page for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if ">>>" in page.read_text()
+]
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
+def test_example(example, capsys):
+    runpy.run_path(str(example))
+    assert capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_manual(page):
+    text = page.read_text().replace("```", "")
+    session = doctest.DocTestParser().get_doctest(text, {"np": np, "sk": sk}, page.name, None, 0)
+    assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(session).failed == 0
