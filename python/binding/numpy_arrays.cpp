@@ -14,7 +14,7 @@ namespace {
 static_assert(sizeof(npy_intp) == sizeof(int64_t), "slicekit needs a 64-bit platform");
 
 /// Smaller results use NumPy's allocator, which is faster than switching to ours.
-constexpr int64_t kOwnAllocatorBytes = 128 * KiB;
+constexpr int64_t kOwnAllocatorBytes = 512 * KiB;
 
 constexpr std::pair<int, DType::Code> kNumbers[] = {
     {NPY_BOOL, DType::Bool},        {NPY_INT8, DType::Int8},          {NPY_INT16, DType::Int16},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -19,17 +20,33 @@ inline constexpr int64_t kCacheLine = 64;
 constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t round_up(int64_t a, int64_t multiple) { return ceil_div(a, multiple) * multiple; }
 
-/// Arrays may be misaligned, so every element is read and written through these two.
+template <class T>
+inline constexpr bool kIsComplex = false;
+template <class T>
+inline constexpr bool kIsComplex<std::complex<T>> = true;
+
+/// Arrays may be misaligned, so every element is read and written through these two. A complex
+/// number goes part by part: whole, g++ would pass it through the stack.
 template <class T>
 [[gnu::always_inline]] inline T load(const byte* from) {
-  T value;
-  std::memcpy(&value, from, sizeof(T));
-  return value;
+  if constexpr (kIsComplex<T>) {
+    using Part = typename T::value_type;
+    return {load<Part>(from), load<Part>(from + sizeof(Part))};
+  } else {
+    T value;
+    std::memcpy(&value, from, sizeof(T));
+    return value;
+  }
 }
 
 template <class T>
 [[gnu::always_inline]] inline void store(byte* to, T value) {
-  std::memcpy(to, &value, sizeof(T));
+  if constexpr (kIsComplex<T>) {
+    store(to, value.real());
+    store(to + sizeof(T) / 2, value.imag());
+  } else {
+    std::memcpy(to, &value, sizeof(T));
+  }
 }
 
 /// Room for a large object that may be made later. g++ 12 clears all of an empty `std::optional`,

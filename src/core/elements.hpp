@@ -18,11 +18,6 @@ struct Truth {
   std::uint8_t byte;
 };
 
-template <class T>
-inline constexpr bool kIsComplex = false;
-template <class T>
-inline constexpr bool kIsComplex<std::complex<T>> = true;
-
 /// Calls `visitor(T{})` for the type of an integer `dtype`.
 template <class Visitor>
 decltype(auto) visit_integer(DType dtype, const Visitor& visitor) {

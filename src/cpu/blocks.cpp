@@ -39,6 +39,9 @@ Blocks::Filler::Filler(const TablePlan& plan, const byte* fill)
 
 Blocks::Blocks(const TablePlan& plan, const byte* fill)
     : plan_(plan), sweep_(plan.block, {.repeats = block_count(plan)}) {
+  const bool blocks_may_overlap = plan.direction == Direction::Write && plan.has_windows();
+  goes_word_by_word_ = !sweep_.is_vector() && plan.block.loops.size() > 1 &&
+                       iterations(plan.block.loops) <= 32 && !blocks_may_overlap;
   if (fill != nullptr) filler_.emplace(plan, fill);
 }
 
@@ -55,7 +58,20 @@ void Blocks::run(Entries entries, Offsets outer, Ownership owned) const {
             {entries.count, step.dst, step.src},
             {}};
   (plan_.direction == Direction::Read ? rows.src_rows : rows.dst_rows) = entries.offsets;
-  sweep_.run_at_rows(rows);
+  run_at_rows(rows);
+}
+
+void Blocks::run_at_rows(const Tile& places) const {
+  if (!goes_word_by_word_ || places.rows.count < 16) return sweep_.run_at_rows(places);
+  Odometer word(plan_.block.loops, 0);
+  for (int64_t left = iterations(plan_.block.loops); left > 0; --left, word.advance()) {
+    sweep_.kernel()({places.dst + word.offsets().dst,
+                     places.src + word.offsets().src,
+                     places.rows,
+                     {},
+                     places.dst_rows,
+                     places.src_rows});
+  }
 }
 
 void Blocks::list_dense_offsets(Entries entries, int64_t* offsets) const {
@@ -70,12 +86,12 @@ void Blocks::run_listed(Offsets outer, int64_t count, const int64_t* indexed,
                         const int64_t* dense) const {
   if (count == 0) return;
   const bool reads = plan_.direction == Direction::Read;
-  sweep_.run_at_rows({plan_.block.dst + outer.dst,
-                      plan_.block.src + outer.src,
-                      {count},
-                      {},
-                      reads ? dense : indexed,
-                      reads ? indexed : dense});
+  run_at_rows({plan_.block.dst + outer.dst,
+               plan_.block.src + outer.src,
+               {count},
+               {},
+               reads ? dense : indexed,
+               reads ? indexed : dense});
 }
 
 void Blocks::fill_marked(Entries entries, Offsets outer, const int64_t* dense) const {

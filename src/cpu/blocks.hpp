@@ -26,6 +26,7 @@ class Blocks {
     Sweep sweep;
   };
 
+  void run_at_rows(const Tile& places) const;
   void list_dense_offsets(Entries entries, int64_t* offsets) const;
   void run_listed(Offsets outer, int64_t count, const int64_t* indexed, const int64_t* dense) const;
   void fill_marked(Entries entries, Offsets outer, const int64_t* dense) const;
@@ -33,6 +34,8 @@ class Blocks {
 
   const TablePlan& plan_;
   Sweep sweep_;
+  /// A small block of several loops is done one word at a time, for all the entries together.
+  bool goes_word_by_word_;
   Deferred<Filler> filler_;
 };
 

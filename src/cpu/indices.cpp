@@ -64,8 +64,14 @@ void check_indices(const Selection& selection) {
   for (const Lookup& lookup : selection.lookups) {
     const Bounds& bounds = lookup.bounds;
     if (lookup.is_mask() || bounds.length == kUnknown) continue;
-    if (bounds.mode == Mode::Raise || bounds.admits_nothing())
-      check_values(without_repeats(*lookup.array), bounds);
+    if (bounds.mode != Mode::Raise && !bounds.admits_nothing()) continue;
+    const Array& array = *lookup.array;
+    const bool is_short_run =
+        array.dtype() == DType::Int64 && array.size() <= kPiece && is_contiguous(array);
+    if (is_short_run &&
+        all_between(array.bytes(), array.size(), bounds.lowest_value(), bounds.last_start()))
+      continue;
+    check_values(without_repeats(array), bounds);
   }
 }
 

@@ -84,7 +84,7 @@ void overlay(const Nest& nest, const Array& out, const byte* background_bytes) {
     sweep.for_each_tile(
         nest.dst, nest.src, share.begin(tiles), share.end(tiles),
         [&](const Tile& tile) { done = overlay_tile(sweep, background, tile, done); });
-    if (sweep.kernel().streaming) finish_streaming();
+    sweep.kernel().finish();
   });
   background.paint_with_threads(last_end, out_end);
 }

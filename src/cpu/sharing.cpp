@@ -6,11 +6,12 @@
 namespace slicekit::cpu {
 namespace {
 
-/// Every owner reads the whole table, which costs more than updating small words that are cached.
-bool ownership_pays(const TablePlan& plan) {
-  return plan.block.bytes_written() >= 32 || std::ranges::any_of(plan.terms, [](const Term& term) {
-           return term.bounds.length * std::abs(term.stride) >= 8 * MiB;
-         });
+/// Small words that are cached are written fastest by one thread. Several would take the lines from
+/// each other or, as owners, each read the whole table.
+bool shared_writes_pay(const TablePlan& plan) {
+  return plan.block.bytes_written() >= 32 ||
+         (plan.terms.size() == 1 &&
+          plan.terms[0].bounds.length * std::abs(plan.terms[0].stride) >= 8 * MiB);
 }
 
 /// How many blocks fit side by side along the term's axis, if the term moves along it at all.
@@ -22,10 +23,11 @@ int64_t spread_of(const Term& term) {
 
 }  // namespace
 
-int table_threads(const TablePlan& plan, double cost, bool is_order_free) {
+int table_threads(const TablePlan& plan, double cost) {
   const int64_t outer = iterations(plan.outer);
   const int threads = threads_for(cost * static_cast<double>(outer));
-  if (threads == 1 || is_order_free || outer >= threads || ownership_pays(plan)) return threads;
+  const bool scatters = plan.direction == Direction::Write && !plan.has_mask();
+  if (threads == 1 || !scatters || outer >= threads || shared_writes_pay(plan)) return threads;
   return static_cast<int>(outer);
 }
 

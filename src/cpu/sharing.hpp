@@ -12,7 +12,7 @@ namespace slicekit::cpu {
 
 /// How many threads should share the table, if running it once costs `cost`, as `Sweep::cost`
 /// counts.
-int table_threads(const TablePlan& plan, double cost, bool is_order_free);
+int table_threads(const TablePlan& plan, double cost);
 
 Ownership owned_by(const TablePlan& plan, Share share);
 

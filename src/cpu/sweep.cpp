@@ -26,6 +26,11 @@ int64_t bytes_per_step(int64_t stride, int64_t word) {
   return std::max(word, std::min(std::abs(stride), kCacheLine));
 }
 
+Residence residence_of(int64_t bytes_written) {
+  if (bytes_written <= 256 * KiB) return Residence::NearCache;
+  return bytes_written < 24 * MiB ? Residence::FarCache : Residence::Memory;
+}
+
 /// True if preparing a sweep would take longer than all of the work does.
 bool is_small_move(const Nest& nest) {
   if (!nest.operation.is_move() || nest.loops.size() > kSmallNestDepth) return false;
@@ -35,8 +40,6 @@ bool is_small_move(const Nest& nest) {
 
 }  // namespace
 
-bool should_stream(int64_t bytes) { return bytes >= 24 * MiB; }
-
 void run(const Nest& nest) {
   if (is_small_move(nest)) return move_small_nest(nest);
   Sweep(nest).run(nest.dst, nest.src);
@@ -44,7 +47,8 @@ void run(const Nest& nest) {
 
 Sweep::Sweep(const Nest& nest, const SweepOptions& options) : kernel_(nest), grid_(nest.loops) {
   const int64_t words = iterations(grid_) * (options.listed ? options.listed->count : 1);
-  if (options.listed == nullptr && words <= kFewWords && words * options.repeats <= kFewWords) {
+  words_ = words * options.repeats;
+  if (options.listed == nullptr && words_ <= kFewWords) {
     if (!try_runs()) use_word_by_word();
     cols_ = take_innermost();
     rows_ = take_innermost();
@@ -58,7 +62,7 @@ Sweep::Sweep(const Nest& nest, const SweepOptions& options) : kernel_(nest), gri
     const int64_t columns = words / period;
     cost_ = static_cast<double>(columns) *
             static_cast<double>(is_vector_ ? step : std::max(step, kWordCost));
-    kernel_.streaming = should_stream(words * word * options.repeats);
+    kernel_.residence = residence_of(words_ * word);
   }
   is_one_row_ = grid_.empty() && rows_.count == 1 && !rows_are_listed_;
   if (words > kFewWords) cut_into_tiles(options.small_tiles ? kSmallTileBytes : kTileBytes);
@@ -69,7 +73,7 @@ void Sweep::run(byte* dst, const byte* src) const {
   const int64_t tiles = tile_count();
   parallel(threads_for(cost_), [&](Share share) {
     for_each_tile(dst, src, share.begin(tiles), share.end(tiles), kernel_);
-    if (kernel_.streaming) finish_streaming();
+    kernel_.finish();
   });
 }
 
@@ -165,15 +169,16 @@ void Sweep::add_cast() {
 
 bool Sweep::try_runs() {
   const int64_t word = kernel_.word;
-  if (grid_.empty() || grid_.back().dst != word || grid_.back().count * word < kCacheLine)
-    return false;
+  if (grid_.empty() || grid_.back().count * word < kCacheLine) return false;
   const int64_t step = grid_.back().src;
   const auto [dst, src, reduce] = kernel_.operation;
   if (reduce != Reduce::None) {
-    const TileFunction function = step == src.size() || step == 0
-                                      ? run_reducer(dst, operand_type(dst, src, reduce), reduce)
-                                      : nullptr;
+    const bool is_contiguous = grid_.back().dst == word && (step == src.size() || step == 0);
+    const TileFunction function =
+        run_reducer(dst, operand_type(dst, src, reduce), reduce, is_contiguous);
     if (function != nullptr) use(function, "reduce runs");
+  } else if (grid_.back().dst != word) {
+    return false;
   } else if (dst == src && step == word) {
     use(run_copier(), "copy runs");
   } else if (dst == src && step == 0) {
@@ -188,6 +193,7 @@ bool Sweep::try_transposer() {
   if (!kernel_.operation.is_move() || nearest < 0 || nearest == grid_.size() - 1) return false;
   if (std::abs(grid_[nearest].src) != word || grid_.back().dst != word || grid_.back().src == 0)
     return false;
+  if (grid_[nearest].count * grid_.back().count <= Pattern::kCapacity) return false;
   const TileFunction function = transposer(word, grid_[nearest].count, grid_.back().count);
   if (function == nullptr) return false;
   use(function, "transpose");
@@ -200,9 +206,8 @@ bool Sweep::try_transposer() {
 
 /// Tries the kernel's pattern with the loop at `repeat`, which then replaces all from there on.
 bool Sweep::try_shuffle(int repeat, const SweepOptions& options) {
-  if (!kernel_.operation.is_move() ||
-      !plan_shuffle(kernel_.pattern, kernel_.word, grid_[repeat], shuffle_unit(),
-                    options.may_zero_gaps, kernel_.shuffle)) {
+  const ShuffleJob job{kernel_.pattern, kernel_.word, grid_[repeat], words_, options.may_zero_gaps};
+  if (!kernel_.operation.is_move() || !plan_shuffle(job, shuffle_unit(), kernel_.shuffle)) {
     return false;
   }
   use(shuffler(kernel_.shuffle.loads), "byte shuffle");
@@ -224,17 +229,27 @@ bool Sweep::try_shuffles(const SweepOptions& options) {
   return false;
 }
 
-/// Very short inner loops become listed rows, so that the kernel's own loop is the long one.
+/// Where tiles would be tiny, the short loops that step inside a long one become listed rows, so
+/// that the kernel's own loop is the long one.
 bool Sweep::try_short_loops_as_rows() {
-  constexpr int64_t kShort = 16;
-  int first = grid_.size();
-  int64_t words = 1;
-  while (first > 0 && words * grid_[first - 1].count <= kShort) words *= grid_[--first].count;
-  const bool tiles_would_be_short = words <= 4 || grid_.size() - first > 1;
-  if (words == 1 || !tiles_would_be_short || first == 0 || grid_[first - 1].count < kShort)
-    return false;
-  kernel_.pattern.assign(grid_, first);
-  grid_.truncate(first);
+  constexpr int64_t kLong = 16;
+  int along = grid_.size() - 1;
+  while (along >= 0 && grid_[along].count < kLong) --along;
+  if (along < 0 || along == grid_.size() - 1) return false;
+  Loops rest;
+  Loops listed;
+  for (int i = 0; i < along; ++i) {
+    const bool reads_inside = grid_[i].count < kLong && grid_[i].src != 0 &&
+                              std::abs(grid_[i].src) < std::abs(grid_[along].src);
+    (reads_inside ? listed : rest).push_back(grid_[i]);
+  }
+  const bool is_in_order = listed.empty();
+  listed.append(grid_.begin() + along + 1, grid_.end());
+  if (iterations(listed) > (listed.size() == 1 ? 4 : Pattern::kCapacity)) return false;
+  kernel_.pattern.assign(listed, 0);
+  rest.push_back(grid_[along]);
+  grid_ = rest;
+  is_in_order_ = is_in_order;
   list_rows();
   return true;
 }

@@ -29,6 +29,7 @@ class Sweep {
 
   const Kernel& kernel() const { return kernel_; }
 
+  bool is_vector() const { return is_vector_; }
   bool is_shuffle() const { return is_shuffle_; }
 
   /// False if tiles are not visited in the order of the destination's addresses.
@@ -86,6 +87,7 @@ class Sweep {
   Loop cols_;
   int64_t row_block_ = 0;
   int64_t col_block_ = 0;
+  int64_t words_ = 0;  // In all the runs together.
   double cost_ = 0;
   bool is_cut_ = false;
   bool rows_are_listed_ = false;
@@ -97,8 +99,5 @@ class Sweep {
 
 /// Runs a nest once.
 void run(const Nest& nest);
-
-/// True if an output of `bytes` would not stay in the CPU's caches anyway.
-bool should_stream(int64_t bytes);
 
 }  // namespace slicekit::cpu

@@ -101,7 +101,7 @@ class TableRun {
   int threads() const {
     const bool blocks_use_them = threads_for(blocks_.sweep().cost()) > 1 &&
                                  (!is_order_free_ || outer_count_ * part_count() < 16);
-    return blocks_use_them ? 1 : table_threads(plan_, cost(), is_order_free_);
+    return blocks_use_them ? 1 : table_threads(plan_, cost());
   }
 
   void run_share(Share share) {
@@ -113,7 +113,7 @@ class TableRun {
     } else {
       run_range(0, outer_count_ * parts, owned_by(plan_, share));
     }
-    if (blocks_.sweep().kernel().streaming) finish_streaming();
+    blocks_.sweep().kernel().finish();
   }
 
   /// Runs parts `begin` to `end`, counted through all outer iterations.
@@ -157,17 +157,17 @@ class TableRun {
   Batch short_table_;
 };
 
-int direct_threads(const TablePlan& plan, bool is_order_free) {
+int direct_threads(const TablePlan& plan) {
   const double cost =
       static_cast<double>(plan.entries) * (kEntryCost + static_cast<double>(plan.block.word));
-  return table_threads(plan, cost, is_order_free);
+  return table_threads(plan, cost);
 }
 
 }  // namespace
 
 bool run(const TablePlan& plan, const TableOptions& options) {
   if (const DirectKernel kernel = direct_kernel(plan)) {
-    const int threads = direct_threads(plan, options.is_order_free);
+    const int threads = direct_threads(plan);
     if (threads == 1 || (options.is_order_free && plan.block.operation.is_move())) {
       const int64_t done = run_directly(plan, kernel, threads);
       return done == plan.entries || TableRun(rest_of(plan, done), options).run();
@@ -177,7 +177,7 @@ bool run(const TablePlan& plan, const TableOptions& options) {
 }
 
 Description describe(const TablePlan& plan) {
-  if (direct_kernel(plan) != nullptr) return {"direct gather", direct_threads(plan, true)};
+  if (direct_kernel(plan) != nullptr) return {"direct gather", direct_threads(plan)};
   return TableRun(plan, {.is_order_free = true}).describe();
 }
 

@@ -63,6 +63,19 @@ void set_mask(MaskTerm& mask, const Strides& strides, const Lookup& lookup) {
   }
 }
 
+/// When every entry gets the same value, the mask may be read in the order of the target's memory.
+/// That is worse only if it breaks up a mask that was contiguous.
+void reorder_mask(TablePlan& plan) {
+  Loops& loops = plan.mask.loops;
+  if (loops.empty()) return;
+  Loops ordered = loops;
+  const Offsets first = order_and_merge(ordered);
+  if (loops.back().src == 1 && ordered.back().src != 1) return;
+  loops = ordered;
+  plan.uncut.dst += first.dst;
+  plan.mask.data += first.src;
+}
+
 /// The largest stride, on each side, among the axes that the table moves along.
 Offsets table_reach(const TablePlan& plan) {
   int64_t indexed = 0;
@@ -112,12 +125,7 @@ TablePlan::TablePlan(const Transfer& transfer)
       add_term(*this, transfer, lookup);
     }
   }
-  if (entries == kUnknown) {
-    // Every entry gets the same value, so the mask may be read in the order of the target's memory.
-    const Offsets first = order_and_merge(mask.loops);
-    uncut.dst += first.dst;
-    mask.data += first.src;
-  }
+  if (entries == kUnknown) reorder_mask(*this);
   place_loops(*this, transfer);
   block.dst = uncut.dst;
   block.src = uncut.src;

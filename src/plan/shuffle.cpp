@@ -81,8 +81,8 @@ void Pattern::assign(const Loops& loops, int first) {
   }
 }
 
-bool plan_shuffle(const Pattern& pattern, int64_t word, Loop repeat, ShuffleUnit unit,
-                  bool may_zero_gaps, Shuffle& shuffle) {
+bool plan_shuffle(const ShuffleJob& job, ShuffleUnit unit, Shuffle& shuffle) {
+  const auto& [pattern, word, repeat, total_words, may_zero_gaps] = job;
   const auto [lowest, highest] = std::minmax_element(pattern.dst, pattern.dst + pattern.count);
   const int64_t span = *highest + word - *lowest;
   if (span > repeat.dst || span > unit.bytes) return false;
@@ -93,6 +93,10 @@ bool plan_shuffle(const Pattern& pattern, int64_t word, Loop repeat, ShuffleUnit
   }
   shuffle.store_offset = *lowest;
   shuffle.periods = static_cast<int>(std::min((unit.bytes - span) / repeat.dst + 1, repeat.count));
+  const int64_t read_per_period = std::min<int64_t>(std::abs(repeat.src), unit.bytes);
+  while (shuffle.periods * read_per_period > Shuffle::kMaxLoads * unit.bytes) shuffle.periods /= 2;
+  // Planning a load takes about as long as moving six words for each of its bytes.
+  if (total_words < 6 * shuffle.periods * read_per_period) return false;
   const int moves_per_period = pattern.count * (std::has_single_bit<std::uint64_t>(word) ? 1 : 2);
   // A load and its permutation cost about as much as two moves of a word.
   for (; shuffle.periods * moves_per_period >= 2; shuffle.periods /= 2) {

@@ -44,10 +44,17 @@ struct Shuffle {
   std::uint8_t store_period[kMaxBytes];
 };
 
-/// Plans `pattern`, of words of `word` bytes, repeated by `repeat`. Returns false if the unit
-/// cannot do it, or would be no faster than word by word. With `may_zero_gaps`, the destination's
-/// bytes between the words may be set to zero.
-bool plan_shuffle(const Pattern& pattern, int64_t word, Loop repeat, ShuffleUnit unit,
-                  bool may_zero_gaps, Shuffle& shuffle);
+/// `pattern`, of words of `word` bytes, repeated by `repeat`.
+struct ShuffleJob {
+  const Pattern& pattern;
+  int64_t word;
+  Loop repeat;
+  int64_t total_words;  ///< That the shuffle will move, in all its uses.
+  bool may_zero_gaps;   ///< The destination's bytes between the words may be set to zero.
+};
+
+/// Returns false if the unit cannot do the job, or if planning and doing it would be no faster than
+/// moving word by word.
+bool plan_shuffle(const ShuffleJob& job, ShuffleUnit unit, Shuffle& shuffle);
 
 }  // namespace slicekit

@@ -27,6 +27,15 @@ template <class Apply>
     for_each_pair(rows.count, listed(tile.dst, tile.dst_rows), spaced(tile.src, rows.src), apply);
   } else if (tile.cols.count == 1 && tile.src_rows) {
     for_each_pair(rows.count, spaced(tile.dst, rows.dst), listed(tile.src, tile.src_rows), apply);
+  } else if (tile.cols.count < 16) {
+    // Entering an unrolled loop would take longer than such a row does.
+    for (int64_t row = 0; row < rows.count; ++row) {
+      byte* dst = tile.dst_row(row);
+      const byte* src = tile.src_row(row);
+      for (int64_t col = 0; col < tile.cols.count;
+           ++col, dst += tile.cols.dst, src += tile.cols.src)
+        apply(dst, src);
+    }
   } else {
     for (int64_t row = 0; row < rows.count; ++row) {
       for_each_pair(tile.cols.count, spaced(tile.dst_row(row), tile.cols.dst),

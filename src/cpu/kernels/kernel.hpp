@@ -70,6 +70,16 @@ struct Tile {
 /// Casts `count` elements, `src_stride` bytes apart, into contiguous ones.
 using CastFunction = void (*)(byte* dst, const byte* src, int64_t src_stride, int64_t count);
 
+/// Where an output of some size will end up, which decides how best to write it.
+enum class Residence : std::uint8_t {
+  NearCache,  ///< Prefetching would only cost time.
+  FarCache,
+  Memory,  ///< Long runs bypass the caches.
+};
+
+/// Makes this thread's streaming stores visible to the others.
+void finish_streaming();
+
 struct Kernel;
 using TileFunction = void (*)(const Kernel&, const Tile&);
 
@@ -79,11 +89,16 @@ struct Kernel {
 
   void operator()(const Tile& tile) const { run(*this, tile); }
 
+  /// Each thread calls this after its last tile.
+  void finish() const {
+    if (residence == Residence::Memory) finish_streaming();
+  }
+
   TileFunction run = nullptr;
   const char* name = "";
   Operation operation;
   int64_t word;
-  bool streaming = false;             ///< Long runs bypass the cache.
+  Residence residence = Residence::NearCache;
   CastFunction cast = nullptr;        ///< From the source's type to the operand's,
   TileFunction after_cast = nullptr;  ///< and what is then done with the operands.
   Pattern pattern;
@@ -116,15 +131,12 @@ CastFunction cast_function(DType to, DType from);
 /// Combines operands of type `operand` into the destination, for any strides.
 TileFunction reducer(DType target, DType operand, Reduce reduce);
 
-/// The same with vectors, for columns that are contiguous in the destination and contiguous or
-/// constant in the source. Null for a pair of types that has none.
-TileFunction run_reducer(DType target, DType operand, Reduce reduce);
+/// The same with vectors, for long columns; null where that would be no faster. They are contiguous
+/// if they are so in the destination, and contiguous or constant in the source.
+TileFunction run_reducer(DType target, DType operand, Reduce reduce, bool is_contiguous);
 
 /// Casts the source with `Kernel::cast`, a piece at a time, and hands it to `Kernel::after_cast`.
 void cast_tile(const Kernel& kernel, const Tile& tile);
-
-/// Makes this thread's streaming stores visible to the others.
-void finish_streaming();
 
 /// The instruction set that the kernels use on this machine.
 const char* simd_target();

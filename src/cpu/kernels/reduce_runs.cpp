@@ -92,26 +92,31 @@ void reduce_widened(const Kernel& kernel, const Tile& tile) {
     const Ahead ahead = tile.ahead_of(row, cols.count * cols.dst);
     for (int64_t col = 0; col < cols.count; col += kPiece) {
       const int64_t count = std::min(kPiece, cols.count - col);
-      for (int64_t i = 0; i < count * cols.dst; i += kCacheLine)
+      for (int64_t i = 0; i < count * kernel.word; i += kCacheLine)
         __builtin_prefetch(ahead.dst + col * cols.dst + i);
       byte* dst = tile.dst_row(row) + col * cols.dst;
       widen_target(targets, dst, cols.dst, count);
       widen_operand(operands, tile.src_row(row) + col * cols.src, cols.src,
                     cols.src == 0 ? 1 : count);
       reduce_buffers(kernel, {targets, operands, {}, {count, size, cols.src == 0 ? 0 : size}});
-      narrow_target(dst, targets, size, count);
+      const bool is_spaced = cols.dst != kernel.word;
+      narrow_target(is_spaced ? operands : dst, targets, size, count);
+      if (is_spaced)
+        word_mover(kernel.word)(kernel, {dst, operands, {}, {count, cols.dst, kernel.word}});
     }
   }
 }
 
 }  // namespace
 
-TileFunction choose_run_reducer(DType target, DType operand, Reduce reduce) {
+TileFunction choose_run_reducer(DType target, DType operand, Reduce reduce, bool is_contiguous) {
   const DType working = working_type(operand);
   const TileFunction alike = alike_reducer(working, reduce);
-  if (alike == nullptr || working == target) return alike;
+  if (alike == nullptr || working == target) return is_contiguous ? alike : nullptr;
   // No one type holds both int64 and uint64.
-  return target.kind() == DType::Kind::Integer ? nullptr : reduce_widened;
+  if (target.kind() == DType::Kind::Integer) return nullptr;
+  // Converting a half-float on its own costs more than moving it to a buffer and back.
+  return is_contiguous || target.size() == 2 ? reduce_widened : nullptr;
 }
 
 }  // namespace slicekit::cpu::HWY_NAMESPACE
@@ -122,8 +127,8 @@ namespace slicekit::cpu {
 
 HWY_EXPORT(choose_run_reducer);
 
-TileFunction run_reducer(DType target, DType operand, Reduce reduce) {
-  return HWY_DYNAMIC_DISPATCH(choose_run_reducer)(target, operand, reduce);
+TileFunction run_reducer(DType target, DType operand, Reduce reduce, bool is_contiguous) {
+  return HWY_DYNAMIC_DISPATCH(choose_run_reducer)(target, operand, reduce, is_contiguous);
 }
 
 }  // namespace slicekit::cpu

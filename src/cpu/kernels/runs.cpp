@@ -106,21 +106,34 @@ bool gains_from_streaming(const Tile& tile) {
 
 void copy_tile(const Kernel& kernel, const Tile& tile) {
   if (tile.cols.count < kCacheLine) return word_mover(1)(kernel, tile);
-  if (kernel.streaming && gains_from_streaming(tile)) return copy_rows<true>(tile);
+  if (kernel.residence == Residence::Memory && gains_from_streaming(tile))
+    return copy_rows<true>(tile);
   if (!tile.has_listed_rows() && tile.cols.count < kLongRun) return copy_short_rows(tile);
-  copy_rows<false>(tile);
+  if (kernel.residence != Residence::NearCache || tile.cols.count < 4 * kLongRun)
+    return copy_rows<false>(tile);
+  for (int64_t row = 0; row < tile.rows.count; ++row)
+    std::memcpy(tile.dst_row(row), tile.src_row(row), tile.cols.count);
 }
 
-template <class T>
+#if HWY_TARGET != HWY_SCALAR
+template <int64_t kWord>
+HWY_INLINE hn::Vec<Bytes> repeated(const byte* word) {
+  if constexpr (kWord == 16) {
+    return hn::LoadDup128(Bytes(), reinterpret_cast<const std::uint8_t*>(word));
+  } else {
+    using T = hwy::UnsignedFromSize<kWord>;
+    return hn::BitCast(Bytes(), hn::Set(hn::ScalableTag<T>(), load<T>(word)));
+  }
+}
+
+template <int64_t kWord>
 void fill_words(const Kernel& kernel, const Tile& shared) {
   const Tile tile = shared;
-  constexpr int64_t kWord = sizeof(T);
   const int64_t size = tile.cols.count * kWord;
   if (size < kVectorBytes) return word_mover(kWord)(kernel, tile);
   for (int64_t row = 0; row < tile.rows.count; ++row) {
     byte* dst = tile.dst_row(row);
-    const auto words =
-        hn::BitCast(Bytes(), hn::Set(hn::ScalableTag<T>(), load<T>(tile.src_row(row))));
+    const auto words = repeated<kWord>(tile.src_row(row));
     store_bytes(dst, words);
     int64_t i = to_next_line(dst) % kVectorBytes / kWord * kWord;
     for (; i + kVectorBytes < size; i += kVectorBytes) store_bytes(dst + i, words);
@@ -128,11 +141,14 @@ void fill_words(const Kernel& kernel, const Tile& shared) {
   }
 }
 
+#endif
+
 /// Any other word: each row starts word by word, and then copies from its own start.
 void fill_by_doubling(const Kernel& kernel, const Tile& tile) {
   const int64_t size = tile.cols.count * kernel.word;
   const int64_t seed = std::min(tile.cols.count, ceil_div(2 * kCacheLine, kernel.word));
   const TileFunction move_words = word_mover(kernel.word);
+  if (size < kLongRun) return move_words(kernel, tile);
   for (int64_t row = 0; row < tile.rows.count; ++row) {
     move_words(kernel, tile.some_rows(row, 1).some_cols(0, seed));
     byte* dst = tile.dst_row(row);
@@ -154,13 +170,15 @@ TileFunction choose_filler(int64_t word) {
   switch (word) {
 #if HWY_TARGET != HWY_SCALAR
     case 1:
-      return fill_words<std::uint8_t>;
+      return fill_words<1>;
     case 2:
-      return fill_words<std::uint16_t>;
+      return fill_words<2>;
     case 4:
-      return fill_words<std::uint32_t>;
+      return fill_words<4>;
     case 8:
-      return fill_words<std::uint64_t>;
+      return fill_words<8>;
+    case 16:
+      return fill_words<16>;
 #endif
     default:
       return fill_by_doubling;

@@ -41,11 +41,27 @@ HWY_INLINE int64_t cast_halves([[maybe_unused]] byte* dst, [[maybe_unused]] cons
 }
 
 template <class To, class From>
-void cast_vectors(byte* HWY_RESTRICT dst, const byte* HWY_RESTRICT src, int64_t src_stride,
-                  int64_t count) {
-  if (src_stride != sizeof(From)) return cast_elements<To, From>(dst, src, src_stride, count);
+HWY_INLINE void cast_contiguous(byte* HWY_RESTRICT dst, const byte* HWY_RESTRICT src,
+                                int64_t count) {
   for (int64_t i = cast_halves<To, From>(dst, src, count); i < count; ++i) {
     store(dst + i * sizeof(To), convert<To>(load<From>(src + i * sizeof(From))));
+  }
+}
+
+template <class To, class From>
+void cast_vectors(byte* dst, const byte* src, int64_t src_stride, int64_t count) {
+  if (src_stride == sizeof(From)) return cast_contiguous<To, From>(dst, src, count);
+  if constexpr (!kIsMinifloat<To> && !kIsMinifloat<From>)
+    return cast_elements<To, From>(dst, src, src_stride, count);
+  // Converting a minifloat on its own costs more than moving it to a buffer first.
+  constexpr int64_t kPiece = 256;
+  From packed[kPiece];
+  for (int64_t done = 0; done < count; done += kPiece) {
+    const int64_t piece = std::min(kPiece, count - done);
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < piece; ++i) packed[i] = load<From>(src + (done + i) * src_stride);
+    cast_contiguous<To, From>(dst + done * sizeof(To), reinterpret_cast<const byte*>(packed),
+                              piece);
   }
 }
 
