@@ -1,0 +1,58 @@
+"""Times slicekit beside NumPy, PyTorch and JAX, and writes the figures into the docs."""
+
+import argparse
+import json
+import subprocess
+from pathlib import Path
+
+import numpy as np
+
+import report
+import slicekit as sk
+from jobs import Job, all_jobs
+from libraries import calls_for
+from timing import race
+
+
+def measure(job: Job) -> report.Row:
+    rng = np.random.default_rng(1)
+
+    def whole_numbers(shape: tuple[int, ...]) -> np.ndarray:
+        return rng.integers(0, 8, shape, np.uint8).astype(job.dtype)  # Sums are then exact.
+
+    x = whole_numbers(job.shape)
+    selected = sk.shape(x.transpose(job.axes).shape if job.axes else x.shape, job.index)
+    calls = calls_for(job, x, 3 if job.verb in ("get", "fill") else whole_numbers(selected))
+    if job.group != "small":
+        written = x if job.verb in ("updated", "embed") else whole_numbers(selected)
+        copy = written.copy()
+        calls["copy"] = lambda: sk.set(copy, ..., written)
+    return report.Row(job.group, job.name, race(calls))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="groups or jobs to run; all of them by default")
+    parser.add_argument("--cpp", type=Path, help="the C++ benchmark's program, to run it too")
+    parser.add_argument("--docs", type=Path, help="rewrite the chart and the tables in this folder")
+    arguments = parser.parse_args()
+
+    rows = []
+    for job in all_jobs():
+        if not arguments.names or {job.group, job.name} & set(arguments.names):
+            rows.append(measure(job))
+            print(rows[-1], flush=True)
+    tables = {"python": report.table(rows)}
+    if arguments.cpp:
+        output = subprocess.check_output([arguments.cpp])
+        tables["cpp"] = report.table(
+            [report.Row(**json.loads(line)) for line in output.splitlines()]
+        )
+    print("", *tables.values(), sep="\n\n")
+    if arguments.docs:
+        report.draw_chart(rows, arguments.docs / "speed.svg")
+        report.rewrite(arguments.docs / "performance.md", {"machine": report.machine(), **tables})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,36 @@
+"""Times several ways of doing one job, side by side."""
+
+import statistics
+import time
+from collections.abc import Callable, Mapping
+
+Call = Callable[[], object]
+
+
+def seconds_per_call(call: Call, calls: int) -> float:
+    start = time.perf_counter()
+    for _ in range(calls):
+        call()
+    return (time.perf_counter() - start) / calls
+
+
+def race(ways: Mapping[str, Call], rounds: int = 7, pause: float = 0.015) -> dict[str, float]:
+    """The median time of each way. They take turns, so that a busy moment hurts all alike."""
+    calls = {}
+    for name, call in ways.items():
+        call()
+        calls[name] = int(0.008 / seconds_per_call(call, 2)) + 1
+    times: dict[str, list[float]] = {name: [] for name in ways}
+    for _ in range(rounds):
+        for name, call in ways.items():
+            time.sleep(pause)  # Lets the last library's idle threads stop spinning.
+            call()
+            times[name].append(seconds_per_call(call, calls[name]))
+    return {name: statistics.median(samples) for name, samples in times.items()}
+
+
+def in_units(seconds: float) -> str:
+    for unit, scale in (("ms", 1e3), ("µs", 1e6)):
+        if seconds * scale >= 1:
+            return f"{seconds * scale:.{1 if seconds * scale < 100 else 0}f} {unit}"
+    return f"{seconds * 1e9:.0f} ns"
