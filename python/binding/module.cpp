@@ -47,7 +47,7 @@ PyObject* call_verb(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t
 
 template <nb::object (*kVerb)(const Call&)>
 PyMethodDef verb(const char* name, const char* doc) {
-  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_verb<kVerb>)),
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_verb<kVerb>)),
           METH_FASTCALL | METH_KEYWORDS, doc};
 }
 

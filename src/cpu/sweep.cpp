@@ -86,7 +86,7 @@ void Sweep::run_at_rows(const Tile& places) const {
                     places.dst_rows,
                     places.src_rows});
   }
-  if (!grid_.empty()) {
+  if (is_cut_ || !grid_.empty()) {
     for (int64_t row = 0; row < places.rows.count; ++row)
       run(places.dst_row(row), places.src_row(row));
     return;

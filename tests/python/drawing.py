@@ -28,7 +28,7 @@ def draw_values(rng, shape, dtype):
         bits = rng.integers(1, 256, (*shape, dtype.itemsize), np.uint8)
         return bits.view(dtype)[..., 0]
     if dtype.kind in "biu":
-        return np.asarray(rng.integers(-100, 100, shape) % (2 if dtype == bool else 999), dtype)
+        return np.asarray(rng.integers(-100, 100, shape) % (2 if dtype.kind == "b" else 999), dtype)
     values = np.asarray(rng.normal(size=shape))
     return np.asarray(values + 1j * rng.normal(size=shape) if dtype.kind == "c" else values, dtype)
 

@@ -74,8 +74,9 @@ class DirectLoop {
 
   /// As an integer sum, because a value that is only prefetched has not been checked.
   byte* indexed(std::uint64_t value) const {
-    return reinterpret_cast<byte*>(reinterpret_cast<std::uintptr_t>(run_.indexed) +
-                                   value * run_.indexed_stride);  // NOLINT(*-int-to-ptr)
+    const std::uintptr_t address =
+        reinterpret_cast<std::uintptr_t>(run_.indexed) + value * run_.indexed_stride;
+    return reinterpret_cast<byte*>(address);  // NOLINT(*-int-to-ptr)
   }
 
   DirectRun run_;

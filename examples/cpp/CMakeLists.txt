@@ -1,0 +1,8 @@
+cmake_minimum_required(VERSION 3.24)
+project(slicekit_example LANGUAGES CXX)
+
+if(NOT TARGET slicekit::slicekit)
+  find_package(slicekit 0.1 REQUIRED)
+endif()
+add_executable(crop crop.cpp)
+target_link_libraries(crop PRIVATE slicekit::slicekit)
