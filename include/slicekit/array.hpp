@@ -15,7 +15,7 @@ namespace slicekit {
 
 inline constexpr int kMaxRank = 64;
 
-/// A length that is not known. Only `slicekit::shape` takes and returns it.
+/// A length that is not known, in shape inference and while tracing.
 inline constexpr std::int64_t kUnknown = -1;
 
 using Shape = SmallVector<std::int64_t, 8>;
@@ -67,6 +67,10 @@ class Array {
     return array;
   }
 
+  /// A shape and a type with no memory, which stands for a future array in shape inference. Its
+  /// lengths, and then its size, may be `kUnknown`.
+  static Array placeholder(const Shape& shape, DType dtype);
+
   /// The strides of C order. Throws ValueError if the array's size would overflow.
   static Strides contiguous_strides(const Shape& shape, DType dtype);
 
@@ -88,6 +92,7 @@ class Array {
   std::int64_t size() const { return size_; }
   std::int64_t size_in_bytes() const { return size_ * dtype_.size(); }
   Access access() const { return access_; }
+  bool is_placeholder() const { return is_placeholder_; }
 
   /// Empty for wrapped memory that was given no owner.
   const std::shared_ptr<void>& owner() const { return owner_; }
@@ -98,6 +103,7 @@ class Array {
   std::byte* data_;
   DType dtype_;
   Access access_;
+  bool is_placeholder_ = false;
   std::int64_t size_;
   Shape shape_;
   Strides strides_;

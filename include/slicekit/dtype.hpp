@@ -40,10 +40,12 @@ class DType {
 
   constexpr DType(Code code) : size_(kSizes[code]), code_(code) {}  // NOLINT(*-explicit-*)
 
-  /// Any other type of fixed width, such as a record, a date or a string.
-  static constexpr DType opaque(std::uint32_t size) {
+  /// Any other type of fixed width, such as a record, a date or a string. Types of one size are
+  /// told apart by a `tag` of the caller's choice.
+  static constexpr DType opaque(std::uint32_t size, std::uint16_t tag = 0) {
     DType dtype(Opaque);
     dtype.size_ = size;
+    dtype.tag_ = tag;
     return dtype;
   }
 
@@ -70,6 +72,8 @@ class DType {
 
   constexpr Code code() const { return code_; }
 
+  constexpr std::uint16_t tag() const { return tag_; }
+
   /// Bytes in one element.
   constexpr std::int64_t size() const { return size_; }
 
@@ -89,6 +93,7 @@ class DType {
   static constexpr std::uint8_t kSizes[] = {1, 1, 2, 4, 8, 1, 2, 4, 8,  1,
                                             1, 1, 1, 2, 2, 4, 8, 8, 16, 0};
   std::uint32_t size_;
+  std::uint16_t tag_ = 0;
   Code code_;
 };
 

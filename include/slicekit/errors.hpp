@@ -29,6 +29,18 @@ class TypeError : public Error {
   using Error::Error;
 };
 
+/// A position that a `TensorArray` does not have. In Python it is a ValueError too.
+class PositionError : public IndexError {
+ public:
+  using IndexError::IndexError;
+};
+
+/// A gradient that would be wrong, or a traced tensor used for what needs its values.
+class RuntimeError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Too little memory for a result or a temporary.
 class MemoryError : public Error {
  public:

@@ -19,6 +19,11 @@ struct Slice {
   std::optional<std::int64_t> step{};
 };
 
+/// In shape inference, a slice whose bounds arrive later. Its length may be known all the same.
+struct UnknownSlice {
+  std::int64_t length = kUnknown;
+};
+
 struct Ellipsis {};
 struct NewAxis {};
 
@@ -37,7 +42,8 @@ inline Window window(Array starts, std::int64_t size) { return {std::move(starts
 inline Window window(std::int64_t start, std::int64_t size) { return {Array::scalar(start), size}; }
 
 /// One entry of an index. An `Array` holds integers, or is a mask; a `bool` is a mask with no axes.
-using Item = std::variant<std::int64_t, Slice, Ellipsis, NewAxis, bool, Array, Window>;
+using Item =
+    std::variant<std::int64_t, Slice, Ellipsis, NewAxis, bool, Array, Window, UnknownSlice>;
 
 /// What stands between the brackets, as written: `Index{2, Slice{1, -1}, ellipsis}`.
 using Index = SmallVector<Item, 6>;

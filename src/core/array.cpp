@@ -1,5 +1,7 @@
 #include "slicekit/array.hpp"
 
+#include <algorithm>
+
 #include "core/layout.hpp"
 #include "core/memory.hpp"
 #include "core/text.hpp"
@@ -30,6 +32,18 @@ Array::Array(void* data, DType dtype, std::span<const int64_t> shape,
 
 Array Array::empty(const Shape& shape, DType dtype) {
   return allocate_array(shape, dtype, Contents::Any);
+}
+
+Array Array::placeholder(const Shape& shape, DType dtype) {
+  Shape known = shape;
+  std::ranges::replace(known, kUnknown, 0);
+  byte unused{};
+  Array array(&unused, dtype, known, Strides(shape.size(), 0), Access::ReadOnly);
+  array.data_ = nullptr;
+  array.is_placeholder_ = true;
+  array.shape_ = shape;
+  if (!is_known(shape)) array.size_ = kUnknown;
+  return array;
 }
 
 Strides Array::contiguous_strides(const Shape& shape, DType dtype) {

@@ -20,6 +20,19 @@ void reject_shape(std::span<const int64_t> shape, DType dtype) {
                    Shape(shape.begin(), shape.end()), " overflows 64 bits");
 }
 
+bool broadcast_into(Shape& shape, const Shape& other) {
+  Shape common = shape;
+  while (common.size() < other.size()) common.insert(0, 1);
+  for (int i = 0; i < other.size(); ++i) {
+    int64_t& length = common[common.size() - other.size() + i];
+    if (other[i] == 1) continue;
+    if (length != 1 && !may_equal(length, other[i])) return false;
+    if (length == 1 || length == kUnknown) length = other[i];
+  }
+  shape = common;
+  return true;
+}
+
 Extent extent_of(const Array& array) {
   if (array.size_in_bytes() == 0) return {};
   const auto first = reinterpret_cast<std::uintptr_t>(array.bytes());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 
@@ -30,6 +31,17 @@ inline int64_t checked_size(std::span<const int64_t> shape, DType dtype) {
     reject_shape(shape, dtype);
   return is_empty ? 0 : size;
 }
+
+inline bool is_known(const Shape& shape) { return std::ranges::count(shape, kUnknown) == 0; }
+
+/// False only if the lengths, or the shapes, differ whatever their unknown parts turn out to be.
+inline bool may_equal(int64_t a, int64_t b) { return a == b || a == kUnknown || b == kUnknown; }
+inline bool may_equal(const Shape& a, const Shape& b) {
+  return std::ranges::equal(a, b, [](int64_t p, int64_t q) { return may_equal(p, q); });
+}
+
+/// NumPy's broadcasting, into `shape`. Returns false, and leaves it as it was, if there is none.
+bool broadcast_into(Shape& shape, const Shape& other);
 
 /// The addresses from an array's lowest byte up to, but not including, the one past its highest.
 struct Extent {

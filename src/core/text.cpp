@@ -22,7 +22,7 @@ std::string DType::name() const {
                                            "float64",
                                            "complex64",
                                            "complex128"};
-  return code_ == Opaque ? concat("opaque (", size_, " bytes)") : kNames[code_];
+  return code_ == Opaque ? joined("opaque (", size_, " bytes)") : kNames[code_];
 }
 
 std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << dtype.name(); }
@@ -30,7 +30,7 @@ std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << d
 std::ostream& operator<<(std::ostream& stream, const Shape& shape) {
   stream << '(';
   for (int axis = 0; axis < shape.size(); ++axis) {
-    stream << (axis > 0 ? ", " : "") << (shape[axis] == kUnknown ? "None" : concat(shape[axis]));
+    stream << (axis > 0 ? ", " : "") << (shape[axis] == kUnknown ? "None" : joined(shape[axis]));
   }
   return stream << (shape.size() == 1 ? ",)" : ")");
 }

@@ -14,7 +14,7 @@ std::ostream& operator<<(std::ostream& stream, const Shape& shape);
 std::ostream& operator<<(std::ostream& stream, DType dtype);
 
 template <class... Parts>
-std::string concat(const Parts&... parts) {
+std::string joined(const Parts&... parts) {
   std::ostringstream stream;
   stream.imbue(std::locale::classic());  // The program's locale may group digits with commas.
   (stream << ... << parts);
@@ -24,7 +24,7 @@ std::string concat(const Parts&... parts) {
 /// Out of line and cold, so that a check costs its caller one branch.
 template <class Exception, class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
-  throw Exception(concat(parts...));
+  throw Exception(joined(parts...));
 }
 
 }  // namespace slicekit

@@ -63,7 +63,7 @@ void check_indices(const Selection& selection) {
   if (std::ranges::count(selection.table_shape(), 0) > 0) return;
   for (const Lookup& lookup : selection.lookups) {
     const Bounds& bounds = lookup.bounds;
-    if (lookup.is_mask() || bounds.length == kUnknown) continue;
+    if (lookup.is_mask() || bounds.length == kUnknown || lookup.array->is_placeholder()) continue;
     if (bounds.mode != Mode::Raise && !bounds.admits_nothing()) continue;
     const Array& array = *lookup.array;
     const bool is_short_run =

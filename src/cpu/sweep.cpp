@@ -40,9 +40,9 @@ bool is_small_move(const Nest& nest) {
 
 }  // namespace
 
-void run(const Nest& nest) {
-  if (is_small_move(nest)) return move_small_nest(nest);
-  Sweep(nest).run(nest.dst, nest.src);
+void run(const Nest& nest, byte* dst, const byte* src) {
+  if (is_small_move(nest)) return move_small_nest(nest, dst, src);
+  Sweep(nest).run(dst, src);
 }
 
 Sweep::Sweep(const Nest& nest, const SweepOptions& options) : kernel_(nest), grid_(nest.loops) {

@@ -97,7 +97,8 @@ class Sweep {
   bool is_one_row_ = false;
 };
 
-/// Runs a nest once.
-void run(const Nest& nest);
+/// Runs a nest once, at these addresses or at its own.
+void run(const Nest& nest, byte* dst, const byte* src);
+inline void run(const Nest& nest) { run(nest, nest.dst, nest.src); }
 
 }  // namespace slicekit::cpu

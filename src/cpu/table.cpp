@@ -50,12 +50,12 @@ class TableRun {
 
   Description describe() const {
     if (Deferred<Sweep> sweep; sweep_as_pattern(sweep)) {
-      return {concat(sweep->kernel().name, ", with the table as its pattern"),
+      return {joined(sweep->kernel().name, ", with the table as its pattern"),
               threads_for(sweep->cost())};
     }
     if (mask_ && mask_->has_vector_kernel()) return {"vector compress", threads()};
     const Sweep& block = blocks_.sweep();
-    return {concat(block.kernel().name, ", at listed offsets"),
+    return {joined(block.kernel().name, ", at listed offsets"),
             std::max(threads(), threads_for(block.cost()))};
   }
 

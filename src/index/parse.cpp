@@ -25,7 +25,7 @@ void read_sequence(Scanner& scanner, std::string_view close, const ReadElement& 
     read_element();
     if (closed()) return;
     if (!scanner.accept(","))
-      scanner.reject(close.empty() ? "','" : concat("',' or '", close, "'"));
+      scanner.reject(close.empty() ? "','" : joined("',' or '", close, "'"));
   }
 }
 
@@ -66,7 +66,7 @@ class ListReader {
       ++length;
     });
     if (shape_[depth] != kUnknown && shape_[depth] != length) {
-      start.reject(concat("a list of length ", shape_[depth], ", like the one before it"));
+      start.reject(joined("a list of length ", shape_[depth], ", like the one before it"));
     }
     shape_[depth] = length;
   }

@@ -10,6 +10,7 @@ namespace {
 std::string text_of(int64_t integer) { return std::to_string(integer); }
 std::string text_of(Ellipsis /*unused*/) { return "..."; }
 std::string text_of(NewAxis /*unused*/) { return "None"; }
+std::string text_of(UnknownSlice /*unused*/) { return "?:?"; }
 std::string text_of(bool truth) { return truth ? "True" : "False"; }
 
 std::string text_of(const Slice& slice) {
@@ -35,21 +36,23 @@ std::string values_of(const Array& array) {
   if (array.dtype().kind() > DType::Kind::Integer) {
     fail<IndexError>("an array of ", array.dtype(), " is no index");
   }
+  if (array.is_placeholder()) return "?";
   // A list cannot spell an empty mask, nor any length that follows a zero.
   if (array.size() == 0 && (array.rank() > 1 || array.dtype() == DType::Bool)) {
-    return concat("empty(", array.shape(), array.dtype() == DType::Bool ? ", bool)" : ", int)");
+    return joined("empty(", array.shape(), array.dtype() == DType::Bool ? ", bool)" : ", int)");
   }
   return nested_list(array, 0, array.bytes());
 }
 
 std::string text_of(const Array& array) {
   // A mode applies to an array with no axes, but not to a plain integer.
-  const bool looks_plain = array.rank() == 0 && array.dtype() != DType::Bool;
-  return looks_plain ? concat("array(", values_of(array), ")") : values_of(array);
+  const bool looks_plain =
+      array.rank() == 0 && array.dtype() != DType::Bool && !array.is_placeholder();
+  return looks_plain ? joined("array(", values_of(array), ")") : values_of(array);
 }
 
 std::string text_of(const Window& window) {
-  return concat("window(", values_of(window.starts), ", ", window.size, ")");
+  return joined("window(", values_of(window.starts), ", ", window.size, ")");
 }
 
 }  // namespace

@@ -2,33 +2,20 @@
 #include <optional>
 
 #include "core/elements.hpp"
+#include "core/layout.hpp"
 #include "core/text.hpp"
+#include "index/range.hpp"
 #include "index/selection.hpp"
 
 namespace slicekit {
 namespace {
 
-struct Range {
-  int64_t start;
-  int64_t step;
-  int64_t count;
-};
+/// Each lap of a ring is planned on its own, so a mistyped size would otherwise take hours.
+constexpr int64_t kMaxLaps = 1 << 24;
 
-/// Python's rules, arranged so that no bound or step can overflow.
-[[gnu::always_inline]] inline Range range_of(const Slice& slice, int64_t length) {
-  const int64_t step = slice.step.value_or(1);
-  const int64_t lowest = step < 0 ? -1 : 0;
-  const int64_t highest = length + lowest;
-  const auto clamp = [&](int64_t bound) {
-    return bound < 0 ? std::max(bound + length, lowest) : std::min(bound, highest);
-  };
-  const int64_t start = slice.start ? clamp(*slice.start) : step < 0 ? highest : lowest;
-  const int64_t stop = slice.stop ? clamp(*slice.stop) : step < 0 ? lowest : highest;
-  const int64_t distance = step < 0 ? start - stop : stop - start;
-  if (distance <= 0) return {0, 1, 0};
-  if (step >= distance || step <= -distance) return {start, 1, 1};
-  const int64_t stride = step < 0 ? -step : step;
-  return {start, step, stride == 1 ? distance : (distance - 1) / stride + 1};
+bool is_advanced(const Item& item) {
+  return std::holds_alternative<Array>(item) || std::holds_alternative<Window>(item) ||
+         std::holds_alternative<bool>(item);
 }
 
 bool is_mask(const Item& item) {
@@ -41,7 +28,8 @@ int axes_consumed(const Item& item) {
   if (const auto* array = std::get_if<Array>(&item)) {
     return array->dtype() == DType::Bool ? array->rank() : 1;
   }
-  return std::holds_alternative<int64_t>(item) || std::holds_alternative<Window>(item);
+  return std::holds_alternative<int64_t>(item) || std::holds_alternative<UnknownSlice>(item) ||
+         std::holds_alternative<Window>(item);
 }
 
 /// How many axes the ellipsis stands for, whether it is written or implied at the end.
@@ -109,6 +97,11 @@ class Resolver {
     add_walk(length() == kUnknown ? Range{0, 1, kUnknown} : range_of(slice, length()));
   }
 
+  void add(UnknownSlice slice) {
+    selection_.has_unknown_items = true;
+    add_walk({0, 1, slice.length});
+  }
+
   void add(Ellipsis /*unused*/) {
     for (int i = 0; i < spare_axes_; ++i) add_walk({0, 1, length()});
     after_advanced_ = false;  // Even an empty ellipsis separates index arrays.
@@ -146,24 +139,29 @@ class Resolver {
       fail<IndexError>("a window of size ", window.size, " does not fit axis ", axis_,
                        " with size ", length());
     }
+    if (mode_ == Mode::Wrap && length() > 0 && window.size / length() > kMaxLaps) {
+      fail<ValueError>("a window of size ", window.size, " would wrap around axis ", axis_,
+                       " with size ", length(), " more than ", kMaxLaps, " times");
+    }
     const int64_t start = look_up(window.starts, {axis_, length(), window.size, true, mode_});
     add_walk({start, 1, window.size});
   }
 
   void add_mask(const Array& mask) {
-    if (mask.rank() == 0) return add(load<Truth>(mask.bytes()).byte != 0);
+    if (mask.rank() == 0 && !mask.is_placeholder()) return add(load<Truth>(mask.bytes()).byte != 0);
     note_advanced();
     Lookup& lookup = selection_.lookups.emplace_back(mask, Bounds{axis_, 0, 1, false, mode_});
     for (const int64_t mask_length : mask.shape()) {
       // NumPy lets an empty axis of a mask stand for any length.
-      if (mask_length != length() && mask_length != 0 && length() != kUnknown) {
+      if (!may_equal(mask_length, length()) && mask_length != 0) {
         fail<IndexError>("boolean index did not match indexed array along axis ", axis_,
                          "; size of axis is ", length(),
                          " but size of corresponding boolean axis is ", mask_length);
       }
       consume_axis(0);
     }
-    lookup.totals = count_mask_(mask);
+    selection_.has_unknown_items |= mask.is_placeholder();
+    if (!mask.is_placeholder()) lookup.totals = count_mask_(mask);
     broadcast_table({lookup.totals.empty() ? kUnknown : lookup.totals.back()});
     has_whole_mask_ = mask.shape() == shape_;
   }
@@ -171,7 +169,7 @@ class Resolver {
   /// Returns the origin on the axis. A single value that stays inside it needs no lookup.
   int64_t look_up(const Array& values, const Bounds& bounds) {
     note_advanced();
-    if (values.rank() == 0 && length() != kUnknown) {
+    if (values.rank() == 0 && length() != kUnknown && !values.is_placeholder()) {
       const int64_t value = visit_integer(values.dtype(), [&]<class T>(T /*type*/) {
         return bounds.widen(load<T>(values.bytes()));
       });
@@ -179,6 +177,7 @@ class Resolver {
       if (bounds.is_inside(start)) return start;
       if (mode_ == Mode::Raise || bounds.admits_nothing()) bounds.reject(value);
     }
+    selection_.has_unknown_items |= values.is_placeholder();
     selection_.lookups.emplace_back(values, bounds);
     broadcast_table(values.shape());
     return 0;
@@ -206,19 +205,11 @@ class Resolver {
 
   void broadcast_table(const Shape& shape) {
     if (table_.empty()) return table_.append(shape.begin(), shape.end());
-    Shape common = table_;
-    while (common.size() < shape.size()) common.insert(0, 1);
-    for (int i = 0; i < shape.size(); ++i) {
-      int64_t& known = common[common.size() - shape.size() + i];
-      if (known != shape[i] && known != 1 && shape[i] != 1) {
-        fail<IndexError>(
-            "shape mismatch: indexing arrays could not be broadcast together with "
-            "shapes ",
-            table_, " and ", shape);
-      }
-      if (known == 1) known = shape[i];
+    if (!broadcast_into(table_, shape)) {
+      fail<IndexError>(
+          "shape mismatch: indexing arrays could not be broadcast together with shapes ", table_,
+          " and ", shape);
     }
-    table_ = common;
   }
 
   void insert_table() {
@@ -247,7 +238,7 @@ class Resolver {
 void Bounds::reject(int64_t value) const {
   const std::string allowed =
       length == 0 && size > 0 ? ""
-                              : concat(" (allowed: ", lowest_value(), " to ", last_start(), ")");
+                              : joined(" (allowed: ", lowest_value(), " to ", last_start(), ")");
   if (is_window) {
     fail<IndexError>("window start ", value, " is out of bounds for axis ", axis, " with size ",
                      length, " and a window of size ", size, allowed);
@@ -262,15 +253,19 @@ Selection resolve(const Shape& shape, const Index& index, Mode mode, MaskCounter
   return selection;
 }
 
-bool may_repeat(const Index& index) {
-  return std::ranges::any_of(index, [](const Item& item) {
-    return std::holds_alternative<Window>(item) ||
-           (std::holds_alternative<Array>(item) && !is_mask(item));
+bool is_basic(const Index& index) { return std::ranges::none_of(index, is_advanced); }
+
+bool may_repeat(const Index& index, Mode mode) {
+  return std::ranges::any_of(index, [mode](const Item& item) {
+    if (const auto* window = std::get_if<Window>(&item))
+      return window->starts.rank() > 0 || mode == Mode::Wrap;
+    return std::holds_alternative<Array>(item) && !is_mask(item) &&
+           std::get<Array>(item).rank() > 0;
   });
 }
 
 bool has_lone_mask(const Index& index) {
-  return !may_repeat(index) && std::ranges::count_if(index, is_mask) == 1;
+  return std::ranges::count_if(index, is_advanced) == 1 && std::ranges::any_of(index, is_mask);
 }
 
 void check_value_shape(const Shape& shape, const Selection& selection) {
@@ -285,7 +280,7 @@ void check_value_shape(const Shape& shape, const Selection& selection) {
   }
   // As in NumPy, the value may have more axes than the selection if their length is one.
   for (int i = 0, axis = selection.shape.size() - shape.size(); i < shape.size(); ++i, ++axis) {
-    if (shape[i] != 1 && (axis < 0 || shape[i] != selection.shape[axis])) {
+    if (!may_equal(shape[i], 1) && (axis < 0 || !may_equal(shape[i], selection.shape[axis]))) {
       fail<ValueError>("could not broadcast value of shape ", shape, " into selection of shape ",
                        selection.shape, ": axis ", i, " of the value has length ", shape[i]);
     }

@@ -26,9 +26,9 @@ std::string excerpt(std::string_view text) {
   std::string shown;
   for (const unsigned char c : text.substr(0, kLength)) {
     const bool printable = c >= ' ' && c <= '~';
-    shown += printable ? concat(c) : concat("\\x", kHex[c / 16], kHex[c % 16]);
+    shown += printable ? joined(c) : joined("\\x", kHex[c / 16], kHex[c % 16]);
   }
-  return concat("'", shown, text.size() > kLength ? "' and more" : "'");
+  return joined("'", shown, text.size() > kLength ? "' and more" : "'");
 }
 
 }  // namespace
@@ -59,7 +59,7 @@ bool Scanner::accept(std::string_view token) {
 }
 
 void Scanner::expect(std::string_view token) {
-  if (!accept(token)) reject(concat("'", token, "'"));
+  if (!accept(token)) reject(joined("'", token, "'"));
 }
 
 bool Scanner::accept_name(std::string_view name) {

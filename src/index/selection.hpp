@@ -45,6 +45,7 @@ struct Selection {
   std::forward_list<Array> substitutes;  ///< Arrays that were made to stand in for the index's own.
   int table_begin = 0;
   int table_end = 0;
+  bool has_unknown_items = false;  ///< An unknown slice, or an array that is a placeholder.
   /// NumPy takes only a value with no axes for integers on every axis, and only a flat one for a
   /// mask over every axis.
   int max_value_rank = kMaxRank;
@@ -62,8 +63,11 @@ using MaskCounter = FunctionRef<MaskTotals(const Array&)>;
 /// values are checked by the device that holds them.
 Selection resolve(const Shape& shape, const Index& index, Mode mode, MaskCounter count_mask);
 
-/// False if `index` has no index array and no window, and so selects no element twice.
-bool may_repeat(const Index& index);
+/// True if `index` has no array, window or truth value, so that a view can stand for it.
+bool is_basic(const Index& index);
+
+/// False if no element can be selected twice, whatever the values in `index` are.
+bool may_repeat(const Index& index, Mode mode);
 
 /// True if a mask is the only array in `index`. Its count then decides nothing but the
 /// length of one axis.

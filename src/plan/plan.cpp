@@ -145,8 +145,8 @@ Nest plan_strided(const Transfer& transfer) {
   return nest;
 }
 
-Nest plan_copy(const Array& dst, const Array& src) {
-  Nest nest(dst.bytes(), src.bytes(), {dst.dtype(), src.dtype()});
+Nest plan_copy(const Array& dst, const Array& src, Reduce reduce) {
+  Nest nest(dst.bytes(), src.bytes(), {dst.dtype(), src.dtype(), reduce});
   for (int axis = 0; axis < dst.rank(); ++axis) {
     append_merged(nest.loops, {dst.shape()[axis], dst.strides()[axis],
                                broadcast_stride(src, axis, dst.rank())});

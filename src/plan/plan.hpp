@@ -72,7 +72,7 @@ struct TablePlan {
 Nest plan_strided(const Transfer& transfer);
 
 /// The plan that writes `src`, broadcast, over all of `dst`.
-Nest plan_copy(const Array& dst, const Array& src);
+Nest plan_copy(const Array& dst, const Array& src, Reduce reduce = Reduce::None);
 
 /// The same memory as the selected part of `array`, for a selection with no table.
 Array view_of(const Array& array, const Selection& selection);

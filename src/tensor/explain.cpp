@@ -8,20 +8,20 @@ namespace slicekit {
 namespace {
 
 std::string counted(int64_t count, const char* noun) {
-  return concat(count, " ", noun, count == 1 ? "" : "s");
+  return joined(count, " ", noun, count == 1 ? "" : "s");
 }
 
 std::string loop_lines(const Loops& loops) {
   std::string text;
   for (const Loop& loop : loops) {
-    text += concat("loop:    ", loop.count, " times, stepping ", loop.src, " in the source and ",
+    text += joined("loop:    ", loop.count, " times, stepping ", loop.src, " in the source and ",
                    loop.dst, " in the result\n");
   }
   return text;
 }
 
 std::string nest_lines(const Nest& nest, const cpu::Description& how) {
-  return concat(loop_lines(nest.loops), "word:    ", counted(nest.word, "byte"), "\n",
+  return joined(loop_lines(nest.loops), "word:    ", counted(nest.word, "byte"), "\n",
                 "kernel:  ", how.kernel, " (", cpu::simd_target(), ", ",
                 counted(how.threads, "thread"), ")\n");
 }
@@ -36,7 +36,7 @@ std::string plan_lines(const Transfer& transfer) {
   const std::string source = plan.has_mask() ? "a mask"
                                              : counted(plan.terms.size(), "array") +
                                                    (plan.has_windows() ? ", with windows" : "");
-  return concat(loop_lines(plan.outer), "table:   ", counted(plan.entries, "offset"), " from ",
+  return joined(loop_lines(plan.outer), "table:   ", counted(plan.entries, "offset"), " from ",
                 source, "\n", nest_lines(plan.block, cpu::describe(plan)));
 }
 
@@ -50,7 +50,7 @@ std::string explain(const Array& x, const Index& index, Mode mode) {
   byte nowhere{};
   const Array result(&nowhere, x.dtype(), selection.shape,
                      Array::contiguous_strides(selection.shape, x.dtype()), Access::ReadOnly);
-  return concat("result:  ", selection.shape, " of ", x.dtype(), "\n",
+  return joined("result:  ", selection.shape, " of ", x.dtype(), "\n",
                 plan_lines({Direction::Read, x, selection, result}),
                 "moved:   ", counted(result.size_in_bytes(), "byte"));
 }

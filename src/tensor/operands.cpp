@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "cpu/indices.hpp"
 #include "cpu/masks.hpp"
 #include "cpu/sweep.hpp"
 #include "plan/plan.hpp"
@@ -27,12 +28,21 @@ void list_mixed_masks(Selection& selection, const Shape& shape) {
 
 }  // namespace
 
+Selection infer(const Shape& shape, const Index& index, Mode mode) {
+  Selection selection =
+      resolve(shape, index, mode, [](const Array& mask) { return cpu::count_mask(mask); });
+  cpu::check_indices(selection);
+  return selection;
+}
+
 Selection select(const Shape& shape, const Index& index, Mode mode, Host& host, bool needs_count) {
   Selection selection = resolve(shape, index, mode, [&](const Array& mask) {
     host.expect_work(mask.size());
     return needs_count || mask.size() == 0 || !has_lone_mask(index) ? cpu::count_mask(mask)
                                                                     : MaskTotals();
   });
+  if (selection.has_unknown_items)
+    fail<ValueError>("only shape inference takes an index with placeholders");
   if (selection.lookups.size() > 1 && std::ranges::any_of(selection.lookups, &Lookup::is_mask)) {
     list_mixed_masks(selection, shape);
   }

@@ -7,6 +7,10 @@
 // What the verbs do to their operands before any element of the result is written.
 namespace slicekit {
 
+/// Resolves and checks `index` as far as it is known. Lengths may be unknown, and arrays
+/// placeholders.
+Selection infer(const Shape& shape, const Index& index, Mode mode);
+
 /// Resolves `index`, and lists the positions of any mask that is mixed with other arrays. Without
 /// `needs_count`, a lone mask is not counted and the length of its axis stays unknown.
 Selection select(const Shape& shape, const Index& index, Mode mode, Host& host,

@@ -3,7 +3,7 @@
 
 #include "core/text.hpp"
 #include "cpu/indices.hpp"
-#include "cpu/masks.hpp"
+
 #include "cpu/sweep.hpp"
 #include "cpu/table.hpp"
 #include "tensor/operands.hpp"
@@ -90,13 +90,7 @@ void get(const Array& x, const Index& index, const Array& out, const ReadOptions
 }
 
 Shape shape(const Shape& shape, const Index& index, Mode mode) {
-  Shape known = shape;
-  std::ranges::replace(known, kUnknown, 0);
-  checked_size(known, DType::UInt8);
-  const Selection selection =
-      resolve(shape, index, mode, [](const Array& mask) { return cpu::count_mask(mask); });
-  cpu::check_indices(selection);
-  return selection.shape;
+  return infer(Array::placeholder(shape, DType::UInt8).shape(), index, mode).shape;
 }
 
 }  // namespace slicekit

@@ -20,7 +20,7 @@ class Write {
       : selection_(select(shape, index, options.mode, host, value.size() != 1)),
         value_(&value),
         reduce_(options.reduce),
-        is_unique_(options.unique) {
+        is_unique_(options.unique || !selection_.has_table() || !may_repeat(index, options.mode)) {
     check_types(dtype, value.dtype(), reduce_);
     check_value_shape(value.shape(), selection_);
     bytes_ = selected_bytes(selection_, dtype);
@@ -32,9 +32,7 @@ class Write {
   const Selection& selection() const { return selection_; }
   bool is_empty() const { return bytes_ == 0; }
 
-  bool has_repeats() const {
-    return selection_.has_table() && !is_unique_ && !selection_.lookups[0].is_mask();
-  }
+  bool has_repeats() const { return !is_unique_ && !selection_.lookups[0].is_mask(); }
 
   void set_reduce(Reduce reduce) { reduce_ = reduce; }
 

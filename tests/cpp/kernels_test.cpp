@@ -44,7 +44,7 @@ class Kernels : public ::testing::TestWithParam<std::string> {
   void for_each_job(std::initializer_list<DType> dtypes, const Check& check) {
     for (int i = 0; i < 1200 && !HasFailure(); ++i) {
       const Job job = jobs_.draw(jobs_.pick(dtypes));
-      SCOPED_TRACE(concat("job ", i, ": ", job.x.dtype(), " of shape ", job.x.shape()));
+      SCOPED_TRACE(joined("job ", i, ": ", job.x.dtype(), " of shape ", job.x.shape()));
       check(job, shape(job.x.shape(), job.index, job.mode));
     }
   }

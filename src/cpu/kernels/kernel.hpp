@@ -110,7 +110,7 @@ TileFunction word_mover(int64_t word);
 
 /// Runs a move of at most `kSmallNestDepth` loops word by word, with nothing to prepare.
 inline constexpr int kSmallNestDepth = 3;
-void move_small_nest(const Nest& nest);
+void move_small_nest(const Nest& nest, byte* dst, const byte* src);
 
 /// For columns that are contiguous bytes on both sides.
 TileFunction run_copier();

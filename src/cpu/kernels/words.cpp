@@ -29,27 +29,28 @@ template <int kDepth, class Move>
 }
 
 template <class Move>
-[[gnu::always_inline]] inline void move_outer_loops(const Nest& nest, int depth, Move move) {
+[[gnu::always_inline]] inline void move_outer_loops(const Nest& nest, int depth, byte* dst,
+                                                    const byte* src, Move move) {
   switch (depth) {
     case 0:
-      return move_loops<0>(nest.loops.data(), nest.dst, nest.src, move);
+      return move_loops<0>(nest.loops.data(), dst, src, move);
     case 1:
-      return move_loops<1>(nest.loops.data(), nest.dst, nest.src, move);
+      return move_loops<1>(nest.loops.data(), dst, src, move);
     case 2:
-      return move_loops<2>(nest.loops.data(), nest.dst, nest.src, move);
+      return move_loops<2>(nest.loops.data(), dst, src, move);
     default:
-      return move_loops<kSmallNestDepth>(nest.loops.data(), nest.dst, nest.src, move);
+      return move_loops<kSmallNestDepth>(nest.loops.data(), dst, src, move);
   }
 }
 
 template <class Move>
-void move_nest(const Nest& nest) {
-  move_outer_loops(nest, nest.loops.size(), Move{nest.word});
+void move_nest(const Nest& nest, byte* dst, const byte* src) {
+  move_outer_loops(nest, nest.loops.size(), dst, src, Move{nest.word});
 }
 
 struct Movers {
   TileFunction tile;
-  void (*nest)(const Nest&);
+  void (*nest)(const Nest&, byte*, const byte*);
 };
 
 constexpr auto kMovers = by_size_class(
@@ -59,11 +60,11 @@ constexpr auto kMovers = by_size_class(
 
 TileFunction word_mover(int64_t word) { return kMovers[size_class(word)].tile; }
 
-void move_small_nest(const Nest& nest) {
+void move_small_nest(const Nest& nest, byte* dst, const byte* src) {
   const int64_t run = nest.run_bytes();
-  if (run == nest.word) return kMovers[size_class(nest.word)].nest(nest);
-  move_outer_loops(nest, nest.loops.size() - 1,
-                   [run](byte* dst, const byte* src) { std::memcpy(dst, src, run); });
+  if (run == nest.word) return kMovers[size_class(nest.word)].nest(nest, dst, src);
+  move_outer_loops(nest, nest.loops.size() - 1, dst, src,
+                   [run](byte* to, const byte* from) { std::memcpy(to, from, run); });
 }
 
 }  // namespace slicekit::cpu

@@ -1,0 +1,192 @@
+#include <numeric>
+
+#include "conventions/onnx_mean.hpp"
+#include "conventions/translation.hpp"
+#include "graph/node.hpp"
+#include "tensor/views.hpp"
+
+namespace slicekit::onnx {
+namespace {
+
+void require_integers(const Tensor& indices) {
+  if (indices.dtype().kind() != DType::Kind::Integer)
+    fail<ValueError>("indices must be integers, but hold ", indices.dtype());
+}
+
+/// 0, 1, 2, ... along `axis`, to broadcast against an array of `rank` axes.
+Array counting(int64_t length, int axis, int rank) {
+  Shape shape(rank, 1);
+  shape[axis] = length;
+  if (length == kUnknown) return Array::placeholder(shape, DType::Int64);
+  Array numbers = Array::empty(shape, DType::Int64);
+  std::iota(numbers.data<int64_t>(), numbers.data<int64_t>() + length, 0);
+  return numbers;
+}
+
+Index sliced_axes(const Shape& shape, const Given& given) {
+  Index index(shape.size(), all);
+  std::vector<bool> is_sliced(shape.size());
+  for (int i = 0; i < given.count(0); ++i) {
+    if (!given.known(2, i))
+      return Index(shape.size(), UnknownSlice{});  // NOLINT(*-braced-init-list)
+    const int axis = checked_axis(*given.known(2, i), shape.size());
+    if (is_sliced[axis]) fail<ValueError>("axes names axis ", axis, " twice");
+    is_sliced[axis] = true;
+    Known start = given.known(0, i);
+    // Going backwards, a start before the axis is held to its first element; in NumPy it is past
+    // the end.
+    if (start && shape[axis] != kUnknown && *start < -shape[axis]) start = 0;
+    index[axis] = slice_of(start, given.known(1, i), given.known(3, i));
+  }
+  return index;
+}
+
+Subscript elements_along(const Tensor& data, const Tensor& indices, int axis) {
+  require_integers(indices);
+  if (indices.rank() != data.rank())
+    fail<ValueError>("indices must have ", data.rank(), " axes, but have shape ", indices.shape());
+  return translate(
+      "elements", {}, {indices},
+      [along = checked_axis(axis, data.rank())](const Shape& shape, const Given& given) {
+        const Array& values = given.tensor(0);
+        Index index;
+        for (int i = 0; i < shape.size(); ++i) {
+          if (i != along)
+            require_between("the shape of indices", i, known_length(values.shape()[i]), 0,
+                            known_length(shape[i]));
+          index.emplace_back(i == along ? values : counting(values.shape()[i], i, shape.size()));
+        }
+        return index;
+      });
+}
+
+Subscript coordinates(const Tensor& data, const Tensor& indices, int batch_dims) {
+  require_integers(indices);
+  if (batch_dims < 0 || batch_dims >= std::min(data.rank(), indices.rank())) {
+    fail<ValueError>("batch_dims is ", batch_dims,
+                     ", but must be from 0 to less than the ranks of data and indices, ",
+                     data.rank(), " and ", indices.rank());
+  }
+  const int64_t depth = indices.shape().back();
+  if (depth < 1 || depth > data.rank() - batch_dims) {
+    fail<ValueError>("the last axis of indices must have a known length from 1 to ",
+                     data.rank() - batch_dims, ", but their shape is ", indices.shape());
+  }
+  return translate("coordinates", {}, {indices},
+                   [batch_dims, depth](const Shape& shape, const Given& given) {
+                     const Array& values = given.tensor(0);
+                     Index index;
+                     for (int axis = 0; axis < batch_dims; ++axis) {
+                       if (!may_equal(values.shape()[axis], shape[axis]))
+                         fail<ValueError>("data of shape ", shape, " and indices of shape ",
+                                          values.shape(), " differ on batch axis ", axis);
+                       index.emplace_back(counting(values.shape()[axis], axis, values.rank() - 1));
+                     }
+                     for (int64_t i = 0; i < depth; ++i)
+                       index.emplace_back(view_at(values, {ellipsis, i}));
+                     return index;
+                   });
+}
+
+Tensor scatter(const Tensor& data, const Subscript& subscript, const Tensor& updates,
+               Reduction reduction) {
+  if (reduction == Reduction::Mean) return scatter_mean(data, subscript, updates);
+  static_assert(static_cast<int>(Reduction::Max) == static_cast<int>(Reduce::Max));
+  return strict_updated(data, subscript, updates, {.reduce = static_cast<Reduce>(reduction)});
+}
+
+/// The condition as a mask of `shape`. It is false where the condition is too short.
+Array fitted(const Array& condition, const Shape& shape) {
+  if (condition.is_placeholder() || !is_known(shape)) return Array::placeholder(shape, DType::Bool);
+  const int64_t size = checked_size(shape, DType::Bool);
+  if (slicekit::shape({kUnknown}, {view_at(condition, {Slice{size}})})[0] > 0) {
+    fail<ValueError>("the condition selects beyond the ", size, " elements that there are");
+  }
+  const Array flat =
+      embed(view_at(condition, {Slice{0, size}}), {size}, {Slice{0, condition.size()}});
+  return {flat.bytes(),     DType::Bool, shape, Array::contiguous_strides(shape, DType::Bool),
+          Access::ReadOnly, flat.owner()};
+}
+
+}  // namespace
+
+Tensor slice(const Tensor& data, const Integers& starts, const Integers& ends,
+             const std::optional<Integers>& axes, const std::optional<Integers>& steps) {
+  Integers leading{};
+  for (int64_t axis = 0; axis < std::ssize(starts); ++axis) leading.emplace_back(axis);
+  const std::vector<Integers> lists{starts, ends, axes.value_or(leading), or_ones(steps, starts)};
+  require_count("ends", lists[1], starts.size(), "start");
+  require_count("axes", lists[2], starts.size(), "start");
+  require_count("steps", lists[3], starts.size(), "start");
+  return strict_get(data, translate("onnx.slice", lists, {}, sliced_axes));
+}
+
+Tensor gather(const Tensor& data, const Tensor& indices, int axis) {
+  require_integers(indices);
+  std::vector<Subscript::Entry> entries(checked_axis(axis, data.rank()), all);
+  entries.emplace_back(indices);
+  return strict_get(data, Subscript(entries));
+}
+
+Tensor gather_elements(const Tensor& data, const Tensor& indices, int axis) {
+  return strict_get(data, elements_along(data, indices, axis));
+}
+
+Tensor gather_nd(const Tensor& data, const Tensor& indices, int batch_dims) {
+  return strict_get(data, coordinates(data, indices, batch_dims));
+}
+
+Tensor scatter_elements(const Tensor& data, const Tensor& indices, const Tensor& updates, int axis,
+                        Reduction reduction) {
+  return scatter(data, elements_along(data, indices, axis), updates, reduction);
+}
+
+Tensor scatter_nd(const Tensor& data, const Tensor& indices, const Tensor& updates,
+                  Reduction reduction) {
+  return scatter(data, coordinates(data, indices, 0), updates, reduction);
+}
+
+Tensor compress(const Tensor& input, const Tensor& condition, std::optional<int> axis) {
+  if (condition.dtype() != DType::Bool || condition.rank() != 1) {
+    fail<ValueError>("the condition must be bools along one axis, but is ", condition.dtype(),
+                     " with shape ", condition.shape());
+  }
+  const int along = checked_axis(axis.value_or(0), input.rank());
+  return strict_get(
+      input, translate("onnx.compress", {}, {condition},
+                       [along, flattens = !axis](const Shape& shape, const Given& given) {
+                         Index index(along, all);
+                         index.emplace_back(
+                             fitted(given.tensor(0), flattens ? shape : Shape{shape[along]}));
+                         return index;
+                       }));
+}
+
+Tensor tensor_scatter(const Tensor& past_cache, const Tensor& update,
+                      const std::optional<Tensor>& write_indices, int axis, bool circular) {
+  const int along = checked_axis(axis, past_cache.rank());
+  if (along == 0) fail<ValueError>("axis must not be the batch axis, 0");
+  if (update.rank() != past_cache.rank())
+    fail<ValueError>("the update must have ", past_cache.rank(), " axes, but has shape ",
+                     update.shape());
+  std::vector<Tensor> tensors{Form(update).zeros(),
+                              write_indices.value_or(Tensor(Array::scalar(0)))};
+  require_integers(tensors[1]);
+  const auto translation = [along, has_starts = write_indices.has_value()](const Shape& shape,
+                                                                           const Given& given) {
+    const int64_t size = given.tensor(0).shape()[along];
+    require_between("the update's shape", along, known_length(size), 0, known_length(shape[along]));
+    if (has_starts && !may_equal(given.tensor(1).shape(), {shape[0]})) {
+      fail<ValueError>("write_indices must have shape ", Shape{shape[0]}, ", but have shape ",
+                       given.tensor(1).shape());
+    }
+    Index index(along, all);
+    index[0] = counting(shape[0], 0, 1);
+    index.push_back(size == kUnknown ? Item(UnknownSlice{}) : window(given.tensor(1), size));
+    return index;
+  };
+  return strict_updated(past_cache, translate("onnx.tensor_scatter", {}, tensors, translation),
+                        update, {.mode = circular ? Mode::Wrap : Mode::Raise, .unique = true});
+}
+
+}  // namespace slicekit::onnx

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "core/reductions.hpp"
+
+// What the arithmetic of tensors does to one element, and in which type.
+namespace slicekit {
+
+enum class Binary : std::uint8_t { Add, Subtract, Multiply, Less, LessEqual, Equal, NotEqual };
+
+constexpr bool compares(Binary operation) { return operation >= Binary::Less; }
+
+/// NumPy's `result_type`, for types that are numbers. Two different minifloats meet in float32.
+DType promoted(DType a, DType b);
+
+/// The type that a sum of `dtype` has.
+DType sum_type(DType dtype);
+
+/// A built-in type that holds every value of `T`.
+template <class T>
+using Working = std::conditional_t<kIsMinifloat<T>, float,
+                                   std::conditional_t<std::is_same_v<T, Truth>, std::uint8_t, T>>;
+
+template <Binary kOperation, class T>
+[[gnu::always_inline]] inline auto evaluate(T a, T b) {
+  if constexpr (kOperation == Binary::Add) {
+    return combine<Reduce::Add>(a, b);
+  } else if constexpr (kOperation == Binary::Multiply) {
+    return combine<Reduce::Mul>(a, b);
+  } else if constexpr (kOperation == Binary::Subtract && std::is_integral_v<T>) {
+    return static_cast<T>(static_cast<std::make_unsigned_t<T>>(a) -
+                          static_cast<std::make_unsigned_t<T>>(b));
+  } else if constexpr (kOperation == Binary::Subtract) {
+    return convert<T>(convert<Working<T>>(a) - convert<Working<T>>(b));
+  } else {
+    const auto p = convert<Working<T>>(a);
+    const auto q = convert<Working<T>>(b);
+    if constexpr (kOperation == Binary::Less) return is_less(p, q);
+    if constexpr (kOperation == Binary::LessEqual)
+      return static_cast<bool>(is_less(p, q) | (p == q));
+    return (p == q) == (kOperation == Binary::Equal);
+  }
+}
+
+/// Calls `visitor` with `operation` as a compile-time constant.
+template <class Visitor>
+decltype(auto) visit_binary(Binary operation, const Visitor& visitor) {
+  const auto with = [&]<Binary kOperation>() {
+    return visitor(std::integral_constant<Binary, kOperation>{});
+  };
+  switch (operation) {
+    case Binary::Add:
+      return with.template operator()<Binary::Add>();
+    case Binary::Subtract:
+      return with.template operator()<Binary::Subtract>();
+    case Binary::Multiply:
+      return with.template operator()<Binary::Multiply>();
+    case Binary::Less:
+      return with.template operator()<Binary::Less>();
+    case Binary::LessEqual:
+      return with.template operator()<Binary::LessEqual>();
+    case Binary::Equal:
+      return with.template operator()<Binary::Equal>();
+    default:
+      return with.template operator()<Binary::NotEqual>();
+  }
+}
+
+}  // namespace slicekit

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "plan/flat.hpp"
+
+namespace slicekit::cpu {
+
+/// A sum has the same bits for any number of threads.
+void run(const FlatPlan& plan, byte* out, const byte* a, const byte* b);
+
+}  // namespace slicekit::cpu

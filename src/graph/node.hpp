@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "graph/op.hpp"
+
+namespace slicekit {
+
+/// A tensor's shape and type, without its memory.
+class Form {
+ public:
+  explicit Form(const Tensor& tensor);
+
+  const Shape& shape() const { return shape_; }
+  DType dtype() const { return dtype_; }
+
+  /// Zeros that take no memory. This is how a shape reaches an operation, even an unknown one.
+  Tensor zeros() const;
+
+ private:
+  Shape shape_;
+  DType dtype_;
+  std::optional<Tensor> traced_zeros_;
+};
+
+struct Node;
+using NodePointer = std::shared_ptr<Node>;
+using Parents = SmallVector<NodePointer, 2>;
+
+/// One value in the history that gradients flow back through. A write makes a new one.
+struct Node {
+  Form form;
+  Parents parents;         ///< One for each input; null where it needs no gradient.
+  Backward backward;       ///< Empty for a leaf.
+  std::uint64_t sequence;  ///< Higher than that of every parent.
+  std::uint64_t born_in;   ///< The trace that was active, or zero.
+  std::optional<Tensor> grad{};
+  bool has_given_gradient = false;
+};
+
+/// However long a history is, freeing it does not recurse.
+NodePointer make_node(Form form, Parents parents, Backward backward);
+
+/// Whether this thread notes operations for gradients.
+bool is_recording();
+
+class RecordingScope {
+ public:
+  explicit RecordingScope(bool records);
+  RecordingScope(const RecordingScope&) = delete;
+  RecordingScope& operator=(const RecordingScope&) = delete;
+  ~RecordingScope();
+
+ private:
+  bool before_;
+};
+
+}  // namespace slicekit

@@ -1,0 +1,39 @@
+#include "graph/op.hpp"
+
+#include <algorithm>
+
+#include "tensor/host.hpp"
+
+namespace slicekit {
+namespace {
+
+void (*long_work_wrapper)(FunctionRef<void()>) = nullptr;
+
+}  // namespace
+
+Array Op::evaluate(Arrays inputs) const {
+  Machine machine;
+  return lower(machine, inputs).value();
+}
+
+Array evaluate_announced(const Op& op, Arrays inputs) {
+  const auto is_large = [](const Array& input) { return input.size_in_bytes() >= Host::kLongWork; };
+  if (long_work_wrapper == nullptr || op.effect() == Effect::View ||
+      std::ranges::none_of(inputs, is_large)) {
+    return op.evaluate(inputs);
+  }
+  Deferred<Array> result;
+  long_work_wrapper([&] { result.emplace(op.evaluate(inputs)); });
+  return *result;
+}
+
+void set_long_work_wrapper(void (*wrapper)(FunctionRef<void()>)) { long_work_wrapper = wrapper; }
+
+std::string call_text(std::string_view name, Names arguments) {
+  std::string text = std::string(name) + "(";
+  for (const std::string& argument : arguments)
+    text += (&argument == arguments.data() ? "" : ", ") + argument;
+  return text + ")";
+}
+
+}  // namespace slicekit

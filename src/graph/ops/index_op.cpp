@@ -1,0 +1,46 @@
+#include "graph/ops/index_op.hpp"
+
+#include "core/text.hpp"
+#include "graph/ops/indexing.hpp"
+#include "tensor/views.hpp"
+
+namespace slicekit {
+namespace {
+
+Array with_errors_of(const Place& place, FunctionRef<Array()> work) try {
+  return work();
+} catch (const IndexError& error) {
+  if (place.strictness().rejects_with_value_error) throw ValueError(error.what());
+  throw;
+}
+
+}  // namespace
+
+Array IndexOp::infer(Arrays inputs) const {
+  return with_errors_of(place_, [&] { return infer_unchecked(inputs); });
+}
+
+Array IndexOp::evaluate(Arrays inputs) const {
+  return with_errors_of(place_, [&] { return evaluate_unchecked(inputs); });
+}
+
+std::optional<Array> IndexOp::static_view(const Array& array) const {
+  if (!place_.is_basic() || place_.operand_count() > 0) return std::nullopt;
+  return view_at(array, place_.index(array.shape(), {}));
+}
+
+Place IndexOp::saved_place(Tensors inputs) const {
+  std::vector<Tensor> operands;
+  for (const Tensor& operand : operands_in(inputs))
+    operands.push_back(place_.reads_values() ? copy_of(operand.detach()) : operand);
+  return place_.kept().for_gradient(operands);
+}
+
+std::string IndexOp::options_text(Reduce reduce) const {
+  static constexpr const char* kReductions[] = {"", ", reduce=add", ", reduce=mul", ", reduce=min",
+                                                ", reduce=max"};
+  static constexpr const char* kModes[] = {"", ", mode=clip", ", mode=wrap", ", mode=drop"};
+  return joined(kReductions[static_cast<int>(reduce)], kModes[static_cast<int>(place_.mode())]);
+}
+
+}  // namespace slicekit

@@ -1,0 +1,128 @@
+// The one path that every operation on tensors takes.
+#include <algorithm>
+
+#include "core/layout.hpp"
+#include "core/text.hpp"
+#include "graph/ops/indexing.hpp"
+#include "graph/state.hpp"
+#include "graph/tracer.hpp"
+#include "index/selection.hpp"
+#include "tensor/operands.hpp"
+#include "tensor/views.hpp"
+
+namespace slicekit {
+namespace {
+
+Tensor root_of(const Tensor& tensor) {
+  return tensor.state()->viewed ? Tensor(tensor.state()->viewed) : tensor;
+}
+
+/// A write through another root has changed the memory, and left no trace in this root's history.
+void note_untracked_write(const Tensor& root) {
+  TensorState& state = *root.state();
+  if (!state.node || state.node == state.leaf) return;
+  state.node = make_node(Form(root), {state.node}, [](Flow& /*flow*/) {
+    fail<RuntimeError>(
+        "the gradient passes through a tensor that was overwritten through detach() or another "
+        "Tensor "
+        "of the same memory; write through the tensor itself, or into a copy");
+  });
+}
+
+void make_view(TensorState& view, const Tensor& of) {
+  view.viewed = of.state()->viewed ? of.state()->viewed : of.state();
+  view.seen_writes = view.origin().writes;
+}
+
+void make_alias(TensorState& alias, const Tensor& of) {
+  const Tensor root = root_of(of);
+  alias.aliased = root.state()->aliased ? root.state()->aliased : root.state();
+  alias.seen_writes = alias.origin().writes;
+}
+
+Tensor compute(const OpPointer& op, Tensors inputs) {
+  if (std::ranges::any_of(inputs, &Tensor::is_traced)) return Tracer::active().record(op, inputs);
+  SmallVector<Array, 3> arrays;
+  for (const Tensor& input : inputs) arrays.emplace_back(input.state()->array);
+  if (op->effect() != Effect::Write) return Tensor(evaluate_announced(*op, arrays));
+  evaluate_announced(*op, arrays);
+  return inputs[0];
+}
+
+void check_target(const Tensor& target) {
+  TensorState& state = *target.state();
+  // The place of a view is worked out from its address, which needs the whole to be unambiguous.
+  if (!target.is_traced())
+    check_no_shared_elements(state.origin().array, nullptr, "assignment destination");
+  if (Tracer::active_id() != 0 && state.origin().born_in != Tracer::active_id()) {
+    fail<ValueError>(
+        "a tensor that a traced function captures is a constant, and cannot be written; pass it as "
+        "an input");
+  }
+  if (is_recording() && state.root().leaf && state.root().leaf->has_given_gradient) {
+    fail<RuntimeError>(
+        "this tensor has a gradient already, and later ones would be for the values that it had "
+        "before "
+        "this write; to change a parameter, write through tensor.detach()");
+  }
+}
+
+/// `written` is the target's new value in the history, or null if it needs no gradient.
+void note_write(const Tensor& target, const NodePointer& written) {
+  TensorState& state = *target.state();
+  const Tensor root = root_of(target);
+  if (written && state.viewed) {
+    const Backward backward = gradient_of_replacing(root, target);
+    root.state()->node = make_node(Form(root), {root.state()->node, written}, backward);
+  }
+  if (written) state.node = written;
+  state.seen_writes = state.root().seen_writes = ++state.origin().writes;
+}
+
+}  // namespace
+
+NodePointer node_of(const Tensor& tensor) {
+  TensorState& state = *tensor.state();
+  const std::uint64_t writes = state.origin().writes;
+  if (state.seen_writes == writes) return state.node;
+  const Tensor root = root_of(tensor);
+  if (std::exchange(root.state()->seen_writes, writes) != writes) note_untracked_write(root);
+  state.seen_writes = writes;
+  if (state.viewed && root.state()->node) {
+    state.node = make_node(Form(tensor), {root.state()->node}, gradient_of_viewing(root, tensor));
+  }
+  return state.node;
+}
+
+Tensor perform(const OpPointer& op, Tensors inputs) {
+  const Effect effect = op->effect();
+  if (effect == Effect::Write) check_target(inputs[0]);
+  Parents parents;
+  for (const Tensor& input : inputs) parents.push_back(is_recording() ? node_of(input) : nullptr);
+  const bool has_history =
+      std::ranges::any_of(parents, [](const NodePointer& parent) { return parent != nullptr; });
+  Backward backward = has_history ? op->differentiate(inputs) : nullptr;
+  Tensor result = compute(op, inputs);
+  if (effect == Effect::View) make_view(*result.state(), inputs[0]);
+  if (effect == Effect::Detach) make_alias(*result.state(), inputs[0]);
+  NodePointer node;
+  if (backward && is_differentiable(result.dtype()))
+    node = make_node(Form(result), std::move(parents), std::move(backward));
+  if (effect == Effect::Write) {
+    note_write(result, node);
+  } else {
+    result.state()->node = std::move(node);
+  }
+  return result;
+}
+
+Tensor indexed(const Tensor& tensor, const Index& index) {
+  TensorState& state = *tensor.state();
+  if (state.root().node || state.origin().traced_in != 0 || !is_basic(index))
+    return tensor[Subscript(index)];
+  auto view = std::make_shared<TensorState>([&] { return view_at(state.array, index); });
+  make_view(*view, tensor);
+  return Tensor(std::move(view));
+}
+
+}  // namespace slicekit

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "slicekit/index.hpp"
+
+namespace slicekit {
+
+/// An array of zeros that takes no memory, and so serves to carry a shape.
+Array broadcast_zeros(const Shape& shape, DType dtype);
+
+/// The same memory as `array[index]`, for a basic index. A placeholder gives a placeholder.
+Array view_at(const Array& array, const Index& index);
+
+/// The index that selects `view` from `base`, whose elements must not share memory. It is basic
+/// unless the view is empty.
+Index index_of_view(const Array& base, const Array& view);
+
+/// The one element of an integer array; the highest int64 for a value beyond it.
+std::int64_t integer_in(const Array& array);
+
+}  // namespace slicekit
