@@ -5,7 +5,7 @@
 #include <memory>
 #include <unordered_map>
 
-#include "core/basics.hpp"
+#include "binding/numpy_arrays.hpp"
 
 namespace slicekit::python {
 namespace {
@@ -50,39 +50,34 @@ Export export_by_capsule(nb::handle object, const Producer& producer) {
   return {managed->dl_tensor, std::move(capsule), is_read_only || producer.is_immutable};
 }
 
+/// DLPack's code for each of `DType::Code` but the last.
+constexpr DLDataTypeCode kCodes[DType::Opaque] = {kDLBool,
+                                                  kDLInt,
+                                                  kDLInt,
+                                                  kDLInt,
+                                                  kDLInt,
+                                                  kDLUInt,
+                                                  kDLUInt,
+                                                  kDLUInt,
+                                                  kDLUInt,
+                                                  kDLFloat8_e4m3fn,
+                                                  kDLFloat8_e4m3fnuz,
+                                                  kDLFloat8_e5m2,
+                                                  kDLFloat8_e5m2fnuz,
+                                                  kDLFloat,
+                                                  kDLBfloat,
+                                                  kDLFloat,
+                                                  kDLFloat,
+                                                  kDLComplex,
+                                                  kDLComplex};
+
 DType dtype_of(DLDataType type) {
   const unsigned bits = type.bits * type.lanes;
   if (bits % 8 != 0)
     fail<TypeError>("elements of ", bits, " bits are not supported: they must be whole bytes");
-  const bool is_word = bits == 8 || bits == 16 || bits == 32 || bits == 64;
-  switch (type.lanes == 1 ? static_cast<DLDataTypeCode>(type.code) : kDLOpaqueHandle) {
-    case kDLBool:
-      if (bits == 8) return DType::Bool;
-      break;
-    case kDLInt:
-    case kDLUInt:
-      if (is_word) return DType::integer(bits / 8, type.code == kDLInt);
-      break;
-    case kDLFloat:
-      if (is_word && bits > 8)
-        return bits == 16 ? DType::Float16 : bits == 32 ? DType::Float32 : DType::Float64;
-      break;
-    case kDLBfloat:
-      if (bits == 16) return DType::BFloat16;
-      break;
-    case kDLComplex:
-      if (bits == 64 || bits == 128) return bits == 64 ? DType::Complex64 : DType::Complex128;
-      break;
-    case kDLFloat8_e4m3fn:
-      return DType::Float8E4M3FN;
-    case kDLFloat8_e4m3fnuz:
-      return DType::Float8E4M3FNUZ;
-    case kDLFloat8_e5m2:
-      return DType::Float8E5M2;
-    case kDLFloat8_e5m2fnuz:
-      return DType::Float8E5M2FNUZ;
-    default:
-      break;
+  for (int code = DType::Opaque - 1; code >= 0 && type.lanes == 1; --code) {
+    const DType dtype = static_cast<DType::Code>(code);
+    if (kCodes[code] == type.code && dtype.size() * 8 == bits) return dtype;
   }
   return DType::opaque(bits / 8);
 }
@@ -109,6 +104,11 @@ struct Result {
 };
 
 }  // namespace
+
+DLDataType dlpack_type_of(DType dtype) {
+  return {static_cast<std::uint8_t>(kCodes[dtype.code()]),
+          static_cast<std::uint8_t>(dtype.size() * 8), 1};
+}
 
 const Producer* producer_of(nb::handle object) {
   // Never destroyed: its references must not be dropped after Python has gone.
@@ -150,6 +150,15 @@ Array borrow_export(const Export& exported) {
 
 nb::object import_array(const Array& array, DLDataType type, nb::handle like,
                         const Producer& producer) {
+  if (producer.is_immutable) {
+    // JAX's own import would narrow 64-bit types and choose the device.
+    const Array bytes(array.bytes(), DType::UInt8, Shape{array.size_in_bytes()}, Strides{1},
+                      Access::ReadWrite, array.owner());
+    const bool is_number = array.dtype().code() != DType::Opaque;
+    return bridge("dlpack", "import_bytes")(
+        share_as_ndarray(bytes), to_python(array.shape()),
+        is_number ? nb::borrow(numpy_dtype_of(array.dtype())) : nb::getattr(like, "dtype"), like);
+  }
   auto* result = new Result(array, type);
   if (producer.table != nullptr) {
     void* object = nullptr;

@@ -16,6 +16,9 @@ struct Producer {
   bool is_immutable = false;    ///< JAX exports its arrays with no read-only flag.
 };
 
+/// For a type that is not opaque.
+DLDataType dlpack_type_of(DType dtype);
+
 /// Null if `object` does not speak DLPack.
 const Producer* producer_of(nb::handle object);
 

@@ -1,6 +1,7 @@
 #include "binding/index.hpp"
 
-#include <limits>
+#include "binding/tensors.hpp"
+#include "graph/state.hpp"
 
 namespace slicekit::python {
 namespace {
@@ -8,20 +9,6 @@ namespace {
 PyObject* window_class = nullptr;
 PyObject* starts_name = nullptr;
 PyObject* size_name = nullptr;
-
-/// Python clamps a bound of any size.
-int64_t to_bound(PyObject* bound) {
-  if (!PyLong_CheckExact(bound) && !PyIndex_Check(bound)) {
-    fail<TypeError>(
-        "slice indices must be integers or None or have an __index__ method, but one is a ",
-        class_name(bound));
-  }
-  int overflow = 0;
-  const int64_t value = PyLong_AsLongLongAndOverflow(bound, &overflow);
-  if (value != -1) return value;
-  if (PyErr_Occurred()) nb::raise_python_error();
-  return overflow == 0 ? value : overflow * std::numeric_limits<int64_t>::max();
-}
 
 int64_t to_integer(nb::handle object) {
   const int64_t value = PyNumber_AsSsize_t(object.ptr(), PyExc_IndexError);
@@ -57,8 +44,11 @@ std::optional<Array> read_integer_list(nb::handle object) {
 nb::object spell(int64_t integer) { return nb::int_(integer); }
 nb::object spell(bool truth) { return nb::bool_(truth); }
 nb::object spell(Ellipsis /*unused*/) { return nb::ellipsis(); }
+nb::object spell(UnknownSlice /*unused*/) {
+  fail<ValueError>("Python cannot spell an unknown slice");
+}
 nb::object spell(NewAxis /*unused*/) { return nb::none(); }
-nb::object spell(const Array& array) { return copy_to_ndarray(array); }
+nb::object spell(const Array& array) { return share_as_ndarray(array); }
 
 nb::object spell(const Slice& slice) {
   const auto bound = [](std::optional<int64_t> value) {
@@ -82,7 +72,28 @@ void import_window_class() {
   size_name = interned("size");
 }
 
-PythonIndex::PythonIndex(nb::handle subscript) {
+[[gnu::always_inline]] inline int64_t PythonIndex::known_bound(nb::handle bound) {
+  if (!python::is_traced(bound)) return to_clamped_integer(bound);
+  is_traced_ = true;
+  return 1;
+}
+
+Subscript PythonIndex::subscript() const {
+  if (!is_traced_) return index_;
+  std::vector<Subscript::Entry> entries(index_.begin(), index_.end());
+  for (size_t i = 0; i < entries.size(); ++i) {
+    const nb::handle item =
+        PyTuple_Check(source_.ptr()) ? PyTuple_GET_ITEM(source_.ptr(), i) : source_;
+    if (python::is_traced(item)) entries[i] = tensor_in(item);
+    if (PySlice_Check(item.ptr())) entries[i] = to_tensor_slice(item);
+    const auto* window = std::get_if<Window>(&index_[static_cast<int>(i)]);
+    if (window != nullptr && window->starts.is_placeholder())
+      entries[i] = TensorWindow{to_tensor(item.attr("starts")), window->size};
+  }
+  return Subscript(entries);
+}
+
+PythonIndex::PythonIndex(nb::handle subscript) : source_(subscript) {
   if (!PyTuple_Check(subscript.ptr())) {
     add(subscript);
     return;
@@ -96,9 +107,9 @@ void PythonIndex::add(nb::handle item) {
   if (PySlice_Check(item.ptr())) {
     const auto* source = reinterpret_cast<PySliceObject*>(item.ptr());
     auto& slice = *std::get_if<Slice>(&index_.emplace_back(std::in_place_type<Slice>));
-    if (source->start != Py_None) slice.start = to_bound(source->start);
-    if (source->stop != Py_None) slice.stop = to_bound(source->stop);
-    if (source->step != Py_None) slice.step = to_bound(source->step);
+    if (source->start != Py_None) slice.start = known_bound(source->start);
+    if (source->stop != Py_None) slice.stop = known_bound(source->stop);
+    if (source->step != Py_None) slice.step = known_bound(source->step);
   } else if (PyLong_CheckExact(item.ptr())) {
     index_.emplace_back(to_integer(item));
   } else if (PyArray_CheckExact(item.ptr()) && holds_plain_indices(item)) {
@@ -121,7 +132,7 @@ void PythonIndex::add_unusual(nb::handle item) {
     index_.emplace_back(PyLong_CheckExact(starts.ptr()) ? window(to_integer(starts), size)
                                                         : window(to_array(starts), size));
   } else if (!PyArray_Check(item.ptr()) && PyIndex_Check(item.ptr()) &&
-             !PyArray_IsScalar(item.ptr(), Bool) && !producer_of(item)) {
+             !PyArray_IsScalar(item.ptr(), Bool) && !Operand::is_array(item)) {
     index_.emplace_back(to_integer(item));
   } else {
     index_.emplace_back(to_array(item));
@@ -129,6 +140,10 @@ void PythonIndex::add_unusual(nb::handle item) {
 }
 
 Array PythonIndex::to_array(nb::handle object) {
+  if (is_tensor(object)) {
+    is_traced_ |= tensor_in(object).is_traced();
+    return array_or_placeholder(tensor_in(object));
+  }
   if (auto list = read_integer_list(object)) return *std::move(list);
   const bool is_plain =
       PyArray_Check(object.ptr()) ? holds_plain_indices(object) : producer_of(object) != nullptr;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "binding/operand.hpp"
-#include "slicekit/index.hpp"
+#include "slicekit/tensor.hpp"
 
 namespace slicekit::python {
 
@@ -13,18 +13,24 @@ class PythonIndex {
  public:
   explicit PythonIndex(nb::handle subscript);
 
+  /// If any part is traced, the index is complete only as `subscript`.
+  bool is_traced() const { return is_traced_; }
   const Index& index() const { return index_; }
+  Subscript subscript() const;
 
  private:
+  int64_t known_bound(nb::handle bound);
   void add(nb::handle item);
   void add_unusual(nb::handle item);
   Array to_array(nb::handle object);
 
+  nb::handle source_;
+  bool is_traced_ = false;
   Index index_;
   SmallVector<Operand, 2> operands_;
 };
 
-/// The tuple that spells `index` in Python. Its arrays are copied.
+/// The tuple that spells `index` in Python.
 nb::tuple to_python(const Index& index);
 
 }  // namespace slicekit::python

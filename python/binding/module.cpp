@@ -2,10 +2,10 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include <exception>
-#include <new>
-
+#include "binding/classes.hpp"
+#include "binding/errors.hpp"
 #include "binding/index.hpp"
+#include "binding/tensor_object.hpp"
 #include "binding/verbs.hpp"
 #include "cpu/targets.hpp"
 #include "slicekit/resources.hpp"
@@ -13,36 +13,10 @@
 namespace slicekit::python {
 namespace {
 
-/// Sets the Python exception that stands for the one being handled.
-void set_python_error() {
-  try {
-    throw;
-  } catch (nb::python_error& error) {
-    error.restore();
-  } catch (const IndexError& error) {
-    PyErr_SetString(PyExc_IndexError, error.what());
-  } catch (const ValueError& error) {
-    PyErr_SetString(PyExc_ValueError, error.what());
-  } catch (const TypeError& error) {
-    PyErr_SetString(PyExc_TypeError, error.what());
-  } catch (const MemoryError& error) {
-    PyErr_SetString(PyExc_MemoryError, error.what());
-  } catch (const std::bad_alloc&) {
-    PyErr_NoMemory();
-  } catch (const std::exception& error) {
-    PyErr_SetString(PyExc_RuntimeError, error.what());
-  }
-}
-
 template <nb::object (*kVerb)(const Call&)>
 PyObject* call_verb(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t positional,
                     PyObject* keywords) {
-  try {
-    return kVerb({arguments, positional, keywords}).release().ptr();
-  } catch (const std::exception&) {
-    set_python_error();
-    return nullptr;
-  }
+  return guarded([&] { return kVerb({arguments, positional, keywords}); });
 }
 
 template <nb::object (*kVerb)(const Call&)>
@@ -91,16 +65,15 @@ NB_MODULE(_core, module) {
   using namespace slicekit::python;
   using nb::arg;
 
+  nb::set_leak_warnings(false);  // Tensor's class, and so its methods, live for ever.
   import_numpy();
   import_window_class();
   if (PyModule_AddFunctions(module.ptr(), verbs) < 0) nb::raise_python_error();
-  nb::register_exception_translator([](const std::exception_ptr& exception, void* /*payload*/) {
-    try {
-      std::rethrow_exception(exception);
-    } catch (const Error&) {
-      set_python_error();
-    }
-  });
+  bind_errors(module);
+  bind_tensor(module);
+  bind_tensor_array(module);
+  bind_programs(module);
+  bind_conventions(module);
 
   module.attr("__version__") = SLICEKIT_VERSION;
   module.def(

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstring>
 #include <limits>
+#include <vector>
 
 #include "core/layout.hpp"
 
@@ -33,6 +34,9 @@ constexpr auto kCodeByTypeNumber = [] {
 
 std::array<PyArray_Descr*, DType::Opaque + 1> descr_by_code;
 
+std::vector<PyArray_Descr*> descr_by_tag{nullptr};
+thread_local int conversions_running = 0;
+
 /// ml_dtypes registers its types under the names that `DType` gives them.
 DType::Code extension_code(PyArray_Descr* descr) {
   constexpr std::string_view kModule = "ml_dtypes.";
@@ -55,6 +59,8 @@ DType::Code extension_code(PyArray_Descr* descr) {
                     " are not supported: their elements refer to objects elsewhere, so they cannot "
                     "be moved as bits");
   }
+  if (size == 0 && PyDataType_ISSTRING(descr))
+    fail<TypeError>("strings of no length are not supported");
   return DType::opaque(size);
 }
 
@@ -114,7 +120,35 @@ DType dtype_of(PyArray_Descr* descr) {
   return is_common ? kCodeByTypeNumber[number] : uncommon_dtype_of(descr);
 }
 
-PyArray_Descr* descr_of(DType dtype) { return descr_by_code[dtype.code()]; }
+PyArray_Descr* descr_of(DType dtype) {
+  return dtype.tag() == 0 ? descr_by_code[dtype.code()] : descr_by_tag[dtype.tag()];
+}
+
+DType tagged_dtype_of(PyArray_Descr* descr) {
+  const DType dtype = dtype_of(descr);
+  if (dtype.code() != DType::Opaque) return dtype;
+  auto known =
+      std::find_if(descr_by_tag.begin() + 1, descr_by_tag.end(),
+                   [&](PyArray_Descr* other) { return PyArray_EquivTypes(descr, other) != 0; });
+  if (known == descr_by_tag.end()) {
+    if (descr_by_tag.size() > std::numeric_limits<std::uint16_t>::max())
+      fail<TypeError>("tensors have been made of 65535 different dtypes, which is the limit");
+    Py_INCREF(descr);
+    known = descr_by_tag.insert(known, descr);
+  }
+  return DType::opaque(dtype.size(), known - descr_by_tag.begin());
+}
+
+DType to_dtype(nb::handle name) {
+  return tagged_dtype_of(
+      reinterpret_cast<PyArray_Descr*>(bridge("ndarrays", "dtype_named")(name).ptr()));
+}
+
+nb::handle numpy_dtype_of(DType dtype) {
+  if (PyArray_Descr* descr = descr_of(dtype)) return reinterpret_cast<PyObject*>(descr);
+  return bridge("ndarrays",
+                "dtype_named")(dtype.name().c_str());  // NumPy keeps a registered type alive.
+}
 
 Array borrow_ndarray(nb::handle array) {
   if (!PyArray_CheckExact(array.ptr())) bridge("ndarrays", "refuse_masked")(array);
@@ -129,7 +163,10 @@ Array borrow_ndarray(nb::handle array) {
 
 nb::object to_ndarray(nb::handle object, PyArray_Descr* descr) {
   Py_XINCREF(descr);
-  return checked(PyArray_FromAny(object.ptr(), descr, 0, 0, NPY_ARRAY_FORCECAST, nullptr));
+  ++conversions_running;
+  PyObject* array = PyArray_FromAny(object.ptr(), descr, 0, 0, NPY_ARRAY_FORCECAST, nullptr);
+  --conversions_running;
+  return checked(array);
 }
 
 nb::object new_ndarray(const Shape& shape, nb::handle like, Contents contents) {
@@ -150,14 +187,22 @@ nb::object new_ndarray(const Shape& shape, nb::handle like, Contents contents) {
   return checked(array.release().ptr());
 }
 
-nb::object copy_to_ndarray(const Array& array) {
-  PyArray_Descr* descr = descr_of(array.dtype());
-  Py_INCREF(descr);
-  const nb::object view = checked(PyArray_NewFromDescr(
-      &PyArray_Type, descr, array.rank(), reinterpret_cast<const npy_intp*>(array.shape().data()),
-      reinterpret_cast<const npy_intp*>(array.strides().data()), array.bytes(), 0, nullptr));
-  return checked(PyArray_NewCopy(as_ndarray(view), NPY_CORDER));
+nb::object share_as_ndarray(const Array& array) {
+  static byte nothing;  // Given no address, NumPy would allocate.
+  nb::object view = checked(PyArray_NewFromDescr(
+      &PyArray_Type,
+      reinterpret_cast<PyArray_Descr*>(numpy_dtype_of(array.dtype()).inc_ref().ptr()), array.rank(),
+      reinterpret_cast<const npy_intp*>(array.shape().data()),
+      reinterpret_cast<const npy_intp*>(array.strides().data()),
+      array.bytes() ? array.bytes() : &nothing,
+      array.access() == Access::ReadWrite ? NPY_ARRAY_WRITEABLE : 0, nullptr));
+  nb::capsule owner(new std::shared_ptr<void>(array.owner()),
+                    [](void* held) noexcept { delete static_cast<std::shared_ptr<void>*>(held); });
+  if (PyArray_SetBaseObject(as_ndarray(view), owner.release().ptr()) < 0) nb::raise_python_error();
+  return view;
 }
+
+bool is_converting_for_slicekit() { return conversions_running > 0; }
 
 bool has_gaps(PyArray_Descr* descr) {
   return PyDataType_HASFIELDS(descr) && nb::cast<bool>(bridge("records", "has_gaps")(

@@ -5,9 +5,32 @@ namespace {
 
 bool is_true(PyObject* result) { return checked(result).ptr() == Py_True; }
 
+/// True inside `torch.autograd.forward_ad.dual_level()`.
+bool may_have_tangents() {
+  static PyObject* const level_name = interned("_current_level");
+  static PyObject* names = nullptr;
+  if (names == nullptr)
+    names = PyModule_GetDict(nb::module_::import_("torch.autograd.forward_ad").release().ptr());
+  PyObject* level = PyDict_GetItem(names, level_name);
+  return level == nullptr || PyLong_AsLong(level) >= 0;
+}
+
+/// A tensor with no storage is exported with its offset for an address. Few real ones are so low.
+bool may_lack_storage(const DLTensor& tensor) {
+  return reinterpret_cast<std::uintptr_t>(tensor.data) >> 40 == 0;
+}
+
+bool lacks_storage(nb::handle tensor, const DLTensor& exported) {
+  if (!may_lack_storage(exported)) return false;
+  const auto offset = nb::cast<std::uintptr_t>(tensor.attr("storage_offset")());
+  return reinterpret_cast<std::uintptr_t>(exported.data) + exported.byte_offset <=
+         offset * (exported.dtype.bits / 8);
+}
+
 /// PyTorch's C table exports these tensors without complaint, though their bits are not the whole
 /// story.
 bool needs_inspection(nb::handle tensor) {
+  if (may_have_tangents()) return true;
   static PyObject* const requires_grad = interned("requires_grad");
   static PyObject* const is_neg = interned("is_neg");
   return is_true(PyObject_GetAttr(tensor.ptr(), requires_grad)) ||
@@ -23,6 +46,7 @@ bool is_conjugated(nb::handle tensor, DLDataType type) {
 
 Array Operand::borrow() {
   if (PyArray_Check(source_.ptr())) return borrow_ndarray(source_);
+  if (is_tensor(source_)) return tensor_in(source_).array();
   producer_ = producer_of(source_);
   if (producer_ != nullptr) return borrow_foreign();
   is_converted_ = true;
@@ -40,7 +64,8 @@ Array Operand::borrow_foreign() {
                                                   needs_inspection(source_));
   if (is_unusual) resolve();
   Export exported = export_array(source_, *producer_);
-  if (producer_->is_torch && !is_unusual && is_conjugated(source_, exported.tensor.dtype)) {
+  if (producer_->is_torch && !is_unusual &&
+      (is_conjugated(source_, exported.tensor.dtype) || lacks_storage(source_, exported.tensor))) {
     resolve();
     exported = export_array(source_, *producer_);
   }
@@ -50,10 +75,10 @@ Array Operand::borrow_foreign() {
 }
 
 bool Operand::has_type_of(const Operand& other) const {
-  if (array_.dtype() != other.array_.dtype()) return false;
-  if (array_.dtype().code() != DType::Opaque) return true;
-  if (is_ndarray() != other.is_ndarray()) return false;
-  if (is_ndarray()) return PyArray_EquivTypes(descr(), other.descr()) != 0;
+  if (array_.dtype().code() != DType::Opaque) return array_.dtype() == other.array_.dtype();
+  if (array_.dtype().size() != other.array_.dtype().size()) return false;
+  if (descr() || other.descr())
+    return descr() && other.descr() && PyArray_EquivTypes(descr(), other.descr()) != 0;
   return foreign_type_.code == other.foreign_type_.code &&
          foreign_type_.bits == other.foreign_type_.bits;
 }

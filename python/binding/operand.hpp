@@ -2,6 +2,7 @@
 
 #include "binding/dlpack_arrays.hpp"
 #include "binding/numpy_arrays.hpp"
+#include "binding/tensor_object.hpp"
 #include "tensor/host.hpp"
 
 namespace slicekit::python {
@@ -12,9 +13,9 @@ class Operand {
   /// What is no array, such as a list, goes through `numpy.asarray`.
   explicit Operand(nb::handle object) : source_(nb::borrow(object)), array_(borrow()) {}
 
-  /// True for NumPy's arrays and DLPack's producers.
+  /// True for NumPy's arrays, tensors and DLPack's producers.
   static bool is_array(nb::handle object) {
-    return PyArray_Check(object.ptr()) || producer_of(object);
+    return PyArray_Check(object.ptr()) || is_tensor(object) || producer_of(object);
   }
 
   const Array& array() const { return array_; }
@@ -22,10 +23,10 @@ class Operand {
 
   /// NumPy's description of the elements, or null if it has none.
   PyArray_Descr* descr() const {
-    return producer_ ? descr_of(array_.dtype()) : PyArray_DESCR(as_ndarray(source_));
+    return is_ndarray() ? PyArray_DESCR(as_ndarray(source_)) : descr_of(array_.dtype());
   }
 
-  bool is_ndarray() const { return producer_ == nullptr; }
+  bool is_ndarray() const { return producer_ == nullptr && !is_tensor(source_); }
   bool has_type_of(const Operand& other) const;
 
   /// True if writing the array's bits would not do what the caller means: a lazily conjugated or

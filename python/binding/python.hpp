@@ -2,6 +2,9 @@
 
 #include <nanobind/nanobind.h>
 
+#include <limits>
+
+#include "core/basics.hpp"
 #include "core/text.hpp"
 
 // What every part of the binding needs from Python.
@@ -21,6 +24,23 @@ inline PyObject* interned(const char* name) {
 }
 
 inline const char* class_name(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
+
+/// A bound of any size, which Python clamps.
+inline int64_t to_clamped_integer(nb::handle bound) {
+  if (!PyLong_CheckExact(bound.ptr()) && PyIndex_Check(bound.ptr()) == 0) {
+    fail<TypeError>(
+        "slice indices must be integers or None or have an __index__ method, but one is a ",
+        class_name(bound));
+  }
+  int overflow = 0;
+  const int64_t value = PyLong_AsLongLongAndOverflow(bound.ptr(), &overflow);
+  if (value != -1) return value;
+  if (PyErr_Occurred()) nb::raise_python_error();
+  return overflow == 0 ? value : overflow * std::numeric_limits<int64_t>::max();
+}
+
+/// `None` stands for an unknown length.
+nb::tuple to_python(const Shape& shape);
 
 /// A function from a module of `slicekit._bridges`, which handles what is rare and particular to
 /// one library. Both names are literals, so their addresses identify them.

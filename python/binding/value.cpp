@@ -1,18 +1,9 @@
 #include "binding/value.hpp"
 
-#include <optional>
+#include "tensor/operands.hpp"
 
 namespace slicekit::python {
 namespace {
-
-/// The type that stands for one of Python's own numbers, which have no width.
-std::optional<DType> python_number_type(PyObject* object) {
-  if (PyBool_Check(object)) return DType::Bool;
-  if (PyLong_CheckExact(object)) return DType::Int64;
-  if (PyFloat_CheckExact(object)) return DType::Float64;
-  if (PyComplex_CheckExact(object)) return DType::Complex128;
-  return std::nullopt;
-}
 
 bool is_number(DType dtype) { return dtype.kind() != DType::Kind::Bits; }
 
@@ -37,15 +28,28 @@ void warn_of_lost_imaginary_part() {
 
 }  // namespace
 
+std::optional<DType> python_number_type(nb::handle number) {
+  PyObject* object = number.ptr();
+  if (PyBool_Check(object)) return DType::Bool;
+  if (PyLong_CheckExact(object)) return DType::Int64;
+  if (PyFloat_CheckExact(object)) return DType::Float64;
+  if (PyComplex_CheckExact(object)) return DType::Complex128;
+  return std::nullopt;
+}
+
 Value::Value(nb::handle object, const Operand& target, Reduce reduce) {
   if (try_scalar(object, target, reduce)) return;
   const bool replaces = reduce == Reduce::None;
-  if (replaces && !Operand::is_array(object)) {
+  // An empty list has no type of its own, though NumPy would call it float64.
+  const bool is_empty_list = PyList_Check(object.ptr()) && PyList_GET_SIZE(object.ptr()) == 0;
+  if ((replaces || is_empty_list) && !Operand::is_array(object)) {
     operand_.emplace(to_ndarray(object, descr_for(target)));
     return;
   }
   const Operand& value = operand_.emplace(object);
-  if (value.has_type_of(target)) return;
+  if (value.has_type_of(target) &&
+      (value.is_ndarray() || !target.is_ndarray() || is_number(value.array().dtype())))
+    return;
   const DType from = value.array().dtype();
   const DType to = target.array().dtype();
   if (!is_number(from) || !is_number(to)) {
@@ -59,7 +63,7 @@ Value::Value(nb::handle object, const Operand& target, Reduce reduce) {
 }
 
 bool Value::try_scalar(nb::handle object, const Operand& target, Reduce reduce) {
-  const std::optional<DType> natural = python_number_type(object.ptr());
+  const std::optional<DType> natural = python_number_type(object);
   const DType dtype = target.array().dtype();
   const bool is_scalar =
       natural || (reduce == Reduce::None && PyArray_IsScalar(object.ptr(), Number));
@@ -71,6 +75,7 @@ bool Value::try_scalar(nb::handle object, const Operand& target, Reduce reduce) 
   if (PyArray_Pack(descr, scalar_bytes_, object.ptr()) < 0) nb::raise_python_error();
   scalar_.emplace(scalar_bytes_, dtype_of(descr), std::span<const int64_t>(),
                   std::span<const int64_t>(), Access::ReadOnly);
+  if (!is_refused && scalar_->dtype() != dtype) scalar_.emplace(copy_as(*scalar_, dtype));
   return true;
 }
 

@@ -1,8 +1,13 @@
 #pragma once
 
+#include <optional>
+
 #include "binding/operand.hpp"
 
 namespace slicekit::python {
+
+/// The type that stands for one of Python's own numbers, which have no width.
+std::optional<DType> python_number_type(nb::handle number);
 
 /// What is to be written into a target, in a type that the engine can cast to the target's.
 /// Python's own objects, and the types that only NumPy knows, are converted by NumPy.
@@ -14,6 +19,11 @@ class Value {
   ~Value() = default;
 
   const Array& array() const { return scalar_ ? *scalar_ : operand_->array(); }
+
+  /// True if no conversion was needed.
+  bool is_borrowed_from(nb::handle object) const {
+    return operand_ && operand_->object().is(object);
+  }
 
  private:
   bool try_scalar(nb::handle object, const Operand& target, Reduce reduce);

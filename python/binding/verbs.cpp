@@ -1,7 +1,9 @@
 #include "binding/verbs.hpp"
 
 #include "binding/index.hpp"
+#include "binding/tensor_verbs.hpp"
 #include "binding/value.hpp"
+#include "graph/place.hpp"
 #include "index/selection.hpp"
 
 namespace slicekit::python {
@@ -46,15 +48,19 @@ nb::object get(const Call& call) {
   const auto [x_object, subscript, out_object, mode, fill_object] =
       bind(call, "get", {"x", "index", "out", "mode", "fill"}, 2);
   const PythonIndex index(subscript);
-  const Operand x(x_object);
   ReadMode options{to_mode(mode)};
-  Deferred<Value> fill;
+  const bool has_out = out_object && !out_object.is_none();
   // The default means no bits set in every type, though NumPy would write "0" into a string.
-  const bool is_default_fill =
-      !fill_object || (PyLong_CheckExact(fill_object.ptr()) && !to_flag(fill_object));
-  if (options.mode == Mode::Drop && !is_default_fill)
-    options.fill = &fill.emplace(fill_object, x, Reduce::None).array();
-  if (!out_object || out_object.is_none()) {
+  const bool has_fill = options.mode == Mode::Drop && fill_object &&
+                        (!PyLong_CheckExact(fill_object.ptr()) || to_flag(fill_object));
+  if (is_tensor(x_object) || index.is_traced() || (has_out && is_tensor(out_object))) {
+    return get_tensor(x_object, index, has_out ? out_object : nb::handle(), options.mode,
+                      has_fill ? fill_object : nb::handle());
+  }
+  const Operand x(x_object);
+  Deferred<Value> fill;
+  if (has_fill) options.fill = &fill.emplace(fill_object, x, Reduce::None).array();
+  if (!has_out) {
     PythonHost host(x);
     return host.finish(slicekit::get(x.array(), index.index(), options, host));
   }
@@ -70,6 +76,10 @@ nb::object set(const Call& call) {
       bind(call, "set", kWriteNames, 3);
   const WriteOptions options = write_options(reduce, mode, unique, deterministic);
   const PythonIndex index(subscript);
+  if (is_tensor(x_object) || index.is_traced() || needs_graph(value_object)) {
+    set_tensor(x_object, index.subscript(), value_object, options);
+    return nb::none();
+  }
   const Operand x(x_object);
   x.check_mutable("the target", "use slicekit.updated to get a changed copy");
   if (options.reduce != Reduce::None && only_numpy_can_reduce(x))
@@ -90,6 +100,8 @@ nb::object updated(const Call& call) {
       bind(call, "updated", kWriteNames, 3);
   const WriteOptions options = write_options(reduce, mode, unique, deterministic);
   const PythonIndex index(subscript);
+  if (is_tensor(x_object) || index.is_traced() || needs_graph(value_object))
+    return updated_tensor(x_object, index, value_object, options);
   const Operand x(x_object);
   if (options.reduce != Reduce::None && only_numpy_can_reduce(x))
     return delegate("reductions", "updated", call);
@@ -104,8 +116,12 @@ nb::object embed(const Call& call) {
   const WriteOptions options = write_options({}, mode, unique, deterministic);
   const Shape shape = to_shape(lengths, false);
   const PythonIndex index(subscript);
+  if (is_tensor(value_object) || index.is_traced()) {
+    return result_like(value_object,
+                       slicekit::embed(to_tensor(value_object), shape, index.subscript(), options));
+  }
   const Operand value(value_object);
-  if (only_numpy_can_reduce(value) && !options.unique && may_repeat(index.index()))
+  if (only_numpy_can_reduce(value) && !options.unique && may_repeat(index.index(), options.mode))
     return delegate("reductions", "embed", call);
   PythonHost host(value);
   return host.finish(slicekit::embed(value.array(), shape, index.index(), options, host));
@@ -113,12 +129,11 @@ nb::object embed(const Call& call) {
 
 nb::object shape(const Call& call) {
   const auto [lengths, subscript, mode] = bind(call, "shape", {"shape", "index", "mode"}, 2);
-  nb::list result;
-  for (const int64_t length :
-       slicekit::shape(to_shape(lengths, true), PythonIndex(subscript).index(), to_mode(mode))) {
-    result.append(length == kUnknown ? nb::none() : nb::object(nb::int_(length)));
-  }
-  return nb::tuple(result);
+  const Shape shape = to_shape(lengths, true);
+  const PythonIndex index(subscript);
+  return to_python(slicekit::shape(
+      shape, index.is_traced() ? inferable_index(index.subscript(), shape) : index.index(),
+      to_mode(mode)));
 }
 
 nb::object explain(const Call& call) {

@@ -1,35 +1,65 @@
 """Reads and updates parts of anybody's arrays, by NumPy's rules and near the speed of memory."""
 
+from slicekit import mindspore, oneflow, onnx, paddle, tf, xla
+from slicekit._bridges import protocols as _protocols
 from slicekit._core import (
+    ChainedAssignmentError,
+    PositionError,
+    Program,
+    Spec,
+    Tensor,
+    TensorArray,
     __version__,
+    concat,
     embed,
     explain,
     format_index,
     get,
     get_num_threads,
+    grad,
     parse_index,
     release_memory,
     set,
     set_num_threads,
     shape,
+    stack,
+    trace,
     updated,
 )
 from slicekit._index import Window, s, window
 
+_protocols.add_to_tensor()
+
 __all__ = [
+    "ChainedAssignmentError",
+    "PositionError",
+    "Program",
+    "Spec",
+    "Tensor",
+    "TensorArray",
     "Window",
     "__version__",
+    "concat",
     "embed",
     "explain",
     "format_index",
     "get",
     "get_num_threads",
+    "grad",
+    "mindspore",
+    "oneflow",
+    "onnx",
+    "paddle",
     "parse_index",
     "release_memory",
     "s",
     "set",
     "set_num_threads",
     "shape",
+    "stack",
+    "tf",
+    "trace",
     "updated",
     "window",
+    "xla",
 ]

@@ -38,3 +38,47 @@ def rng(request):
     """Seeded by the test's name. SLICEKIT_TEST_SEED draws other cases."""
     seed = int(os.environ.get("SLICEKIT_TEST_SEED", "0"))
     return np.random.default_rng([seed, zlib.crc32(request.node.name.encode())])
+
+
+@pytest.fixture(params=["cpu"])
+def device(request):
+    return request.param
+
+
+@pytest.fixture
+def put(device):
+    """Makes a Tensor with a copy of some values, on the device."""
+    return lambda values, requires_grad=False: sk.Tensor(
+        sk.Tensor(np.array(values)).to(device), requires_grad
+    )
+
+
+@pytest.fixture(params=["eager", "traced", "traced with unknown lengths"])
+def run(request, put):
+    """Calls a function on tensors with these values, and gives its results as NumPy arrays.
+
+    Floats require a gradient. Bounds keep their lengths, because those decide the rank of an index.
+    """
+
+    def spec_for(array):
+        is_float = array.dtype.kind not in "biu"
+        hides = "unknown" in request.param and array.dtype.kind not in "iu"
+        shape = (None,) * array.ndim if hides else array.shape
+        return sk.Spec(shape, array.dtype, requires_grad=is_float)
+
+    def call(function, *values):
+        arrays = [np.asarray(value) for value in values]
+        if request.param == "eager":
+            results = function(*(put(array, array.dtype.kind not in "biu") for array in arrays))
+        else:
+            program = sk.trace(function, *map(spec_for, arrays))
+            results = program(*map(put, arrays))
+            listed = results if isinstance(results, tuple) else [results]
+            for result, inferred in zip(listed, program.shapes, strict=True):
+                lengths = zip(inferred, result.shape, strict=True)
+                assert all(static in (None, actual) for static, actual in lengths), program
+        if isinstance(results, sk.Tensor):
+            return results.to("cpu").numpy()
+        return [result.to("cpu").numpy() for result in results]
+
+    return call

@@ -24,6 +24,7 @@ from slicekit import s, window
         (window(-1, 2), "raise", IndexError, r"start -1 .* axis 0 .*0 to 1"),
         (window(0, 4), "clip", IndexError, "size 4 does not fit axis 0 with size 3"),
         (window(0, -1), "wrap", ValueError, "size -1 for axis 0"),
+        (window(0, 2**40), "wrap", ValueError, "more than 16777216 times"),
         (window([True], 1), "raise", IndexError, "must be integers"),
         (window(0.5, 1), "raise", IndexError, "0.5"),
         (0, "Clip", ValueError, "mode must be .*'Clip'"),
@@ -102,6 +103,7 @@ def test_targets_that_cannot_be_written():
         (np.array([1, None]), "dtype object"),
         (np.zeros(2, [("a", object)]), "refer to objects"),
         (np.array(["a", "b"], np.dtypes.StringDType()), "StringDType"),
+        (np.ndarray(2, "S0"), "no length"),
         (np.ma.masked_array([1, 0], [0, 1]), "masked arrays"),
     ],
 )

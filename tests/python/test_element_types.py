@@ -121,3 +121,23 @@ def test_subclasses_and_other_objects(tmp_path):
     assert mapped.tolist() == [0, 5, 0]
     assert sk.get([[1, 2], [3, 4]], s[:, 1]).tolist() == [2, 4]
     assert sk.get(np.arange(3), 1).shape == ()
+
+
+def test_reductions_in_rare_types_follow_the_same_rules():
+    assert sk.updated(np.array([2**60 + 1], ">u8"), [0], 0, reduce="add").tolist() == [2**60 + 1]
+    for dtype, value, error in [
+        (">i2", 70_000, OverflowError),
+        (">f4", 1j, TypeError),
+        ("g", 1j, TypeError),
+        (ml_dtypes.int4, 1.5, TypeError),
+        (">f4", np.ma.masked_array([1], [1]), TypeError),
+    ]:
+        with pytest.raises(error):
+            sk.set(np.ones(1, dtype), [0], value, reduce="add")
+    assert sk.updated(np.zeros(1, "i4"), [], [], reduce="add").tolist() == [0]
+
+
+def test_embed_copies_where_no_target_can_repeat():
+    days = np.ones(2, "M8[D]")
+    assert sk.embed(days, 3, sk.window(1, 2)).astype(int).tolist() == [0, 1, 1]
+    assert sk.embed(days, 3, sk.window(2, 2), mode="drop").astype(int).tolist() == [0, 0, 1]

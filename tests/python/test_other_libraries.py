@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 import torch
+from torch.autograd import forward_ad
 
 import slicekit as sk
 from slicekit import s
@@ -133,3 +134,34 @@ def test_any_dlpack_producer(producer):
 def test_read_only_dlpack_export():
     with pytest.raises(ValueError, match="read-only"):
         sk.set(Foreign(np.frombuffer(b"abc", np.uint8)), 0, 1)
+
+
+def test_tensors_without_storage():
+    freed = torch.ones(1000)
+    view = freed[10:]
+    freed.untyped_storage().resize_(0)
+    with pytest.raises(TypeError, match="storage has been freed"):
+        sk.get(view, s[:2])
+    with pytest.raises(TypeError, match=r"torch\.func"):
+        torch.func.functionalize(lambda t: sk.get(t[1:], s[:2]))(torch.ones(4))
+    assert sk.get(torch._efficientzerotensor(5)[2:], s[:2]).tolist() == [0, 0]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+def test_forward_mode_tangents_are_not_dropped():
+    with forward_ad.dual_level():
+        with pytest.raises(RuntimeError, match="tangent"):
+            sk.get(forward_ad.make_dual(torch.ones(3), torch.ones(3)), 0)
+        assert sk.get(torch.ones(3), 0) == 1
+
+
+def test_a_python_number_takes_a_bfloat16_tensor_s_type():
+    assert sk.updated(torch.tensor([256.0]).bfloat16(), 0, 1.001, reduce="add") == 256
+
+
+def test_jax_results_keep_their_width_and_placement():
+    with jax.enable_x64(True):
+        x = jnp.array([2**40 + 1])
+    result = sk.get(x, s[:])
+    assert (np.asarray(result).tolist(), result.committed) == ([2**40 + 1], False)
+    assert sk.get(jax.device_put(jnp.ones(2), jax.devices()[0]), 0).committed

@@ -45,5 +45,15 @@ def import_like(result: Any, like: Any) -> Any:
     return getattr(library, "from_dlpack", np.from_dlpack)(result)
 
 
+def import_bytes(data: Any, shape: tuple[int, ...], dtype: Any, like: Any) -> Any:
+    """The same for a library of immutable arrays, which takes them from NumPy."""
+    array = data.view(dtype).reshape(shape)
+    if _library_of(type(like)) == "tensorflow":
+        return sys.modules["tensorflow"].convert_to_tensor(array)
+    jax = sys.modules["jax"]
+    with jax.enable_x64(True):
+        return jax.device_put(array, like.device if like.committed else None)
+
+
 def _library_of(cls: type) -> str:
     return cls.__module__.partition(".")[0]

@@ -1,5 +1,6 @@
 """NumPy's subclasses, and the objects that NumPy turns into arrays."""
 
+import importlib
 import reprlib
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-def refuse_masked(array: NDArray[Any]) -> None:
+def refuse_masked(array: object) -> None:
     if isinstance(array, np.ma.MaskedArray):
         raise TypeError(
             "masked arrays are not supported: the mask would be lost; pass .data or .filled()"
@@ -37,10 +38,39 @@ def index_array(item: object) -> NDArray[Any]:
     )
 
 
+def refuse_float_index(index: object) -> None:
+    """Paddle and MindSpore raise ValueError for these."""
+    for item in index if isinstance(index, tuple) else (index,):
+        for part in (item.start, item.stop, item.step) if isinstance(item, slice) else (item,):
+            dtype = (
+                np.asarray(part).dtype
+                if isinstance(part, float | list)
+                else getattr(part, "dtype", "")
+            )
+            if "float" in str(dtype) and not (isinstance(part, list) and np.size(part) == 0):
+                raise ValueError(
+                    f"an index or a bound cannot be a float, but one is {reprlib.repr(part)}"
+                )
+
+
+def dtype_named(name: Any) -> np.dtype[Any]:
+    if type(name).__module__ == "torch":
+        name = str(name).removeprefix("torch.")
+    if isinstance(name, str) and name.startswith(("bfloat16", "float8")):
+        importlib.import_module("ml_dtypes")  # It registers these names with NumPy.
+    dtype: np.dtype[Any] = np.dtype(name)
+    return dtype
+
+
+def is_engine_number(dtype: np.dtype[Any]) -> bool:
+    """True if the engine has the type's arithmetic, once its bytes are in the machine's order."""
+    return dtype.kind in "biufc" and dtype.char not in "gG"
+
+
 def native_numbers(value: Any) -> NDArray[Any]:
     """The nearest type that the engine can reduce, for one that only NumPy knows."""
     array = np.asarray(value)
-    if array.dtype.kind in "biufc" and array.dtype.char not in "gG":
+    if is_engine_number(array.dtype):
         return array.astype(array.dtype.newbyteorder("="))
     for nearest in (np.int64, np.float64, np.complex128):
         if np.can_cast(array.dtype, nearest, "same_kind"):

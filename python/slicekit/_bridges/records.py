@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slicekit import _core
+from slicekit._bridges.ndarrays import refuse_masked
 
 
 def has_gaps(dtype: np.dtype[Any]) -> bool:
@@ -15,6 +16,7 @@ def has_gaps(dtype: np.dtype[Any]) -> bool:
 
 
 def write(x: NDArray[Any], index: object, value: Any, **options: Any) -> None:
+    refuse_masked(value)
     # The index or the value may be a field of x, which an earlier span would change.
     index, value = copy.deepcopy(index), np.array(value, dtype=x.dtype)
     for start, stop in _spans(x.dtype):

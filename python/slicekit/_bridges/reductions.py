@@ -1,4 +1,4 @@
-"""Reductions in the types whose arithmetic only NumPy knows, such as dates and long doubles."""
+"""Reductions in the types that the engine only moves, such as dates and byte-swapped numbers."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slicekit import _core
+from slicekit._bridges.ndarrays import is_engine_number, refuse_masked
 
 _UFUNCS: dict[str, np.ufunc] = {
     "add": np.add,
@@ -16,22 +17,26 @@ _UFUNCS: dict[str, np.ufunc] = {
 
 
 def write(
-    x: NDArray[Any], index: object, value: Any, *, reduce: str, mode: Any = "raise", **_: object
+    x: NDArray[Any], index: object, value: Any, *, reduce: Any, mode: Any = "raise", **_: object
 ) -> None:
     if not x.flags.writeable:
         raise ValueError("assignment destination is read-only")
-    # The engine finds the elements and moves them, and NumPy combines them on the side.
+    # The engine finds the elements and moves them, and they are combined on the side.
     positions = _flat_positions(x.shape, index, mode)
     inside = positions >= 0
-    value = np.asarray(value)
-    values = _core.updated(np.empty(positions.shape, value.dtype), ..., value)[inside]
     targets, slots = np.unique(positions[inside], return_inverse=True)
-    where = np.unravel_index(targets, x.shape or 1)
     x = x if x.ndim else x[None]
-    combined = _core.get(x, where)
-    if x.dtype.kind in "iu" and value.dtype.kind not in "biu":
-        raise TypeError(f"cannot reduce a value of {value.dtype} into {x.dtype}")
-    _UFUNCS[reduce].at(combined, slots, values)
+    where = np.unravel_index(targets, x.shape)
+    combined = np.asarray(_core.get(x, where), x.dtype.newbyteorder("="))
+    if type(value) not in (bool, int, float, complex):
+        refuse_masked(value)
+        value = np.asarray(value)
+        value = _core.updated(np.empty(positions.shape, value.dtype), ..., value)[inside]
+    if is_engine_number(combined.dtype):
+        _core.set(combined, slots, value, reduce=reduce)
+    else:
+        _check_kind(np.asarray(value).dtype, x.dtype)
+        _UFUNCS[reduce].at(combined, slots, value)
     _core.set(x, where, combined)
 
 
@@ -45,6 +50,13 @@ def embed(value: Any, shape: Any, index: object, **options: Any) -> NDArray[Any]
     result = np.zeros(shape, np.asarray(value).dtype)
     write(result, index, value, reduce="add", **options)
     return result
+
+
+def _check_kind(value: np.dtype[Any], target: np.dtype[Any]) -> None:
+    """NumPy's `ufunc.at` would silently drop a fraction or an imaginary part."""
+    for widest in (np.int64, np.longdouble):
+        if np.can_cast(target, widest, "same_kind") and not np.can_cast(value, widest, "same_kind"):
+            raise TypeError(f"cannot reduce a value of {value} into {target}")
 
 
 def _flat_positions(shape: tuple[int, ...], index: object, mode: Any) -> NDArray[np.intp]:

@@ -16,8 +16,12 @@ def refuse_without_memory(tensor: Any) -> None:
         kind = "quantized tensors"
     elif tensor.is_meta:
         kind = "meta tensors"
+    elif torch._C._functorch.is_functorch_wrapped_tensor(tensor):
+        kind = "tensors inside torch.func's transforms"
     elif type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
         kind = f"tensors of class {type(tensor).__name__}"
+    elif tensor.numel() and not tensor._is_zerotensor() and not tensor.untyped_storage().nbytes():
+        kind = "tensors whose storage has been freed"
     else:
         return
     raise TypeError(f"{kind} are not supported: their elements are not plain strided memory")
@@ -26,7 +30,12 @@ def refuse_without_memory(tensor: Any) -> None:
 def plain_tensor(tensor: Any) -> tuple[Any, bool]:
     """A tensor whose bits are its values, and whether that took a copy."""
     refuse_without_memory(tensor)
-    if tensor.requires_grad and sys.modules["torch"].is_grad_enabled():
+    torch = sys.modules["torch"]
+    if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+        raise RuntimeError("the tensor has a forward-mode tangent, which slicekit does not record")
+    if tensor._is_zerotensor():  # Autograd's zeros, which have no memory.
+        return torch.zeros((), dtype=tensor.dtype).expand(tensor.shape), False
+    if tensor.requires_grad and torch.is_grad_enabled():
         raise RuntimeError(
             "the tensor requires a gradient, which slicekit does not record; "
             "pass tensor.detach(), or call it under torch.no_grad()"

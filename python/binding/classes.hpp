@@ -1,0 +1,11 @@
+#pragma once
+
+#include "binding/python.hpp"
+
+namespace slicekit::python {
+
+void bind_programs(nb::module_& module);
+void bind_tensor_array(nb::module_& module);
+void bind_conventions(nb::module_& module);
+
+}  // namespace slicekit::python

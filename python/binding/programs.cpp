@@ -1,0 +1,129 @@
+// Spec, trace and Program.
+#include <nanobind/stl/string.h>
+
+#include "binding/arguments.hpp"
+#include "binding/classes.hpp"
+#include "binding/tensors.hpp"
+#include "binding/value.hpp"
+#include "slicekit/program.hpp"
+#include "tensor/operands.hpp"
+
+namespace slicekit::python {
+namespace {
+
+using nb::arg;
+
+/// A program, and the form in which its function returned.
+struct PythonProgram {
+  enum class Returns : std::uint8_t { Nothing, One, Tuple };
+
+  template <class Results, class Convert>
+  nb::object packed(const Results& results, const Convert& convert) const {
+    if (returns != Returns::Tuple)
+      return returns == Returns::One ? convert(results[0]) : nb::none();
+    nb::list objects;
+    for (const auto& result : results) objects.append(convert(result));
+    return nb::tuple(objects);
+  }
+
+  Program program;
+  Returns returns;
+};
+
+PythonProgram trace_function(nb::handle function, const nb::args& given) {
+  std::vector<Spec> specs;
+  for (const nb::handle spec : given) {
+    if (!nb::isinstance<Spec>(spec))
+      fail<TypeError>("input ", specs.size(), " must be described by a Spec, but is a ",
+                      class_name(spec));
+    specs.push_back(nb::cast<Spec>(spec));
+  }
+  using Returns = PythonProgram::Returns;
+  Returns returns = Returns::Nothing;
+  Program program = trace(
+      [&](const std::vector<Tensor>& inputs) {
+        nb::list arguments;
+        for (const Tensor& input : inputs) arguments.append(wrap(input));
+        const nb::object result = function(*arguments);
+        if (result.is_none()) return std::vector<Tensor>();
+        returns = PyTuple_Check(result.ptr()) || PyList_Check(result.ptr()) ? Returns::Tuple
+                                                                            : Returns::One;
+        return returns == Returns::Tuple ? to_tensors(result) : std::vector{to_tensor(result)};
+      },
+      specs);
+  return {std::move(program), returns};
+}
+
+/// One of Python's numbers takes its Spec's type, if that is of its kind or a higher one.
+Tensor input_tensor(nb::handle object, const std::vector<Spec>& specs, size_t position) {
+  if (!python_number_type(object) || position >= specs.size()) return to_tensor(object);
+  return to_value(object, specs[position].dtype, Reduce::Add);
+}
+
+nb::object call_on_tensors(const PythonProgram& self, const nb::args& arguments, nb::handle like) {
+  std::vector<Tensor> inputs;
+  for (const nb::handle object : arguments)
+    inputs.push_back(input_tensor(object, self.program.specs(), inputs.size()));
+  const std::vector<Tensor> outputs = self.program(inputs);
+  for (int i = 0; i < std::ssize(inputs); ++i) {
+    if (self.program.writes_input(i)) note_write(inputs[i]);
+  }
+  return self.packed(outputs, [&](const Tensor& output) { return result_like(like, output); });
+}
+
+nb::object call(const PythonProgram& self, const nb::args& arguments) {
+  nb::handle like = Py_None;
+  SmallVector<Array, 4> arrays;
+  for (const nb::handle object : arguments) {
+    if (is_tensor(object) || (like.is_none() && Operand::is_array(object))) like = object;
+    if (PyArray_CheckExact(object.ptr()) &&
+        arrays.emplace_back(borrow_ndarray(object)).dtype().code() == DType::Opaque)
+      arrays.pop_back();
+  }
+  // NumPy's arrays of numbers need no tensor around them.
+  if (static_cast<size_t>(arrays.size()) != arguments.size())
+    return call_on_tensors(self, arguments, like);
+  return self.packed(self.program(std::span<const Array>(arrays)), share_as_ndarray);
+}
+
+nb::list shapes_of(const PythonProgram& self) {
+  nb::list shapes;
+  for (const Shape& shape : self.program.shapes()) shapes.append(to_python(shape));
+  return shapes;
+}
+
+std::string text_of(const Spec& spec) {
+  return joined("Spec(", spec.shape, ", ", spec.dtype,
+                spec.requires_grad ? ", requires_grad=True" : "",
+                spec.bounded ? ", bounded=True" : "", ")");
+}
+
+}  // namespace
+
+void bind_programs(nb::module_& module) {
+  nb::class_<Spec>(module, "Spec",
+                   "What one input of a program is like. None is an unknown length. With "
+                   "`bounded`, the input may have any shape of that rank with no more elements.")
+      .def(
+          "__init__",
+          [](Spec* self, nb::handle shape, nb::handle dtype, bool requires_grad, bool bounded) {
+            new (self) Spec{to_shape(shape, true), to_dtype(dtype), requires_grad, bounded};
+          },
+          arg("shape"), arg("dtype"), nb::kw_only(), arg("requires_grad") = false,
+          arg("bounded") = false)
+      .def_prop_ro("shape", [](const Spec& self) { return to_python(self.shape); })
+      .def_prop_ro("dtype", [](const Spec& self) { return nb::borrow(numpy_dtype_of(self.dtype)); })
+      .def_ro("requires_grad", &Spec::requires_grad)
+      .def_ro("bounded", &Spec::bounded)
+      .def("__repr__", text_of);
+  nb::class_<PythonProgram>(module, "Program", "A traced function, which runs wholly in C++.")
+      .def("__call__", call)
+      .def_prop_ro("shapes", shapes_of,
+                   "A shape for each output, with None for a length that depends on the inputs.")
+      .def("__repr__", [](const PythonProgram& self) { return to_string(self.program); });
+  module.def(
+      "trace", trace_function, arg("fn"), arg("specs"),
+      "Call fn once, with a tensor that has no data for each Spec, and return it as a Program.");
+}
+
+}  // namespace slicekit::python

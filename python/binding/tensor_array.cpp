@@ -1,0 +1,65 @@
+#include "slicekit/tensor_array.hpp"
+
+#include "binding/classes.hpp"
+#include "binding/tensors.hpp"
+
+namespace slicekit::python {
+namespace {
+
+/// A list or a number takes the array's type; an array must have it.
+Tensor element_for(const TensorArray& self, nb::handle element) {
+  return self.dtype() && !Operand::is_array(element) ? to_value(element, *self.dtype())
+                                                     : to_tensor(element);
+}
+
+nb::object get_item(const TensorArray& self, nb::handle subscript) {
+  if (!PySlice_Check(subscript.ptr())) return wrap(self[to_bound(subscript)]);
+  return nb::cast(self[to_tensor_slice(subscript)]);
+}
+
+}  // namespace
+
+void bind_tensor_array(nb::module_& module) {
+  using nb::arg;
+  nb::class_<TensorArray>(module, "TensorArray",
+                          "A list of tensors of one type, whose shapes may differ. It keeps a "
+                          "differentiable copy of each.")
+      .def(
+          "__init__",
+          [](TensorArray* self, nb::handle dtype) {
+            new (self) TensorArray(dtype.is_none() ? std::nullopt : std::optional(to_dtype(dtype)));
+          },
+          arg("dtype") = nb::none())
+      .def(
+          "append",
+          [](TensorArray& self, nb::handle element) { self.append(element_for(self, element)); },
+          arg("t"))
+      .def(
+          "write",
+          [](TensorArray& self, nb::handle position, nb::handle element) {
+            self.write(to_bound(position), element_for(self, element));
+          },
+          arg("i"), arg("t"), "Replace an element, or append if i is the length.")
+      .def("__len__", &TensorArray::size)
+      .def("__getitem__", get_item)
+      .def("__iter__",
+           [](nb::handle self) { return nb::iter(bridge("protocols", "elements")(self)); })
+      .def_prop_ro("dtype",
+                   [](const TensorArray& self) {
+                     return self.dtype() ? nb::borrow(numpy_dtype_of(*self.dtype())) : nb::none();
+                   })
+      .def_prop_ro(
+          "shape",
+          [](const TensorArray& self) {
+            return self.shape() ? nb::object(to_python(*self.shape())) : nb::none();
+          },
+          "The elements' shape, with None where they differ.")
+      .def(
+          "stack", [](const TensorArray& self, int axis) { return wrap(self.stack(axis)); },
+          arg("axis") = 0)
+      .def(
+          "concat", [](const TensorArray& self, int axis) { return wrap(self.concat(axis)); },
+          arg("axis") = 0);
+}
+
+}  // namespace slicekit::python

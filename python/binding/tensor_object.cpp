@@ -1,0 +1,104 @@
+#include "binding/tensor_object.hpp"
+
+#include <nanobind/stl/string.h>
+#include <structmember.h>
+
+#include "binding/arguments.hpp"
+#include "binding/errors.hpp"
+#include "binding/index.hpp"
+#include "binding/tensors.hpp"
+#include "graph/state.hpp"
+
+namespace slicekit::python {
+
+PyTypeObject* tensor_class = nullptr;
+
+namespace {
+
+PyObject* construct(PyTypeObject* /*type*/, PyObject* arguments, PyObject* keywords) {
+  static const char* names[] = {"array", "requires_grad", nullptr};
+  PyObject* array = nullptr;
+  int requires_grad = 0;
+  if (PyArg_ParseTupleAndKeywords(arguments, keywords, "O|p:Tensor", const_cast<char**>(names),
+                                  &array, &requires_grad) == 0)
+    return nullptr;
+  return guarded([&] {
+    return wrap(is_tensor(array) ? tensor_in(array).detach(requires_grad != 0)
+                                 : Tensor(to_tensor(array).array(), requires_grad != 0));
+  });
+}
+
+void destroy(PyObject* self) {
+  auto* object = reinterpret_cast<TensorObject*>(self);
+  if (object->weak_references != nullptr) PyObject_ClearWeakRefs(self);
+  std::destroy_at(&object->tensor);
+  PyObject_Free(self);
+  Py_DECREF(tensor_class);
+}
+
+PyObject* get_item(PyObject* self, PyObject* subscript) {
+  return guarded([&] {
+    const PythonIndex index(subscript);
+    return wrap(index.is_traced() ? tensor_in(self)[index.subscript()]
+                                  : indexed(tensor_in(self), index.index()));
+  });
+}
+
+/// True if the object has no name, and only the statement that is running holds it.
+bool is_temporary(PyObject* object) {
+#if PY_VERSION_HEX >= 0x030E0000
+  return PyUnstable_Object_IsUniqueReferencedTemporary(object) != 0;
+#else
+  return Py_REFCNT(object) == 1;
+#endif
+}
+
+int set_item(PyObject* self, PyObject* subscript, PyObject* value) {
+  const nb::object done = nb::steal(guarded([&] {
+    const Tensor& tensor = tensor_in(self);
+    if (value == nullptr) fail<ValueError>("cannot delete elements of a Tensor");
+    if (is_temporary(self) && is_unreachable_copy(tensor)) raise_chained_assignment();
+    set(tensor, PythonIndex(subscript).subscript(), to_value(value, tensor.dtype()));
+    note_write(tensor);
+    return nb::none();
+  }));
+  return done ? 0 : -1;
+}
+
+void make_class() {
+  static PyMemberDef members[] = {{"__weaklistoffset__", T_PYSSIZET,
+                                   offsetof(TensorObject, weak_references), READONLY, nullptr},
+                                  {}};
+  static PyType_Slot slots[] = {
+      {Py_tp_doc,
+       const_cast<char*>(
+           "Tensor(array, requires_grad=False)\n--\n\n"
+           "An array whose operations are recorded, for gradients and for traced programs.\n\n"
+           "It shares the memory of an array or another Tensor; a list or a number is copied.")},
+      {Py_tp_new, reinterpret_cast<void*>(construct)},
+      {Py_tp_dealloc, reinterpret_cast<void*>(destroy)},
+      {Py_mp_subscript, reinterpret_cast<void*>(get_item)},
+      {Py_mp_ass_subscript, reinterpret_cast<void*>(set_item)},
+      {Py_tp_members, members},
+      {}};
+  static PyType_Spec spec = {"slicekit.Tensor", sizeof(TensorObject), 0, Py_TPFLAGS_DEFAULT, slots};
+  tensor_class = reinterpret_cast<PyTypeObject*>(checked(PyType_FromSpec(&spec)).release().ptr());
+}
+
+}  // namespace
+
+nb::object wrap(Tensor tensor) {
+  TensorObject* object = PyObject_New(TensorObject, tensor_class);
+  if (object == nullptr) nb::raise_python_error();
+  std::construct_at(&object->tensor, std::move(tensor));
+  object->weak_references = nullptr;
+  return nb::steal(&object->base);
+}
+
+void bind_tensor(nb::module_& module) {
+  make_class();
+  module.attr("Tensor") = nb::handle(reinterpret_cast<PyObject*>(tensor_class));
+  bind_tensor_methods(module);
+}
+
+}  // namespace slicekit::python

@@ -1,0 +1,47 @@
+#include "binding/tensor_verbs.hpp"
+
+#include "core/layout.hpp"
+
+namespace slicekit::python {
+
+nb::object get_tensor(nb::handle x, const PythonIndex& index, nb::handle out, Mode mode,
+                      nb::handle fill) {
+  const Tensor source = to_tensor(x);
+  ReadOptions options{mode};
+  if (fill && needs_graph(fill))
+    fail<ValueError>("fill is a constant: it cannot be traced or have a gradient");
+  if (fill) options.fill = to_value(fill, source.dtype()).array();
+  const Tensor result = get(source, index.subscript(), options);
+  if (!out) return result_like(x, result);
+  const Tensor target = to_tensor(out);
+  if (target.dtype() != result.dtype())
+    fail<TypeError>("out holds ", target.dtype(), ", but the result holds ", result.dtype());
+  if (!may_equal(target.shape(), result.shape()))
+    fail<ValueError>("out has shape ", target.shape(), ", but the result has shape ",
+                     result.shape());
+  set_tensor(out, Index(), wrap(result), {});
+  return nb::borrow(out);
+}
+
+void set_tensor(nb::handle x, const Subscript& subscript, nb::handle value,
+                const WriteOptions& options) {
+  if (!is_tensor(x)) {
+    Operand(x).check_mutable("the target", "use slicekit.updated to get a changed copy");
+    if (needs_graph(value) || !subscript.operands().empty()) {
+      fail<TypeError>("the target is a ", class_name(x),
+                      ", which cannot take what is traced or has a gradient; make it a Tensor");
+    }
+  }
+  const Tensor target = to_tensor(x);
+  set(target, subscript, to_value(value, target.dtype(), options.reduce), options);
+  note_write(target);
+}
+
+nb::object updated_tensor(nb::handle x, const PythonIndex& index, nb::handle value,
+                          const WriteOptions& options) {
+  const Tensor source = to_tensor(x);
+  return result_like(x, updated(source, index.subscript(),
+                                to_value(value, source.dtype(), options.reduce), options));
+}
+
+}  // namespace slicekit::python

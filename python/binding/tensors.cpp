@@ -1,0 +1,94 @@
+#include "binding/tensors.hpp"
+
+#include "binding/value.hpp"
+#include "graph/state.hpp"
+#include "tensor/operands.hpp"
+
+namespace slicekit::python {
+namespace {
+
+/// The deleter of memory that a Python object owns. It may run on a thread without the GIL.
+struct Release {
+  void operator()(Operand* operand) const {
+    if (!nb::is_alive()) return;
+    const nb::gil_scoped_acquire gil;
+    delete operand;
+  }
+};
+
+Array retyped(const Array& array, DType dtype, Access access, std::shared_ptr<void> owner) {
+  return {array.bytes(), dtype, array.shape(), array.strides(), access, std::move(owner)};
+}
+
+}  // namespace
+
+Tensor to_tensor(nb::handle object) {
+  if (is_tensor(object)) return tensor_in(object);
+  const std::shared_ptr<Operand> operand(new Operand(object), Release());
+  const Array& array = operand->array();
+  const bool is_number = array.dtype().code() != DType::Opaque;
+  if (!is_number && !operand->is_ndarray())
+    fail<TypeError>("a Tensor cannot hold the element type of this ", class_name(object));
+  // A write into the bits of such an array would be lost, or would change other fields.
+  const Access access = operand->needs_bridge_to_write() ? Access::ReadOnly : array.access();
+  return Tensor(retyped(array, is_number ? array.dtype() : tagged_dtype_of(operand->descr()),
+                        access, operand));
+}
+
+std::vector<Tensor> to_tensors(nb::handle sequence) {
+  std::vector<Tensor> tensors;
+  for (const nb::handle element : sequence) tensors.push_back(to_tensor(element));
+  return tensors;
+}
+
+Tensor to_value(nb::handle object, DType target, Reduce reduce) {
+  const bool is_number = target.code() != DType::Opaque;
+  if (is_tensor(object) &&
+      (needs_graph(object) || tensor_in(object).dtype().code() != DType::Opaque) && is_number)
+    return tensor_in(object);
+  if (is_traced(object)) return tensor_in(object);
+  const Operand like(wrap(Tensor(Array::placeholder({}, target))));
+  const Value value(object, like, reduce);
+  const Array& array = value.array();
+  if (value.is_borrowed_from(object)) return to_tensor(object);
+  const Array copy = copy_as(array, array.dtype());
+  return Tensor(array.dtype().code() == DType::Opaque
+                    ? retyped(copy, target, Access::ReadOnly, copy.owner())
+                    : copy);
+}
+
+Bound to_bound(nb::handle object) {
+  return Operand::is_array(object) ? Bound(to_tensor(object)) : Bound(to_clamped_integer(object));
+}
+
+std::optional<Bound> to_optional_bound(nb::handle object) {
+  return object.is_none() ? std::nullopt : std::optional(to_bound(object));
+}
+
+TensorSlice to_tensor_slice(nb::handle slice) {
+  const auto* bounds = reinterpret_cast<PySliceObject*>(slice.ptr());
+  return {to_optional_bound(bounds->start), to_optional_bound(bounds->stop),
+          to_optional_bound(bounds->step)};
+}
+
+void note_write(const Tensor& tensor) {
+  const std::shared_ptr<void>& owner = tensor.state()->array.owner();
+  if (!tensor.is_traced() && std::get_deleter<Release>(owner) != nullptr)
+    static_cast<Operand*>(owner.get())->note_write();
+}
+
+bool needs_graph(const Tensor& tensor) { return tensor.is_traced() || node_of(tensor) != nullptr; }
+
+nb::object result_like(nb::handle like, const Tensor& result) {
+  return is_tensor(like) || needs_graph(result) ? wrap(result) : array_like(like, result.array());
+}
+
+nb::object array_like(nb::handle like, const Array& result) {
+  const Producer* producer = PyArray_Check(like.ptr()) || result.dtype().code() == DType::Opaque
+                                 ? nullptr
+                                 : producer_of(like);
+  return producer ? import_array(result, dlpack_type_of(result.dtype()), like, *producer)
+                  : share_as_ndarray(result);
+}
+
+}  // namespace slicekit::python
