@@ -6,7 +6,7 @@ export CMAKE_GENERATOR := Ninja
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp')
 
-.PHONY: demo test test-cpp test-python test-install bench sweep lint format package clean
+.PHONY: demo test test-cpp test-python test-install test-frameworks bench sweep lint format package clean
 
 demo: package .venv/demo.group
 	python examples/photo.py build/demo.png
@@ -25,6 +25,9 @@ test-python: package .venv/test.group
 
 test-install: .venv/build.group
 	scripts/check-installs
+
+test-frameworks: package
+	python tests/frameworks/compare.py
 
 bench: package .venv/bench.group
 	scripts/install-system-packages libeigen3-dev libxtensor-dev

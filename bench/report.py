@@ -44,7 +44,7 @@ def machine() -> str:
     return f"Measured on: {processor()}, SIMD target {sk._core._simd_targets()[0]}; {versions}."
 
 
-def table(rows: list[Row]) -> str:
+def table(rows: list[Row], with_mean: bool = True) -> str:
     columns = list(dict.fromkeys(name for row in rows for name in row.seconds))
     lines = [
         ["Group", "Job", *columns, "Best peer / slicekit"],
@@ -53,8 +53,9 @@ def table(rows: list[Row]) -> str:
     for row in rows:
         times = [in_units(row.seconds[name]) if name in row.seconds else "" for name in columns]
         lines.append([row.group, row.name, *times, f"{row.ratio:.1f}"])
-    mean = geometric_mean(row.ratio for row in rows)
-    lines.append(["all", "geometric mean", *[""] * len(columns), f"**{mean:.1f}**"])
+    if with_mean:
+        mean = geometric_mean(row.ratio for row in rows)
+        lines.append(["all", "geometric mean", *[""] * len(columns), f"**{mean:.1f}**"])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 

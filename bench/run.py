@@ -9,6 +9,7 @@ import numpy as np
 
 import report
 import slicekit as sk
+import tensors
 from jobs import Job, all_jobs
 from libraries import calls_for
 from timing import race
@@ -42,7 +43,9 @@ def main() -> None:
         if not arguments.names or {job.group, job.name} & set(arguments.names):
             rows.append(measure(job))
             print(rows[-1], flush=True)
-    tables = {"python": report.table(rows)}
+    tables = {"python": report.table(rows)} if rows else {}
+    if not arguments.names or "tensors" in arguments.names:
+        tables["tensors"] = report.table(list(tensors.all_rows()), with_mean=False)
     if arguments.cpp:
         output = subprocess.check_output([arguments.cpp])
         tables["cpp"] = report.table(

@@ -74,6 +74,12 @@ class Array {
   /// The strides of C order. Throws ValueError if the array's size would overflow.
   static Strides contiguous_strides(const Shape& shape, DType dtype);
 
+  /// Other elements of the same memory, from `offset` bytes on.
+  Array with_layout(std::int64_t offset, std::span<const std::int64_t> shape,
+                    std::span<const std::int64_t> strides) const {
+    return {data_ + offset, dtype_, shape, strides, access_, owner_};
+  }
+
   std::byte* bytes() const { return data_; }
 
   /// Throws TypeError unless `T` is the element type.

@@ -104,8 +104,7 @@ Array fitted(const Array& condition, const Shape& shape) {
   }
   const Array flat =
       embed(view_at(condition, {Slice{0, size}}), {size}, {Slice{0, condition.size()}});
-  return {flat.bytes(),     DType::Bool, shape, Array::contiguous_strides(shape, DType::Bool),
-          Access::ReadOnly, flat.owner()};
+  return flat.with_layout(0, shape, Array::contiguous_strides(shape, DType::Bool));
 }
 
 }  // namespace

@@ -74,7 +74,7 @@ Array without_repeats(const Array& array) {
   for (int axis = 0; axis < array.rank(); ++axis) {
     if (array.strides()[axis] == 0) shape[axis] = std::min<int64_t>(shape[axis], 1);
   }
-  return {array.bytes(), array.dtype(), shape, array.strides(), array.access(), array.owner()};
+  return array.with_layout(0, shape, array.strides());
 }
 
 }  // namespace slicekit

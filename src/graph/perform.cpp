@@ -40,6 +40,13 @@ void make_alias(TensorState& alias, const Tensor& of) {
   alias.seen_writes = alias.origin().writes;
 }
 
+/// Flattened, because calls would be a tenth of its time.
+[[gnu::flatten]] Tensor unrecorded_view(const Tensor& of, const Index& index) {
+  auto view = std::make_shared<TensorState>([&] { return view_at(of.state()->array, index); });
+  make_view(*view, of);
+  return Tensor(std::move(view));
+}
+
 Tensor compute(const OpPointer& op, Tensors inputs) {
   if (std::ranges::any_of(inputs, &Tensor::is_traced)) return Tracer::active().record(op, inputs);
   SmallVector<Array, 3> arrays;
@@ -120,9 +127,7 @@ Tensor indexed(const Tensor& tensor, const Index& index) {
   TensorState& state = *tensor.state();
   if (state.root().node || state.origin().traced_in != 0 || !is_basic(index))
     return tensor[Subscript(index)];
-  auto view = std::make_shared<TensorState>([&] { return view_at(state.array, index); });
-  make_view(*view, tensor);
-  return Tensor(std::move(view));
+  return unrecorded_view(tensor, index);
 }
 
 }  // namespace slicekit

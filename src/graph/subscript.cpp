@@ -113,7 +113,7 @@ Subscript::Subscript(const std::vector<Entry>& entries) {
   }
   for (int i = 0; i < builder.index.size(); ++i) {
     const auto* slice = std::get_if<TensorSlice>(&entries[i]);
-    text_ += (i > 0 ? ", " : "") + (slice ? text_of(*slice) : brief_text_of(builder.index[i]));
+    text_ += joined(i > 0 ? ", " : "", slice ? text_of(*slice) : brief_text_of(builder.index[i]));
   }
   operands_ = std::move(builder.operands);
   rule_ = [items = owned_copy(builder.index), holes = builder.holes](const Shape& /*shape*/,

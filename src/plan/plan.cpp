@@ -159,8 +159,7 @@ Array view_of(const Array& array, const Selection& selection) {
   Strides strides;
   for (const Walk& walk : selection.walks) strides.push_back(stride_of(array.strides(), walk));
   const int64_t offset = array.size() == 0 ? 0 : origin_offset(array.strides(), selection);
-  return {array.bytes() + offset, array.dtype(), selection.shape, strides,
-          array.access(),         array.owner()};
+  return array.with_layout(offset, selection.shape, strides);
 }
 
 double pages_touched(const Strides& strides, const Selection& selection, int64_t page) {

@@ -70,8 +70,7 @@ Array Machine::sum_to(const Array& array, const Shape& shape) {
       strides.push_back(array.strides()[axis]);
     }
   }
-  const Array rows =
-      as_flat({array.bytes(), array.dtype(), lengths, strides}, lengths, array.dtype());
+  const Array rows = as_flat(array.with_layout(0, lengths, strides), lengths, array.dtype());
   run_flat({std::nullopt, array.dtype(), result.size(), array.size() / result.size()}, result, rows,
            rows);
   return result;

@@ -96,7 +96,7 @@ Array copy_as(const Array& array, DType dtype) {
   Strides strides;
   for (int axis = 0; axis < copy.rank(); ++axis)
     strides.push_back(broadcast_stride(copy, axis, copy.rank()));
-  return {copy.bytes(), dtype, array.shape(), strides, Access::ReadOnly, copy.owner()};
+  return copy.with_layout(0, array.shape(), strides);
 }
 
 void detach_lookups(Selection& selection, Extent written) {

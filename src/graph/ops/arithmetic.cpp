@@ -93,7 +93,15 @@ class SumOp final : public Op {
 
   Backward differentiate(Tensors inputs) const override {
     return [form = Form(inputs[0])](Flow& flow) {
-      flow.add(0, broadcast_to(flow.gradient(), form.zeros()));
+      const Tensor& gradient = flow.gradient();
+      if (gradient.rank() > 0 || is_recording() || gradient.is_traced() ||
+          !is_known(form.shape())) {
+        return flow.add(0, broadcast_to(gradient, form.zeros()));
+      }
+      // One number that nothing will differentiate can be spread without a copy.
+      flow.add_broadcast(
+          0, Tensor(gradient.array().with_layout(0, form.shape(), Strides(form.shape().size(), 0))),
+          false);
     };
   }
 
