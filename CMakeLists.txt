@@ -7,6 +7,8 @@ option(SLICEKIT_BENCH "Build the C++ benchmark" OFF)
 option(SLICEKIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(SLICEKIT_WERROR "Treat warnings as errors" OFF)
 
+set(SLICEKIT_CUDA AUTO CACHE STRING "AUTO (if nvcc is found), ON, OFF, or EMULATED on the host for tests")
+
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
@@ -26,6 +28,8 @@ add_library(slicekit_internal INTERFACE)
 target_include_directories(slicekit_internal INTERFACE src)
 target_compile_options(slicekit_internal INTERFACE
   -Wall -Wextra $<$<BOOL:${SLICEKIT_WERROR}>:-Werror>
+  # g++ 12 gives this falsely for std::optional, when it optimises.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
   # No fused multiply-add, so that results have the same bits on every instruction set.
   -ffp-contract=off
   # Nothing reads the floating-point flags; keeping them exact would stop loops from vectorising.
@@ -36,6 +40,7 @@ if(SLICEKIT_SANITIZE)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/src/cuda/")
 add_library(slicekit ${sources})
 add_library(slicekit::slicekit ALIAS slicekit)
 # Outside the kernels, loops run over a few axes, and vectorising them only slows small calls.
@@ -53,6 +58,8 @@ target_compile_definitions(slicekit PRIVATE
   # x86 targets left out would compile to the same kernels as their neighbours.
   "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSE4|(HWY_AVX3_DL-1))")
 set_target_properties(slicekit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0.${PROJECT_VERSION_MINOR})
+
+include(cmake/cuda.cmake)
 
 if(SLICEKIT_PYTHON)
   add_subdirectory(python)

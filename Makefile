@@ -4,9 +4,9 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export CMAKE_GENERATOR := Ninja
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
-CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp')
+CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu')
 
-.PHONY: demo test test-cpp test-python test-install test-frameworks bench sweep lint format package clean
+.PHONY: demo test test-cpp test-python test-emulated test-gpu test-install test-frameworks bench sweep lint format package clean
 
 demo: package .venv/demo.group
 	python examples/photo.py build/demo.png
@@ -16,12 +16,27 @@ test: test-cpp test-python
 test-cpp: .venv/build.group
 	scripts/install-system-packages libgtest-dev
 	cmake -S . -B build/sanitized -DSLICEKIT_TESTS=ON -DSLICEKIT_SANITIZE=ON -DSLICEKIT_WERROR=ON \
-	  -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1"
+	  -DSLICEKIT_CUDA=EMULATED -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1"
 	cmake --build build/sanitized
 	OMP_WAIT_POLICY=passive ctest --test-dir build/sanitized --output-on-failure --parallel 2
 
 test-python: package .venv/test.group
 	pytest
+
+# The tensor tests on a GPU that the host emulates. It leaves that build installed.
+test-emulated: .venv/build.group .venv/test.group
+	$(INSTALL) --no-build-isolation --reinstall-package slicekit -C build-dir=build/emulated \
+	  -C cmake.define.SLICEKIT_CUDA=EMULATED .
+	SLICEKIT_TEST_DEVICES="cuda pinned" pytest -k "cuda or pinned"
+
+# Fails where there is no GPU.
+test-gpu: package .venv/gpu.group
+	python -c "import slicekit; slicekit.Tensor(0).to('cuda')"
+	scripts/install-system-packages libgtest-dev
+	cmake -S . -B build/gpu -DSLICEKIT_TESTS=ON -DSLICEKIT_CUDA=ON
+	cmake --build build/gpu
+	compute-sanitizer --error-exitcode 1 build/gpu/tests/cpp/slicekit_tests --gtest_filter='Gpu*'
+	SLICEKIT_TEST_DEVICES="cuda pinned" pytest tests/python tests/gpu -k "cuda or pinned or gpu"
 
 test-install: .venv/build.group
 	scripts/check-installs

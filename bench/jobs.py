@@ -24,6 +24,10 @@ class Job:
     ways: dict[str, Way] = field(default_factory=dict)
     axes: tuple[int, ...] | None = None  # The array is first transposed so, as a view.
 
+    @property
+    def is_in_place(self) -> bool:
+        return self.verb in ("set", "fill", "add")
+
 
 def flip(*axes: int) -> dict[str, Way]:
     return {"torch": lambda x, _, __: x.flip(axes)}

@@ -16,7 +16,15 @@ jax.tree_util.register_pytree_node(
     sk.Window, lambda w: ([w.starts], w.size), lambda size, held: sk.window(held[0], size)
 )
 
-IN_PLACE = ("set", "fill", "add")
+
+def operands_for(job: Job) -> tuple[Any, Any]:
+    """The array and the value: small whole numbers, so that sums are exact in any order."""
+    rng = np.random.default_rng(1)
+    x = rng.integers(0, 8, job.shape, np.uint8).astype(job.dtype)
+    if job.verb in ("get", "fill"):
+        return x, 3
+    selected = sk.shape(x.transpose(job.axes).shape if job.axes else x.shape, job.index)
+    return x, rng.integers(0, 8, selected, np.uint8).astype(job.dtype)
 
 
 def slicekit_way(job: Job) -> Way:
@@ -55,7 +63,9 @@ def eager_way(job: Job, library: Any) -> Way:
         "get": read if library is np else read_tensor,
         "add": add,
         "updated": lambda x, i, v: assign(copy(x), i, v),
-        "embed": lambda x, i, v: assign(library.zeros(shape, dtype=x.dtype), i, v),
+        "embed": lambda x, i, v: assign(
+            np.zeros(shape, x.dtype) if library is np else x.new_zeros(shape), i, v
+        ),
     }.get(job.verb, assign)
 
 
@@ -87,7 +97,7 @@ def eager_call(
     if job.axes:
         x = x.permute(job.axes) if torch.is_tensor(x) else x.transpose(job.axes)
     result = way(x, index, value)
-    return lambda: way(x, index, value), np.array(x if job.verb in IN_PLACE else result)
+    return lambda: way(x, index, value), np.array(x if job.is_in_place else result)
 
 
 def jitted_call(job: Job, x: Any, value: Any) -> tuple[Call, Any]:
@@ -97,13 +107,13 @@ def jitted_call(job: Job, x: Any, value: Any) -> tuple[Call, Any]:
         index = tuple(arrays.get(place, item) for place, item in enumerate(items))
         return way(x.transpose(job.axes) if job.axes else x, index, value)
 
-    compiled = jax.jit(function, donate_argnums=(0,) * (job.verb in IN_PLACE))
+    compiled = jax.jit(function, donate_argnums=(0,) * job.is_in_place)
     arrays = {place: item for place, item in enumerate(items) if is_array(item)}
     operands = converted([x, arrays, value], jax.numpy.array)
 
     def call() -> Any:
         result = compiled(*operands).block_until_ready()
-        if job.verb in IN_PLACE:
+        if job.is_in_place:
             operands[0] = result
         return result
 

@@ -5,27 +5,23 @@ import json
 import subprocess
 from pathlib import Path
 
-import numpy as np
+import torch
 
+import gpu
 import report
 import slicekit as sk
 import tensors
 from jobs import Job, all_jobs
-from libraries import calls_for
+from libraries import calls_for, operands_for
 from timing import race
 
 
 def measure(job: Job) -> report.Row:
-    rng = np.random.default_rng(1)
-
-    def whole_numbers(shape: tuple[int, ...]) -> np.ndarray:
-        return rng.integers(0, 8, shape, np.uint8).astype(job.dtype)  # Sums are then exact.
-
-    x = whole_numbers(job.shape)
-    selected = sk.shape(x.transpose(job.axes).shape if job.axes else x.shape, job.index)
-    calls = calls_for(job, x, 3 if job.verb in ("get", "fill") else whole_numbers(selected))
+    x, value = operands_for(job)
+    calls = calls_for(job, x, value)
     if job.group != "small":
-        written = x if job.verb in ("updated", "embed") else whole_numbers(selected)
+        whole = job.verb in ("updated", "embed")
+        written = x if whole else sk.get(x.transpose(job.axes) if job.axes else x, job.index)
         copy = written.copy()
         calls["copy"] = lambda: sk.set(copy, ..., written)
     return report.Row(job.group, job.name, race(calls))
@@ -46,6 +42,9 @@ def main() -> None:
     tables = {"python": report.table(rows)} if rows else {}
     if not arguments.names or "tensors" in arguments.names:
         tables["tensors"] = report.table(list(tensors.all_rows()), with_mean=False)
+    if torch.cuda.is_available():
+        card = torch.cuda.get_device_name()
+        tables["gpu"] = f"Measured on: {card}.\n\n{report.table(list(gpu.all_rows()))}"
     if arguments.cpp:
         output = subprocess.check_output([arguments.cpp])
         tables["cpp"] = report.table(

@@ -10,7 +10,7 @@ import torch
 
 import slicekit as sk
 from jobs import Job
-from libraries import eager_call, eager_way, items_of, slicekit_way
+from libraries import eager_call, eager_way, items_of, operands_for, slicekit_way
 from report import Row
 from timing import race
 
@@ -59,9 +59,7 @@ class Drawer:
 
 
 def measure(job: Job, convert: Any) -> Row:
-    x = np.resize(np.arange(101, dtype=np.uint8), job.shape).astype(job.dtype)
-    selected = sk.shape(x.transpose(job.axes).shape if job.axes else x.shape, job.index)
-    value = 3 if job.verb in ("get", "fill") else np.resize(x, selected)
+    x, value = operands_for(job)
     ours, result = eager_call(job, slicekit_way(job), convert, x, value)
     numpy, expected = eager_call(job, eager_way(job, np), np.array, x, value)
     np.testing.assert_array_equal(result, expected, job.name)

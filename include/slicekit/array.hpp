@@ -8,6 +8,7 @@
 #include <span>
 #include <type_traits>
 
+#include "slicekit/device.hpp"
 #include "slicekit/dtype.hpp"
 #include "slicekit/small_vector.hpp"
 
@@ -29,11 +30,11 @@ enum class Access : std::uint8_t { ReadOnly, ReadWrite };
 /// `std::span` do, so `const Array&` does not make the elements constant: `Access` does.
 class Array {
  public:
-  /// Wraps the caller's memory, which needs no alignment. `data` is the element at position zero
-  /// on every axis. `owner`, if given, is kept for as long as any copy of the array.
+  /// Wraps the caller's memory, which needs no alignment on the host. `data` is the element at
+  /// position zero on every axis. `owner`, if given, is kept for as long as any copy of the array.
   Array(void* data, DType dtype, std::span<const std::int64_t> shape,
         std::span<const std::int64_t> strides, Access access = Access::ReadWrite,
-        std::shared_ptr<void> owner = nullptr);
+        std::shared_ptr<void> owner = nullptr, Device device = {});
 
   /// Wraps the caller's memory. A pointer to const gives a read-only array.
   template <class T>
@@ -77,7 +78,7 @@ class Array {
   /// Other elements of the same memory, from `offset` bytes on.
   Array with_layout(std::int64_t offset, std::span<const std::int64_t> shape,
                     std::span<const std::int64_t> strides) const {
-    return {data_ + offset, dtype_, shape, strides, access_, owner_};
+    return {data_ + offset, dtype_, shape, strides, access_, owner_, device_};
   }
 
   std::byte* bytes() const { return data_; }
@@ -98,6 +99,7 @@ class Array {
   std::int64_t size() const { return size_; }
   std::int64_t size_in_bytes() const { return size_ * dtype_.size(); }
   Access access() const { return access_; }
+  Device device() const { return device_; }
   bool is_placeholder() const { return is_placeholder_; }
 
   /// Empty for wrapped memory that was given no owner.
@@ -109,6 +111,7 @@ class Array {
   std::byte* data_;
   DType dtype_;
   Access access_;
+  Device device_;
   bool is_placeholder_ = false;
   std::int64_t size_;
   Shape shape_;

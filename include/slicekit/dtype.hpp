@@ -38,7 +38,7 @@ class DType {
   /// In the order in which a reduction may convert: each kind holds the ones before it.
   enum class Kind : std::uint8_t { Boolean, Integer, Floating, Complex, Bits };
 
-  constexpr DType(Code code) : size_(kSizes[code]), code_(code) {}  // NOLINT(*-explicit-*)
+  constexpr DType(Code code) : size_(size_of(code)), code_(code) {}  // NOLINT(*-explicit-*)
 
   /// Any other type of fixed width, such as a record, a date or a string. Types of one size are
   /// told apart by a `tag` of the caller's choice.
@@ -90,8 +90,15 @@ class DType {
   friend constexpr bool operator==(DType, DType) = default;
 
  private:
-  static constexpr std::uint8_t kSizes[] = {1, 1, 2, 4, 8, 1, 2, 4, 8,  1,
-                                            1, 1, 1, 2, 2, 4, 8, 8, 16, 0};
+  // Not a table, which code on a GPU could not read.
+  static constexpr std::uint32_t size_of(Code code) {
+    if (code >= Int8 && code <= UInt64) return 1U << (code - Int8) % 4;
+    if (code <= Float8E5M2FNUZ) return 1;
+    if (code <= BFloat16) return 2;
+    if (code <= Float32) return 4;
+    return code <= Complex64 ? 8 : code == Complex128 ? 16 : 0;
+  }
+
   std::uint32_t size_;
   std::uint16_t tag_ = 0;
   Code code_;

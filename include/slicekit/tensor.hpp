@@ -48,6 +48,12 @@ class Tensor {
 
   Tensor astype(DType dtype) const;
 
+  /// The CPU while tracing.
+  Device device() const;
+
+  /// A differentiable copy there, or the tensor itself if it is there already.
+  Tensor to(Device device) const;
+
   /// Of all elements, with no axes. Integers and bools are summed in 64 bits.
   Tensor sum() const;
 

@@ -20,7 +20,7 @@ class TensorArray {
   /// Replaces an element, or appends if `position` is `size()`.
   void write(const Bound& position, const Tensor& element);
 
-  /// A negative position counts from the end.
+  /// A copy of an element. A negative position counts from the end.
   Tensor operator[](const Bound& position) const;
 
   /// The bounds clamp, as Python's do.
@@ -29,6 +29,7 @@ class TensorArray {
   /// Throws RuntimeError if it depends on a traced position.
   std::int64_t size() const;
   std::optional<DType> dtype() const { return dtype_; }
+  Device device() const { return slots_.empty() ? Device{} : slots_[0].device(); }
 
   /// The elements' shape, `kUnknown` where they differ. Empty with no elements, or mixed ranks.
   std::optional<Shape> shape() const;

@@ -9,6 +9,7 @@
 
 // Indexing, broadcasting and casting follow NumPy. A call that throws has changed nothing. Operands
 // may overlap in memory: the result is that of copying the inputs first.
+// Work is done where `x` is. On a GPU, index arrays and a single value may stay on the host.
 namespace slicekit {
 
 enum class Reduce : std::uint8_t { None, Add, Mul, Min, Max };
@@ -47,6 +48,9 @@ Array updated(const Array& x, const Index& index, const Array& value,
 /// be `None` or `Add`, which mean the same here.
 Array embed(const Array& value, const Shape& shape, const Index& index,
             const WriteOptions& options = {});
+
+/// A C-contiguous copy on `device`. A copy to the host waits for the GPU.
+Array copy_to(const Array& x, Device device);
 
 /// The shape of `get`'s result for an array of `shape`, whose lengths may be `kUnknown`.
 Shape shape(const Shape& shape, const Index& index, Mode mode = Mode::Raise);

@@ -80,6 +80,7 @@ void define(nb::module_& module, const char* name, Tensor (*function)(const Tens
   module.def(name, [function](nb::handle x, const nb::args& rest) {
     if (rest.size() != sizeof...(Rest))
       fail<TypeError>("expected ", sizeof...(Rest) + 1, " arguments");
+    const StreamScope scope(stream_of(x));
     return [&]<size_t... kPosition>(std::index_sequence<kPosition...>) {
       return result_like(x,
                          function(to_tensor(x), argument<std::decay_t<Rest>>(rest[kPosition])...));
@@ -93,7 +94,12 @@ void define_getitem(nb::module_& module, const char* name,
       name,
       [function](nb::handle x, nb::handle subscript) {
         bridge("ndarrays", "refuse_float_index")(subscript);
-        return result_like(x, function(to_tensor(x), PythonIndex(subscript).subscript()));
+        const StreamScope scope(stream_of(x));
+        try {
+          return result_like(x, function(to_tensor(x), PythonIndex(subscript).subscript()));
+        } catch (const IndexError& error) {
+          throw PositionError(error.what());
+        }
       },
       nb::arg(), nb::arg().none());
 }
@@ -114,6 +120,7 @@ void bind_conventions(nb::module_& parent) {
   define(module, "oneflow_slice_update", oneflow::slice_update);
   define_getitem(module, "mindspore_getitem", mindspore::getitem);
   module.def("mindspore_mask_assign", [](nb::handle x, nb::handle mask, nb::handle value) {
+    const StreamScope scope(stream_of(x));
     const Tensor target = to_tensor(x);
     return result_like(
         x, mindspore::mask_assign(target, to_tensor(mask), to_value(value, target.dtype())));

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "binding/numpy_arrays.hpp"
+#include "cuda/backend.hpp"
 
 namespace slicekit::python {
 namespace {
@@ -82,19 +83,32 @@ DType dtype_of(DLDataType type) {
   return DType::opaque(bits / 8);
 }
 
+Device device_of(DLDevice device) {
+  if (device.device_type == kDLCPU) return {};
+  if (device.device_type == kDLCUDAHost) return {Device::Pinned};
+  if (device.device_type == kDLCUDA || device.device_type == kDLCUDAManaged)
+    return {Device::Cuda, static_cast<std::uint8_t>(device.device_id)};
+  fail<ValueError>("the array is neither on the CPU nor on CUDA: its DLPack device type is ",
+                   device.device_type);
+}
+
 /// A result on its way to another library, which frees it from any thread and without the GIL.
 struct Result {
   Result(const Array& array, DLDataType type)
-      : memory(array.owner()),
-        shape(array.shape()),
-        strides(Array::contiguous_strides(shape, DType::UInt8)) {
+      : memory(array.owner()), shape(array.shape()), strides(array.strides()) {
+    for (int64_t& stride : strides) stride /= array.dtype().size();
     managed.version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
     managed.manager_ctx = this;
     managed.deleter = [](DLManagedTensorVersioned* self) {
       delete static_cast<Result*>(self->manager_ctx);
     };
-    managed.dl_tensor = {
-        array.bytes(), {kDLCPU, 0}, shape.size(), type, shape.data(), strides.data(), 0};
+    managed.dl_tensor = {array.bytes(),
+                         {array.device().is_cuda() ? kDLCUDA : kDLCPU, array.device().ordinal},
+                         shape.size(),
+                         type,
+                         shape.data(),
+                         strides.data(),
+                         0};
   }
 
   std::shared_ptr<void> memory;
@@ -106,6 +120,7 @@ struct Result {
 }  // namespace
 
 DLDataType dlpack_type_of(DType dtype) {
+  if (dtype.code() == DType::Opaque) fail<TypeError>("DLPack has no name for elements of ", dtype);
   return {static_cast<std::uint8_t>(kCodes[dtype.code()]),
           static_cast<std::uint8_t>(dtype.size() * 8), 1};
 }
@@ -132,10 +147,7 @@ Export export_array(nb::handle object, const Producer& producer) {
 
 Array borrow_export(const Export& exported) {
   const DLTensor& tensor = exported.tensor;
-  if (tensor.device.device_type != kDLCPU && tensor.device.device_type != kDLCUDAHost) {
-    fail<ValueError>("the array is not on the CPU (its DLPack device type is ",
-                     tensor.device.device_type, "); move it there first");
-  }
+  const Device device = device_of(tensor.device);
   const DType dtype = dtype_of(tensor.dtype);
   const Shape shape(tensor.shape, tensor.shape + tensor.ndim);
   Strides strides = tensor.strides ? Strides() : Array::contiguous_strides(shape, dtype);
@@ -144,13 +156,14 @@ Array borrow_export(const Export& exported) {
     strides.push_back(shape[axis] > 1 ? tensor.strides[axis] * dtype.size() : 0);
   }
   byte* data = tensor.data ? static_cast<byte*>(tensor.data) + tensor.byte_offset : nullptr;
-  return {data, dtype, shape, strides,
-          exported.is_read_only ? Access::ReadOnly : Access::ReadWrite};
+  return {
+      data,    dtype, shape, strides, exported.is_read_only ? Access::ReadOnly : Access::ReadWrite,
+      nullptr, device};
 }
 
 nb::object import_array(const Array& array, DLDataType type, nb::handle like,
                         const Producer& producer) {
-  if (producer.is_immutable) {
+  if (producer.is_immutable && !array.device().is_cuda()) {
     // JAX's own import would narrow 64-bit types and choose the device.
     const Array bytes(array.bytes(), DType::UInt8, Shape{array.size_in_bytes()}, Strides{1},
                       Access::ReadWrite, array.owner());
@@ -159,18 +172,25 @@ nb::object import_array(const Array& array, DLDataType type, nb::handle like,
         share_as_ndarray(bytes), to_python(array.shape()),
         is_number ? nb::borrow(numpy_dtype_of(array.dtype())) : nb::getattr(like, "dtype"), like);
   }
+  if (producer.table == nullptr)
+    return bridge("dlpack", "import_like")(exchange_object(array, type), like);
+  void* object = nullptr;
+  if (producer.table->managed_tensor_to_py_object_no_sync(&(new Result(array, type))->managed,
+                                                          &object) != 0)
+    nb::raise_python_error();
+  return nb::steal(static_cast<PyObject*>(object));
+}
+
+nb::object exchange_object(const Array& array, DLDataType type) {
+  // The importer names its stream, but nanobind's export ignores that.
+  if (array.device().is_cuda()) cuda::use(array.device())->wait();
   auto* result = new Result(array, type);
-  if (producer.table != nullptr) {
-    void* object = nullptr;
-    if (producer.table->managed_tensor_to_py_object_no_sync(&result->managed, &object) != 0)
-      nb::raise_python_error();
-    return nb::steal(static_cast<PyObject*>(object));
-  }
   const nb::capsule owner(result, [](void* held) noexcept { delete static_cast<Result*>(held); });
-  const nb::ndarray<nb::array_api> exchange(
-      array.bytes(), array.rank(), reinterpret_cast<const size_t*>(result->shape.data()), owner,
-      nullptr, {type.code, type.bits, type.lanes}, nb::device::cpu::value);
-  return bridge("dlpack", "import_like")(nb::cast(exchange), like);
+  const DLTensor& tensor = result->managed.dl_tensor;
+  return nb::cast(nb::ndarray<nb::array_api>(tensor.data, tensor.ndim,
+                                             reinterpret_cast<const size_t*>(tensor.shape), owner,
+                                             tensor.strides, {type.code, type.bits, type.lanes},
+                                             tensor.device.device_type, tensor.device.device_id));
 }
 
 }  // namespace slicekit::python

@@ -16,7 +16,6 @@ struct Producer {
   bool is_immutable = false;    ///< JAX exports its arrays with no read-only flag.
 };
 
-/// For a type that is not opaque.
 DLDataType dlpack_type_of(DType dtype);
 
 /// Null if `object` does not speak DLPack.
@@ -33,6 +32,9 @@ Export export_array(nb::handle object, const Producer& producer);
 
 /// The exported memory. Throws unless it is on the CPU and its elements are whole bytes.
 Array borrow_export(const Export& exported);
+
+/// An object that speaks DLPack for an array that owns its memory. On a GPU it waits for the array.
+nb::object exchange_object(const Array& array, DLDataType type);
 
 /// Hands a C-contiguous array that owns its memory to the library of `like`.
 nb::object import_array(const Array& array, DLDataType type, nb::handle like,

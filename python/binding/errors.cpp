@@ -19,7 +19,8 @@ PyObject* add_class(nb::module_& module, const char* name, const char* doc, nb::
 
 void bind_errors(nb::module_& module) {
   position_error =
-      add_class(module, "PositionError", "A position that a TensorArray does not have.",
+      add_class(module, "PositionError",
+                "A position that a TensorArray does not have, or that a framework rejects.",
                 nb::make_tuple(nb::handle(PyExc_IndexError), nb::handle(PyExc_ValueError)));
   chained_assignment_error =
       add_class(module, "ChainedAssignmentError",

@@ -18,6 +18,10 @@ class PythonIndex {
   const Index& index() const { return index_; }
   Subscript subscript() const;
 
+  void join_streams() const {
+    for (const Operand& operand : operands_) operand.join_stream();
+  }
+
  private:
   int64_t known_bound(nb::handle bound);
   void add(nb::handle item);

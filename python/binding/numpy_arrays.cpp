@@ -188,6 +188,9 @@ nb::object new_ndarray(const Shape& shape, nb::handle like, Contents contents) {
 }
 
 nb::object share_as_ndarray(const Array& array) {
+  if (array.device().is_cuda())
+    fail<TypeError>("NumPy cannot share memory on ", array.device().name(),
+                    "; call to(\"cpu\") first");
   static byte nothing;  // Given no address, NumPy would allocate.
   nb::object view = checked(PyArray_NewFromDescr(
       &PyArray_Type,

@@ -91,6 +91,24 @@ void Operand::check_mutable(const char* role, const char* advice) const {
   }
 }
 
+void* Operand::library_stream() const {
+  void* stream = nullptr;
+  if (producer_ == nullptr) return stream;
+  if (producer_->table == nullptr)
+    return PyLong_AsVoidPtr(bridge("dlpack", "current_stream")(source_).ptr());
+  if (producer_->table->current_work_stream(kDLCUDA, array_.device().ordinal, &stream) != 0)
+    nb::raise_python_error();
+  return stream;
+}
+
+Array PythonHost::allocate_on_gpu(const Shape& shape, DType dtype, Device device) {
+  take_gil();
+  const nb::object made = bridge("dlpack", "empty_like")(like_.object(), to_python(shape));
+  if (made.is_none()) return Host::allocate(shape, dtype, device, Contents::Any);
+  made_ = made;
+  return Operand(made).array();
+}
+
 void Operand::note_write() const {
   if (producer_ == nullptr || !producer_->is_torch) return;
   // Autograd compares this counter to find out that a tensor which it saved has changed.

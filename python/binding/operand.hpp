@@ -38,6 +38,14 @@ class Operand {
   /// Throws if the array is of a kind that can never be written.
   void check_mutable(const char* role, const char* advice) const;
 
+  /// The stream that the array's library has queued its work on; null on the host.
+  void* stream() const { return array_.device().is_cuda() ? library_stream() : nullptr; }
+
+  /// Makes the current stream wait for the array's own, if that is another.
+  void join_stream() const {
+    if (array_.device().is_cuda()) cuda::use(array_.device())->follow(library_stream());
+  }
+
   /// Tells the array's library that it was written.
   void note_write() const;
 
@@ -47,6 +55,7 @@ class Operand {
   }
 
  private:
+  void* library_stream() const;
   Array borrow();
   Array borrow_foreign();
 
@@ -62,24 +71,29 @@ class Operand {
 /// Makes results in the library of one operand, and lets other threads run during long work.
 class PythonHost final : public Host {
  public:
-  explicit PythonHost(const Operand& like) : like_(like) {}
+  explicit PythonHost(const Operand& like) : like_(like) {
+    if (like.array().device().is_cuda()) stream_.emplace(like.stream());
+  }
   ~PythonHost() override { take_gil(); }
 
-  Array allocate(const Shape& shape, DType dtype, Contents contents) override {
-    if (!like_.is_ndarray()) return Host::allocate(shape, dtype, contents);
+  Array allocate(const Shape& shape, DType dtype, Device device, Contents contents) override {
+    if (device.is_cuda()) return allocate_on_gpu(shape, dtype, device);
+    if (!like_.is_ndarray()) return Host::allocate(shape, dtype, device, contents);
     take_gil();
-    ndarray_ = new_ndarray(shape, like_.object(), contents);
-    return borrow_ndarray(ndarray_);
+    made_ = new_ndarray(shape, like_.object(), contents);
+    return borrow_ndarray(made_);
   }
 
   /// The Python object for a verb's result. Other libraries get it only now that it is complete,
   /// because some copy what they import.
   nb::object finish(const Array& result) {
     take_gil();
-    return like_.is_ndarray() ? std::move(ndarray_) : like_.import_like(result);
+    return made_ ? std::move(made_) : like_.import_like(result);
   }
 
  private:
+  Array allocate_on_gpu(const Shape& shape, DType dtype, Device device);
+
   void begin_long_work() override {
     if (thread_ == nullptr) thread_ = PyEval_SaveThread();
   }
@@ -89,7 +103,8 @@ class PythonHost final : public Host {
   }
 
   const Operand& like_;
-  nb::object ndarray_;
+  Deferred<StreamScope> stream_;
+  nb::object made_;
   PyThreadState* thread_ = nullptr;
 };
 

@@ -6,10 +6,10 @@
 namespace slicekit::python {
 namespace {
 
-/// A list or a number takes the array's type; an array must have it.
+/// A list or a number takes the array's type and device; an array must have it.
 Tensor element_for(const TensorArray& self, nb::handle element) {
-  return self.dtype() && !Operand::is_array(element) ? to_value(element, *self.dtype())
-                                                     : to_tensor(element);
+  if (!self.dtype() || Operand::is_array(element)) return to_tensor(element);
+  return to_value(element, *self.dtype()).to(self.device());
 }
 
 nb::object get_item(const TensorArray& self, nb::handle subscript) {

@@ -43,8 +43,8 @@ Tensor other_operand(nb::handle other, DType dtype, bool is_compared) {
   if (natural->kind() > dtype.kind())
     return to_value(other, is_float32_or_less ? DType::Complex64 : *natural);
   // An integer out of the tensor's range is an error in a sum, but compares like any other.
-  if (is_compared && dtype.kind() == DType::Kind::Integer && dtype != DType::UInt64)
-    return to_value(other, DType::Int64);
+  if (is_compared && dtype.kind() == DType::Kind::Integer)
+    return to_tensor(bridge("ndarrays", "comparable_integer")(other));
   return to_value(other, dtype, Reduce::Add);
 }
 
@@ -83,7 +83,7 @@ void bind_properties() {
   property("shape", [](nb::handle self) { return to_python(self_in(self).shape()); });
   property("dtype",
            [](nb::handle self) { return nb::borrow(numpy_dtype_of(self_in(self).dtype())); });
-  property("device", [](nb::handle /*self*/) { return "cpu"; });
+  property("device", [](nb::handle self) { return self_in(self).device().name(); });
   property("requires_grad", [](nb::handle self) { return self_in(self).requires_grad(); });
   property("_is_traced", [](nb::handle self) { return self_in(self).is_traced(); });
   const auto clear = [](nb::handle self, nb::handle value) {
@@ -130,6 +130,15 @@ void bind_methods() {
       "Add to the `grad` of each leaf that this depends on. None means ones.");
 }
 
+void bind_devices() {
+  method("_to", [](nb::handle self, int kind, std::uint8_t ordinal) {
+    return wrap(self_in(self).to({static_cast<Device::Kind>(kind), ordinal}));
+  });
+  method("_exchange", [](nb::handle self) {
+    return exchange_object(self_in(self).array(), dlpack_type_of(self_in(self).dtype()));
+  });
+}
+
 void bind_functions(nb::module_& module) {
   module.def(
       "stack", [](nb::handle tensors, int axis) { return wrap(stack(to_tensors(tensors), axis)); },
@@ -159,6 +168,7 @@ void bind_tensor_methods(nb::module_& module) {
   bind_operators();
   bind_properties();
   bind_methods();
+  bind_devices();
   bind_functions(module);
   set_long_work_wrapper([](FunctionRef<void()> work) {
     const nb::gil_scoped_release others_run;

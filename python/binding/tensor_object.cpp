@@ -8,6 +8,8 @@
 #include "binding/index.hpp"
 #include "binding/tensors.hpp"
 #include "graph/state.hpp"
+#include "graph/tracer.hpp"
+#include "tensor/operands.hpp"
 
 namespace slicekit::python {
 
@@ -23,8 +25,11 @@ PyObject* construct(PyTypeObject* /*type*/, PyObject* arguments, PyObject* keywo
                                   &array, &requires_grad) == 0)
     return nullptr;
   return guarded([&] {
-    return wrap(is_tensor(array) ? tensor_in(array).detach(requires_grad != 0)
-                                 : Tensor(to_tensor(array).array(), requires_grad != 0));
+    if (is_tensor(array)) return wrap(tensor_in(array).detach(requires_grad != 0));
+    const Array shared = to_tensor(array).array();
+    // The array may be one that the traced function captures, which must stay as it is.
+    return wrap(Tensor(Tracer::active_id() == 0 ? shared : copy_as(shared, shared.dtype()),
+                       requires_grad != 0));
   });
 }
 
@@ -58,7 +63,7 @@ int set_item(PyObject* self, PyObject* subscript, PyObject* value) {
     const Tensor& tensor = tensor_in(self);
     if (value == nullptr) fail<ValueError>("cannot delete elements of a Tensor");
     if (is_temporary(self) && is_unreachable_copy(tensor)) raise_chained_assignment();
-    set(tensor, PythonIndex(subscript).subscript(), to_value(value, tensor.dtype()));
+    set(tensor, PythonIndex(subscript).subscript(), to_value_for(value, tensor));
     note_write(tensor);
     return nb::none();
   }));

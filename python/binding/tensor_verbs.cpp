@@ -33,15 +33,15 @@ void set_tensor(nb::handle x, const Subscript& subscript, nb::handle value,
     }
   }
   const Tensor target = to_tensor(x);
-  set(target, subscript, to_value(value, target.dtype(), options.reduce), options);
+  set(target, subscript, to_value_for(value, target, options.reduce), options);
   note_write(target);
 }
 
 nb::object updated_tensor(nb::handle x, const PythonIndex& index, nb::handle value,
                           const WriteOptions& options) {
   const Tensor source = to_tensor(x);
-  return result_like(x, updated(source, index.subscript(),
-                                to_value(value, source.dtype(), options.reduce), options));
+  return result_like(
+      x, updated(source, index.subscript(), to_value_for(value, source, options.reduce), options));
 }
 
 }  // namespace slicekit::python

@@ -12,12 +12,20 @@ struct Release {
   void operator()(Operand* operand) const {
     if (!nb::is_alive()) return;
     const nb::gil_scoped_acquire gil;
-    delete operand;
+    // An array may hold another tensor's memory, and that another array. They wait their turn
+    // here, so that a long chain does not recurse.
+    thread_local std::vector<Operand*> waiting;
+    waiting.push_back(operand);
+    if (waiting.size() > 1) return;
+    for (size_t i = 0; i < waiting.size(); ++i)
+      delete waiting[i];  // NOLINT(modernize-loop-convert): it grows.
+    waiting.clear();
   }
 };
 
 Array retyped(const Array& array, DType dtype, Access access, std::shared_ptr<void> owner) {
-  return {array.bytes(), dtype, array.shape(), array.strides(), access, std::move(owner)};
+  return {array.bytes(),    dtype,         array.shape(), array.strides(), access,
+          std::move(owner), array.device()};
 }
 
 }  // namespace
@@ -25,6 +33,7 @@ Array retyped(const Array& array, DType dtype, Access access, std::shared_ptr<vo
 Tensor to_tensor(nb::handle object) {
   if (is_tensor(object)) return tensor_in(object);
   const std::shared_ptr<Operand> operand(new Operand(object), Release());
+  operand->join_stream();
   const Array& array = operand->array();
   const bool is_number = array.dtype().code() != DType::Opaque;
   if (!is_number && !operand->is_ndarray())
@@ -39,6 +48,18 @@ std::vector<Tensor> to_tensors(nb::handle sequence) {
   std::vector<Tensor> tensors;
   for (const nb::handle element : sequence) tensors.push_back(to_tensor(element));
   return tensors;
+}
+
+Tensor to_value_for(nb::handle object, const Tensor& target, Reduce reduce) {
+  const Tensor value = to_value(object, target.dtype(), reduce);
+  return target.device().is_cuda() && !Operand::is_array(object) ? value.to(target.device())
+                                                                 : value;
+}
+
+void* stream_of(nb::handle object) {
+  return PyArray_Check(object.ptr()) || is_tensor(object) || !producer_of(object)
+             ? StreamScope::current()
+             : Operand(object).stream();
 }
 
 Tensor to_value(nb::handle object, DType target, Reduce reduce) {

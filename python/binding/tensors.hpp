@@ -15,6 +15,12 @@ std::vector<Tensor> to_tensors(nb::handle sequence);
 /// As a value for `set` is converted.
 Tensor to_value(nb::handle object, DType target, Reduce reduce = Reduce::None);
 
+/// The same for one tensor. A list goes to its device.
+Tensor to_value_for(nb::handle object, const Tensor& target, Reduce reduce = Reduce::None);
+
+/// The stream that work on `object` belongs on.
+void* stream_of(nb::handle object);
+
 /// An integer, or an integer array of any library with one element.
 Bound to_bound(nb::handle object);
 std::optional<Bound> to_optional_bound(nb::handle object);

@@ -43,7 +43,11 @@ Value::Value(nb::handle object, const Operand& target, Reduce reduce) {
   // An empty list has no type of its own, though NumPy would call it float64.
   const bool is_empty_list = PyList_Check(object.ptr()) && PyList_GET_SIZE(object.ptr()) == 0;
   if ((replaces || is_empty_list) && !Operand::is_array(object)) {
-    operand_.emplace(to_ndarray(object, descr_for(target)));
+    const Array& array = operand_.emplace(to_ndarray(object, descr_for(target))).array();
+    if (target.array().device().is_cuda()) {
+      const StreamScope scope(target.stream());
+      made_.emplace(moved_to(array, target.array().device()));
+    }
     return;
   }
   const Operand& value = operand_.emplace(object);
@@ -73,9 +77,9 @@ bool Value::try_scalar(nb::handle object, const Operand& target, Reduce reduce) 
   const bool is_refused = reduce != Reduce::None && natural->kind() > dtype.kind();
   PyArray_Descr* descr = is_refused ? descr_of(*natural) : descr_for(target);
   if (PyArray_Pack(descr, scalar_bytes_, object.ptr()) < 0) nb::raise_python_error();
-  scalar_.emplace(scalar_bytes_, dtype_of(descr), std::span<const int64_t>(),
-                  std::span<const int64_t>(), Access::ReadOnly);
-  if (!is_refused && scalar_->dtype() != dtype) scalar_.emplace(copy_as(*scalar_, dtype));
+  made_.emplace(scalar_bytes_, dtype_of(descr), std::span<const int64_t>(),
+                std::span<const int64_t>(), Access::ReadOnly);
+  if (!is_refused && made_->dtype() != dtype) made_.emplace(copy_as(*made_, dtype));
   return true;
 }
 

@@ -18,7 +18,11 @@ class Value {
   Value& operator=(const Value&) = delete;
   ~Value() = default;
 
-  const Array& array() const { return scalar_ ? *scalar_ : operand_->array(); }
+  const Array& array() const { return made_ ? *made_ : operand_->array(); }
+
+  void join_stream() const {
+    if (operand_) operand_->join_stream();
+  }
 
   /// True if no conversion was needed.
   bool is_borrowed_from(nb::handle object) const {
@@ -29,7 +33,7 @@ class Value {
   bool try_scalar(nb::handle object, const Operand& target, Reduce reduce);
 
   Deferred<Operand> operand_;
-  Deferred<Array> scalar_;
+  Deferred<Array> made_;
   alignas(16) byte scalar_bytes_[16];
 };
 

@@ -30,14 +30,16 @@ WriteOptions write_options(nb::handle reduce, nb::handle mode, nb::handle unique
   return {to_reduce(reduce), to_mode(mode), to_flag(unique), to_flag(deterministic)};
 }
 
-void get_into(const Operand& x, const Index& index, const Operand& out, ReadMode options) {
+void get_into(const Operand& x, const PythonIndex& index, const Operand& out, ReadMode options) {
   if (x.array().dtype() == out.array().dtype() && !out.has_type_of(x)) {
     fail<TypeError>("out holds ", nb::str(out.object().attr("dtype")).c_str(),
                     ", but the result holds ", nb::str(x.object().attr("dtype")).c_str());
   }
   {
     PythonHost host(x);
-    slicekit::get(x.array(), index, out.array(), options, host);
+    index.join_streams();
+    out.join_stream();
+    slicekit::get(x.array(), index.index(), out.array(), options, host);
   }
   out.note_write();
 }
@@ -62,12 +64,13 @@ nb::object get(const Call& call) {
   if (has_fill) options.fill = &fill.emplace(fill_object, x, Reduce::None).array();
   if (!has_out) {
     PythonHost host(x);
+    index.join_streams();
     return host.finish(slicekit::get(x.array(), index.index(), options, host));
   }
   const Operand out(out_object);
   out.check_mutable("out", "leave it out to get a new array");
   if (out.needs_bridge_to_write()) return delegate("outputs", "get", call);
-  get_into(x, index.index(), out, options);
+  get_into(x, index, out, options);
   return nb::borrow(out_object);
 }
 
@@ -89,6 +92,8 @@ nb::object set(const Call& call) {
   const Value value(value_object, x, options.reduce);
   {
     PythonHost host(x);
+    index.join_streams();
+    value.join_stream();
     slicekit::set(x.array(), index.index(), value.array(), options, host);
   }
   x.note_write();
@@ -107,6 +112,8 @@ nb::object updated(const Call& call) {
     return delegate("reductions", "updated", call);
   const Value value(value_object, x, options.reduce);
   PythonHost host(x);
+  index.join_streams();
+  value.join_stream();
   return host.finish(slicekit::updated(x.array(), index.index(), value.array(), options, host));
 }
 
@@ -124,6 +131,7 @@ nb::object embed(const Call& call) {
   if (only_numpy_can_reduce(value) && !options.unique && may_repeat(index.index(), options.mode))
     return delegate("reductions", "embed", call);
   PythonHost host(value);
+  index.join_streams();
   return host.finish(slicekit::embed(value.array(), shape, index.index(), options, host));
 }
 

@@ -1,5 +1,6 @@
 #include "conventions/onnx_mean.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "conventions/translation.hpp"
@@ -28,13 +29,23 @@ Array integer_means(Arrays inputs) {
 Array element_numbers(Arrays like) {
   const Flat<int64_t> numbers(like[0]);
   std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers.array;
+  return numbers.as(DType::Int64);
+}
+
+/// Tensors have no division. This is what a product with the reciprocal lacks of the quotient.
+Array rounding_errors(Arrays inputs) {
+  const Flat<double> near(inputs[0]);
+  const Flat<double> sums(inputs[1]);
+  const Flat<double> counts(inputs[2]);
+  for (size_t i = 0; i < near.size(); ++i)
+    near[i] = std::isfinite(near[i]) ? sums[i] / counts[i] - near[i] : 0;
+  return near.as(DType::Float64);
 }
 
 Array reciprocals(Arrays counts) {
   const Flat<double> values(counts[0]);
   for (double& value : values) value = 1 / value;
-  return values.array;
+  return values.as(DType::Float64);
 }
 
 }  // namespace
@@ -61,8 +72,10 @@ Tensor scatter_mean(const Tensor& data, const Subscript& subscript, const Tensor
   }
   const Tensor sums = updated(data.astype(DType::Float64), subscript, updates,
                               {.reduce = Reduce::Add, .deterministic = true});
-  return (sums *
-          perform_function("reciprocal", data.shape(), DType::Float64, {counts}, reciprocals))
+  const Tensor near =
+      sums * perform_function("reciprocal", data.shape(), DType::Float64, {counts}, reciprocals);
+  return (near + perform_function("rounding_error", data.shape(), DType::Float64,
+                                  {near, sums, counts}, rounding_errors))
       .astype(dtype);
 }
 

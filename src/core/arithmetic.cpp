@@ -45,6 +45,11 @@ DType promoted(DType a, DType b) {
   return size > 4 ? DType::Float64 : DType::Float32;
 }
 
+DType accumulator_type(DType dtype) {
+  if (dtype.kind() == Kind::Complex) return DType::Complex128;
+  return dtype.kind() == Kind::Floating ? DType::Float64 : DType::UInt64;
+}
+
 DType sum_type(DType dtype) {
   require_number(dtype);
   return dtype.kind() > Kind::Integer ? dtype : DType::integer(8, !is_unsigned(dtype));

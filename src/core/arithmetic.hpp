@@ -15,13 +15,16 @@ DType promoted(DType a, DType b);
 /// The type that a sum of `dtype` has.
 DType sum_type(DType dtype);
 
+/// The type in which it is gathered: the widest of its kind.
+DType accumulator_type(DType dtype);
+
 /// A built-in type that holds every value of `T`.
 template <class T>
 using Working = std::conditional_t<kIsMinifloat<T>, float,
                                    std::conditional_t<std::is_same_v<T, Truth>, std::uint8_t, T>>;
 
 template <Binary kOperation, class T>
-[[gnu::always_inline]] inline auto evaluate(T a, T b) {
+[[gnu::always_inline]] constexpr auto evaluate(T a, T b) {
   if constexpr (kOperation == Binary::Add) {
     return combine<Reduce::Add>(a, b);
   } else if constexpr (kOperation == Binary::Multiply) {
@@ -43,7 +46,7 @@ template <Binary kOperation, class T>
 
 /// Calls `visitor` with `operation` as a compile-time constant.
 template <class Visitor>
-decltype(auto) visit_binary(Binary operation, const Visitor& visitor) {
+constexpr decltype(auto) visit_binary(Binary operation, const Visitor& visitor) {
   const auto with = [&]<Binary kOperation>() {
     return visitor(std::integral_constant<Binary, kOperation>{});
   };

@@ -8,11 +8,29 @@
 
 namespace slicekit {
 
+namespace {
+
+/// A misaligned access would break the whole CUDA context.
+void require_alignment(const Array& array) {
+  const DType dtype = array.dtype();
+  if (dtype.kind() == DType::Kind::Bits || array.size() == 0) return;
+  auto bits = reinterpret_cast<std::uintptr_t>(array.bytes());
+  for (int axis = 0; axis < array.rank(); ++axis)
+    bits |= array.shape()[axis] > 1 ? array.strides()[axis] : 0;
+  if (bits % (dtype.kind() == DType::Kind::Complex ? dtype.size() / 2 : dtype.size()) != 0) {
+    fail<ValueError>("an array of ", dtype, " on a GPU must be aligned to its elements");
+  }
+}
+
+}  // namespace
+
 Array::Array(void* data, DType dtype, std::span<const int64_t> shape,
-             std::span<const int64_t> strides, Access access, std::shared_ptr<void> owner)
+             std::span<const int64_t> strides, Access access, std::shared_ptr<void> owner,
+             Device device)
     : data_(static_cast<byte*>(data)),
       dtype_(dtype),
       access_(access),
+      device_(device),
       size_(checked_size(shape, dtype)),
       owner_(std::move(owner)) {
   const auto rank = static_cast<int>(shape.size());
@@ -25,6 +43,7 @@ Array::Array(void* data, DType dtype, std::span<const int64_t> shape,
     lengths[axis] = shape[axis];
     steps[axis] = strides[axis];
   }
+  if (device.is_cuda()) require_alignment(*this);
   if (data == nullptr && size_in_bytes() > 0) {
     fail<ValueError>("an array of shape ", shape_, " has no memory");
   }

@@ -18,9 +18,33 @@ struct Truth {
   std::uint8_t byte;
 };
 
+/// Laid out as `std::complex` is, which a GPU cannot use.
+template <class T>
+struct Complex {
+  using value_type = T;
+
+  constexpr T real() const { return parts[0]; }
+  constexpr T imag() const { return parts[1]; }
+
+  friend constexpr Complex operator+(Complex a, Complex b) {
+    return {a.real() + b.real(), a.imag() + b.imag()};
+  }
+  friend constexpr Complex operator-(Complex a, Complex b) {
+    return {a.real() - b.real(), a.imag() - b.imag()};
+  }
+  friend constexpr bool operator==(Complex a, Complex b) {
+    return a.real() == b.real() && a.imag() == b.imag();
+  }
+
+  T parts[2];
+};
+
+template <class T>
+inline constexpr bool kIsComplex<Complex<T>> = true;
+
 /// Calls `visitor(T{})` for the type of an integer `dtype`.
 template <class Visitor>
-decltype(auto) visit_integer(DType dtype, const Visitor& visitor) {
+constexpr decltype(auto) visit_integer(DType dtype, const Visitor& visitor) {
   switch (dtype.code()) {
     case DType::Int8:
       return visitor(std::int8_t{});
@@ -43,7 +67,7 @@ decltype(auto) visit_integer(DType dtype, const Visitor& visitor) {
 
 /// Calls `visitor(T{})` for the type of any `dtype` that is not opaque.
 template <class Visitor>
-decltype(auto) visit_number(DType dtype, const Visitor& visitor) {
+constexpr decltype(auto) visit_number(DType dtype, const Visitor& visitor) {
   switch (dtype.code()) {
     case DType::Bool:
       return visitor(Truth{});
@@ -64,9 +88,9 @@ decltype(auto) visit_number(DType dtype, const Visitor& visitor) {
     case DType::Float64:
       return visitor(double{});
     case DType::Complex64:
-      return visitor(std::complex<float>{});
+      return visitor(Complex<float>{});
     case DType::Complex128:
-      return visitor(std::complex<double>{});
+      return visitor(Complex<double>{});
     default:
       return visit_integer(dtype, visitor);
   }
@@ -74,7 +98,7 @@ decltype(auto) visit_number(DType dtype, const Visitor& visitor) {
 
 /// Truncates. C++ leaves a value that does not fit undefined; this gives what NumPy gives on x86.
 template <class To, class From>
-[[gnu::always_inline]] inline To truncate_float(From value) {
+[[gnu::always_inline]] constexpr To truncate_float(From value) {
   using Via = std::conditional_t<(sizeof(To) < 4 || std::is_same_v<To, int>), int, int64_t>;
   constexpr Via kLowest = std::numeric_limits<Via>::min();
   constexpr From kLimit = -static_cast<From>(kLowest);
@@ -86,7 +110,7 @@ template <class To, class From>
 }
 
 template <class To, class From>
-[[gnu::always_inline]] inline To convert(From value) {
+[[gnu::always_inline]] constexpr To convert(From value) {
   if constexpr (std::is_same_v<To, From>) {
     return value;
   } else if constexpr (std::is_same_v<From, Truth>) {
@@ -97,7 +121,10 @@ template <class To, class From>
     return {value != From{}};
   } else if constexpr (kIsComplex<From> && !kIsComplex<To>) {
     return convert<To>(value.real());
-  } else if constexpr (kIsComplex<To> && !kIsComplex<From>) {
+  } else if constexpr (kIsComplex<From>) {
+    return {static_cast<typename To::value_type>(value.real()),
+            static_cast<typename To::value_type>(value.imag())};
+  } else if constexpr (kIsComplex<To>) {
     return {static_cast<typename To::value_type>(value), 0};
   } else if constexpr (std::is_same_v<To, Half> && std::is_same_v<From, double>) {
     return To::from(round_to_odd(value));

@@ -69,6 +69,13 @@ bool may_overlap_itself(const Array& array) {
   return false;
 }
 
+Array broadcast_view(const Array& array, const Shape& shape) {
+  Strides strides;
+  for (int axis = 0; axis < shape.size(); ++axis)
+    strides.push_back(broadcast_stride(array, axis, shape.size()));
+  return array.with_layout(0, shape, strides);
+}
+
 Array without_repeats(const Array& array) {
   Shape shape = array.shape();
   for (int axis = 0; axis < array.rank(); ++axis) {

@@ -61,6 +61,9 @@ bool may_overlap_itself(const Array& array);
 /// The same memory with each broadcast axis cut to length one.
 Array without_repeats(const Array& array);
 
+/// The inverse of `without_repeats`.
+Array broadcast_view(const Array& array, const Shape& shape);
+
 /// The stride that `array` has on `axis` once it is broadcast to `rank` axes.
 inline int64_t broadcast_stride(const Array& array, int axis, int rank) {
   const int own = axis + array.rank() - rank;

@@ -21,7 +21,7 @@ struct Minifloat {
   Bits bits;
 
   /// Rounds to the nearest, ties to even. What is too large becomes infinity, or NaN without one.
-  [[gnu::always_inline]] static Minifloat from(float value) {
+  [[gnu::always_inline]] static constexpr Minifloat from(float value) {
     const auto wide = std::bit_cast<Word>(value);
     const Word magnitude = wide & ~kFloatSign;
     const Word rebased = magnitude - kRebase;
@@ -39,7 +39,7 @@ struct Minifloat {
     return {static_cast<Bits>(narrow | (is_signed && wide != magnitude ? kSign : 0))};
   }
 
-  [[gnu::always_inline]] float to_float() const {
+  [[gnu::always_inline]] constexpr float to_float() const {
     if constexpr (kRebase == 0) return std::bit_cast<float>(Word{bits} << kShift);
     const Word magnitude = bits & (kSign - 1);
     const float subnormal =
@@ -83,7 +83,7 @@ template <int E, int M, Specials S>
 inline constexpr bool kIsMinifloat<Minifloat<E, M, S>> = true;
 
 /// Rounds to odd, so that rounding the result to a minifloat equals rounding `value` itself.
-inline float round_to_odd(double value) {
+constexpr float round_to_odd(double value) {
   const auto nearest = static_cast<float>(value);
   const double error = value < 0 ? nearest - value : value - nearest;  // In magnitude.
   const auto towards_zero = std::bit_cast<std::uint32_t>(nearest) - (error < 0);

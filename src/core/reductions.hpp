@@ -11,7 +11,7 @@
 namespace slicekit {
 
 template <class A, class B>
-[[gnu::always_inline]] inline bool is_less(A a, B b) {
+[[gnu::always_inline]] constexpr bool is_less(A a, B b) {
   if constexpr (kIsComplex<A>) {
     return a.real() < b.real() || (a.real() == b.real() && a.imag() < b.imag());
   } else if constexpr (std::is_integral_v<A>) {
@@ -22,13 +22,13 @@ template <class A, class B>
 }
 
 template <class T>
-[[gnu::always_inline]] inline bool is_nan(T value) {
+[[gnu::always_inline]] constexpr bool is_nan(T value) {
   return value != value;  // NOLINT(misc-redundant-expression): it also covers complex numbers.
 }
 
 /// `target` combined with `value`. A `Value` wider than `T` is used at its own precision.
 template <Reduce kReduce, class T, class Value>
-[[gnu::always_inline]] inline T combine(T target, Value value) {
+[[gnu::always_inline]] constexpr T combine(T target, Value value) {
   if constexpr (std::is_same_v<T, Truth>) {
     const bool a = target.byte != 0;
     const bool b = value.byte != 0;
@@ -50,14 +50,16 @@ template <Reduce kReduce, class T, class Value>
     // std::complex would call a routine that recovers infinities, which NumPy does not.
     return {target.real() * value.real() - target.imag() * value.imag(),
             target.real() * value.imag() + target.imag() * value.real()};
+  } else if constexpr (kReduce == Reduce::Add) {
+    return target + value;
   } else {
-    return kReduce == Reduce::Add ? target + value : target * value;
+    return target * value;
   }
 }
 
 /// Calls `visitor` with `reduce`, which is not `None`, as a compile-time constant.
 template <class Visitor>
-decltype(auto) visit_reduce(Reduce reduce, const Visitor& visitor) {
+constexpr decltype(auto) visit_reduce(Reduce reduce, const Visitor& visitor) {
   switch (reduce) {
     case Reduce::Mul:
       return visitor(std::integral_constant<Reduce, Reduce::Mul>{});
@@ -68,6 +70,29 @@ decltype(auto) visit_reduce(Reduce reduce, const Visitor& visitor) {
     default:
       return visitor(std::integral_constant<Reduce, Reduce::Add>{});
   }
+}
+
+/// Calls `visitor(reduce, T{}, Operand{})` with the types of a target and of an operand that
+/// `operand_type` has named for it.
+template <class Visitor>
+constexpr void visit_reduction(DType target, DType operand, Reduce reduce, const Visitor& visitor) {
+  visit_reduce(reduce, [&]<class Constant>(Constant constant) {
+    visit_number(target, [&]<class T>(T type) {
+      constexpr bool kCompares = Constant::value == Reduce::Min || Constant::value == Reduce::Max;
+      if (operand == target) return visitor(constant, type, type);
+      if constexpr (std::is_integral_v<T> && kCompares) {
+        if (operand == DType::Int64) return visitor(constant, type, int64_t{});
+        visitor(constant, type, std::uint64_t{});
+      } else if constexpr (kIsComplex<T>) {
+        visitor(constant, type, Complex<double>{});
+      } else if constexpr (kIsMinifloat<T> && !kCompares) {
+        if (operand == DType::Float32) return visitor(constant, type, float{});
+        visitor(constant, type, double{});
+      } else if constexpr (std::is_floating_point_v<T> && !kCompares) {
+        visitor(constant, type, double{});
+      }
+    });
+  });
 }
 
 /// The type that a value is cast to before it is written into, or combined with, `target`. It is

@@ -37,7 +37,7 @@ void for_each_piece(const Array& array, const Bounds& bounds, int64_t begin, int
   });
 }
 
-void check_values(const Array& array, const Bounds& bounds) {
+void check_distinct_values(const Array& array, const Bounds& bounds) {
   const int64_t lowest = bounds.lowest_value();
   const int64_t highest = bounds.last_start();
   std::atomic<bool> all_fit = true;
@@ -58,21 +58,13 @@ void check_values(const Array& array, const Bounds& bounds) {
 
 }  // namespace
 
-void check_indices(const Selection& selection) {
-  // As in NumPy, values that broadcast to nothing are never looked at.
-  if (std::ranges::count(selection.table_shape(), 0) > 0) return;
-  for (const Lookup& lookup : selection.lookups) {
-    const Bounds& bounds = lookup.bounds;
-    if (lookup.is_mask() || bounds.length == kUnknown || lookup.array->is_placeholder()) continue;
-    if (bounds.mode != Mode::Raise && !bounds.admits_nothing()) continue;
-    const Array& array = *lookup.array;
-    const bool is_short_run =
-        array.dtype() == DType::Int64 && array.size() <= kPiece && is_contiguous(array);
-    if (is_short_run &&
-        all_between(array.bytes(), array.size(), bounds.lowest_value(), bounds.last_start()))
-      continue;
-    check_values(without_repeats(array), bounds);
-  }
+void check_values(const Array& array, const Bounds& bounds) {
+  const bool is_short_run =
+      array.dtype() == DType::Int64 && array.size() <= kPiece && is_contiguous(array);
+  if (is_short_run &&
+      all_between(array.bytes(), array.size(), bounds.lowest_value(), bounds.last_start()))
+    return;
+  check_distinct_values(without_repeats(array), bounds);
 }
 
 void fetch(const Term& term, int64_t first, int64_t count, int64_t* values) {

@@ -6,8 +6,8 @@
 // Reads the caller's index arrays.
 namespace slicekit::cpu {
 
-/// Throws the IndexError for the first value of any index array that its mode does not accept.
-void check_indices(const Selection& selection);
+/// Throws the IndexError for the first value that `Mode::Raise` does not accept.
+void check_values(const Array& array, const Bounds& bounds);
 
 /// Reads the values of `count` entries from `first` on. The copy is what gets checked and used, so
 /// a thread that changes the array meanwhile cannot cause an access out of bounds.

@@ -28,10 +28,7 @@ MaskTotals count_mask(const Array& mask) {
 Array list_positions(const Array& mask, const MaskTotals& totals, int axis) {
   Array positions = Array::empty({totals.back()}, DType::Int64);
   if (positions.size() == 0) return positions;
-  // The position on one axis is the offset in an array whose only stride is a 1 on that axis.
-  Loops loops;
-  for (int i = 0; i < mask.rank(); ++i)
-    append_merged(loops, {mask.shape()[i], i == axis, mask.strides()[i]});
+  const Loops loops = position_loops(mask, axis);
   const MaskChunks chunks(mask.size());
   int64_t* const listed = positions.data<int64_t>();
   parallel(threads_for(static_cast<double>(mask.size() + positions.size_in_bytes())),

@@ -6,13 +6,6 @@
 
 namespace slicekit::cpu {
 
-struct TableOptions {
-  /// One element, for what a read finds outside the array.
-  const byte* fill = nullptr;
-  /// Entries that write the same place, if there are any, may do so in any order.
-  bool is_order_free = false;
-};
-
 /// Skips whatever lies outside the array. Returns false if there was any such thing.
 bool run(const TablePlan& plan, const TableOptions& options);
 

@@ -22,7 +22,11 @@ Tensor first_gradient(const Tensor& y, const std::optional<Tensor>& upstream) {
     fail<ValueError>("the upstream gradient has shape ", upstream->shape(),
                      ", but the tensor has shape ", y.shape());
   }
-  return broadcast_to(as_type(*upstream, y.dtype()), zeros);
+  const bool is_elsewhere =
+      !upstream->is_traced() && upstream->device().is_cuda() != y.device().is_cuda();
+  return broadcast_to(
+      as_type(is_elsewhere ? upstream->to(worker_of(y.state()->array)) : *upstream, y.dtype()),
+      zeros);
 }
 
 class BackwardPass {
@@ -88,6 +92,15 @@ class BackwardPass {
   std::unordered_map<const Node*, Gathered> gathered_;
 };
 
+/// True if the gradient of the tensor's present value would leave out a use that seems to be of it.
+bool uses_past_value(const BackwardPass& pass, const TensorState& state, bool uses_present) {
+  return !state.leaf && state.identity != 0 &&
+         std::ranges::any_of(pass.nodes(), [&](const Node* node) {
+           return node->stood_for == state.identity &&
+                  (!uses_present || node->past == Node::Past::Outdated);
+         });
+}
+
 /// A tensor made with `requires_grad` stands for the values that it was made with.
 NodePointer target_of(const Tensor& tensor) {
   return tensor.state()->leaf ? tensor.state()->leaf : node_of(tensor);
@@ -133,6 +146,11 @@ std::vector<Tensor> grad(const Tensor& y, const std::vector<Tensor>& xs,
   std::vector<Tensor> gradients;
   for (size_t i = 0; i < xs.size(); ++i) {
     const std::optional<Tensor> gradient = targets[i] ? pass.take(*targets[i]) : std::nullopt;
+    if (uses_past_value(pass, *xs[i].state(), gradient.has_value())) {
+      fail<RuntimeError>("y was computed from input ", i,
+                         " before a write into its memory, so its gradient there is not that of "
+                         "its present values; ask for that of a copy");
+    }
     gradients.push_back(gradient ? *gradient : copy_of(Form(xs[i]).zeros()));
   }
   return gradients;

@@ -25,10 +25,12 @@ const Tensor& Gathered::own() {
 }
 
 void Flow::add(int input, const Tensor& gradient) {
+  if (!wants(input)) return;
   parents_[input]->add(as_type(gradient, form_of(input).dtype()), true);
 }
 
 void Flow::add_broadcast(int input, const Tensor& gradient, bool is_fresh) {
+  if (!wants(input)) return;
   const Form& form = form_of(input);
   if (gradient.shape() != form.shape() || !is_known(form.shape()))
     return add(input, sum_to(gradient, form.zeros()));
@@ -37,6 +39,7 @@ void Flow::add_broadcast(int input, const Tensor& gradient, bool is_fresh) {
 }
 
 void Flow::add_at(int input, const Place& place, bool is_unique) {
+  if (!wants(input)) return;
   Gathered& parent = *parents_[input];
   const WriteOptions options{.reduce = Reduce::Add, .unique = is_unique, .deterministic = true};
   if (parent.sum) return set_at(parent.own(), place, gradient(), options);

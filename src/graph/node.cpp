@@ -5,6 +5,7 @@
 
 #include "core/layout.hpp"
 #include "graph/ops/arithmetic.hpp"
+#include "graph/state.hpp"
 #include "graph/tracer.hpp"
 #include "tensor/views.hpp"
 
@@ -29,12 +30,14 @@ void delete_node(QueuedNode* node) {
 
 }  // namespace
 
-Form::Form(const Tensor& tensor) : shape_(tensor.shape()), dtype_(tensor.dtype()) {
+Form::Form(const Tensor& tensor)
+    : shape_(tensor.shape()), dtype_(tensor.dtype()), device_(worker_of(tensor.state()->array)) {
   if (!is_known(shape_)) traced_zeros_ = traced_zeros_like(tensor);
 }
 
 Tensor Form::zeros() const {
-  return traced_zeros_ ? *traced_zeros_ : Tensor(broadcast_zeros(shape_, dtype_));
+  return traced_zeros_ ? *traced_zeros_
+                       : Tensor(moved_to(broadcast_zeros(shape_, dtype_), device_));
 }
 
 NodePointer make_node(Form form, Parents parents, Backward backward) {

@@ -22,6 +22,7 @@ class Form {
  private:
   Shape shape_;
   DType dtype_;
+  Device device_;
   std::optional<Tensor> traced_zeros_;
 };
 
@@ -31,6 +32,9 @@ using Parents = SmallVector<NodePointer, 2>;
 
 /// One value in the history that gradients flow back through. A write makes a new one.
 struct Node {
+  /// Why its tensor has another node now: a write into it, or into other memory of its root.
+  enum class Past : std::uint8_t { Overwritten, Outdated };
+
   Form form;
   Parents parents;         ///< One for each input; null where it needs no gradient.
   Backward backward;       ///< Empty for a leaf.
@@ -38,6 +42,8 @@ struct Node {
   std::uint64_t born_in;   ///< The trace that was active, or zero.
   std::optional<Tensor> grad{};
   bool has_given_gradient = false;
+  std::uint64_t stood_for = 0;
+  Past past = Past::Overwritten;
 };
 
 /// However long a history is, freeing it does not recurse.

@@ -12,8 +12,14 @@ void (*long_work_wrapper)(FunctionRef<void()>) = nullptr;
 }  // namespace
 
 Array Op::evaluate(Arrays inputs) const {
-  Machine machine;
+  Machine machine(worker_of(inputs));
   return lower(machine, inputs).value();
+}
+
+Device worker_of(Arrays inputs) {
+  const auto found =
+      std::ranges::find_if(inputs, [](const Array& input) { return input.device().is_cuda(); });
+  return found == inputs.end() ? Device{} : found->device();
 }
 
 Array evaluate_announced(const Op& op, Arrays inputs) {

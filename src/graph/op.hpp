@@ -75,6 +75,9 @@ Array evaluate_announced(const Op& op, Arrays inputs);
 /// A language with a global lock sets this once, to release the lock while `work` runs.
 void set_long_work_wrapper(void (*wrapper)(FunctionRef<void()> work));
 
+/// The GPU that any of `inputs` is on, or else the CPU.
+Device worker_of(Arrays inputs);
+
 /// `name(a, b, c)`.
 std::string call_text(std::string_view name, Names arguments);
 

@@ -29,6 +29,15 @@ void note_untracked_write(const Tensor& root) {
   });
 }
 
+/// Marks the tensor's node as one of its past values, so that `grad` can tell when it is asked for
+/// one.
+void retire_node(TensorState& state, Node::Past past) {
+  if (!state.node) return;
+  if (state.identity == 0) state.identity = state.node->sequence + 1;
+  state.node->stood_for = state.identity;
+  state.node->past = past;
+}
+
 void make_view(TensorState& view, const Tensor& of) {
   view.viewed = of.state()->viewed ? of.state()->viewed : of.state();
   view.seen_writes = view.origin().writes;
@@ -78,7 +87,9 @@ void check_target(const Tensor& target) {
 void note_write(const Tensor& target, const NodePointer& written) {
   TensorState& state = *target.state();
   const Tensor root = root_of(target);
+  if (written) retire_node(state, Node::Past::Overwritten);
   if (written && state.viewed) {
+    retire_node(*root.state(), Node::Past::Overwritten);
     const Backward backward = gradient_of_replacing(root, target);
     root.state()->node = make_node(Form(root), {root.state()->node, written}, backward);
   }
@@ -96,6 +107,7 @@ NodePointer node_of(const Tensor& tensor) {
   if (std::exchange(root.state()->seen_writes, writes) != writes) note_untracked_write(root);
   state.seen_writes = writes;
   if (state.viewed && root.state()->node) {
+    retire_node(state, Node::Past::Outdated);
     state.node = make_node(Form(tensor), {root.state()->node}, gradient_of_viewing(root, tensor));
   }
   return state.node;
@@ -110,7 +122,11 @@ Tensor perform(const OpPointer& op, Tensors inputs) {
       std::ranges::any_of(parents, [](const NodePointer& parent) { return parent != nullptr; });
   Backward backward = has_history ? op->differentiate(inputs) : nullptr;
   Tensor result = compute(op, inputs);
-  if (effect == Effect::View) make_view(*result.state(), inputs[0]);
+  if (effect == Effect::View && result.is_traced() && !inputs[0].is_traced()) {
+    result.state()->born_in = 0;  // A view of a constant is a constant.
+  } else if (effect == Effect::View) {
+    make_view(*result.state(), inputs[0]);
+  }
   if (effect == Effect::Detach) make_alias(*result.state(), inputs[0]);
   NodePointer node;
   if (backward && is_differentiable(result.dtype()))

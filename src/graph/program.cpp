@@ -78,9 +78,12 @@ std::vector<Array> Program::operator()(Arrays inputs) const {
   const Listing& listing = *listing_;
   check_inputs(listing, inputs);
   if (!listing.script || !Script::accepts(listing, inputs)) {
-    return interpret(listing, inputs, [](const Instruction& instruction, Arrays operands) {
-      return evaluate_announced(*instruction.op, operands);
-    });
+    return interpret(listing, inputs,
+                     [device = worker_of(inputs)](const Instruction& instruction, Arrays operands) {
+                       const Array result = evaluate_announced(*instruction.op, operands);
+                       // Constants are kept on the host, and go where the inputs are.
+                       return operands.empty() ? moved_to(result, device) : result;
+                     });
   }
   std::vector<Array> outputs;
   outputs.reserve(listing.outputs.size());
@@ -109,7 +112,9 @@ std::vector<Tensor> Program::operator()(const std::vector<Tensor>& inputs) const
   }
   check_inputs(*listing_, arrays);
   return interpret(*listing_, Tensors(inputs),
-                   [](const Instruction& instruction, Tensors operands) {
+                   [device = worker_of(arrays)](const Instruction& instruction, Tensors operands) {
+                     if (operands.empty())
+                       return Tensor(moved_to(instruction.op->evaluate({}), device));
                      const RecordingScope scope(instruction.is_recorded && is_recording());
                      return perform(instruction.op, operands);
                    });

@@ -17,7 +17,7 @@ class Script {
   /// Null if the program is large, or needs values or shapes that arrive at run time.
   static std::shared_ptr<const Script> compile(const Listing& listing);
 
-  /// True for contiguous inputs of which the written ones overlap no other.
+  /// True for contiguous inputs on the host, of which the written ones overlap no other.
   static bool accepts(const Listing& listing, Arrays inputs);
 
   /// `outputs` are the addresses of new contiguous arrays, one for each of the program's.

@@ -26,6 +26,7 @@ struct TensorState {
   NodePointer node;                      ///< The present value, if that needs a gradient.
   NodePointer leaf;                      ///< The first one, for a tensor made with `requires_grad`.
   std::uint64_t seen_writes = 0;         ///< How many writes `node` accounts for.
+  std::uint64_t identity = 0;            ///< What its past nodes know it by, if it has any.
   int value = kNoValue;                  ///< Its number in the trace.
   bool accepts_grad = false;             ///< It was made with `requires_grad`, whatever its type.
 

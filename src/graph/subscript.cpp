@@ -23,7 +23,9 @@ void fill(Item& item, SliceField field, const Array& value) {
   } else if (field == nullptr) {
     item = value;
   } else if (value.is_placeholder()) {
-    item = UnknownSlice{};
+    const auto* slice = std::get_if<Slice>(&item);
+    if (slice == nullptr || slice->step != 0)
+      item = UnknownSlice{};  // A zero step is wrong with any bounds.
   } else if (auto* slice = std::get_if<Slice>(&item)) {
     slice->*field = integer_in(value);
   }
@@ -86,7 +88,7 @@ Tensor Bound::tensor() const {
 
 std::string text_of(const TensorSlice& slice) {
   const auto part = [](const std::optional<Bound>& bound) { return bound ? text_of(*bound) : ""; };
-  return part(slice.start) + ":" + part(slice.stop) + (slice.step ? ":" : "") + part(slice.step);
+  return joined(part(slice.start), ":", part(slice.stop), slice.step ? ":" : "", part(slice.step));
 }
 
 std::string text_of(const Bound& bound) { return bound.known() ? joined(*bound.known()) : "?"; }

@@ -45,7 +45,7 @@ Tensor derived_range(const char* name, const Tensor& range, const std::vector<Bo
 
 /// The one slot in `range`.
 Tensor slot_at(const std::vector<Tensor>& slots, const Tensor& range) {
-  return join(slots, {0, true}, range)[{0}];
+  return get(join(slots, {0, true}, range), {0});
 }
 
 }  // namespace
@@ -102,7 +102,7 @@ void TensorArray::write_traced(const std::optional<Bound>& position, const Tenso
 
 Tensor TensorArray::operator[](const Bound& position) const {
   if (!range_ && position.known())
-    return slots_[checked_position(*position.known(), size(), false)];
+    return get(slots_[checked_position(*position.known(), size(), false)], Index());
   return slot_at(slots_,
                  derived_range("range_at", range(), {position}, [](Span span, const auto& given) {
                    const int64_t slot = span.begin + checked_position(given[0], span.size(), false);

@@ -20,9 +20,14 @@ thread_local Tracer* active_tracer = nullptr;
       "function instead");
 }
 
+bool is_own_and_writable(const TensorState& origin) {
+  return origin.born_in == Tracer::active_id() && origin.array.access() == Access::ReadWrite &&
+         !may_overlap_itself(origin.array);
+}
+
 class ConstantOp final : public Op {
  public:
-  explicit ConstantOp(const Array& array) : array_(copy_as(array, array.dtype())) {}
+  explicit ConstantOp(const Array& array) : array_(copy_as(moved_to(array, {}), array.dtype())) {}
 
   Effect effect() const override { return Effect::Constant; }
   Array infer(Arrays /*inputs*/) const override {
@@ -106,7 +111,7 @@ int Tracer::value_of(const Tensor& tensor) {
                           {origin.value}, placeholder);
 }
 
-/// Something traced is written into a tensor that the function made, so each run needs its own.
+/// Something traced may be written into a tensor that the function made, so each run needs its own.
 void Tracer::adopt(const Tensor& tensor) {
   TensorState& origin = tensor.state()->origin();
   if (origin.array.access() == Access::ReadOnly)
@@ -122,7 +127,9 @@ Tensor Tracer::record(const OpPointer& op, Tensors inputs) {
   for (const Tensor& input : inputs) arrays.push_back(array_or_placeholder(input));
   Array result = op->infer(arrays);
   const bool writes = op->effect() == Effect::Write;
-  if (writes && !inputs[0].is_traced()) adopt(inputs[0]);
+  const bool may_write_later =
+      op->effect() == Effect::View && is_own_and_writable(inputs[0].state()->origin());
+  if ((writes || may_write_later) && !inputs[0].is_traced()) adopt(inputs[0]);
   std::vector<int> values;
   for (const Tensor& input : inputs) values.push_back(value_of(input));
   const int value = listing_.add(op, std::move(values), std::move(result), is_recording());

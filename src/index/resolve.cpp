@@ -13,6 +13,10 @@ namespace {
 /// Each lap of a ring is planned on its own, so a mistyped size would otherwise take hours.
 constexpr int64_t kMaxLaps = 1 << 24;
 
+bool is_readable_scalar(const Array& array) {
+  return array.rank() == 0 && !array.is_placeholder() && !array.device().is_cuda();
+}
+
 bool is_advanced(const Item& item) {
   return std::holds_alternative<Array>(item) || std::holds_alternative<Window>(item) ||
          std::holds_alternative<bool>(item);
@@ -148,7 +152,7 @@ class Resolver {
   }
 
   void add_mask(const Array& mask) {
-    if (mask.rank() == 0 && !mask.is_placeholder()) return add(load<Truth>(mask.bytes()).byte != 0);
+    if (is_readable_scalar(mask)) return add(load<Truth>(mask.bytes()).byte != 0);
     note_advanced();
     Lookup& lookup = selection_.lookups.emplace_back(mask, Bounds{axis_, 0, 1, false, mode_});
     for (const int64_t mask_length : mask.shape()) {
@@ -169,7 +173,7 @@ class Resolver {
   /// Returns the origin on the axis. A single value that stays inside it needs no lookup.
   int64_t look_up(const Array& values, const Bounds& bounds) {
     note_advanced();
-    if (values.rank() == 0 && length() != kUnknown && !values.is_placeholder()) {
+    if (is_readable_scalar(values) && length() != kUnknown) {
       const int64_t value = visit_integer(values.dtype(), [&]<class T>(T /*type*/) {
         return bounds.widen(load<T>(values.bytes()));
       });

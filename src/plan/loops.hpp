@@ -51,6 +51,14 @@ inline Loops loops_over(const Array& array) {
   return loops;
 }
 
+/// The same, with each element's position on `axis` in place of the destination's offset.
+inline Loops position_loops(const Array& array, int axis) {
+  Loops loops;
+  for (int i = 0; i < array.rank(); ++i)
+    append_merged(loops, {array.shape()[i], i == axis, array.strides()[i]});
+  return loops;
+}
+
 /// Counts through the iterations of the first `depth` loops.
 class Odometer {
  public:

@@ -68,6 +68,15 @@ struct TablePlan {
   MaskTerm mask;
 };
 
+struct TableOptions {
+  /// One element, for what a read finds outside the array.
+  const byte* fill = nullptr;
+  /// Entries that write the same place, if there are any, may do so in any order.
+  bool is_order_free = false;
+  /// Sums must have the same bits in every run.
+  bool is_deterministic = false;
+};
+
 /// The plan for a selection with no table.
 Nest plan_strided(const Transfer& transfer);
 

@@ -1,5 +1,5 @@
 #include "core/text.hpp"
-#include "cpu/indices.hpp"
+
 #include "cpu/kernels/kernel.hpp"
 #include "cpu/table.hpp"
 #include "tensor/operands.hpp"
@@ -20,9 +20,15 @@ std::string loop_lines(const Loops& loops) {
   return text;
 }
 
-std::string nest_lines(const Nest& nest, const cpu::Description& how) {
-  return joined(loop_lines(nest.loops), "word:    ", counted(nest.word, "byte"), "\n",
-                "kernel:  ", how.kernel, " (", cpu::simd_target(), ", ",
+template <class Plan>
+std::string kernel_lines(const Plan& plan, const Nest& nest, Device device) {
+  const std::string loops =
+      joined(loop_lines(nest.loops), "word:    ", counted(nest.word, "byte"), "\n");
+  if (device.is_cuda())
+    return joined(loops, "kernel:  ", std::is_same_v<Plan, Nest> ? "strided copy" : "gather", " (",
+                  device.name(), ")\n");
+  const cpu::Description how = cpu::describe(plan);
+  return joined(loops, "kernel:  ", how.kernel, " (", cpu::simd_target(), ", ",
                 counted(how.threads, "thread"), ")\n");
 }
 
@@ -30,22 +36,23 @@ std::string plan_lines(const Transfer& transfer) {
   if (transfer.dense.size_in_bytes() == 0) return "kernel:  none\n";
   if (!transfer.selection.has_table()) {
     const Nest nest = plan_strided(transfer);
-    return nest_lines(nest, cpu::describe(nest));
+    return kernel_lines(nest, nest, transfer.indexed.device());
   }
   const TablePlan plan(transfer);
   const std::string source = plan.has_mask() ? "a mask"
                                              : counted(plan.terms.size(), "array") +
                                                    (plan.has_windows() ? ", with windows" : "");
   return joined(loop_lines(plan.outer), "table:   ", counted(plan.entries, "offset"), " from ",
-                source, "\n", nest_lines(plan.block, cpu::describe(plan)));
+                source, "\n", kernel_lines(plan, plan.block, transfer.indexed.device()));
 }
 
 }  // namespace
 
 std::string explain(const Array& x, const Index& index, Mode mode) {
   Host host;
-  const Selection selection = select(x.shape(), index, mode, host);
-  cpu::check_indices(selection);
+  Selection selection = select(x.shape(), index, mode, host);
+  place_lookups(selection, worker_of(x));
+  check_indices(selection);
   // Only the result's layout is needed, so any address stands for its memory.
   byte nowhere{};
   const Array result(&nowhere, x.dtype(), selection.shape,

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/memory.hpp"
 #include "slicekit/verbs.hpp"
+#include "tensor/devices.hpp"
 
 // The verbs, for a caller that brings its own arrays: what a binding to another language needs.
 namespace slicekit {
@@ -18,8 +18,8 @@ class Host {
   virtual ~Host() = default;
 
   /// The C-contiguous array that the verb will fill and return.
-  virtual Array allocate(const Shape& shape, DType dtype, Contents contents) {
-    return allocate_array(shape, dtype, contents);
+  virtual Array allocate(const Shape& shape, DType dtype, Device device, Contents contents) {
+    return allocate_on(device, shape, dtype, contents);
   }
 
   /// Announces work on about `bytes`. It may be called several times, before and after `allocate`.

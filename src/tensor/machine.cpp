@@ -2,8 +2,6 @@
 
 #include "core/layout.hpp"
 #include "core/text.hpp"
-#include "cpu/flat.hpp"
-#include "cpu/sweep.hpp"
 #include "plan/plan.hpp"
 
 namespace slicekit {
@@ -39,8 +37,8 @@ Array Machine::copied(const Array& array, const Shape& shape, DType dtype) {
 }
 
 Array Machine::as_flat(const Array& array, const Shape& shape, DType dtype) {
-  const bool is_flat =
-      array.dtype() == dtype && is_contiguous(array) && array.size() == checked_size(shape, dtype);
+  const bool is_flat = worker_of(array) == device_ && array.dtype() == dtype &&
+                       is_contiguous(array) && array.size() == checked_size(shape, dtype);
   return is_flat ? array : copied(array, shape, dtype);
 }
 
@@ -77,11 +75,11 @@ Array Machine::sum_to(const Array& array, const Shape& shape) {
 }
 
 void Machine::run_copy(const Array& dst, const Array& src, Reduce reduce) {
-  cpu::run(plan_copy(dst, src, reduce));
+  run_on(device_, plan_copy(dst, operand_on(device_, src, "an operand"), reduce));
 }
 
 void Machine::run_flat(const FlatPlan& plan, const Array& out, const Array& a, const Array& b) {
-  cpu::run(plan, out.bytes(), a.bytes(), b.bytes());
+  run_on(device_, plan, out.bytes(), a.bytes(), b.bytes());
 }
 
 }  // namespace slicekit

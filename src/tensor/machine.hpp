@@ -2,6 +2,7 @@
 
 #include "plan/flat.hpp"
 #include "slicekit/verbs.hpp"
+#include "tensor/devices.hpp"
 
 namespace slicekit {
 
@@ -9,12 +10,14 @@ namespace slicekit {
 /// small program's compiler notes them down instead.
 class Machine {
  public:
-  Machine() = default;
+  explicit Machine(Device device = {}) : device_(device) {}
   Machine(const Machine&) = delete;
   Machine& operator=(const Machine&) = delete;
   virtual ~Machine() = default;
 
-  virtual Array allocate(const Shape& shape, DType dtype) { return Array::empty(shape, dtype); }
+  virtual Array allocate(const Shape& shape, DType dtype) {
+    return allocate_on(device_, shape, dtype);
+  }
 
   /// Writes `src`, broadcast and cast, over `dst`, which it does not overlap.
   void copy(const Array& dst, const Array& src, Reduce reduce = Reduce::None) {
@@ -34,6 +37,8 @@ class Machine {
 
   virtual void run_copy(const Array& dst, const Array& src, Reduce reduce);
   virtual void run_flat(const FlatPlan& plan, const Array& out, const Array& a, const Array& b);
+
+  Device device_;
 };
 
 /// The shape and type that `Machine::binary` gives, as a placeholder. Throws what it would.

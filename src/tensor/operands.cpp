@@ -3,10 +3,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "cpu/indices.hpp"
-#include "cpu/masks.hpp"
-#include "cpu/sweep.hpp"
-#include "plan/plan.hpp"
+#include "tensor/devices.hpp"
 
 namespace slicekit {
 namespace {
@@ -18,7 +15,7 @@ void list_mixed_masks(Selection& selection, const Shape& shape) {
     if (!lookup.is_mask()) lookups.push_back(lookup);
     for (int i = 0; lookup.is_mask() && i < lookup.array->rank(); ++i) {
       const int axis = lookup.bounds.axis + i;
-      selection.substitutes.push_front(cpu::list_positions(*lookup.array, lookup.totals, i));
+      selection.substitutes.push_front(list_positions(*lookup.array, lookup.totals, i));
       lookups.emplace_back(selection.substitutes.front(),
                            Bounds{axis, shape[axis], 1, false, Mode::Clip});
     }
@@ -30,15 +27,15 @@ void list_mixed_masks(Selection& selection, const Shape& shape) {
 
 Selection infer(const Shape& shape, const Index& index, Mode mode) {
   Selection selection =
-      resolve(shape, index, mode, [](const Array& mask) { return cpu::count_mask(mask); });
-  cpu::check_indices(selection);
+      resolve(shape, index, mode, [](const Array& mask) { return count_mask(mask); });
+  check_indices(selection);
   return selection;
 }
 
 Selection select(const Shape& shape, const Index& index, Mode mode, Host& host, bool needs_count) {
   Selection selection = resolve(shape, index, mode, [&](const Array& mask) {
     host.expect_work(mask.size());
-    return needs_count || mask.size() == 0 || !has_lone_mask(index) ? cpu::count_mask(mask)
+    return needs_count || mask.size() == 0 || !has_lone_mask(index) ? count_mask(mask)
                                                                     : MaskTotals();
   });
   if (selection.has_unknown_items)
@@ -91,12 +88,17 @@ void check_types(DType target, DType value, Reduce reduce) {
 
 Array copy_as(const Array& array, DType dtype) {
   const Array distinct = without_repeats(array);
-  const Array copy = Array::empty(distinct.shape(), dtype);
-  if (copy.size_in_bytes() > 0) cpu::run(plan_copy(copy, distinct));
-  Strides strides;
-  for (int axis = 0; axis < copy.rank(); ++axis)
-    strides.push_back(broadcast_stride(copy, axis, copy.rank()));
-  return copy.with_layout(0, array.shape(), strides);
+  const Array copy = allocate_on(worker_of(array), distinct.shape(), dtype);
+  if (copy.size_in_bytes() > 0) run_on(copy.device(), plan_copy(copy, distinct));
+  return broadcast_view(copy, array.shape());
+}
+
+void place_lookups(Selection& selection, Device device) {
+  for (Lookup& lookup : selection.lookups) {
+    if (worker_of(*lookup.array) == device) continue;
+    if (lookup.array->device().is_cuda()) require_on(device, *lookup.array, "an index array");
+    lookup.array = &selection.substitutes.emplace_front(moved_to(*lookup.array, device));
+  }
 }
 
 void detach_lookups(Selection& selection, Extent written) {

@@ -31,6 +31,9 @@ void check_types(DType target, DType value, Reduce reduce);
 /// A copy of `array` as `dtype`. Axes that `array` broadcasts stay broadcast.
 Array copy_as(const Array& array, DType dtype);
 
+/// Sends index arrays from the host to a GPU. Throws ValueError for one on any other device.
+void place_lookups(Selection& selection, Device device);
+
 /// Replaces each index array that overlaps `written` with a copy.
 void detach_lookups(Selection& selection, Extent written);
 

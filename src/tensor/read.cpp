@@ -2,10 +2,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "cpu/indices.hpp"
 
-#include "cpu/sweep.hpp"
-#include "cpu/table.hpp"
 #include "tensor/operands.hpp"
 
 namespace slicekit {
@@ -34,13 +31,13 @@ bool read(const Array& x, const Selection& selection, const Array& out, ReadMode
   if (out.size_in_bytes() == 0) return !selection.has_table();
   const Transfer transfer{Direction::Read, x, selection, out};
   if (!selection.has_table()) {
-    cpu::run(plan_strided(transfer));
+    run_on(worker_of(x), plan_strided(transfer));
     return true;
   }
   if (options.mode != Mode::Drop)
-    return x.size() > 0 && cpu::run(TablePlan(transfer), {.is_order_free = true});
-  const Array fill = fill_element(options, x.dtype());
-  cpu::run(TablePlan(transfer), {.fill = fill.bytes(), .is_order_free = true});
+    return x.size() > 0 && run_on(worker_of(x), TablePlan(transfer), {.is_order_free = true});
+  const Array fill = moved_to(fill_element(options, x.dtype()), worker_of(x));
+  run_on(worker_of(x), TablePlan(transfer), {.fill = fill.bytes(), .is_order_free = true});
   return true;
 }
 
@@ -56,24 +53,27 @@ void check_out(const Array& out, DType dtype, const Shape& shape) {
 }  // namespace
 
 Array get(const Array& x, const Index& index, ReadMode options, Host& host) {
-  const Selection selection = select(x.shape(), index, options.mode, host);
-  Array out = host.allocate(selection.shape, x.dtype(), Contents::Any);
+  Selection selection = select(x.shape(), index, options.mode, host);
+  if (selection.has_table()) place_lookups(selection, worker_of(x));
+  Array out = host.allocate(selection.shape, x.dtype(), worker_of(x), Contents::Any);
   host.expect_work(out.size_in_bytes());
   // Nobody sees a new array if the call fails, so its indices are checked as they are used.
-  if (!read(x, selection, out, options)) cpu::check_indices(selection);
+  if (!read(x, selection, out, options)) check_indices(selection);
   return out;
 }
 
 void get(const Array& x, const Index& index, const Array& out, ReadMode options, Host& host) {
   Selection selection = select(x.shape(), index, options.mode, host);
   check_out(out, x.dtype(), selection.shape);
+  require_on(worker_of(x), out, "out");
   host.expect_work(out.size_in_bytes());
-  cpu::check_indices(selection);
+  check_indices(selection);
+  place_lookups(selection, worker_of(x));
   const Extent written = extent_of(out);
   if (written.overlaps(extent_of(x)) && written.overlaps(selected_extent(x, selection))) {
-    const Array aside = Array::empty(out.shape(), out.dtype());
+    const Array aside = allocate_on(worker_of(x), out.shape(), out.dtype());
     read(x, selection, aside, options);
-    return cpu::run(plan_copy(out, aside));
+    return run_on(worker_of(x), plan_copy(out, aside));
   }
   detach_lookups(selection, written);
   read(x, selection, out, options);
@@ -87,6 +87,12 @@ Array get(const Array& x, const Index& index, const ReadOptions& options) {
 void get(const Array& x, const Index& index, const Array& out, const ReadOptions& options) {
   Host host;
   get(x, index, out, borrowed(options), host);
+}
+
+Array copy_to(const Array& x, Device device) {
+  Array copy = get(x, {});
+  // Whatever it broadcast is written out now, so the move keeps it contiguous.
+  return moved_to(copy, device);
 }
 
 Shape shape(const Shape& shape, const Index& index, Mode mode) {

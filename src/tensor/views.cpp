@@ -5,7 +5,7 @@
 
 #include "core/elements.hpp"
 #include "core/layout.hpp"
-#include "plan/plan.hpp"
+#include "tensor/devices.hpp"
 
 namespace slicekit {
 namespace {
@@ -84,6 +84,7 @@ Index index_of_view(const Array& base, const Array& view) {
 }
 
 int64_t integer_in(const Array& array) {
+  if (array.device().is_cuda()) return integer_in(moved_to(array, {}));
   return visit_integer(array.dtype(), [&]<class T>(T /*type*/) {
     const T value = load<T>(array.bytes());
     return std::in_range<int64_t>(value) ? static_cast<int64_t>(value)

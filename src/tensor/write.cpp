@@ -3,10 +3,6 @@
 
 #include "core/reductions.hpp"
 #include "core/text.hpp"
-#include "cpu/indices.hpp"
-#include "cpu/overlay.hpp"
-#include "cpu/sweep.hpp"
-#include "cpu/table.hpp"
 #include "tensor/operands.hpp"
 
 namespace slicekit {
@@ -15,17 +11,23 @@ namespace {
 /// A write whose operands have all been checked.
 class Write {
  public:
-  Write(const Shape& shape, DType dtype, const Index& index, const Array& value,
+  Write(const Shape& shape, DType dtype, Device device, const Index& index, const Array& value,
         const WriteOptions& options, Host& host)
       : selection_(select(shape, index, options.mode, host, value.size() != 1)),
         value_(&value),
+        device_(device),
         reduce_(options.reduce),
+        is_deterministic_(options.deterministic),
         is_unique_(options.unique || !selection_.has_table() || !may_repeat(index, options.mode)) {
     check_types(dtype, value.dtype(), reduce_);
     check_value_shape(value.shape(), selection_);
     bytes_ = selected_bytes(selection_, dtype);
     host.expect_work(bytes_);
-    if (selection_.has_table()) cpu::check_indices(selection_);
+    if (selection_.has_table()) {
+      check_indices(selection_);
+      place_lookups(selection_, device);
+    }
+    if (worker_of(value) != device) value_ = &copy_.emplace(operand_on(device, value, "the value"));
     if (value.dtype() != dtype) cast_if_reused(dtype);
   }
 
@@ -51,15 +53,17 @@ class Write {
   /// `target` overlaps no operand.
   void into(const Array& target) const {
     if (is_empty()) return;
-    if (!selection_.has_table()) return cpu::run(plan_strided(transfer(target)));
+    if (!selection_.has_table()) return run_on(device_, plan_strided(transfer(target)));
     const bool writes_one_value = value_->size() == 1 && reduce_ == Reduce::None;
-    cpu::run(TablePlan(transfer(target)), {.is_order_free = writes_one_value || !has_repeats()});
+    run_on(device_, TablePlan(transfer(target)),
+           {.is_order_free = writes_one_value || !has_repeats(),
+            .is_deterministic = is_deterministic_});
   }
 
   bool can_overlay() const { return !is_empty() && !selection_.has_table(); }
 
-  void overlay(const Array& out, const byte* background) const {
-    cpu::overlay(plan_strided(transfer(out)), out, background);
+  void overlay(const Array& out, const Array* background) const {
+    slicekit::overlay(plan_strided(transfer(out)), out, background);
   }
 
  private:
@@ -78,7 +82,7 @@ class Write {
 
   /// A shift along contiguous memory needs no temporary.
   bool try_memmove(const Array& target) const {
-    if (selection_.has_table()) return false;
+    if (selection_.has_table() || device_.is_cuda()) return false;
     const Nest nest = plan_strided(transfer(target));
     if (!nest.operation.is_move() || nest.run_bytes() != nest.bytes_written()) return false;
     std::memmove(nest.dst, nest.src, nest.bytes_written());
@@ -88,7 +92,9 @@ class Write {
   Selection selection_;
   const Array* value_;
   Deferred<Array> copy_;
+  Device device_;
   Reduce reduce_;
+  bool is_deterministic_;
   bool is_unique_;
   int64_t bytes_;
 };
@@ -106,21 +112,21 @@ bool stays_mostly_zero(const Shape& shape, DType dtype, const Selection& selecti
 void set(const Array& x, const Index& index, const Array& value, const WriteOptions& options,
          Host& host) {
   if (x.access() == Access::ReadOnly) fail<ValueError>("assignment destination is read-only");
-  Write write(x.shape(), x.dtype(), index, value, options, host);
+  Write write(x.shape(), x.dtype(), worker_of(x), index, value, options, host);
   check_no_shared_elements(x, &write.selection(), "assignment destination");
   write.in_place(x);
 }
 
 Array updated(const Array& x, const Index& index, const Array& value, const WriteOptions& options,
               Host& host) {
-  const Write write(x.shape(), x.dtype(), index, value, options, host);
-  Array out = host.allocate(x.shape(), x.dtype(), Contents::Any);
+  const Write write(x.shape(), x.dtype(), worker_of(x), index, value, options, host);
+  Array out = host.allocate(x.shape(), x.dtype(), worker_of(x), Contents::Any);
   if (out.size_in_bytes() == 0) return out;
   host.expect_work(out.size_in_bytes());
   if (write.can_overlay() && is_contiguous(x)) {
-    write.overlay(out, x.bytes());
+    write.overlay(out, &x);
   } else {
-    cpu::run(plan_copy(out, x));
+    run_on(worker_of(x), plan_copy(out, x));
     write.into(out);
   }
   return out;
@@ -132,19 +138,22 @@ Array embed(const Array& value, const Shape& shape, const Index& index, const Wr
     fail<ValueError>("embed can only add");
   const DType dtype = value.dtype();
   checked_size(shape, dtype);
-  Write write(shape, dtype, index, value, {.mode = options.mode, .unique = options.unique}, host);
+  Write write(shape, dtype, worker_of(value), index, value,
+              {Reduce::None, options.mode, options.unique, options.deterministic}, host);
   if (write.has_repeats()) {
     check_types(dtype, dtype, Reduce::Add);
     write.set_reduce(Reduce::Add);
   }
-  const bool is_lazy = stays_mostly_zero(shape, dtype, write.selection());
-  Array out = host.allocate(shape, dtype, is_lazy ? Contents::LazyZeros : Contents::Any);
+  const bool is_lazy =
+      !value.device().is_cuda() && stays_mostly_zero(shape, dtype, write.selection());
+  Array out =
+      host.allocate(shape, dtype, worker_of(value), is_lazy ? Contents::LazyZeros : Contents::Any);
   if (out.size_in_bytes() == 0) return out;
   host.expect_work(out.size_in_bytes());
   if (write.can_overlay() && !is_lazy) {
     write.overlay(out, nullptr);
   } else {
-    if (!is_lazy) cpu::clear(out);
+    if (!is_lazy) clear(out);
     write.into(out);
   }
   return out;

@@ -49,7 +49,7 @@ def install(module, folder):
 
 
 def their_answers(python, module, drawn, folder):
-    """A framework may abort on a bad call, so its worker is started again after the one that did."""
+    """A framework may abort on a bad call. Its worker is then started again, after that one."""
     questions, answers = folder / f"{module}.questions", folder / f"{module}.answers"
     questions.write_bytes(pickle.dumps(drawn))
     answers.write_text("")
@@ -93,9 +93,8 @@ def compare(module, count, seed, folder):
                 f"{calls.call_text(arguments)}: {ours:.40} against {theirs:.40}"
             )
     differing = sum(map(len, differences.values()))
-    print(
-        f"{module} ({version}): {count - differing} of {count} calls agree, {accepted} of them with a result"
-    )
+    agreeing = f"{count - differing} of {count} calls agree, {accepted} of them with a result"
+    print(f"{module} ({version}): {agreeing}")
     for (name, kind), examples in differences.items():
         print(
             f"  {name}: {kind} on {len(examples)}, such as",

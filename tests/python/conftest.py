@@ -40,7 +40,7 @@ def rng(request):
     return np.random.default_rng([seed, zlib.crc32(request.node.name.encode())])
 
 
-@pytest.fixture(params=["cpu"])
+@pytest.fixture(params=os.environ.get("SLICEKIT_TEST_DEVICES", "cpu").split())
 def device(request):
     return request.param
 

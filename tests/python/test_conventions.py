@@ -284,7 +284,7 @@ def test_oneflow_dynamic_shapes(put):
     program = sk.trace(lambda x: oneflow.slice(x, slices), Spec((2, 5, 5), "f8", bounded=True))
     assert program.shapes == [(None, None, None)]
     for x in (numbered(2, 4, 4), numbered(1, 7, 7)):
-        assert_same(program(put(x)).numpy(), x[:, 1:, :-1:2])
+        assert_same(program(put(x)).to("cpu").numpy(), x[:, 1:, :-1:2])
     with pytest.raises(ValueError, match=r"input 0 .* at most 50 elements"):
         program(put(numbered(2, 5, 6)))
 
@@ -293,3 +293,8 @@ def test_results_belong_to_the_caller_s_library():
     for x in (np.array(["a", "b", "c"]), torch.arange(3).bfloat16()):
         result = tf.slice(x, torch.tensor([1]), np.array([2]))
         assert (type(result), result.dtype, result.tolist()) == (type(x), x.dtype, x[1:].tolist())
+
+
+def test_onnx_mean_divides_exactly():
+    mean = onnx.scatter_nd(np.array([49.0, 1]), [[0]] * 48, np.full(48, 49.0), reduction="mean")
+    assert mean.tolist() == [49, 1]

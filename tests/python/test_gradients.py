@@ -34,7 +34,8 @@ def derivative(function, order, directions):
 
     def along(*inputs):
         gradients = sk.grad(lower(*inputs), inputs, create_graph=True)
-        return sum((g * d).sum() for g, d in zip(gradients, directions[order - 1], strict=True))
+        here = (sk.Tensor(d).to(inputs[0].device) for d in directions[order - 1])
+        return sum((g * d).sum() for g, d in zip(gradients, here, strict=True))
 
     return along
 
@@ -99,7 +100,7 @@ def write_through_views(x, u):
 
 
 def fill_a_constant(x, u):
-    y = sk.Tensor(np.ones((3, 4)))
+    y = sk.Tensor(np.ones((3, 4))).to(x.device)
     earlier = y[1:]
     y[1, :3] = u
     y[:, 3] = x[:, 0]
@@ -142,7 +143,9 @@ def test_get_and_embed_are_adjoint(rng, put, kind):
         upstream = put(rng.integers(-9, 9, part.shape) * 1.0)
         embedded = sk.embed(upstream, shape, index, mode=mode)
         assert float((part * upstream).sum()) == float((x * embedded).sum())
-        assert np.array_equal(sk.grad(part, [x], upstream)[0].numpy(), embedded.numpy())
+        assert np.array_equal(
+            sk.grad(part, [x], upstream)[0].to("cpu").numpy(), embedded.to("cpu").numpy()
+        )
 
 
 def gradients(function, upstream):
@@ -182,9 +185,12 @@ def test_backward_adds_up(put):
     first = x.grad
     y.backward(10.0)
     integers[:1].sum().backward()
-    assert (first.numpy().tolist(), x.grad.numpy().tolist()) == ([2, 1], [22, 11])
+    assert (first.to("cpu").numpy().tolist(), x.grad.to("cpu").numpy().tolist()) == (
+        [2, 1],
+        [22, 11],
+    )
     assert (unused.grad, integers.grad, integers.requires_grad) == (None, None, True)
-    assert [g.numpy().tolist() for g in sk.grad(y, [unused, integers])] == [[0], [0, 0]]
+    assert [g.to("cpu").numpy().tolist() for g in sk.grad(y, [unused, integers])] == [[0], [0, 0]]
     x.grad = None
     assert x.grad is None
     with pytest.raises(ValueError, match="upstream gradient has shape"):
@@ -209,7 +215,7 @@ def test_writes_that_would_make_a_gradient_wrong(put):
     with pytest.raises(RuntimeError, match="has a gradient already"):
         x[...] = 0
     x.detach()[...] = x.detach() - x.grad
-    assert sk.grad((x * x).sum(), [x])[0].numpy().tolist() == [-2, -4]
+    assert sk.grad((x * x).sum(), [x])[0].to("cpu").numpy().tolist() == [-2, -4]
     with pytest.raises(TypeError, match="make it a Tensor"):
         sk.set(np.zeros(2), ..., x)
     with pytest.raises(TypeError, match=r"slicekit\.stack"):
@@ -222,7 +228,7 @@ def test_long_chain_neither_overflows_nor_leaks(put):
         for _ in range(50_000):
             y = y[::-1] * 1
         y[0].backward()
-        assert x.grad.numpy().tolist() == [1, 0]
+        assert x.grad.to("cpu").numpy().tolist() == [1, 0]
 
     def resident_mib():
         gc.collect()
@@ -234,3 +240,14 @@ def test_long_chain_neither_overflows_nor_leaks(put):
     chain()
     chain()
     assert resident_mib() - before < 10
+
+
+def test_a_value_from_before_a_write_is_not_mistaken_for_the_present_one(put):
+    whole = put([1.0, 2.0, 3.0], True) * 1
+    part = whole[:2]
+    y = (part * part).sum()
+    whole[2] = 0
+    for tensor in (part, whole):
+        with pytest.raises(RuntimeError, match="before a write"):
+            sk.grad(y, [tensor])
+    assert float(sk.grad(whole.sum(), [whole])[0].sum()) == 3

@@ -117,7 +117,7 @@ def test_one_program_on_several_threads():
 
 
 def random_function(seed):
-    """Views, copies, writes and sums among all the tensors so far, so that much memory is shared."""
+    """Views, copies, writes and sums among all the tensors so far, which share much memory."""
 
     def function(*inputs):
         rng, tensors = np.random.default_rng(seed), [(t, (4, 5)) for t in inputs]
@@ -168,3 +168,30 @@ def test_programs_do_what_their_functions_do(rng, shape):
         assert slope == pytest.approx(
             (above - below) / 2e-6, rel=1e-4, abs=1e-7 * (1 + abs(above))
         ), seed
+
+
+def test_traced_bounds_on_tensors_that_are_not_traced():
+    captured, buffer = sk.Tensor(np.arange(3.0)), np.zeros(3)
+
+    def function(start):
+        own = sk.Tensor(buffer)
+        own[0] = 7
+        own[start:][0] = captured[start:].sum()
+        return own
+
+    assert sk.trace(function, Spec((), "i8"))(1).tolist() == [7, 3, 0]
+    assert not buffer.any()
+    with pytest.raises(ValueError, match="is a constant"):
+        sk.trace(lambda start: sk.set(captured[start:], ..., 0), Spec((), "i8"))
+
+
+def test_gradient_through_a_program_that_differentiates_a_write():
+    def function(a, b):
+        product = a * 1
+        column = product[:, 1]
+        column[...] = column * 2
+        return sk.grad((product * b + product).sum(), [a], create_graph=True)[0]
+
+    program = sk.trace(function, Spec((3, 3), "f8", requires_grad=True), Spec((3, 3), "f8"))
+    x = sk.Tensor(np.ones((3, 3)), True)
+    assert not sk.grad(program(x, np.ones((3, 3))), [x])[0].numpy().any()

@@ -1,5 +1,6 @@
 import itertools
 import operator
+import re
 import sys
 
 import numpy as np
@@ -41,21 +42,27 @@ def test_arithmetic_is_numpy_s(rng, put):
         a, b = (rng.integers(0, 5, shape).astype(t) for shape, t in [((3, 1), first), (20, second)])
         for operation in OPERATORS:
             if operation is not operator.sub or first + second != "??":
-                assert_same(operation(put(a), put(b)).numpy(), operation(a, b), f"{first} {second}")
+                assert_same(
+                    operation(put(a), put(b)).to("cpu").numpy(),
+                    operation(a, b),
+                    f"{first} {second}",
+                )
     for dtype, number, operation in itertools.product(
         drawing.NUMBERS[1:], [True, 3, 0.1, 2j], OPERATORS
     ):
         a = np.array([0, 0.1, 3]).astype(dtype)
-        assert_same(operation(number, put(a)).numpy(), operation(number, a), f"{dtype} {number}")
-    assert (put(np.uint8([7])) < 300).numpy().all()
-    assert isinstance(np.ones(2) + put([1, 2]), sk.Tensor)
+        assert_same(
+            operation(number, put(a)).to("cpu").numpy(), operation(number, a), f"{dtype} {number}"
+        )
+    assert (put(np.uint8([7])) < 300).to("cpu").numpy().all()
+    assert isinstance(np.ones(1) + put([1, 2]), sk.Tensor)
 
 
 @pytest.mark.parametrize("dtype", drawing.NUMBERS)
 def test_sum(rng, put, dtype):
     x = rng.integers(0, 2, (400, 400)).astype(dtype)[:, :: 400 if dtype == "f2" else 1]
-    assert_same(put(x)[::-1].sum().numpy(), np.asarray(x.sum()))
-    assert put(x)[:0].sum().numpy() == 0
+    assert_same(put(x)[::-1].sum().to("cpu").numpy(), np.asarray(x.sum()))
+    assert put(x)[:0].sum().to("cpu").numpy() == 0
 
 
 def test_joins(run):
@@ -74,10 +81,14 @@ def test_joins(run):
 
 def test_every_verb_takes_tensors(put):
     x, rows = put([10, 20, 30]), put([2, 0])
-    assert sk.get(np.arange(3), rows).tolist() == [2, 0]
-    assert sk.get(x, rows, out=np.zeros(2, int)).tolist() == [30, 10]
-    assert sk.get(np.arange(3), s[1:], out=x[:2]).numpy().tolist() == [1, 2]
-    assert sk.updated(x, sk.window(rows, 1), 5, reduce="add").numpy().tolist() == [6, 2, 35]
+    assert sk.get(np.arange(3), rows.to("cpu")).tolist() == [2, 0]
+    assert sk.get(x.to("cpu"), [2, 0], out=np.zeros(2, int)).tolist() == [30, 10]
+    assert sk.get(put([0, 1, 2]), s[1:], out=x[:2]).to("cpu").numpy().tolist() == [1, 2]
+    assert sk.updated(x, sk.window(rows, 1), 5, reduce="add").to("cpu").numpy().tolist() == [
+        6,
+        2,
+        35,
+    ]
     assert sk.shape(x.shape, s[rows[1] : rows[0]]) == (2,)
     assert "2 offsets" in sk.explain(x, rows)
     with pytest.raises(TypeError, match="cannot reduce"):
@@ -98,7 +109,7 @@ def test_types_that_only_move():
 
 
 def test_iteration(put):
-    assert [row.numpy().tolist() for row in put([[1], [2]])] == [[1], [2]]
+    assert [row.to("cpu").numpy().tolist() for row in put([[1], [2]])] == [[1], [2]]
     with pytest.raises(TypeError, match="not iterable"):
         iter(put(1))
 
@@ -176,3 +187,35 @@ def test_tensor_array_written_at_a_tensor_s_position(run, position):
     assert to_x[:, 1].tolist() == [row != position for row in range(3)]
     with pytest.raises(ValueError, match="position 4"):
         run(function, X, [7.0], [4])
+
+
+def test_a_tensor_array_s_element_is_a_copy(run):
+    def lost(x, position):
+        three_rows(x)[position][0] = 9
+
+    with pytest.raises(sk.ChainedAssignmentError):
+        run(lost, X, 0)
+
+
+@pytest.mark.parametrize("compare", OPERATORS[3:])
+def test_integers_compare_exactly(compare):
+    a, b = np.uint64([2**53 + 1, 2**64 - 1, 5]), np.int64([2**53, -1, 5])
+    for left, right in [(a, b), (b, a), (a, -1), (b, 2**63), (b, -(2**70))]:
+        assert_same(compare(sk.Tensor(left), right).numpy(), compare(left, right))
+
+
+def test_a_long_chain_of_owners_is_freed():
+    array = np.zeros(2)
+    references, tensor = sys.getrefcount(array), sk.Tensor(array)
+    for _ in range(200_000):
+        tensor = sk.Tensor(tensor.numpy())
+    del tensor
+    assert sys.getrefcount(array) == references
+
+
+def test_cuda_works_or_says_why_not():
+    try:
+        outcome = sk.Tensor([1, 2]).to("cuda")[::-1].to("cpu").numpy().tolist()
+    except RuntimeError as error:
+        outcome = str(error)
+    assert outcome == [2, 1] or re.search("no NVIDIA driver|without CUDA|no CUDA-capable", outcome)

@@ -10,6 +10,9 @@ from slicekit._bridges import tensors
 _IMMUTABLE_LIBRARIES = {"jax", "jaxlib", "tensorflow"}
 
 
+_ON_CUDA = (2, 13)  # DLPack's device types for plain and for managed memory.
+
+
 class Traits(NamedTuple):
     is_torch: bool
     is_plain_torch: bool
@@ -29,16 +32,42 @@ def traits_of(cls: type) -> Traits:
 def export(array: Any) -> object:
     if traits_of(type(array)).is_torch:
         tensors.refuse_without_memory(array)
+    # Naming the library's own stream spares a wait. Stream 0 is forbidden here; 1 means the same.
+    options = (
+        {"stream": current_stream(array) or 1} if array.__dlpack_device__()[0] in _ON_CUDA else {}
+    )
     try:
-        return array.__dlpack__(max_version=(1, 3))
+        return array.__dlpack__(max_version=(1, 3), **options)
     except TypeError:  # The standard's way to find a producer from before DLPack 1.0.
-        return array.__dlpack__()
+        return array.__dlpack__(**options)
+
+
+def current_stream(array: Any) -> int:
+    """The CUDA stream of the array's library, or 0 for the default one if it shows none."""
+    if traits_of(type(array)).is_torch:
+        return int(sys.modules["torch"].cuda.current_stream(array.device).cuda_stream)
+    if _library_of(type(array)) == "cupy":
+        return int(sys.modules["cupy"].cuda.get_current_stream(array.device.id).ptr)
+    return 0
+
+
+def empty_like(like: Any, shape: tuple[int, ...]) -> Any:
+    """A result on a GPU from the library's own allocator, or None if it offers none."""
+    if traits_of(type(like)).is_torch:
+        return like.new_empty(shape)
+    if _library_of(type(like)) == "cupy":
+        with like.device:
+            return sys.modules["cupy"].empty(shape, like.dtype)
+    return None
 
 
 def import_like(result: Any, like: Any) -> Any:
     """`result` as an array of `like`'s library, or of NumPy's if that cannot import one."""
     if traits_of(type(like)).is_torch:
         return sys.modules["torch"].from_dlpack(result)
+    if _library_of(type(like)) in ("jax", "jaxlib"):
+        with sys.modules["jax"].enable_x64(True):
+            return like.__array_namespace__().from_dlpack(result)
     if hasattr(like, "__array_namespace__"):
         return like.__array_namespace__().from_dlpack(result)
     library = sys.modules.get(_library_of(type(like)))

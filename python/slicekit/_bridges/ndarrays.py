@@ -53,6 +53,11 @@ def refuse_float_index(index: object) -> None:
                 )
 
 
+def comparable_integer(number: int) -> NDArray[Any]:
+    """An array that compares with every integer element as `number` does."""
+    return np.asarray(number if -(2**63) <= number < 2**64 else np.inf if number > 0 else -np.inf)
+
+
 def dtype_named(name: Any) -> np.dtype[Any]:
     if type(name).__module__ == "torch":
         name = str(name).removeprefix("torch.")

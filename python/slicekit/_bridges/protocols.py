@@ -1,6 +1,7 @@
 """The parts of Python's and NumPy's protocols that `Tensor` answers through its other methods."""
 
 import operator
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,8 +15,16 @@ def elements(sequence: Any) -> Iterator[Any]:
     return map(sequence.__getitem__, range(len(sequence)))
 
 
+def _is_on_gpu(tensor: Tensor) -> bool:
+    return tensor.device.startswith("cuda")
+
+
+def _on_host(tensor: Tensor) -> NDArray[Any]:
+    return (tensor.detach().to("cpu") if _is_on_gpu(tensor) else tensor).numpy()
+
+
 def _one_element(tensor: Tensor) -> Any:
-    array = tensor.numpy()
+    array = _on_host(tensor)
     if array.size != 1:
         raise TypeError(
             f"only a Tensor with one element is a number, but its shape is {array.shape}"
@@ -27,12 +36,13 @@ class _Methods:
     """Its functions become methods of `Tensor`, which is why `self` is one."""
 
     def to(self: Any, device: str) -> Any:
-        """Return the tensor on `device`, which can only be "cpu"."""
-        if device in ("cuda", "pinned"):
-            raise RuntimeError(f"cannot move a Tensor to {device!r}: slicekit has no CUDA support")
-        if device != "cpu":
-            raise ValueError(f"device must be 'cpu', 'cuda' or 'pinned', but is {device!r}")
-        return self
+        """Return the tensor on "cpu", "pinned", "cuda", or a numbered GPU such as "cuda:1"."""
+        parts = re.fullmatch(r"(cpu|pinned)|cuda(?::(\d\d?))?", str(device))
+        if parts is None:
+            raise ValueError(
+                f"device must be 'cpu', 'pinned', 'cuda' or 'cuda:N', but is {device!r}"
+            )
+        return self._to(("cpu", "pinned", None).index(parts[1]), int(parts[2] or 0))
 
     def __len__(self: Any) -> int:
         if not self.shape:
@@ -47,7 +57,7 @@ class _Methods:
         return elements(self)
 
     def __bool__(self: Any) -> bool:
-        return bool(self.numpy())
+        return bool(_on_host(self))
 
     def __index__(self: Any) -> int:
         return operator.index(_one_element(self))
@@ -62,17 +72,18 @@ class _Methods:
         return np.asarray(self._plain_numpy(), dtype, copy=copy)
 
     def __dlpack__(self: Any, **options: Any) -> Any:
-        return self.numpy().__dlpack__(**options)
+        return (self._exchange() if _is_on_gpu(self) else self.numpy()).__dlpack__(**options)
 
     def __dlpack_device__(self: Any) -> Any:
-        return self.numpy().__dlpack_device__()
+        return (2, int(self.device[5:] or 0)) if _is_on_gpu(self) else (1, 0)
 
     def __repr__(self: Any) -> str:
-        gradient = ", requires_grad=True" if self.requires_grad else ""
+        extras = ", requires_grad=True" if self.requires_grad else ""
+        extras += "" if self.device == "cpu" else f", device={self.device!r}"
         if self._is_traced:
-            return f"Tensor(<traced>, shape={self.shape}, dtype={self.dtype}{gradient})"
-        values = np.array2string(self.numpy(), separator=", ", prefix="Tensor(")
-        return f"Tensor({values}, dtype={self.dtype}{gradient})"
+            return f"Tensor(<traced>, shape={self.shape}, dtype={self.dtype}{extras})"
+        values = np.array2string(_on_host(self), separator=", ", prefix="Tensor(")
+        return f"Tensor({values}, dtype={self.dtype}{extras})"
 
 
 def add_to_tensor() -> None:

@@ -37,7 +37,7 @@ void run_binary(const FlatPlan& plan, byte* out, const byte* a, const byte* b, i
 
 template <class T>
 using Accumulator =
-    std::conditional_t<kIsComplex<T>, std::complex<double>,
+    std::conditional_t<kIsComplex<T>, Complex<double>,
                        std::conditional_t<std::is_integral_v<Working<T>>, std::uint64_t, double>>;
 
 template <class T>
@@ -50,11 +50,11 @@ void run_sum(byte* sum, const byte* elements, int64_t count) {
   };
   int64_t i = 0;
   for (; i + kLanes <= count; i += kLanes) {
-    for (int lane = 0; lane < kLanes; ++lane) lanes[lane] += element(i + lane);
+    for (int lane = 0; lane < kLanes; ++lane) lanes[lane] = lanes[lane] + element(i + lane);
   }
   Accumulator<T> total{};
-  for (; i < count; ++i) total += element(i);
-  for (int lane = 0; lane < kLanes && count >= kLanes; ++lane) total += lanes[lane];
+  for (; i < count; ++i) total = total + element(i);
+  for (int lane = 0; lane < kLanes && count >= kLanes; ++lane) total = total + lanes[lane];
   store(sum, total);
 }
 
@@ -66,10 +66,6 @@ BinaryKernel binary_kernel(Binary operation, DType dtype) {
       return run_binary<decltype(constant)::value, T>;
     });
   });
-}
-
-DType accumulator_type(DType dtype) {
-  return visit_number(dtype, []<class T>(T /*type*/) { return DType::of<Accumulator<T>>(); });
 }
 
 SumKernel sum_kernel(DType dtype) {

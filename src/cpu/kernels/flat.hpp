@@ -10,9 +10,6 @@ using BinaryKernel = void (*)(const FlatPlan& plan, byte* out, const byte* a, co
 
 BinaryKernel binary_kernel(Binary operation, DType dtype);
 
-/// The type in which sums of `dtype` are gathered: the widest of its kind.
-DType accumulator_type(DType dtype);
-
 /// Stores the sum of `count` contiguous elements, as the accumulator's type.
 using SumKernel = void (*)(byte* sum, const byte* elements, int64_t count);
 

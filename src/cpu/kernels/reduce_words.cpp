@@ -26,32 +26,15 @@ void reduce_words(const Kernel& /*kernel*/, const Tile& tile) {
   }
 }
 
-/// Covers the operands that `operand_type` can name for `T`.
-template <Reduce kReduce, class T>
-TileFunction with_operand(DType target, DType operand) {
-  constexpr bool kCompares = kReduce == Reduce::Min || kReduce == Reduce::Max;
-  if (operand == target) return reduce_words<kReduce, T, T>;
-  if constexpr (std::is_integral_v<T> && kCompares) {
-    return operand == DType::Int64 ? reduce_words<kReduce, T, int64_t>
-                                   : reduce_words<kReduce, T, std::uint64_t>;
-  } else if constexpr (kIsComplex<T>) {
-    return reduce_words<kReduce, T, std::complex<double>>;
-  } else if constexpr ((kIsMinifloat<T> || std::is_floating_point_v<T>) && !kCompares) {
-    using Narrowest = std::conditional_t<kIsMinifloat<T>, float, double>;
-    return operand == DType::Float32 ? reduce_words<kReduce, T, Narrowest>
-                                     : reduce_words<kReduce, T, double>;
-  }
-  return nullptr;
-}
-
 }  // namespace
 
 TileFunction reducer(DType target, DType operand, Reduce reduce) {
-  return visit_reduce(reduce, [&](auto constant) {
-    return visit_number(target, [&]<class T>(T /*type*/) {
-      return with_operand<decltype(constant)::value, T>(target, operand);
-    });
-  });
+  TileFunction found = nullptr;
+  visit_reduction(target, operand, reduce,
+                  [&]<class Constant, class T, class Operand>(Constant, T, Operand) {
+                    found = reduce_words<Constant::value, T, Operand>;
+                  });
+  return found;
 }
 
 }  // namespace slicekit::cpu

@@ -113,17 +113,60 @@ class SumOp final : public Op {
   static Shape shape_for(Arrays inputs) { return inputs.size() == 1 ? Shape() : inputs[1].shape(); }
 };
 
+/// Copies to a device, or to that of its second input.
+class TransferOp final : public Op {
+ public:
+  explicit TransferOp(Device device) : device_(device) {}
+
+  Array infer(Arrays inputs) const override {
+    return Array::placeholder(inputs[0].shape(), inputs[0].dtype());
+  }
+  Array evaluate(Arrays inputs) const override {
+    return copy_to(inputs[0], inputs.size() == 1 ? device_ : worker_of(inputs[1]));
+  }
+
+  Backward differentiate(Tensors inputs) const override {
+    return [form = Form(inputs[0])](Flow& flow) {
+      flow.add(0, moved_like(flow.gradient(), form.zeros()));
+    };
+  }
+
+  std::string text(Names inputs) const override {
+    return joined("to(", inputs[0], ", ", inputs.size() == 1 ? device_.name() : inputs[1], ")");
+  }
+
+ private:
+  Device device_;
+};
+
 class ZerosLikeOp final : public Op {
  public:
   Effect effect() const override { return Effect::Constant; }
   Array infer(Arrays inputs) const override { return inputs[0]; }
   Array evaluate(Arrays inputs) const override {
-    return broadcast_zeros(inputs[0].shape(), inputs[0].dtype());
+    return moved_to(broadcast_zeros(inputs[0].shape(), inputs[0].dtype()), worker_of(inputs[0]));
   }
   std::string text(Names inputs) const override { return call_text("zeros_like", inputs); }
 };
 
+Tensor binary(Binary operation, const Tensor& a, const Tensor& b);
+
+/// No type holds both uint64 and a signed integer, so the sign is looked at first.
+Tensor compare_across_signs(Binary operation, const Tensor& a, const Tensor& b) {
+  const Tensor& signed_one = a.dtype() == DType::UInt64 ? b : a;
+  const Tensor zero(broadcast_zeros({}, signed_one.dtype()));
+  const Tensor as_unsigned =
+      binary(operation, as_type(a, DType::UInt64), as_type(b, DType::UInt64));
+  const bool holds_if_negative =
+      operation == Binary::NotEqual || (operation != Binary::Equal && &signed_one == &a);
+  return holds_if_negative ? as_unsigned + (signed_one < zero) : as_unsigned * (signed_one >= zero);
+}
+
 Tensor binary(Binary operation, const Tensor& a, const Tensor& b) {
+  const bool are_integers =
+      a.dtype().kind() == DType::Kind::Integer && b.dtype().kind() == DType::Kind::Integer;
+  if (compares(operation) && are_integers && promoted(a.dtype(), b.dtype()) == DType::Float64)
+    return compare_across_signs(operation, a, b);
   return perform(std::make_shared<BinaryOp>(operation), {a, b});
 }
 
@@ -140,6 +183,18 @@ Tensor not_equal(const Tensor& a, const Tensor& b) { return binary(Binary::NotEq
 Tensor Tensor::astype(DType dtype) const {
   check_types(dtype, this->dtype(), Reduce::None);
   return perform(std::make_shared<CastOp>(dtype), {*this});
+}
+
+Device Tensor::device() const { return state_->array.device(); }
+
+Tensor Tensor::to(Device device) const {
+  return !is_traced() && device == this->device()
+             ? *this
+             : perform(std::make_shared<TransferOp>(device), {*this});
+}
+
+Tensor moved_like(const Tensor& x, const Tensor& like) {
+  return perform(std::make_shared<TransferOp>(Device{}), {x, like});
 }
 
 Tensor Tensor::sum() const { return perform(std::make_shared<SumOp>(), {*this}); }

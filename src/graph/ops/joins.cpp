@@ -46,7 +46,9 @@ Array joined_placeholder(const Layout& layout, Arrays parts, bool all_are_used) 
   for (const Array& part : parts.subspan(1)) {
     Shape next = layout.shape_of(part.shape());
     const bool is_counted = shape[axis] != kUnknown && next[axis] != kUnknown;
-    next[axis] = shape[axis] = is_counted ? shape[axis] + next[axis] : kUnknown;
+    if (is_counted && __builtin_add_overflow(shape[axis], next[axis], &shape[axis]))
+      fail<ValueError>("the joined length overflows 64 bits");
+    next[axis] = shape[axis] = is_counted ? shape[axis] : kUnknown;
     if (all_are_used && !may_equal(shape, next)) {
       fail<ValueError>("cannot join tensors of shapes ", parts[0].shape(), " and ", part.shape(),
                        " along axis ", axis);
@@ -85,7 +87,7 @@ class PartOp final : public Op {
       if (&part == &wanted) return get(inputs[0], layout_.index_of(part.shape(), offset));
       offset += layout_.length_of(part.shape());
     }
-    return get(broadcast_zeros(wanted.shape(), inputs[0].dtype()), {});
+    return copy_to(broadcast_zeros(wanted.shape(), inputs[0].dtype()), worker_of(inputs[0]));
   }
 
   Backward differentiate(Tensors inputs) const override {
@@ -117,7 +119,7 @@ class JoinOp final : public Op {
   }
 
   Array evaluate(Arrays inputs) const override {
-    Machine machine;
+    Machine machine(worker_of(inputs.first(inputs.size() - layout_.has_range)));
     return copy_parts(machine, inputs);
   }
 

@@ -89,7 +89,8 @@ class EmbedOp final : public IndexOp {
 
   Array evaluate_unchecked(Arrays inputs) const override {
     const Shape& shape = inputs[1].shape();
-    return embed(inputs[0], shape, place().index(shape, operands_in(inputs)), options_);
+    return embed(operand_on(worker_of(inputs.first(2)), inputs[0], "the value"), shape,
+                 place().index(shape, operands_in(inputs)), options_);
   }
 
   WriteOptions options_;

@@ -37,9 +37,10 @@ class GroupsOp final : public IndexOp {
   Array evaluate_unchecked(Arrays inputs) const override {
     Array numbers = Array::empty(infer_unchecked(inputs).shape(), DType::Int64);
     std::iota(numbers.data<int64_t>(), numbers.data<int64_t>() + numbers.size(), 0);
+    numbers = moved_to(numbers, worker_of(inputs[0]));
     if (!place().may_repeat()) return numbers;
     // Only the places that are written are read, so the rest need not be cleared.
-    const Array last = Array::empty(inputs[0].shape(), DType::Int64);
+    const Array last = allocate_on(numbers.device(), inputs[0].shape(), DType::Int64);
     const Index index = place().index(last.shape(), operands_in(inputs));
     set(last, index, numbers, {.mode = place().mode()});
     return get(last, index, {place().mode(), Array::scalar(kDropped)});
@@ -157,7 +158,7 @@ Array evaluate_shares(Arrays inputs, const Shape& shape) {
     shares[i] = ties(before[i], extremes[group]) / counts[group];
     shares[groups.size() + i] = ties(values[i], extremes[group]) / counts[group];
   });
-  return shares.as(inputs[1].dtype());
+  return shares.as(inputs[1].dtype(), before.home);
 }
 
 Shape twice(Shape shape) {

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace slicekit {
+
+/// Where an array's memory is.
+struct Device {
+  enum Kind : std::uint8_t {
+    Cpu,
+    Pinned,  ///< Host memory that a GPU copies from quickly. Work on it is done by the CPU.
+    Cuda,
+  };
+
+  bool is_cuda() const { return kind == Cuda; }
+
+  /// "cpu", "pinned", "cuda", or "cuda:1" and so on.
+  std::string name() const;
+
+  friend bool operator==(Device, Device) = default;
+
+  Kind kind = Cpu;
+  std::uint8_t ordinal = 0;
+};
+
+/// While it lives, this thread's CUDA work goes on `stream`, a `cudaStream_t`. Otherwise it goes on
+/// the legacy default stream. An array made meanwhile is freed on it, and must not outlive it.
+class StreamScope {
+ public:
+  explicit StreamScope(void* stream);
+  StreamScope(const StreamScope&) = delete;
+  StreamScope& operator=(const StreamScope&) = delete;
+  ~StreamScope();
+
+  static void* current();
+
+ private:
+  void* before_;
+};
+
+}  // namespace slicekit

@@ -1,0 +1,13 @@
+// Stands in for the back end in a build without CUDA.
+#include "core/text.hpp"
+#include "cuda/backend.hpp"
+
+namespace slicekit::cuda {
+
+std::unique_ptr<Backend> use(Device device) {
+  fail<RuntimeError>(
+      "cannot use ", device.name(),
+      " memory: slicekit was built without CUDA; build it where nvcc is on the PATH");
+}
+
+}  // namespace slicekit::cuda

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+
+#include "core/basics.hpp"
+
+// The calls into CUDA's runtime, on the current GPU and stream. Errors become exceptions. The tests
+// have a second implementation, on the host.
+namespace slicekit::cuda {
+
+/// Returns the GPU that was current.
+int make_current(int ordinal);
+
+/// The same for a destructor, which must not throw.
+void restore_current(int ordinal);
+
+/// Freed in the order of the stream, so it may be dropped as soon as its work has been queued.
+std::shared_ptr<void> allocate_on_device(int64_t bytes);
+std::shared_ptr<void> allocate_pinned(int64_t bytes);
+
+/// In any direction. It waits.
+void copy_and_wait(void* dst, const void* src, int64_t bytes);
+
+void follow_stream(void* stream);
+void wait_for_stream();
+
+/// Sorts `count` pairs by key, and keeps the order of equal ones.
+void sort_pairs(const int64_t* keys, const int64_t* values, int64_t count, int64_t* sorted_keys,
+                int64_t* sorted_values);
+
+template <class T>
+struct Buffer {
+  explicit Buffer(int64_t count) : memory(allocate_on_device(count * sizeof(T))) {}
+
+  T* data() const { return static_cast<T*>(memory.get()); }
+
+  std::shared_ptr<void> memory;
+};
+
+}  // namespace slicekit::cuda
