@@ -27,10 +27,13 @@ Subscript translate(const char* name, const std::vector<Integers>& lists,
   for (size_t list = 0; list < lists.size(); ++list) {
     std::vector<std::string> entries;
     for (const Bound& bound : lists[list]) {
-      constants[list].push_back(bound.known() ? Array::scalar(*bound.known())
-                                              : Array::placeholder({}, DType::Int64));
-      if (!bound.known()) operands.push_back(bound.tensor());
-      entries.push_back(text_of(bound));
+      // One on a GPU is read, and so waited for, only if the translation asks for its value.
+      const Tensor tensor = bound.tensor();
+      const bool is_operand = tensor.is_traced() || tensor.device().is_cuda();
+      constants[list].push_back(is_operand ? Array::placeholder({}, DType::Int64)
+                                           : Array::scalar(*bound.known()));
+      if (is_operand) operands.push_back(tensor);
+      entries.push_back(is_operand ? "?" : text_of(bound));
     }
     texts.push_back(call_text("", entries));
   }

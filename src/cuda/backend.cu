@@ -53,23 +53,33 @@ class Gpu final : public Backend {
     for_each_item(bytes, kernel);
   }
 
-  void download(byte* dst, const byte* src, int64_t bytes) override { copy_and_wait(dst, src, bytes); }
+  void download(byte* dst, const byte* src, int64_t bytes) override {
+    copy_and_wait(dst, src, bytes);
+  }
 
   void run(const Nest& nest) override { run_nest(nest); }
-  void run(const TablePlan& plan, const TableOptions& options) override { run_table(plan, options); }
-  void run(const FlatPlan& plan, byte* out, const byte* a, const byte* b) override { run_flat(plan, out, a, b); }
+  void run(const TablePlan& plan, const TableOptions& options) override {
+    run_table(plan, options);
+  }
+  void run(const FlatPlan& plan, byte* out, const byte* a, const byte* b) override {
+    run_flat(plan, out, a, b);
+  }
 
   int64_t count_true(const Array& mask) override {
-    return mask.size() == 0 ? 0 : count_and_wait(mask.size(), MaskValues{mask.bytes(), Digits(loops_over(mask))});
+    return mask.size() == 0
+               ? 0
+               : count_and_wait(mask.size(), MaskValues{mask.bytes(), Digits(loops_over(mask))});
   }
 
   bool are_acceptable(const Array& values, const Bounds& bounds) override {
-    return count_and_wait(values.size(), IsRejected{{values.bytes(), values.dtype(), bounds, Digits(loops_over(values))}}) == 0;
+    return count_and_wait(values.size(), IsRejected{{values.bytes(), values.dtype(), bounds,
+                                                     Digits(loops_over(values))}}) == 0;
   }
 
   void list_positions(const Array& mask, int axis, const Array& positions) override {
     const Digits digits(position_loops(mask, axis));
-    select_items(mask.size(), MaskValues{mask.bytes(), digits}, MaskOffsets{digits}, positions.data<int64_t>());
+    select_items(mask.size(), MaskValues{mask.bytes(), digits}, MaskOffsets{digits},
+                 positions.data<int64_t>());
   }
 
   void follow(void* stream) override { follow_stream(stream); }

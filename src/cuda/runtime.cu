@@ -8,9 +8,11 @@ namespace slicekit::cuda {
 void check(cudaError_t status) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // Or the caller's next launch would report it again.
-  if (status == cudaErrorMemoryAllocation) fail<MemoryError>("out of memory on the GPU, or of pinned memory");
+  if (status == cudaErrorMemoryAllocation)
+    fail<MemoryError>("out of memory on the GPU, or of pinned memory");
   if (status == cudaErrorInsufficientDriver) {
-    fail<RuntimeError>("cannot use CUDA: there is no NVIDIA driver, or it is too old for CUDA ", CUDART_VERSION / 1000);
+    fail<RuntimeError>("cannot use CUDA: there is no NVIDIA driver, or it is too old for CUDA ",
+                       CUDART_VERSION / 1000);
   }
   fail<RuntimeError>("CUDA failed: ", cudaGetErrorString(status));
 }
@@ -65,9 +67,11 @@ void follow_stream(void* other) {
 
 void wait_for_stream() { check(cudaStreamSynchronize(stream())); }
 
-void sort_pairs(const int64_t* keys, const int64_t* values, int64_t count, int64_t* sorted_keys, int64_t* sorted_values) {
+void sort_pairs(const int64_t* keys, const int64_t* values, int64_t count, int64_t* sorted_keys,
+                int64_t* sorted_values) {
   with_scratch([&](void* scratch, size_t& bytes) {
-    return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, sorted_keys, values, sorted_values, count, 0, 64, stream());
+    return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, sorted_keys, values, sorted_values,
+                                           count, 0, 64, stream());
   });
 }
 

@@ -38,7 +38,7 @@ void set_long_work_wrapper(void (*wrapper)(FunctionRef<void()>)) { long_work_wra
 std::string call_text(std::string_view name, Names arguments) {
   std::string text = std::string(name) + "(";
   for (const std::string& argument : arguments)
-    text += (&argument == arguments.data() ? "" : ", ") + argument;
+    text.append(&argument == arguments.data() ? "" : ", ").append(argument);
   return text + ")";
 }
 

@@ -111,7 +111,7 @@ Shape Place::selected(const Shape& shape, Arrays operands, const Array* value) c
 std::string Place::text(Names operands) const {
   if (items_.empty() && !rule_) return "...";
   std::string text = text_;
-  for (const Item& item : items_) text += (text.empty() ? "" : ", ") + brief_text_of(item);
+  for (const Item& item : items_) text += joined(text.empty() ? "" : ", ", brief_text_of(item));
   for (const std::string& name : operands) {
     if (const size_t hole = text.find('?'); hole != std::string::npos) text.replace(hole, 1, name);
   }

@@ -1,4 +1,4 @@
-"""The examples check their own results, and the manual's sessions must print what they show."""
+"""The examples check their own results, and the manual's examples must print what they show."""
 
 import doctest
 import runpy
@@ -26,5 +26,5 @@ def test_example(example, capsys):
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_manual(page):
     text = page.read_text().replace("```", "")
-    session = doctest.DocTestParser().get_doctest(text, {"np": np, "sk": sk}, page.name, None, 0)
-    assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(session).failed == 0
+    examples = doctest.DocTestParser().get_doctest(text, {"np": np, "sk": sk}, page.name, None, 0)
+    assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples).failed == 0
