@@ -9,7 +9,7 @@ Item part_of_axis(int axis, Known length, Known begin, Known size) {
   require_between("begin", axis, begin, 0, length);
   require_between("size", axis, size, -1,
                   length ? Known(*length - begin.value_or(0)) : std::nullopt);
-  if (begin && length && size) return Slice{*begin, size == -1 ? *length : *begin + *size};
+  if (begin && length && size) return Slice{begin, size == -1 ? *length : *begin + *size};
   return UnknownSlice{size.value_or(-1) == -1 ? kUnknown : *size};
 }
 

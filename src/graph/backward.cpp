@@ -58,7 +58,7 @@ class BackwardPass {
     target.has_given_gradient |= target.born_in == Tracer::active_id();
     const auto found = gathered_.find(&target);
     if (found == gathered_.end() || !found->second.sum) return std::nullopt;
-    const Tensor gradient = found->second.own();
+    Tensor gradient = found->second.own();
     found->second.is_owned = false;  // It may be asked for twice.
     return gradient;
   }

@@ -80,7 +80,7 @@ std::vector<Array> Program::operator()(Arrays inputs) const {
   if (!listing.script || !Script::accepts(listing, inputs)) {
     return interpret(listing, inputs,
                      [device = worker_of(inputs)](const Instruction& instruction, Arrays operands) {
-                       const Array result = evaluate_announced(*instruction.op, operands);
+                       Array result = evaluate_announced(*instruction.op, operands);
                        // Constants are kept on the host, and go where the inputs are.
                        return operands.empty() ? moved_to(result, device) : result;
                      });

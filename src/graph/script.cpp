@@ -24,6 +24,10 @@ constexpr int kFirstInput = 2;
 constexpr std::uintptr_t kFirstBuffer = std::uintptr_t{1} << 62;
 constexpr int kBufferBits = 44;
 
+byte* pointer_to(std::uintptr_t address) {
+  return reinterpret_cast<byte*>(address);  // NOLINT(*-int-to-ptr)
+}
+
 }  // namespace
 
 class Script::Compiler final : public Machine {
@@ -37,7 +41,7 @@ class Script::Compiler final : public Machine {
           add_buffer(values[input].shape(), values[input].dtype(), {kFirstInput + input, 0});
     }
     for (const Instruction& instruction : listing_.instructions) {
-      std::vector<Array> inputs;
+      SmallVector<Array, 3> inputs;
       for (const int input : instruction.inputs) inputs.push_back(values[input]);
       const std::optional<Array> result = instruction.op->lower(*this, inputs);
       if (!result || std::max(script_.scratch_bytes_, bytes_moved_ / 4) > kMaxBytes) return nullptr;
@@ -69,8 +73,7 @@ class Script::Compiler final : public Machine {
   }
 
   Array add_buffer(const Shape& shape, DType dtype, Address home) {
-    auto* address = reinterpret_cast<byte*>(
-        kFirstBuffer + (homes_.size() << kBufferBits));  // NOLINT(*-int-to-ptr)
+    byte* address = pointer_to(kFirstBuffer + (homes_.size() << kBufferBits));
     homes_.push_back(home);
     return {address, dtype, shape, Array::contiguous_strides(shape, dtype)};
   }
@@ -134,8 +137,7 @@ void Script::run(Arrays inputs, std::span<byte* const> outputs) const {
   for (const Array& input : inputs) bases.push_back(input.bytes());
   bases.append(outputs.begin(), outputs.end());
   const auto at = [&](Address address) {
-    return reinterpret_cast<byte*>(reinterpret_cast<std::uintptr_t>(bases[address.base]) +
-                                   address.offset);  // NOLINT(*-int-to-ptr)
+    return pointer_to(reinterpret_cast<std::uintptr_t>(bases[address.base]) + address.offset);
   };
   for (const Step& step : steps_) {
     if (const auto* nest = std::get_if<Nest>(&step.plan)) {

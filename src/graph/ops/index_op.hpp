@@ -44,7 +44,7 @@ class IndexOp : public Op {
 
 /// Applies a new `Operation` to `inputs` and the place's operands.
 template <class Operation, class... Arguments>
-Tensor perform_at(SmallVector<Tensor, 4> inputs, Place place, Arguments... arguments) {
+Tensor perform_at(SmallVector<Tensor, 4> inputs, Place place, const Arguments&... arguments) {
   for (Tensor& operand : place.take_operands()) inputs.push_back(std::move(operand));
   if (std::ranges::any_of(inputs, &Tensor::is_traced)) place = place.kept();
   return perform(std::make_shared<Operation>(std::move(place), arguments...), inputs);

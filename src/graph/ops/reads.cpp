@@ -64,8 +64,8 @@ class EmbedOp final : public IndexOp {
 
   std::optional<Array> lower(Machine& machine, Arrays inputs) const override {
     if (!static_view(inputs[1])) return std::nullopt;
-    const Array result = machine.copied(broadcast_zeros({}, inputs[0].dtype()), inputs[1].shape(),
-                                        inputs[0].dtype());
+    Array result = machine.copied(broadcast_zeros({}, inputs[0].dtype()), inputs[1].shape(),
+                                  inputs[0].dtype());
     machine.copy(*static_view(result), inputs[0]);
     return result;
   }

@@ -73,7 +73,7 @@ class WriteOp final : public IndexOp {
     const Array& x = inputs[0];
     const Array& value = inputs[1];
     if (!static_view(x)) return std::nullopt;
-    const Array target = effect_ == Effect::Write ? x : machine.copied(x, x.shape(), x.dtype());
+    Array target = effect_ == Effect::Write ? x : machine.copied(x, x.shape(), x.dtype());
     const bool overlaps = extent_of(target).overlaps(extent_of(value));
     machine.copy(*static_view(target),
                  overlaps ? machine.copied(value, value.shape(), value.dtype()) : value,
