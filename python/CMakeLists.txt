@@ -25,6 +25,10 @@ target_compile_definitions(_core PRIVATE SLICEKIT_VERSION="${PROJECT_VERSION}")
 # Calls inside the module are then direct or inlined, which small slices notice.
 set_target_properties(slicekit _core PROPERTIES CXX_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION ON)
 
+# By default g++ stops inlining once a module this large has grown by 40%, small calls first.
+target_link_options(_core PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=200
+  --param=max-inline-insns-auto=80>)
+
 set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN)
 install(TARGETS _core LIBRARY DESTINATION slicekit COMPONENT python)
 get_target_property(hwy_type hwy::hwy TYPE)

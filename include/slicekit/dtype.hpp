@@ -38,14 +38,13 @@ class DType {
   /// In the order in which a reduction may convert: each kind holds the ones before it.
   enum class Kind : std::uint8_t { Boolean, Integer, Floating, Complex, Bits };
 
-  constexpr DType(Code code) : size_(size_of(code)), code_(code) {}  // NOLINT(*-explicit-*)
+  constexpr DType(Code code) : bits_(size_of(code) << 32 | code) {}  // NOLINT(*-explicit-*)
 
   /// Any other type of fixed width, such as a record, a date or a string. Types of one size are
   /// told apart by a `tag` of the caller's choice.
   static constexpr DType opaque(std::uint32_t size, std::uint16_t tag = 0) {
     DType dtype(Opaque);
-    dtype.size_ = size;
-    dtype.tag_ = tag;
+    dtype.bits_ |= std::uint64_t{size} << 32 | std::uint64_t{tag} << 16;
     return dtype;
   }
 
@@ -70,18 +69,18 @@ class DType {
     return static_cast<Code>((is_signed ? Int8 : UInt8) + std::countr_zero(size));
   }
 
-  constexpr Code code() const { return code_; }
+  constexpr Code code() const { return static_cast<Code>(bits_ & 0xff); }
 
-  constexpr std::uint16_t tag() const { return tag_; }
+  constexpr std::uint16_t tag() const { return static_cast<std::uint16_t>(bits_ >> 16); }
 
   /// Bytes in one element.
-  constexpr std::int64_t size() const { return size_; }
+  constexpr std::int64_t size() const { return static_cast<std::int64_t>(bits_ >> 32); }
 
   constexpr Kind kind() const {
-    if (code_ == Bool) return Kind::Boolean;
-    if (code_ <= UInt64) return Kind::Integer;
-    if (code_ <= Float64) return Kind::Floating;
-    return code_ == Opaque ? Kind::Bits : Kind::Complex;
+    if (code() == Bool) return Kind::Boolean;
+    if (code() <= UInt64) return Kind::Integer;
+    if (code() <= Float64) return Kind::Floating;
+    return code() == Opaque ? Kind::Bits : Kind::Complex;
   }
 
   /// NumPy's name, such as "float32".
@@ -90,18 +89,16 @@ class DType {
   friend constexpr bool operator==(DType, DType) = default;
 
  private:
-  // Not a table, which code on a GPU could not read.
-  static constexpr std::uint32_t size_of(Code code) {
-    if (code >= Int8 && code <= UInt64) return 1U << (code - Int8) % 4;
-    if (code <= Float8E5M2FNUZ) return 1;
-    if (code <= BFloat16) return 2;
-    if (code <= Float32) return 4;
-    return code <= Complex64 ? 8 : code == Complex128 ? 16 : 0;
+  // Each hexadecimal digit is the logarithm of one type's size. Code on a GPU could not read a
+  // table.
+  static constexpr std::uint64_t size_of(Code code) {
+    const std::uint64_t digits =
+        code < Float64 ? 0x2110000321032100 >> 4 * code : 0x433 >> 4 * (code - Float64);
+    return code == Opaque ? 0 : std::uint64_t{1} << (digits & 15);
   }
 
-  std::uint32_t size_;
-  std::uint16_t tag_ = 0;
-  Code code_;
+  // The size, the tag and the code in one word, which stays in a register.
+  std::uint64_t bits_;
 };
 
 }  // namespace slicekit

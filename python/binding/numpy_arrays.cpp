@@ -64,6 +64,10 @@ DType::Code extension_code(PyArray_Descr* descr) {
   return DType::opaque(size);
 }
 
+[[gnu::noinline]] void refuse_masked(nb::handle array) {
+  bridge("ndarrays", "refuse_masked")(array);
+}
+
 void* allocate_or_null(size_t bytes, Contents contents) noexcept try {
   return allocate_block(static_cast<int64_t>(bytes), contents);
 } catch (const std::exception&) {
@@ -150,8 +154,8 @@ nb::handle numpy_dtype_of(DType dtype) {
                 "dtype_named")(dtype.name().c_str());  // NumPy keeps a registered type alive.
 }
 
-Array borrow_ndarray(nb::handle array) {
-  if (!PyArray_CheckExact(array.ptr())) bridge("ndarrays", "refuse_masked")(array);
+[[gnu::flatten]] Array borrow_ndarray(nb::handle array) {
+  if (!PyArray_CheckExact(array.ptr())) refuse_masked(array);
   PyArrayObject* source = as_ndarray(array);
   const auto rank = static_cast<size_t>(PyArray_NDIM(source));
   return {PyArray_DATA(source),

@@ -12,7 +12,7 @@ nb::tuple to_python(const Shape& shape) {
   return nb::tuple(lengths);
 }
 
-nb::handle bridge(const char* module, const char* name) {
+[[gnu::noinline]] nb::handle bridge(const char* module, const char* name) {
   static std::map<std::pair<const char*, const char*>, nb::handle> known;
   nb::handle& function = known[{module, name}];
   if (!function) {

@@ -22,7 +22,7 @@ std::string DType::name() const {
                                            "float64",
                                            "complex64",
                                            "complex128"};
-  return code_ == Opaque ? joined("opaque (", size_, " bytes)") : kNames[code_];
+  return code() == Opaque ? joined("opaque (", size(), " bytes)") : kNames[code()];
 }
 
 std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << dtype.name(); }

@@ -67,7 +67,7 @@ void set_mask(MaskTerm& mask, const Strides& strides, const Lookup& lookup) {
 /// That is worse only if it breaks up a mask that was contiguous.
 void reorder_mask(TablePlan& plan) {
   Loops& loops = plan.mask.loops;
-  if (loops.empty()) return;
+  if (loops.size() < 2) return;
   Loops ordered = loops;
   const Offsets first = order_and_merge(ordered);
   if (loops.back().src == 1 && ordered.back().src != 1) return;

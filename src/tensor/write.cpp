@@ -18,7 +18,8 @@ class Write {
         device_(device),
         reduce_(options.reduce),
         is_deterministic_(options.deterministic),
-        is_unique_(options.unique || !selection_.has_table() || !may_repeat(index, options.mode)) {
+        is_unique_(options.unique || !selection_.has_table() || selection_.lookups[0].is_mask() ||
+                   !may_repeat(index, options.mode)) {
     check_types(dtype, value.dtype(), reduce_);
     check_value_shape(value.shape(), selection_);
     bytes_ = selected_bytes(selection_, dtype);
@@ -34,7 +35,7 @@ class Write {
   const Selection& selection() const { return selection_; }
   bool is_empty() const { return bytes_ == 0; }
 
-  bool has_repeats() const { return !is_unique_ && !selection_.lookups[0].is_mask(); }
+  bool has_repeats() const { return !is_unique_; }
 
   void set_reduce(Reduce reduce) { reduce_ = reduce; }
 

@@ -23,22 +23,31 @@ HWY_INLINE void reduce_span(byte* HWY_RESTRICT dst, const byte* HWY_RESTRICT src
   }
 }
 
+/// A scatter comes back to its targets, which the operands should therefore not push out of the
+/// cache.
+HWY_INLINE void prefetch_operand(const byte* address, bool scatters) {
+  if (scatters) return __builtin_prefetch(address, 0, 0);
+  __builtin_prefetch(address);
+}
+
 template <Reduce kReduce, class T, bool kIsConstant>
 HWY_INLINE void reduce_rows(const Tile tile) {
   const int64_t size = tile.cols.count * int64_t{sizeof(T)};
+  const bool scatters = tile.dst_rows != nullptr;
   for (int64_t row = 0; row < tile.rows.count; ++row) {
     byte* dst = tile.dst_row(row);
     const byte* src = tile.src_row(row);
-    const Ahead ahead = tile.ahead_of(row, size);
+    // Scattered rows need twice the usual lead.
+    const Ahead ahead = tile.ahead_of(row, scatters ? size / 2 : size);
     const T first = load<T>(src);
     int64_t i = 0;
     for (; i + kCacheLine <= size; i += kCacheLine) {
       __builtin_prefetch(ahead.dst + i);
-      if (!kIsConstant) __builtin_prefetch(ahead.src + i);
+      if (!kIsConstant) prefetch_operand(ahead.src + i, scatters);
       reduce_span<kReduce, T, kIsConstant>(dst + i, src + i, first, kCacheLine);
     }
     __builtin_prefetch(ahead.dst + size - 1);
-    if (!kIsConstant) __builtin_prefetch(ahead.src + size - 1);
+    if (!kIsConstant) prefetch_operand(ahead.src + size - 1, scatters);
     reduce_span<kReduce, T, kIsConstant>(dst + i, src + i, first, size - i);
   }
 }
