@@ -78,7 +78,7 @@ def draw_chart(rows: list[Row], path: Path) -> None:
         axes.bar_label(bars, labels, padding=3, fontsize=8)
     axes.set_xscale("log")
     axes.set_xticks([1, 2, 5, 10, 20, 50], ["1x", "2x", "5x", "10x", "20x", "50x"])
-    axes.set_xlim(0.5, 2.5 * max(row.ratio for row in rows))
+    axes.set_xlim(0.35, 2.5 * max(row.ratio for row in rows))
     axes.set_yticks(range(len(rows)), [row.name for row in rows], fontsize=9)
     axes.set_ylim(len(rows) - 0.4, -0.6)
     axes.axvline(1, color="black", linewidth=0.8)
