@@ -28,6 +28,10 @@ class Job:
     def is_in_place(self) -> bool:
         return self.verb in ("set", "fill", "add")
 
+    @property
+    def has_static_shapes(self) -> bool:
+        return self.group != "masks" or self.verb == "fill"
+
 
 def flip(*axes: int) -> dict[str, Way]:
     return {"torch": lambda x, _, __: x.flip(axes)}

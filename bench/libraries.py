@@ -69,8 +69,12 @@ def eager_way(job: Job, library: Any) -> Way:
     }.get(job.verb, assign)
 
 
+def torch_way(job: Job) -> Way:
+    return job.ways.get("torch", eager_way(job, torch))
+
+
 def jax_way(job: Job) -> Way:
-    return {
+    return job.ways.get("jax") or {
         "get": lambda x, i, _: x[i],
         "add": lambda x, i, v: x.at[i].add(v),
         "embed": lambda x, i, v: jax.vjp(lambda whole: whole[i], x)[1](v)[0],
@@ -100,8 +104,8 @@ def eager_call(
     return lambda: way(x, index, value), np.array(x if job.is_in_place else result)
 
 
-def jitted_call(job: Job, x: Any, value: Any) -> tuple[Call, Any]:
-    way, items = job.ways.get("jax", jax_way(job)), items_of(job)
+def jitted_call(job: Job, way: Way, x: Any, value: Any) -> tuple[Call, Any]:
+    items = items_of(job)
 
     def function(x: Any, arrays: dict[int, Any], value: Any) -> Any:
         index = tuple(arrays.get(place, item) for place, item in enumerate(items))
@@ -127,13 +131,14 @@ def calls_for(job: Job, x: Any, value: Any) -> dict[str, Call]:
         "slicekit": eager_call(job, ours, np.array, x, value),
         "slicekit on tensors": eager_call(job, ours, torch.tensor, x, value),
         "NumPy": eager_call(job, job.ways.get("numpy", eager_way(job, np)), np.array, x, value),
-        "PyTorch": eager_call(
-            job, job.ways.get("torch", eager_way(job, torch)), torch.tensor, x, value
-        ),
+        "PyTorch": eager_call(job, torch_way(job), torch.tensor, x, value),
     }
-    # jit cannot compile a shape that depends on a mask.
-    if job.group != "masks" or "jax" in job.ways:
-        runs["JAX"] = jitted_call(job, x, value)
+    if job.has_static_shapes:
+        runs["JAX"] = jitted_call(job, jax_way(job), x, value)
+    return compared(job, runs)
+
+
+def compared(job: Job, runs: dict[str, tuple[Call, Any]]) -> dict[str, Call]:
     for name, (_, result) in runs.items():
-        np.testing.assert_array_equal(result, runs["NumPy"][1], f"{name} on {job.name}")
+        np.testing.assert_array_equal(result, runs["slicekit"][1], f"{name} on {job.name}")
     return {name: call for name, (call, _) in runs.items()}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import torch
 
+import frameworks
 import gpu
 import report
 import slicekit as sk
@@ -42,6 +43,9 @@ def main() -> None:
     tables = {"python": report.table(rows)} if rows else {}
     if not arguments.names or "tensors" in arguments.names:
         tables["tensors"] = report.table(list(tensors.all_rows()), with_mean=False)
+    for name, make_rows in frameworks.TABLES.items():
+        if not arguments.names or name in arguments.names:
+            tables[name] = report.table(list(make_rows()))
     if torch.cuda.is_available():
         card = torch.cuda.get_device_name()
         tables["gpu"] = f"Measured on: {card}.\n\n{report.table(list(gpu.all_rows()))}"

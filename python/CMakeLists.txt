@@ -3,10 +3,15 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
+function(find_python_package name)
+  execute_process(COMMAND ${Python_EXECUTABLE} -c
+    "from importlib.util import find_spec; print(find_spec('${name}').submodule_search_locations[0])"
+    OUTPUT_VARIABLE folder OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  set(${name}_dir ${folder} PARENT_SCOPE)
+endfunction()
+
 # Debian's dlpack.h is too old for the C exchange table. apache-tvm-ffi ships a recent one.
-execute_process(COMMAND ${Python_EXECUTABLE} -c
-  "from importlib.util import find_spec; print(find_spec('tvm_ffi').submodule_search_locations[0])"
-  OUTPUT_VARIABLE tvm_ffi_dir OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_python_package(tvm_ffi)
 find_path(dlpack_include_dir dlpack/dlpack.h HINTS ${tvm_ffi_dir}/include NO_CACHE)
 if(NOT dlpack_include_dir)
   slicekit_fetch(dlpack)
@@ -18,6 +23,11 @@ file(GLOB binding_sources CONFIGURE_DEPENDS binding/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
 target_include_directories(_core PRIVATE .)
 target_include_directories(_core SYSTEM PRIVATE ${dlpack_include_dir})
+# Without these headers everything works but JAX's transformations.
+find_python_package(jaxlib)
+if(jaxlib_dir)
+  target_include_directories(_core SYSTEM PRIVATE ${jaxlib_dir}/include)
+endif()
 target_link_libraries(_core PRIVATE slicekit slicekit_internal Python::NumPy)
 target_compile_options(_core PRIVATE ${scalar_code_options})
 target_compile_definitions(_core PRIVATE SLICEKIT_VERSION="${PROJECT_VERSION}")

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -63,8 +64,9 @@ enum class Mode : std::uint8_t {
 
 /// Reads an index as it is typed in Python, such as "1:-1, ..., ::-1", "[0, 2], None" or
 /// "window(3, 8)". Brackets around the whole text are the subscript's own: "[1, 2]" is `x[1, 2]`.
-/// Throws IndexError, with the column, if the text is no index.
-Index parse_index(std::string_view text);
+/// Each `?` stands for the next of `arrays`, as in "?, window(?, 8)". Throws IndexError, with the
+/// column, if the text is no index.
+Index parse_index(std::string_view text, std::span<const Array> arrays = {});
 
 /// The text of `index`, which `parse_index` reads back.
 std::string to_string(const Index& index);

@@ -6,14 +6,20 @@
 namespace slicekit::python {
 namespace {
 
-/// Where `text` is among `names`, or -1.
-int find_name(nb::handle text, std::span<const char* const> names) {
-  if (!PyUnicode_Check(text.ptr())) return -1;
+/// Empty for what is no string.
+std::string_view text_in(nb::handle object) {
+  if (!PyUnicode_Check(object.ptr())) return "";
   Py_ssize_t size = 0;
-  const char* bytes = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
+  const char* bytes = PyUnicode_AsUTF8AndSize(object.ptr(), &size);
   if (bytes == nullptr) nb::raise_python_error();
+  return {bytes, static_cast<size_t>(size)};
+}
+
+/// Where `object` is among `names`, or -1.
+int find_name(nb::handle object, std::span<const char* const> names) {
+  const std::string_view text = text_in(object);
   const auto found = std::ranges::find_if(names, [&](const char* name) {
-    return name[0] == bytes[0] && name == std::string_view(bytes, size);
+    return text.starts_with(name[0]) && name == text;
   });
   return found == names.end() ? -1 : static_cast<int>(found - names.begin());
 }

@@ -16,6 +16,12 @@ struct Call {
   PyObject* keywords;
 };
 
+/// Passes a call on, unchanged, to a function in `slicekit._bridges`.
+inline nb::object delegate(const char* module, const char* name, const Call& call) {
+  return checked(PyObject_Vectorcall(bridge(module, name).ptr(), call.arguments, call.positional,
+                                     call.keywords));
+}
+
 /// The first `required` of `names` may also be given by position; the others are optional.
 void bind_arguments(const Call& call, const char* function, std::span<const char* const> names,
                     int required, std::span<nb::handle> values);

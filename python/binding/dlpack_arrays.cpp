@@ -27,7 +27,7 @@ Producer study(nb::handle type) {
   // The table's quick export has no read-only flag, so only PyTorch, which has none either, uses
   // it.
   return {nb::borrow(type), has("is_torch") ? exchange_table(type) : nullptr, has("is_torch"),
-          has("is_plain_torch"), has("is_immutable")};
+          has("is_plain_torch"), has("is_immutable"), has("is_jax_tracer")};
 }
 
 /// The capsule is never renamed as consumed, so it frees the export when it goes.
@@ -135,14 +135,16 @@ const Producer* producer_of(nb::handle object) {
   return &known.try_emplace(type.ptr(), std::move(producer)).first->second;
 }
 
+bool export_quickly(nb::handle object, const Producer& producer, DLTensor& tensor) {
+  if (producer.table == nullptr || producer.table->dltensor_from_py_object_no_sync == nullptr) return false;
+  if (producer.table->dltensor_from_py_object_no_sync(object.ptr(), &tensor) == 0) return true;
+  PyErr_Clear();  // The slow way names the cause.
+  return false;
+}
+
 Export export_array(nb::handle object, const Producer& producer) {
-  if (producer.table != nullptr && producer.table->dltensor_from_py_object_no_sync != nullptr) {
-    Export exported{};
-    if (producer.table->dltensor_from_py_object_no_sync(object.ptr(), &exported.tensor) == 0)
-      return exported;
-    PyErr_Clear();  // The slow way names the cause.
-  }
-  return export_by_capsule(object, producer);
+  Export exported{};
+  return export_quickly(object, producer, exported.tensor) ? exported : export_by_capsule(object, producer);
 }
 
 Array borrow_export(const Export& exported) {

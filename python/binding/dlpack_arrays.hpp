@@ -14,6 +14,7 @@ struct Producer {
   bool is_torch = false;
   bool is_plain_torch = false;  ///< `torch.Tensor` itself, which cannot wrap other tensors.
   bool is_immutable = false;    ///< JAX exports its arrays with no read-only flag.
+  bool is_jax_tracer = false;
 };
 
 DLDataType dlpack_type_of(DType dtype);
@@ -29,6 +30,9 @@ struct Export {
 };
 
 Export export_array(nb::handle object, const Producer& producer);
+
+/// Through the C table alone. False if there is none, or if it refuses.
+bool export_quickly(nb::handle object, const Producer& producer, DLTensor& tensor);
 
 /// The exported memory. Throws unless it is on the CPU and its elements are whole bytes.
 Array borrow_export(const Export& exported);

@@ -6,6 +6,17 @@
 
 namespace slicekit::python {
 
+/// An operand that its framework is differentiating or tracing. The verbs then hand the call to
+/// that framework's bridge; to any other caller it is an error.
+struct NeedsFramework : RuntimeError {
+  NeedsFramework(const char* module, std::string_view reason)
+      : RuntimeError(joined(reason, ", which only get, set, updated and embed pass on; call one of ",
+                            "those, or give slicekit the plain values")),
+        bridge_module(module) {}
+
+  const char* bridge_module;
+};
+
 /// Adds slicekit's own exception classes, and has nanobind translate the engine's errors.
 void bind_errors(nb::module_& module);
 

@@ -2,6 +2,7 @@
 
 #include "binding/tensors.hpp"
 #include "graph/state.hpp"
+#include "slicekit/program.hpp"
 
 namespace slicekit::python {
 namespace {
@@ -145,6 +146,10 @@ Array PythonIndex::to_array(nb::handle object) {
     return array_or_placeholder(tensor_in(object));
   }
   if (auto list = read_integer_list(object)) return *std::move(list);
+  if (!PyArray_Check(object.ptr()) && nb::isinstance<Spec>(object)) {
+    const auto& spec = nb::cast<const Spec&>(object);
+    return Array::placeholder(spec.shape, spec.dtype);
+  }
   const bool is_plain =
       PyArray_Check(object.ptr()) ? holds_plain_indices(object) : producer_of(object) != nullptr;
   return operands_

@@ -13,39 +13,56 @@
 namespace slicekit::python {
 namespace {
 
-template <nb::object (*kVerb)(const Call&)>
-PyObject* call_verb(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t positional,
-                    PyObject* keywords) {
-  return guarded([&] { return kVerb({arguments, positional, keywords}); });
+using Verb = nb::object (*)(const Call&);
+
+/// `verb`, or the framework's own if an operand needs that.
+template <Verb kVerb, const char* kName>
+nb::object or_framework(const Call& call) {
+  const char* module = nullptr;
+  try {
+    return kVerb(call);
+  } catch (const NeedsFramework& need) {
+    module = need.bridge_module;
+  }
+  return delegate(module, kName, call);
 }
 
-template <nb::object (*kVerb)(const Call&)>
+template <Verb kVerb>
+PyObject* call_verb(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t positional,
+                    PyObject* keywords) {
+  return guarded([&] { return kVerb({arguments, PyVectorcall_NARGS(positional), keywords}); });
+}
+
+template <Verb kVerb>
 PyMethodDef verb(const char* name, const char* doc) {
   return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_verb<kVerb>)),
           METH_FASTCALL | METH_KEYWORDS, doc};
 }
 
+constexpr char kGet[] = "get";
+constexpr char kSet[] = "set";
+constexpr char kUpdated[] = "updated";
+constexpr char kEmbed[] = "embed";
+
 // The first line of each text, up to "--", is the signature that `inspect` shows.
 PyMethodDef verbs[] = {
-    verb<get>("get",
+    verb<or_framework<get, kGet>>(kGet,
               "get(x, index, *, out=None, mode='raise', fill=0)\n--\n\n"
               "Return the selected elements as a new C-contiguous array of x's own library.\n\n"
               "With `out` (exact shape and dtype, any strides), write them there and return it.\n"
               "`mode` says what a position outside its axis means for index arrays and windows:\n"
               "'raise', 'clip', 'wrap', or 'drop', which reads `fill`."),
-    verb<set>(
-        "set",
+    verb<or_framework<set, kSet>>(kSet,
         "set(x, index, value, *, reduce=None, mode='raise', unique=False, "
         "deterministic=False)\n--\n\n"
         "Write `value`, broadcast and cast as NumPy does, into the selected elements of x.\n\n"
         "The last write to a repeated target wins. With `reduce` ('add', 'mul', 'min' or\n"
         "'max') they all count. `unique=True` promises that no target is repeated."),
-    verb<updated>("updated",
+    verb<or_framework<updated, kUpdated>>(kUpdated,
                   "updated(x, index, value, *, reduce=None, mode='raise', unique=False, "
                   "deterministic=False)\n--\n\n"
                   "Return a C-contiguous copy of x with the change that `set` would make."),
-    verb<embed>(
-        "embed",
+    verb<or_framework<embed, kEmbed>>(kEmbed,
         "embed(value, shape, index, *, mode='raise', unique=False, deterministic=False)\n--\n\n"
         "Return zeros of `shape` with `value` added at `index`: the gradient of `get`."),
     verb<shape>(
@@ -74,6 +91,9 @@ NB_MODULE(_core, module) {
   bind_tensor_array(module);
   bind_programs(module);
   bind_conventions(module);
+  bind_resolution(module);
+  bind_traceable(module);
+  bind_xla_handlers(module);
 
   module.attr("__version__") = SLICEKIT_VERSION;
   module.def(

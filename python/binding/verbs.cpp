@@ -12,11 +12,13 @@ namespace {
 constexpr const char* kWriteNames[] = {"x",    "index",  "value",        "reduce",
                                        "mode", "unique", "deterministic"};
 
-/// Passes a call on, unchanged, to a function in `slicekit._bridges`.
-nb::object delegate(const char* module, const char* name, const Call& call) {
-  return checked(PyObject_Vectorcall(bridge(module, name).ptr(), call.arguments, call.positional,
-                                     call.keywords));
-}
+/// The array that a verb's result is like; empty for a `Tensor`. It is looked at before the index,
+/// because reading a framework's symbolic integer would fix its value.
+struct Subject : Deferred<Operand> {
+  explicit Subject(nb::handle object) {
+    if (!is_tensor(object)) emplace(object);
+  }
+};
 
 /// Dates, long doubles and byte-swapped numbers have arithmetic, but only NumPy knows it.
 bool only_numpy_can_reduce(const Operand& operand) {
@@ -49,17 +51,18 @@ void get_into(const Operand& x, const PythonIndex& index, const Operand& out, Re
 nb::object get(const Call& call) {
   const auto [x_object, subscript, out_object, mode, fill_object] =
       bind(call, "get", {"x", "index", "out", "mode", "fill"}, 2);
+  const Subject subject(x_object);
   const PythonIndex index(subscript);
   ReadMode options{to_mode(mode)};
   const bool has_out = out_object && !out_object.is_none();
   // The default means no bits set in every type, though NumPy would write "0" into a string.
   const bool has_fill = options.mode == Mode::Drop && fill_object &&
                         (!PyLong_CheckExact(fill_object.ptr()) || to_flag(fill_object));
-  if (is_tensor(x_object) || index.is_traced() || (has_out && is_tensor(out_object))) {
+  if (!subject || index.is_traced() || (has_out && is_tensor(out_object))) {
     return get_tensor(x_object, index, has_out ? out_object : nb::handle(), options.mode,
                       has_fill ? fill_object : nb::handle());
   }
-  const Operand x(x_object);
+  const Operand& x = *subject;
   Deferred<Value> fill;
   if (has_fill) options.fill = &fill.emplace(fill_object, x, Reduce::None).array();
   if (!has_out) {
@@ -78,12 +81,13 @@ nb::object set(const Call& call) {
   const auto [x_object, subscript, value_object, reduce, mode, unique, deterministic] =
       bind(call, "set", kWriteNames, 3);
   const WriteOptions options = write_options(reduce, mode, unique, deterministic);
+  const Subject subject(x_object);
   const PythonIndex index(subscript);
-  if (is_tensor(x_object) || index.is_traced() || needs_graph(value_object)) {
+  if (!subject || index.is_traced() || needs_graph(value_object)) {
     set_tensor(x_object, index.subscript(), value_object, options);
     return nb::none();
   }
-  const Operand x(x_object);
+  const Operand& x = *subject;
   x.check_mutable("the target", "use slicekit.updated to get a changed copy");
   if (options.reduce != Reduce::None && only_numpy_can_reduce(x))
     return delegate("reductions", "write", call);
@@ -104,10 +108,11 @@ nb::object updated(const Call& call) {
   const auto [x_object, subscript, value_object, reduce, mode, unique, deterministic] =
       bind(call, "updated", kWriteNames, 3);
   const WriteOptions options = write_options(reduce, mode, unique, deterministic);
+  const Subject subject(x_object);
   const PythonIndex index(subscript);
-  if (is_tensor(x_object) || index.is_traced() || needs_graph(value_object))
+  if (!subject || index.is_traced() || needs_graph(value_object))
     return updated_tensor(x_object, index, value_object, options);
-  const Operand x(x_object);
+  const Operand& x = *subject;
   if (options.reduce != Reduce::None && only_numpy_can_reduce(x))
     return delegate("reductions", "updated", call);
   const Value value(value_object, x, options.reduce);
@@ -121,13 +126,14 @@ nb::object embed(const Call& call) {
   const auto [value_object, lengths, subscript, mode, unique, deterministic] =
       bind(call, "embed", {"value", "shape", "index", "mode", "unique", "deterministic"}, 3);
   const WriteOptions options = write_options({}, mode, unique, deterministic);
+  const Subject subject(value_object);
   const Shape shape = to_shape(lengths, false);
   const PythonIndex index(subscript);
-  if (is_tensor(value_object) || index.is_traced()) {
+  if (!subject || index.is_traced()) {
     return result_like(value_object,
                        slicekit::embed(to_tensor(value_object), shape, index.subscript(), options));
   }
-  const Operand value(value_object);
+  const Operand& value = *subject;
   if (only_numpy_can_reduce(value) && !options.unique && may_repeat(index.index(), options.mode))
     return delegate("reductions", "embed", call);
   PythonHost host(value);

@@ -11,22 +11,19 @@ from slicekit._core import (
     TensorArray,
     __version__,
     concat,
-    embed,
     explain,
     format_index,
-    get,
     get_num_threads,
     grad,
     parse_index,
     release_memory,
-    set,
     set_num_threads,
     shape,
     stack,
     trace,
-    updated,
 )
 from slicekit._index import Window, s, window
+from slicekit._verbs import embed, get, set, updated
 
 _protocols.add_to_tensor()
 

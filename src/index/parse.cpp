@@ -107,7 +107,18 @@ Array read_empty(Scanner& scanner) {
   scanner.reject("bool or int");
 }
 
-Array read_array(Scanner& scanner) {
+/// The arrays that no `?` has taken yet.
+using Supply = std::span<const Array>;
+
+bool supplied_is_next(Scanner& scanner, Supply supply) {
+  return !supply.empty() && scanner.next_is("?");
+}
+
+Array read_array(Scanner& scanner, Supply& supply) {
+  if (supplied_is_next(scanner, supply)) {
+    scanner.expect("?");
+    return std::exchange(supply, supply.subspan(1)).front();
+  }
   const bool is_empty = accept_call(scanner, "empty");
   const bool is_call = is_empty || accept_call(scanner, "array");
   Array array = is_empty ? read_empty(scanner) : ListReader(scanner).read();
@@ -115,8 +126,7 @@ Array read_array(Scanner& scanner) {
   return array;
 }
 
-Window read_window(Scanner& scanner) {
-  Array starts = read_array(scanner);
+Window read_window(Scanner& scanner, Supply& supply) { Array starts = read_array(scanner, supply);
   scanner.expect(",");
   const int64_t size = read_integer(scanner);
   scanner.expect(")");
@@ -144,7 +154,7 @@ bool array_is_next(Scanner ahead) {
   return !accept_opening(ahead).empty() || ahead.accept_name("array") || ahead.accept_name("empty");
 }
 
-Item read_item(Scanner& scanner) {
+Item read_item(Scanner& scanner, Supply& supply) {
   if (const auto slice = accept_slice(scanner)) return *slice;
   if (scanner.accept("...") || scanner.accept("\u2026") || scanner.accept_name("Ellipsis")) {
     return ellipsis;
@@ -152,8 +162,8 @@ Item read_item(Scanner& scanner) {
   if (scanner.accept_name("None") || scanner.accept_name("newaxis")) return new_axis;
   if (scanner.accept_name("True")) return true;
   if (scanner.accept_name("False")) return false;
-  if (accept_call(scanner, "window")) return read_window(scanner);
-  if (array_is_next(scanner)) return read_array(scanner);
+  if (accept_call(scanner, "window")) return read_window(scanner, supply);
+ if (array_is_next(scanner) || supplied_is_next(scanner, supply)) return read_array(scanner, supply);
   return read_integer(scanner, "an integer, a slice, '...', None, a list or a window");
 }
 
@@ -170,7 +180,7 @@ bool is_enclosed(std::string_view text, char open, char close) {
 
 }  // namespace
 
-Index parse_index(std::string_view text) {
+Index parse_index(std::string_view text, std::span<const Array> arrays) {
   Scanner scanner(text);
   const bool has_brackets = is_enclosed(text, '[', ']');
   const std::string_view inner =
@@ -187,8 +197,8 @@ Index parse_index(std::string_view text) {
                                : "",
                 [&] {
                   if (index.size() == kMaxItems) scanner.reject("at most 128 items");
-                  index.push_back(read_item(scanner));
-                });
+                  index.push_back(read_item(scanner, arrays)); });
+ if (!arrays.empty()) scanner.reject("a '?' for each array");
   return index;
 }
 

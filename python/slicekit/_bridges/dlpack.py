@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from slicekit._bridges import tensors
+
 
 _IMMUTABLE_LIBRARIES = {"jax", "jaxlib", "tensorflow"}
 
@@ -17,21 +17,23 @@ class Traits(NamedTuple):
     is_torch: bool
     is_plain_torch: bool
     is_immutable: bool
+    is_jax_tracer: bool
 
 
 def traits_of(cls: type) -> Traits:
-    torch = sys.modules.get("torch")
+    torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
     is_torch = torch is not None and issubclass(cls, torch.Tensor)
     return Traits(
         is_torch=is_torch,
         is_plain_torch=torch is not None and cls is torch.Tensor,
         is_immutable=any(_library_of(base) in _IMMUTABLE_LIBRARIES for base in cls.__mro__),
+        is_jax_tracer=jax is not None and issubclass(cls, jax.core.Tracer),
     )
 
 
 def export(array: Any) -> object:
-    if traits_of(type(array)).is_torch:
-        tensors.refuse_without_memory(array)
+    if _library_of(type(array)) == "jaxlib" and len(array.sharding.device_set) > 1:
+        raise TypeError("arrays that are distributed over several devices are not supported")
     # Naming the library's own stream spares a wait. Stream 0 is forbidden here; 1 means the same.
     options = (
         {"stream": current_stream(array) or 1} if array.__dlpack_device__()[0] in _ON_CUDA else {}

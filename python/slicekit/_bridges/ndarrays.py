@@ -15,6 +15,12 @@ def refuse_masked(array: object) -> None:
         )
 
 
+def refuse_sparse(array: object) -> None:
+    """NumPy would make it dense, or see it as one object."""
+    if ".sparse" in f".{type(array).__module__}":
+        raise TypeError(f"sparse arrays ({type(array).__name__}) are not supported")
+
+
 def result_class(array: NDArray[Any]) -> type:
     """A matrix cannot have every shape, and a new array is not mapped to a file."""
     return np.ndarray if isinstance(array, np.matrix | np.memmap) else type(array)

@@ -1,45 +1,98 @@
 """PyTorch's tensors whose bits are not the whole story. This module does not import PyTorch."""
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from slicekit import _core
 
 
-def refuse_without_memory(tensor: Any) -> None:
-    torch = sys.modules["torch"]
+def _torch() -> Any:
+    return sys.modules["torch"]
+
+
+def watchers() -> tuple[Callable[[], object], ...]:
+    """One of these is true while PyTorch must see every operation, even on a plain tensor."""
+    engine = _torch()._C
+    # The second is TorchScript's, which PyTorch is removing.
+    return engine._len_torch_dispatch_stack, getattr(engine, "_is_tracing", bool)
+
+
+def is_watched() -> bool:
+    return any(watcher() for watcher in watchers())
+
+
+def records_gradient(tensor: Any) -> bool:
+    return bool(tensor.requires_grad and _torch().is_grad_enabled())
+
+
+def has_tangent(tensor: Any) -> bool:
+    is_batched = _torch()._C._functorch.is_batchedtensor(tensor)  # It cannot be asked.
+    return not is_batched and _torch().autograd.forward_ad.unpack_dual(tensor).tangent is not None
+
+
+def is_transformed(tensor: Any) -> bool:
+    """Inside `torch.func`'s `vmap`, `grad` or `jvp`."""
+    functorch = _torch()._C._functorch
+    return bool(functorch.is_batchedtensor(tensor) or functorch.is_gradtrackingtensor(tensor))
+
+
+def is_differentiated(tensor: Any) -> bool:
+    functorch = _torch()._C._functorch
+    if functorch.is_batchedtensor(tensor):
+        return is_differentiated(functorch.get_unwrapped(tensor))
+    return records_gradient(tensor) or is_transformed(tensor) or has_tangent(tensor)
+
+
+def is_fake(tensor: Any) -> bool:
+    """One of the tensors with no values that `torch.compile` and `torch.export` trace with."""
+    kinds = _torch()._subclasses
+    return isinstance(tensor, kinds.FakeTensor | kinds.functional_tensor.FunctionalTensor)
+
+
+def is_stand_in(tensor: Any) -> bool:
+    """Only an operator can take it."""
+    torch = _torch()
+    is_wrapped = torch._is_functional_tensor(tensor) or torch._C._functorch.is_legacy_batchedtensor(
+        tensor
+    )
+    return bool(is_fake(tensor) or tensor.is_meta or is_wrapped)
+
+
+def why_pytorch_is_needed(tensor: Any) -> str | None:
+    refuse_unsupported(tensor)
+    if is_transformed(tensor):
+        return "the tensor is inside one of torch.func's transforms"
+    if records_gradient(tensor):
+        return "the tensor requires a gradient"
+    if is_stand_in(tensor) or is_watched():
+        return "the tensor is a meta tensor, or is traced by PyTorch"
+    return "the tensor has a forward-mode tangent" if has_tangent(tensor) else None
+
+
+def refuse_unsupported(tensor: Any) -> None:
+    torch = _torch()
     if tensor.is_nested:
         kind = "nested tensors"
     elif tensor.layout != torch.strided:
-        kind = f"tensors with layout {tensor.layout}"
+        kind = f"sparse and other tensors with layout {tensor.layout}"
     elif tensor.is_quantized:
         kind = "quantized tensors"
-    elif tensor.is_meta:
-        kind = "meta tensors"
-    elif torch._C._functorch.is_functorch_wrapped_tensor(tensor):
-        kind = "tensors inside torch.func's transforms"
-    elif type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-        kind = f"tensors of class {type(tensor).__name__}"
-    elif tensor.numel() and not tensor._is_zerotensor() and not tensor.untyped_storage().nbytes():
-        kind = "tensors whose storage has been freed"
-    else:
+    elif type(tensor).__torch_dispatch__ is torch.Tensor.__torch_dispatch__ or is_fake(tensor):
         return
+    elif type(tensor).__module__.startswith("torch.distributed"):
+        kind = f"distributed tensors ({type(tensor).__name__})"
+    else:
+        kind = f"tensors of class {type(tensor).__name__}"
     raise TypeError(f"{kind} are not supported: their elements are not plain strided memory")
 
 
 def plain_tensor(tensor: Any) -> tuple[Any, bool]:
     """A tensor whose bits are its values, and whether that took a copy."""
-    refuse_without_memory(tensor)
-    torch = sys.modules["torch"]
-    if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
-        raise RuntimeError("the tensor has a forward-mode tangent, which slicekit does not record")
     if tensor._is_zerotensor():  # Autograd's zeros, which have no memory.
-        return torch.zeros((), dtype=tensor.dtype).expand(tensor.shape), False
-    if tensor.requires_grad and torch.is_grad_enabled():
-        raise RuntimeError(
-            "the tensor requires a gradient, which slicekit does not record; "
-            "pass tensor.detach(), or call it under torch.no_grad()"
-        )
+        return _torch().zeros((), dtype=tensor.dtype).expand(tensor.shape), False
+    if tensor.numel() and not tensor.untyped_storage().nbytes():
+        raise TypeError("tensors whose storage has been freed are not supported")
     is_lazy = tensor.is_conj() or tensor.is_neg()
     return tensor.detach().resolve_conj().resolve_neg(), is_lazy
 

@@ -1,0 +1,130 @@
+// The verbs as XLA's foreign functions. XLA calls them on its own threads, without the GIL.
+#include "binding/classes.hpp"
+
+#if __has_include(<xla/ffi/api/ffi.h>)
+#include <xla/ffi/api/ffi.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "tensor/host.hpp"
+
+namespace slicekit::python {
+namespace {
+
+namespace ffi = ::xla::ffi;
+
+/// XLA's type for each of `DType::Code` but the last.
+constexpr ffi::DataType kTypes[DType::Opaque] = {
+    ffi::PRED,     ffi::S8,         ffi::S16,    ffi::S32,        ffi::S64, ffi::U8,
+    ffi::U16,      ffi::U32,        ffi::U64,    ffi::F8E4M3FN,   ffi::F8E4M3FNUZ,
+    ffi::F8E5M2,   ffi::F8E5M2FNUZ, ffi::F16,    ffi::BF16,       ffi::F32, ffi::F64,
+    ffi::C64,      ffi::C128};
+
+DType dtype_of(ffi::DataType type) {
+  const auto* found = std::ranges::find(kTypes, type);
+  if (found != std::end(kTypes)) return static_cast<DType::Code>(found - kTypes);
+  return DType::opaque(ffi::ByteWidth(type), static_cast<std::uint16_t>(type));
+}
+
+Array array_in(const ffi::AnyBuffer& buffer, Device device) {
+  const Shape shape(buffer.dimensions().begin(), buffer.dimensions().end());
+  const DType dtype = dtype_of(buffer.element_type());
+  return {buffer.untyped_data(), dtype, shape, Array::contiguous_strides(shape, dtype),
+          Access::ReadWrite, nullptr, device};
+}
+
+/// Gives a verb the result that XLA has allocated.
+class XlaHost final : public Host {
+ public:
+  explicit XlaHost(const Array& result) : result_(result) {}
+
+  Array allocate(const Shape& shape, DType dtype, Device /*device*/, Contents contents) override {
+    if (shape != result_.shape() || dtype != result_.dtype()) {
+      fail<ValueError>("the result has shape ", shape, ", but was compiled with shape ",
+                       result_.shape());
+    }
+    if (contents == Contents::LazyZeros) clear(result_);
+    return result_;
+  }
+
+ private:
+  const Array& result_;
+};
+
+/// The operands are x and the fill for `get`, x and the value for `set`, and the value for `embed`,
+/// and then the index's arrays. For `set`, the result is x's memory.
+void perform(std::string_view verb, std::span<const Array> operands, std::string_view text,
+             const WriteOptions& options, const Array& result) {
+  const Index index = parse_index(text, operands.subspan(verb == "embed" ? 1 : 2));
+  XlaHost host(result);
+  if (verb == "get") get(operands[0], index, {options.mode, &operands[1]}, host);
+  if (verb == "set") set(result, index, operands[1], options, host);
+  if (verb == "embed") embed(operands[0], result.shape(), index, options, host);
+}
+
+ffi::Error handle(Device device, ffi::RemainingArgs buffers, ffi::Result<ffi::AnyBuffer> result,
+                  std::string_view verb, std::string_view index, int64_t reduce, int64_t mode,
+                  bool unique, bool deterministic) try {
+  std::vector<Array> operands;
+  operands.reserve(buffers.size());
+  for (size_t i = 0; i < buffers.size(); ++i)
+    operands.push_back(array_in(*buffers.get<ffi::AnyBuffer>(i), device));
+  perform(verb, operands, index,
+          {static_cast<Reduce>(reduce), static_cast<Mode>(mode), unique, deterministic},
+          array_in(*result, device));
+  return ffi::Error::Success();
+} catch (const std::exception& error) {
+  return ffi::Error::InvalidArgument(error.what());
+}
+
+template <class Binding>
+auto with_arguments(Binding binding) {
+  return std::move(binding)
+      .RemainingArgs()
+      .template Ret<ffi::AnyBuffer>()
+      .template Attr<std::string_view>("verb")
+      .template Attr<std::string_view>("index")
+      .template Attr<int64_t>("reduce")
+      .template Attr<int64_t>("mode")
+      .template Attr<bool>("unique")
+      .template Attr<bool>("deterministic");
+}
+
+XLA_FFI_Error* on_cpu(XLA_FFI_CallFrame* frame) {
+  static const auto* const handler =
+      with_arguments(ffi::Ffi::Bind())
+          .To([](auto... arguments) { return handle(Device{}, arguments...); })
+          .release();
+  return handler->Call(frame);
+}
+
+XLA_FFI_Error* on_cuda(XLA_FFI_CallFrame* frame) {
+  static const auto* const handler =
+      with_arguments(ffi::Ffi::Bind().Ctx<ffi::PlatformStream<void*>>().Ctx<ffi::DeviceOrdinal>())
+          .To([](void* stream, std::int32_t ordinal, auto... arguments) {
+            const StreamScope scope(stream);
+            return handle(Device{Device::Cuda, static_cast<std::uint8_t>(ordinal)}, arguments...);
+          })
+          .release();
+  return handler->Call(frame);
+}
+
+}  // namespace
+
+void bind_xla_handlers(nb::module_& module) {
+  nb::dict handlers;
+  handlers["cpu"] = nb::capsule(reinterpret_cast<void*>(on_cpu));
+  handlers["CUDA"] = nb::capsule(reinterpret_cast<void*>(on_cuda));
+  module.attr("_xla_handlers") = handlers;
+}
+
+}  // namespace slicekit::python
+
+#else
+
+void slicekit::python::bind_xla_handlers(nb::module_& module) {
+  module.attr("_xla_handlers") = nb::dict();
+}
+
+#endif

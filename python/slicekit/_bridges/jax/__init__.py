@@ -1,0 +1,1 @@
+"""The verbs under `jit`, `grad`, `jvp` and `vmap`."""

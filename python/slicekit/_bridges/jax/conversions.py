@@ -1,0 +1,76 @@
+"""A call's other operands as JAX's arrays, or as NumPy's where they are constants."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from slicekit import _core
+from slicekit._bridges.ndarrays import index_array, refuse_masked
+from slicekit._bridges.shared.places import Place, is_mask, place_of
+
+
+def is_traced(operand: Any) -> bool:
+    if isinstance(operand, list | tuple):
+        return any(map(is_traced, operand))
+    return isinstance(operand, jax.core.Tracer)
+
+
+def as_array(operand: Any) -> Any:
+    refuse_masked(operand)
+    array = jnp.asarray(operand)
+    if jnp.issubdtype(array.dtype, jax.dtypes.extended) or jax.dtypes.itemsize_bits(array.dtype) % 8:
+        raise TypeError(f"elements of {array.dtype} are not supported: they must be whole bytes")
+    return array
+
+
+def as_value(value: Any, x: Any, reduce: Any = None) -> Any:
+    """A list or a number is converted as the engine does it for the target x."""
+    is_number = type(value) in (bool, int, float, complex)
+    is_array = is_traced(value) or hasattr(value, "__dlpack__") or (reduce and not is_number)
+    array = as_array(value) if is_array else None
+    # On no elements, the engine only checks the reduction and the types.
+    sample = np.zeros(0, array.dtype) if array is not None else value if is_number else 0
+    _core.set(np.zeros(0, x.dtype), ..., sample, reduce=reduce)
+    if array is None:
+        return _core.updated(np.zeros(np.shape(value), x.dtype), ..., value)
+    # A number that was passed to a jitted function still takes the target's type.
+    return array.astype(x.dtype) if jax.typeof(array).weak_type else array
+
+
+def as_place(index: Any, **options: Any) -> Place:
+    return place_of(index, _as_index_array, **options)
+
+
+def with_masks_listed(place: Place, shape: Any) -> Place:
+    """Positions in place of each constant mask, so that its count is part of the program."""
+    selection = place.resolve(shape)
+    arrays, tokens, listed = iter(place.arrays), [], []
+    for token in place.tokens:
+        parts = [next(arrays)] if "?" in token else []
+        if parts and is_mask(parts[0]) and not is_traced(parts[0]):
+            mask = np.asarray(parts[0])
+            parts = [_narrowed(positions) for positions in mask.nonzero()] if mask.ndim else []
+            token = ",".join("?" * mask.ndim) or str(bool(mask))
+        tokens.append(token)
+        listed += parts
+    unique = place.unique or not selection.may_repeat
+    return place._replace(pattern=",".join(tokens), arrays=listed, unique=unique)
+
+
+def _as_index_array(item: Any) -> Any:
+    if is_traced(item):
+        return jnp.asarray(item)
+    return item if isinstance(item, jax.Array) else _narrowed(index_array(item))
+
+
+def _narrowed(array: Any) -> Any:
+    """JAX would drop the upper bits in silence."""
+    narrow = np.asarray(array).astype(jax.dtypes.canonicalize_dtype(array.dtype))
+    if not np.array_equal(narrow, array):
+        raise OverflowError(
+            f"the index {array[narrow != array][0]} does not fit {narrow.dtype}; "
+            "set jax_enable_x64 for 64-bit indices"
+        )
+    return narrow

@@ -1,0 +1,1 @@
+"""What the bridges to PyTorch and JAX have in common. It imports neither."""

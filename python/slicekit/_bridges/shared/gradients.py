@@ -1,0 +1,107 @@
+"""The gradient rules, in terms of the verbs, so that they can be differentiated again.
+
+`get` and `embed` are each other's transpose. A write is linear in x and the value, or else is made
+so by its `partials`. The value has x's type here: the frameworks differentiate the cast.
+"""
+
+import math
+from typing import Any
+
+from slicekit._bridges.shared.places import Framework, Place
+from slicekit._core import embed, get, updated
+from slicekit._index import Window
+
+
+def transposed_get(gradient: Any, shape: Any, place: Place) -> Any:
+    return embed(gradient, shape, place.index, **place.options)
+
+
+def target_gradient(gradient: Any, place: Place, reduce: str | None) -> Any:
+    """Of a linear write: `reduce` is None or "add"."""
+    return gradient if reduce else updated(gradient, place.index, 0, **place.options)
+
+
+def value_gradient(
+    host: Framework, gradient: Any, shape: Any, place: Place, reduce: str | None
+) -> Any:
+    """Of a linear write, or of `embed`, whose value has `shape`."""
+    part = get(gradient, place.index, mode=place.mode)
+    if reduce is None and _may_repeat(gradient, place):
+        numbers, last = _groups(host, gradient, part, place)
+        part = updated(part, numbers != last, 0)
+    return summed_to(part, shape)
+
+
+def summed_to(array: Any, shape: Any) -> Any:
+    """The transpose of broadcasting."""
+    extra = array.ndim - len(shape)
+    axes = tuple(axis for axis in range(array.ndim) if axis < extra or shape[axis - extra] == 1)
+    is_broadcast = any(not isinstance(n, int) or n != 1 for n in (array.shape[a] for a in axes))
+    return (array.sum(axes) if is_broadcast else array).reshape(shape)
+
+
+def partials(host: Framework, x: Any, place: Place, value: Any, reduce: str) -> tuple[Any, Any]:
+    """Factors p and q, for which the result changes by `updated(p * dx, index, q * dv, "add")`."""
+    before = get(x, place.index, mode=place.mode)
+    value = host.xp.broadcast_to(with_rank(value, before.ndim), before.shape)
+    if reduce != "mul":
+        return _shares_of_extreme(host, x, place, value, reduce)
+    products = updated(host.xp.ones_like(x), place.index, value, reduce="mul", **place.options)
+    if not _may_repeat(x, place):
+        return products, before
+    return products, before * _product_of_others(host, _groups(host, x, value, place)[1], value)
+
+
+def with_rank(value: Any, rank: int) -> Any:
+    """Adds or drops leading axes of length one."""
+    return value.reshape(((1,) * rank + tuple(value.shape))[value.ndim :])
+
+
+def _may_repeat(x: Any, place: Place) -> bool:
+    return not place.unique and place.resolve(x.shape).may_repeat
+
+
+def _groups(host: Framework, x: Any, part: Any, place: Place) -> tuple[Any, Any]:
+    """Each selected element's number, and that of the last one with its target, or -1."""
+    numbers = host.count(math.prod(part.shape), x).reshape(part.shape)
+    blank = host.xp.zeros_like(x, dtype=numbers.dtype)
+    last = updated(blank, place.index, numbers, mode=place.mode)
+    return numbers, get(last, place.index, mode=place.mode, fill=-1)
+
+
+def _product_of_others(host: Framework, groups: Any, factors: Any) -> Any:
+    """It does not divide, so it and all its derivatives are right where factors are zero."""
+    order = host.xp.argsort(groups.reshape(-1), stable=True)
+    groups, ordered = get(groups.reshape(-1), order), get(factors.reshape(-1), order)
+    others = _running_product(host, groups, ordered, -1) * _running_product(host, groups, ordered, 1)
+    return embed(others, others.shape, order, unique=True).reshape(factors.shape)
+
+
+def _running_product(host: Framework, groups: Any, factors: Any, direction: int) -> Any:
+    """Of the factors on one side of each, within its group. Each round doubles the reach."""
+    length = int(groups.shape[0])
+
+    def from_group(array: Any, distance: int) -> Any:
+        shifted = Window(direction * distance, length)
+        is_same = get(groups, shifted, mode="drop", fill=-2) == groups
+        return host.xp.where(is_same, get(array, shifted, mode="drop"), 1)
+
+    products = from_group(factors, 1)
+    for power in range(length.bit_length()):
+        products = products * from_group(products, 2**power)
+    return products
+
+
+def _shares_of_extreme(
+    host: Framework, x: Any, place: Place, value: Any, reduce: str
+) -> tuple[Any, Any]:
+    def ties(array: Any, extreme: Any) -> Any:
+        is_tied = (array == extreme) | ((array != array) & (extreme != extreme))
+        # Sixteen bits would stop counting at 256.
+        return host.cast(is_tied, host.xp.promote_types(x.dtype, host.xp.float32))
+
+    result = updated(x, place.index, value, reduce=reduce, **place.options)
+    x_ties, value_ties = ties(x, result), ties(value, get(result, place.index, mode=place.mode))
+    counts = updated(x_ties, place.index, value_ties, reduce="add", **place.options)
+    value_shares = value_ties / get(counts, place.index, mode=place.mode, fill=1)
+    return host.cast(x_ties / counts, x.dtype), host.cast(value_shares, x.dtype)

@@ -1,0 +1,144 @@
+"""An index taken apart into what a framework's operator can carry: text, integers and arrays."""
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from slicekit import _core
+from slicekit._index import Window
+
+_CONSTANTS = {"...": Ellipsis, "None": None, "True": True, "False": False}
+
+
+class Framework(Protocol):
+    """What the shared rules need besides the verbs, where the frameworks spell it differently."""
+
+    @property
+    def xp(self) -> Any:
+        """The module with `where`, `argsort` and so on."""
+
+    def cast(self, array: Any, dtype: Any) -> Any: ...
+
+    def move_axes(self, array: Any, sources: Any, destinations: Any) -> Any: ...
+
+    def count(self, length: int, like: Any) -> Any:
+        """0, 1, 2, ... on the device of `like`."""
+
+    def map(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Any:
+        """The stacked results for each position on the arrays' first axis."""
+
+
+class Selection(NamedTuple):
+    """An index as the engine has resolved it against a shape."""
+
+    shape: tuple[Any, ...]
+    walks: tuple[tuple[int | None, int], ...]
+    """For each axis of the result, the array's axis that it steps along, and the step."""
+    origin: tuple[int, ...]
+    table_begin: int
+    table_end: int
+    """The result's axes between these two have the shape of the index's arrays."""
+    is_strided: bool
+    has_lone_mask: bool
+    may_repeat: bool
+
+
+class Place(NamedTuple):
+    """An index with its options.
+
+    Exported programs store `pattern`, so its form must stay. It has an item between commas: `...`,
+    `None`, `True`, `False`, `#` for an integer, `?` for an array, a slice such as `#::#`, or a
+    window as its start and size, `?+#` or `#+#`.
+    """
+
+    pattern: str
+    integers: Sequence[Any]
+    arrays: Sequence[Any]
+    mode: Any = "raise"
+    unique: bool = False
+    deterministic: bool = False
+
+    @property
+    def tokens(self) -> list[str]:
+        return self.pattern.split(",") if self.pattern else []
+
+    @property
+    def index(self) -> tuple[Any, ...]:  # type: ignore[override]
+        supplies = {"#": iter(self.integers), "?": iter(self.arrays)}
+        return tuple(_item_for(token, supplies) for token in self.tokens)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """For the verbs that write."""
+        return {"mode": self.mode, "unique": self.unique, "deterministic": self.deterministic}
+
+    def described(self, shapes: Sequence[Sequence[Any]] | None = None) -> "Place":
+        """The same with a `Spec` for each array, of its own shape or the one that is given."""
+        shapes = [array.shape for array in self.arrays] if shapes is None else shapes
+        pairs = zip(shapes, self.arrays, strict=True)
+        return self._replace(arrays=[_core.Spec(known(shape), a.dtype) for shape, a in pairs])
+
+    def resolve(self, shape: Sequence[Any], value_shape: Sequence[Any] | None = None) -> Selection:
+        """Raises what can be told from shapes alone. A mask's count is None."""
+        place = self.described()
+        if not all(type(integer) is int for integer in self.integers):
+            # A symbolic integer must not be read. Any other places the axes just as well.
+            place = place._replace(integers=[1] * len(self.integers))
+            shape, value_shape = [None] * len(shape), None
+        value_shape = None if value_shape is None else known(value_shape)
+        return Selection(*_core._resolve(known(shape), place.index, self.mode, value_shape))
+
+
+def known(shape: Sequence[Any]) -> list[int | None]:
+    """None stands for a symbolic length."""
+    return [length if type(length) is int else None for length in shape]
+
+
+def is_mask(array: Any) -> bool:
+    return str(array.dtype).endswith("bool")
+
+
+def place_of(index: Any, convert: Callable[[Any], Any], symbols: Any = (), **options: Any) -> Place:
+    """`convert` makes the framework's array of a list or of any array. Instances of `symbols` are
+    integers whose values must not be read."""
+    integers: list[Any] = []
+    arrays: list[Any] = []
+
+    def integer(value: Any) -> str:
+        integers.append(value if isinstance(value, symbols) else _clamped(value))
+        return "#"
+
+    def integer_or_array(value: Any) -> str:
+        is_array = hasattr(value, "__dlpack__") or not hasattr(value, "__index__")
+        if not is_array and not isinstance(value, bool | np.bool_):
+            return integer(value)
+        arrays.append(convert(value))
+        return "?"
+
+    def token(item: Any) -> str:
+        if isinstance(item, slice):
+            bounds = (item.start, item.stop, item.step)
+            return ":".join("" if bound is None else integer(bound) for bound in bounds)
+        if isinstance(item, Window):
+            return f"{integer_or_array(item.starts)}+{integer(item.size)}"
+        names = [name for name, constant in _CONSTANTS.items() if item is constant]
+        return names[0] if names else integer_or_array(item)
+
+    pattern = ",".join(map(token, index if isinstance(index, tuple) else (index,)))
+    return Place(pattern, integers, arrays, **options)
+
+
+def _clamped(value: Any) -> int:
+    """PyTorch keeps the integers below -2**62 for its symbols. No axis is that long."""
+    integer = operator.index(value)
+    return integer if -(2**62) < integer < 2**62 else (2**62 - 1) * (1 if integer > 0 else -1)
+
+
+def _item_for(token: str, supplies: dict[str, Iterator[Any]]) -> Any:
+    if ":" in token:
+        return slice(*(next(supplies[part]) if part else None for part in token.split(":")))
+    if "+" in token:
+        return Window(*(next(supplies[part]) for part in token.split("+")))
+    return next(supplies[token]) if token in supplies else _CONSTANTS[token]

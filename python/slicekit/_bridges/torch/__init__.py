@@ -1,0 +1,1 @@
+"""The verbs under autograd, `torch.func`, `torch.compile` and `torch.export`."""

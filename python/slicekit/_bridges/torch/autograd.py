@@ -1,0 +1,96 @@
+"""The verbs as nodes of autograd's graph."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from slicekit import _core
+from slicekit._bridges.shared import batching
+from slicekit._bridges.shared.places import Place
+from slicekit._bridges.torch.calls import Call, Updated
+from slicekit._bridges.torch.framework import host
+
+
+def save(ctx: Any, call: Call, place: Place, operands: Sequence[Any]) -> None:
+    """PyTorch keeps the tensors, so that it notices a later write into any of them."""
+    kept = operands if call.keeps_operands else ()
+    ctx.call, ctx.place, ctx.kept_count = call, place._replace(arrays=()), len(kept)
+    ctx.is_real = [operand is None or not operand.is_complex() for operand in operands]
+    ctx.save_for_backward(*kept, *place.arrays)
+
+
+def gradients_of(ctx: Any, wanted: Sequence[bool], gradient: Any) -> list[Any]:
+    """One for each operand. Autograd casts them, but not from complex to real."""
+    results = ctx.call.backward(*_saved(ctx), wanted, gradient)
+    return [
+        (result.real if is_real and result.is_complex() else result) if is_wanted else None
+        for result, is_wanted, is_real in zip(results, wanted, ctx.is_real, strict=False)
+    ]
+
+
+def _saved(ctx: Any) -> tuple[Place, Sequence[Any]]:
+    tensors = ctx.saved_tensors
+    return ctx.place._replace(arrays=tensors[ctx.kept_count :]), tensors[: ctx.kept_count]
+
+
+class _Step:
+    """What is not a tensor, in one object that `torch.func` does not look into."""
+
+    def __init__(self, call: Call, place: Place) -> None:
+        self.call, self.place, self.array_count = call, place._replace(arrays=()), len(place.arrays)
+
+    def split(self, tensors: Sequence[Any]) -> tuple[Place, Sequence[Any]]:
+        count = len(tensors) - self.array_count
+        return self.place._replace(arrays=tensors[count:]), tensors[:count]
+
+
+class Verb(torch.autograd.Function):  # type: ignore[misc]
+    """Also serves forward mode and `torch.func`, which an operator's own formula does not."""
+
+    @staticmethod
+    def forward(step: _Step, *tensors: Any) -> Any:
+        place, operands = step.split(tensors)
+        return step.call.run(place, *operands)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+        step, *tensors = inputs
+        place, operands = step.split(tensors)
+        save(ctx, step.call, place, operands)
+        ctx.save_for_forward(*operands[: ctx.kept_count], *place.arrays)
+        ctx.is_differentiable = output.is_floating_point() or output.is_complex()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Any) -> tuple[Any, ...]:
+        results = gradients_of(ctx, ctx.needs_input_grad[1:], gradient)
+        return None, *results, *[None] * (len(ctx.needs_input_grad) - 1 - len(results))
+
+    @staticmethod
+    def jvp(ctx: Any, _: None, *tangents: Any) -> Any:
+        if not ctx.is_differentiable:
+            return None
+        return ctx.call.forward(*_saved(ctx), *tangents[: len(ctx.is_real)])
+
+    @staticmethod
+    def vmap(_: Any, axes: Sequence[int | None], step: _Step, *tensors: Any) -> tuple[Any, int]:
+        return step.call.batched(batching.batch_of(host, *step.split(tensors), axes[1:]))
+
+
+class Set(torch.autograd.Function):  # type: ignore[misc]
+    """A linear write in place."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Any, value: Any, call: Updated, place: Place) -> Any:
+        save(ctx, call, place, (x, value))
+        _core.set(x, place.index, value, reduce=call.reduce, **place.options)
+        ctx.mark_dirty(x)
+        return x
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Any) -> tuple[Any, ...]:
+        return *gradients_of(ctx, ctx.needs_input_grad, gradient), None, None
+
+
+def record(call: Call, place: Place, *operands: Any) -> Any:
+    return Verb.apply(_Step(call, place), *operands, *place.arrays)

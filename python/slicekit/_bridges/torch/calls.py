@@ -1,0 +1,103 @@
+"""A call of each verb, without its tensors: how it runs, and how PyTorch transforms it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import torch
+
+from slicekit import _core
+from slicekit._bridges.shared import batching, gradients
+from slicekit._bridges.shared.places import Place
+from slicekit._bridges.torch.framework import host
+
+
+@dataclass
+class Get:
+    """Its operands are x and the fill."""
+
+    shape: Sequence[int]
+    name: ClassVar[str] = "get"
+    keeps_operands: ClassVar[bool] = False
+
+    def run(self, place: Place, x: Any, fill: Any) -> Any:
+        return _core.get(x, place.index, mode=place.mode, fill=0 if fill is None else fill)
+
+    def backward(self, place: Place, _: Any, wanted: Sequence[bool], gradient: Any) -> Any:
+        return gradients.transposed_get(gradient, self.shape, _for_gradient(place)), None
+
+    def forward(self, place: Place, _: Any, dx: Any, dfill: Any) -> Any:
+        return _core.get(dx, place.index, mode=place.mode)
+
+    def batched(self, batch: batching.Batch) -> tuple[Any, int]:
+        return batching.get(batch)
+
+
+@dataclass
+class Embed:
+    """Its operand is the value."""
+
+    shape: Sequence[int]
+    value_shape: Sequence[int]
+    name: ClassVar[str] = "embed"
+    keeps_operands: ClassVar[bool] = False
+
+    def run(self, place: Place, value: Any) -> Any:
+        return _core.embed(value, self.shape, place.index, **place.options)
+
+    def backward(self, place: Place, _: Any, wanted: Sequence[bool], gradient: Any) -> Any:
+        return (gradients.value_gradient(host, gradient, self.value_shape, place, "add"),)
+
+    def forward(self, place: Place, _: Any, dvalue: Any) -> Any:
+        return self.run(place, dvalue)
+
+    def batched(self, batch: batching.Batch) -> tuple[Any, int]:
+        return batching.embed(batch, self.shape), 0
+
+
+@dataclass
+class Updated:
+    """Its operands are x and the value."""
+
+    reduce: Any
+    value_shape: Sequence[int]
+    name: ClassVar[str] = "updated"
+
+    @property
+    def keeps_operands(self) -> bool:
+        return self.reduce not in (None, "add")
+
+    def run(self, place: Place, x: Any, value: Any) -> Any:
+        return _core.updated(x, place.index, value, reduce=self.reduce, **place.options)
+
+    def backward(self, place: Place, kept: Any, wanted: Sequence[bool], gradient: Any) -> Any:
+        place = _for_gradient(place)
+        if self.keeps_operands:
+            p, q = self._partials(place, *kept)
+            part = _core.get(gradient, place.index, mode=place.mode) * q.conj()
+            return gradient * p.conj(), gradients.summed_to(part, self.value_shape)
+        dx = gradients.target_gradient(gradient, place, self.reduce) if wanted[0] else None
+        if not wanted[1]:
+            return dx, None
+        return dx, gradients.value_gradient(host, gradient, self.value_shape, place, self.reduce)
+
+    def forward(self, place: Place, kept: Any, dx: Any, dvalue: Any) -> Any:
+        if not self.keeps_operands:
+            return self.run(place, dx, dvalue)
+        p, q = self._partials(place, *kept)
+        change = q * gradients.with_rank(dvalue, q.ndim)
+        return _core.updated(p * dx, place.index, change, reduce="add", **place.options)
+
+    def batched(self, batch: batching.Batch) -> tuple[Any, int]:
+        return batching.write(_core.updated, batch, self.reduce), 0
+
+    def _partials(self, place: Place, x: Any, value: Any) -> tuple[Any, Any]:
+        return gradients.partials(host, x, place, value.to(x.dtype), self.reduce)
+
+
+Call = Get | Embed | Updated
+
+
+def _for_gradient(place: Place) -> Place:
+    is_asked_for = place.deterministic or torch.are_deterministic_algorithms_enabled()
+    return place._replace(deterministic=is_asked_for)

@@ -1,0 +1,115 @@
+"""The verbs for tensors that PyTorch is differentiating or tracing. Other calls never come here."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from slicekit._bridges import outputs, tensors
+from slicekit._bridges.shared.handover import box_of, filling_mask
+from slicekit._bridges.shared.places import Place
+from slicekit._bridges.torch import autograd, operators
+from slicekit._bridges.torch.calls import Call, Embed, Get, Updated
+from slicekit._bridges.torch.conversions import as_place, as_tensor, as_value
+
+
+def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any = 0) -> Any:
+    if out is not None:
+        return outputs.get(x, index, out=out, mode=mode, fill=fill)
+    x, place = as_tensor(x), as_place(index, mode=mode)
+    if tensors.is_fake(x) and (box := box_of(place, x.shape, place.resolve(x.shape))):
+        return x[box.slices].flip(box.flips).reshape(box.selected).contiguous()
+    has_fill = mode == "drop" and not (type(fill) is int and fill == 0)
+    fill = as_value(fill, x) if has_fill else None
+    if has_fill and (tensors.records_gradient(fill) or tensors.has_tangent(fill)):
+        raise ValueError("fill is a constant: it cannot have a gradient")
+    return _perform(Get(x.shape), place, x, fill)
+
+
+def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
+    value, place = as_tensor(value), _write_place(index, **options)
+    lengths = shape if hasattr(shape, "__len__") else [shape]
+    shape = [n if isinstance(n, torch.SymInt) else operator.index(n) for n in lengths]
+    if tensors.is_fake(value) and (box := box_of(place, shape, place.resolve(shape, value.shape))):
+        result = value.new_zeros(shape)
+        result[box.slices] = box.arranged(torch, value)
+        return result
+    return _perform(Embed(shape, value.shape), place, value)
+
+
+def updated(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -> Any:
+    x = as_tensor(x)
+    return _updated(x, _write_place(index, **options), as_value(value, x, reduce), reduce)
+
+
+def set(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -> None:
+    if not isinstance(x, torch.Tensor):
+        raise TypeError(
+            f"the target is a {type(x).__name__}, which cannot take what PyTorch is tracing or "
+            "differentiating; make it a torch.Tensor"
+        )
+    x, place, value = as_tensor(x), _write_place(index, **options), as_value(value, x, reduce)
+    if _write_by_pytorch(x, place, value, reduce):
+        return
+    call = Updated(reduce, value.shape)
+    # torch.func.functionalize knows only PyTorch's own writes.
+    is_functional = torch._is_functional_tensor(x)
+    if not (is_functional or tensors.is_differentiated(x) or tensors.is_differentiated(value)):
+        torch.ops.slicekit.set.default(x, value, reduce, *place)
+    elif not call.keeps_operands and _can_record_in_place(x, (x, value, *place.arrays)):
+        autograd.Set.apply(x, value, call, place)
+    else:
+        # The copies are what the gradient reads, after x and any value inside it have changed.
+        operands = (x.clone(), value.clone()) if call.keeps_operands else (x, value)
+        x.copy_(_perform(call, place, *operands))
+
+
+def _write_place(
+    index: Any, *, mode: Any = "raise", unique: Any = False, deterministic: Any = False
+) -> Place:
+    return as_place(index, mode=mode, unique=bool(unique), deterministic=bool(deterministic))
+
+
+def _updated(x: Any, place: Place, value: Any, reduce: Any) -> Any:
+    mask = filling_mask(place, x, value, reduce)
+    if mask is not None and tensors.is_transformed(mask):  # Or a batch would go one by one.
+        return torch.where(mask.to(x.device), value.to(x.dtype), x).contiguous()
+    if tensors.is_fake(x):
+        result = x.clone(memory_format=torch.contiguous_format)
+        if _write_by_pytorch(result, place, value, reduce):
+            return result
+    return _perform(Updated(reduce, value.shape), place, x, value)
+
+
+def _write_by_pytorch(x: Any, place: Place, value: Any, reduce: Any) -> bool:
+    """Does the write, and says so, if it is one that PyTorch's compiler is better at."""
+    if not tensors.is_fake(x) or reduce is not None:
+        return False
+    selection = place.resolve(x.shape, value.shape)
+    if (mask := filling_mask(place, x, value, reduce)) is not None:
+        x.copy_(torch.where(mask.to(x.device), value.to(x.dtype), x))
+    elif box := box_of(place, x.shape, selection):
+        x[box.slices] = box.arranged(torch, value)
+    else:
+        return False
+    return True
+
+
+def _perform(call: Call, place: Place, *operands: Any) -> Any:
+    given = [tensor for tensor in (*operands, *place.arrays) if tensor is not None]
+    is_traced = tensors.is_watched() or any(map(tensors.is_stand_in, given))
+    if is_traced and not any(map(_needs_function, given)):
+        return operators.dispatch(call, place, *operands)
+    return autograd.record(call, place, *operands)
+
+
+def _can_record_in_place(x: Any, operands: Sequence[Any]) -> bool:
+    """PyTorch refuses some leaves and views only after a custom function has written them."""
+    if x._base is not None or (x.is_leaf and x.requires_grad) or tensors.is_watched():
+        return False
+    return not any(tensors.is_stand_in(t) or _needs_function(t) for t in operands)
+
+
+def _needs_function(tensor: Any) -> bool:
+    return tensors.is_transformed(tensor) or tensors.has_tangent(tensor)

@@ -1,0 +1,145 @@
+"""The operators, and whatever traces a program with them."""
+
+import io
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from torch.fx.experimental.proxy_tensor import make_fx
+
+import slicekit as sk
+import slicekit.torch
+from kinds import KINDS, REDUCTIONS, SHAPE, arrays_in, every_verb, operands, with_arrays
+from slicekit import s
+from slicekit._bridges.shared.places import place_of
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+
+
+@pytest.fixture(autouse=True)
+def fresh_compiler():
+    torch.compiler.reset()
+
+
+def inputs_for(rng, kind):
+    x, value = (torch.tensor(array, requires_grad=True) for array in operands(rng, kind))
+    return x, value, [torch.tensor(array) for array in arrays_in(KINDS[kind][0])]
+
+
+def with_gradients(results, leaves):
+    return results, torch.autograd.grad(sum((r * r).sum() for r in results), leaves)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_opcheck(rng, kind):
+    index, mode = KINDS[kind]
+    x, value, _ = inputs_for(rng, kind)
+    place, ops = place_of(index, torch.tensor, mode=mode), torch.ops.slicekit
+    # Each kind meets one reduction here; the next test takes every pair.
+    reduce = REDUCTIONS[list(KINDS).index(kind) % len(REDUCTIONS)]
+    for op, arguments in [
+        (ops.get, (x, None)),
+        (ops.embed, (value, SHAPE)),
+        (ops.updated, (x, value, reduce)),
+        (ops.set, (x.detach(), value.detach(), reduce)),
+    ]:
+        assert set(torch.library.opcheck(op, (*arguments, *place)).values()) == {"SUCCESS"}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_compile_every_verb(rng, kind):
+    index, mode = KINDS[kind]
+
+    def verbs(x, value, arrays):
+        target, own = x * 1, with_arrays(index, arrays)
+        sk.set(target, own, value, mode=mode)
+        return *every_verb(x, value, own, mode), target
+
+    inputs = inputs_for(rng, kind)
+    compiled = torch.compile(verbs, fullgraph=True, backend="aot_eager")
+    torch.testing.assert_close(*(with_gradients(f(*inputs), inputs[:2]) for f in (compiled, verbs)))
+
+
+def decode(cache, new, positions):
+    rows = torch.arange(cache.shape[0])
+    sk.set(cache, s[rows, sk.window(positions, 1)], new)
+    return sk.get(cache, s[:, :0:-2]) + 1, sk.get(cache, s[[0, -1], ..., cache.shape[2] - 1 :])
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_inductor_writes_an_input_in_place(dynamic):
+    compiled = torch.compile(decode, fullgraph=True, dynamic=dynamic)
+    for batch, length in [(3, 8), (4, 11)][: 1 + dynamic]:
+        ours, theirs = torch.zeros(batch, length, 2), torch.zeros(batch, length, 2)
+        rest = torch.randn(batch, 1, 2), torch.arange(batch) + 4
+        with torch.compiler.set_stance("fail_on_recompile" if batch == 4 else "default"):
+            torch.testing.assert_close((compiled(ours, *rest), ours), (decode(theirs, *rest), theirs))
+    with pytest.raises(IndexError, match="window start 104 is out of bounds"):
+        compiled(ours, rest[0], rest[1] + 100)
+    assert torch.equal(ours, theirs)
+
+
+def test_the_first_call_may_be_a_compiled_one():
+    code = """if True:
+        import slicekit as sk, torch
+        flip = torch.compile(lambda x: sk.get(x, sk.s[[1, 0]]), fullgraph=True, backend="eager")
+        assert flip(torch.arange(2)).tolist() == [1, 0]"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_numbers_lists_and_numpy_arrays_under_compile():
+    rows = np.array([1, 1])
+
+    def mixed(x, step, number):
+        y = sk.updated(x, s[step, [0, step]], [1, 2])
+        sk.set(y, s[rows, sk.window(step, 2)], number, reduce="add")
+        return sk.get(y, s[range(2), step:], mode="drop", fill=number), sk.get(rows, s[:1])
+
+    compiled = torch.compile(mixed, fullgraph=True, backend="aot_eager")
+    for arguments in [(1, 0.5), (2, 1.5), (0, 2.5)]:
+        x = torch.randn(3, 4)
+        torch.testing.assert_close(compiled(x, *arguments), mixed(x, *arguments))
+
+
+class Model(torch.nn.Module):
+    def forward(self, x, starts):
+        return sk.get(x, s[::-1, sk.window(starts, 2)]), sk.updated(x, s[x.shape[0] - 1, starts], 0)
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_export_with_a_dynamic_batch(strict):
+    starts = torch.tensor([2, 0, 2])
+    shapes = {"x": {0: torch.export.Dim.DYNAMIC}, "starts": None}
+    program = torch.export.export(
+        Model(), (torch.ones(5, 4), starts), dynamic_shapes=shapes, strict=strict
+    )
+    stored = io.BytesIO()
+    torch.export.save(program, stored)
+    x = torch.randn(7, 4, requires_grad=True)
+    models = torch.export.load(stored).module(), Model()
+    torch.testing.assert_close(*(with_gradients(model(x, starts), x) for model in models))
+
+
+def test_stored_operator_calls_keep_their_meaning():
+    x, rows = torch.arange(24).reshape(2, 3, 4), torch.tensor([1, 9])
+    call = ("None,...,#::#,True,?+#", [-1, -2, 2], [rows], "drop", False, False)
+    result = torch.ops.slicekit.get(x, torch.tensor(-1), *call)
+    assert torch.equal(result, sk.get(x, s[None, ..., -1::-2, True, sk.window(rows, 2)], mode="drop", fill=-1))
+
+
+def test_a_tracer_of_real_tensors_records_the_call():
+    traced = make_fx(lambda x: sk.get(x, s[::-2]))(torch.zeros(3))
+    assert traced(torch.arange(3.0)).tolist() == [2, 0]
+
+
+def test_meta_tensors():
+    result = sk.get(torch.empty(5, 7, device="meta"), s[[0, 1], sk.window([0, 0], 3)])
+    assert (result.shape, result.is_meta) == ((2, 3), True)
+
+
+def test_a_write_traced_without_gradients_does_not_drop_them():
+    graph = make_fx(lambda x, value: sk.set(x, [0], value))(torch.zeros(2), torch.ones(1))
+    with pytest.raises(RuntimeError, match="cannot record one"):
+        graph(torch.zeros(2), torch.ones(1, requires_grad=True))
