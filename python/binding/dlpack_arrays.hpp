@@ -12,7 +12,7 @@ struct Producer {
   nb::object type;                           ///< Kept, so that its address is never reused.
   const DLPackExchangeAPI* table = nullptr;  ///< The C functions, if the class offers them.
   bool is_torch = false;
-  bool is_plain_torch = false;  ///< `torch.Tensor` itself, which cannot wrap other tensors.
+  bool is_plain_torch = false;  ///< `Tensor` or `Parameter`, which wrap no other tensors.
   bool is_immutable = false;    ///< JAX exports its arrays with no read-only flag.
   bool is_jax_tracer = false;
 };

@@ -5,6 +5,7 @@
 #include "binding/classes.hpp"
 #include "binding/errors.hpp"
 #include "binding/index.hpp"
+#include "binding/pytorch.hpp"
 #include "binding/tensor_object.hpp"
 #include "binding/verbs.hpp"
 #include "cpu/targets.hpp"
@@ -15,9 +16,17 @@ namespace {
 
 using Verb = nb::object (*)(const Call&);
 
-/// `verb`, or the framework's own if an operand needs that.
+bool is_in_autograd(nb::handle object) {
+  if (PyArray_CheckExact(object.ptr()) || is_tensor(object)) return false;
+  const Producer* producer = producer_of(object);
+  return producer != nullptr && producer->is_torch && pytorch::records_gradient(object);
+}
+
+/// `kVerb`, or the framework's own if an operand needs that.
 template <Verb kVerb, const char* kName>
 nb::object or_framework(const Call& call) {
+  // The commonest case is found first, because an exception takes microseconds.
+  if (call.positional > 0 && is_in_autograd(call.arguments[0])) return delegate("torch.verbs", kName, call);
   const char* module = nullptr;
   try {
     return kVerb(call);

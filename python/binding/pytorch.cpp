@@ -17,6 +17,7 @@ struct Library {
   }
 
   nb::object engine = nb::module_::import_("torch._C");
+  nb::object is_grad_enabled = engine.attr("is_grad_enabled");
   nb::object increment_version = engine.attr("_increment_version");
   nb::tuple watchers = nb::borrow<nb::tuple>(bridge("tensors", "watchers")());
   nb::object forward_names = nb::module_::import_("torch.autograd.forward_ad").attr("__dict__");
@@ -50,9 +51,15 @@ bool lacks_storage(nb::handle tensor, const DLTensor& exported) {
 
 }  // namespace
 
+bool records_gradient(nb::handle tensor) {
+  const Library& torch = Library::instance();
+  return is_true(PyObject_GetAttr(tensor.ptr(), torch.requires_grad)) &&
+         is_true(PyObject_CallNoArgs(torch.is_grad_enabled.ptr()));
+}
+
 bool needs_inspection(nb::handle tensor) {
   const Library& torch = Library::instance();
-  return may_have_tangents(torch) || is_true(PyObject_GetAttr(tensor.ptr(), torch.requires_grad)) ||
+  return may_have_tangents(torch) || records_gradient(tensor) ||
          is_true(PyObject_CallMethodNoArgs(tensor.ptr(), torch.is_neg)) || is_watched(torch);
 }
 

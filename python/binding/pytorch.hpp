@@ -8,6 +8,8 @@
 // checks are the quick part of finding them; `slicekit._bridges.tensors` has the rest.
 namespace slicekit::python::pytorch {
 
+bool records_gradient(nb::handle tensor);
+
 /// Before the export. False only if the tensor's values are all that PyTorch cares about.
 bool needs_inspection(nb::handle tensor);
 

@@ -25,7 +25,7 @@ def traits_of(cls: type) -> Traits:
     is_torch = torch is not None and issubclass(cls, torch.Tensor)
     return Traits(
         is_torch=is_torch,
-        is_plain_torch=torch is not None and cls is torch.Tensor,
+        is_plain_torch=torch is not None and cls in (torch.Tensor, torch.nn.Parameter),
         is_immutable=any(_library_of(base) in _IMMUTABLE_LIBRARIES for base in cls.__mro__),
         is_jax_tracer=jax is not None and issubclass(cls, jax.core.Tracer),
     )

@@ -1,5 +1,6 @@
 """PyTorch's tensors whose bits are not the whole story. This module does not import PyTorch."""
 
+import functools
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -11,6 +12,7 @@ def _torch() -> Any:
     return sys.modules["torch"]
 
 
+@functools.cache
 def watchers() -> tuple[Callable[[], object], ...]:
     """One of these is true while PyTorch must see every operation, even on a plain tensor."""
     engine = _torch()._C
@@ -19,7 +21,8 @@ def watchers() -> tuple[Callable[[], object], ...]:
 
 
 def is_watched() -> bool:
-    return any(watcher() for watcher in watchers())
+    count_modes, is_tracing = watchers()
+    return bool(count_modes() or is_tracing())
 
 
 def records_gradient(tensor: Any) -> bool:

@@ -3,13 +3,14 @@
 import operator
 from typing import Any, NoReturn
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 
 from slicekit._bridges.jax import rules  # noqa: F401
 from slicekit._bridges.jax.conversions import as_array, as_place, as_value, with_masks_listed
 from slicekit._bridges.jax.primitives import bind, embed_p, get_p, updated_p
-from slicekit._bridges.shared.handover import Box, box_of, filling_mask
+from slicekit._bridges.shared.handover import Box, box_of, filling_mask, is_small
 from slicekit._bridges.shared.places import Place
 
 
@@ -43,9 +44,8 @@ def updated(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: An
     place, box = _write_place(x.shape, index, value, **options)
     if (mask := filling_mask(place, x, value, reduce)) is not None:
         return jnp.where(mask, value.astype(x.dtype), x)
-    if box and reduce is None and all(part.step == 1 for part in box.slices):
-        starts = [part.start for part in box.slices]
-        return lax.dynamic_update_slice(x, box.arranged(jnp, value.astype(x.dtype)), starts)
+    if box and reduce is None and _is_better_fused(box.shape, x):
+        return x.at[box.slices].set(box.arranged(jnp, value.astype(x.dtype)))
     return bind(updated_p, place, x, value, shape=x.shape, reduce=reduce)
 
 
@@ -53,10 +53,15 @@ def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
     value = as_array(value)
     shape = tuple(map(operator.index, shape if hasattr(shape, "__len__") else [shape]))
     place, box = _write_place(shape, index, value, **options)
-    if box:
+    if box and _is_better_fused(shape, value):
         gaps = [(s.start, n - s.stop, s.step - 1) for s, n in zip(box.slices, shape, strict=True)]
         return lax.pad(box.arranged(jnp, value), jnp.zeros((), value.dtype), gaps)
     return bind(embed_p, place, value, shape=shape)
+
+
+def _is_better_fused(written: tuple[int, ...], like: Any) -> bool:
+    """XLA's static reads are as fast as the engine's, but on the CPU its large writes are not."""
+    return is_small(written, like.dtype.itemsize) or jax.default_backend() != "cpu"
 
 
 def _write_place(

@@ -13,6 +13,8 @@ from slicekit._index import Window
 
 
 def transposed_get(gradient: Any, shape: Any, place: Place) -> Any:
+    if place.is_everything:
+        return gradient
     return embed(gradient, shape, place.index, **place.options)
 
 

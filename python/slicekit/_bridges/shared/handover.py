@@ -1,10 +1,17 @@
 """Resolved slices in the terms of a framework's own operations, which its compiler can fuse."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from slicekit._bridges.shared.gradients import with_rank
 from slicekit._bridges.shared.places import Place, Selection, is_mask
+
+
+_SMALL_BYTES = 256 * 1024
+"""Below this, a call out of compiled code costs more than a better kernel saves."""
+
+_LONG_RUN_BYTES = 256
 
 
 class Box(NamedTuple):
@@ -16,10 +23,25 @@ class Box(NamedTuple):
     selected: tuple[int, ...]
     """The shape of the same elements in the result."""
 
+    def has_long_runs(self, shape: Sequence[int], element_bytes: int) -> bool:
+        """In a contiguous array of `shape`. Any compiler copies those at the speed of memory."""
+        run = element_bytes
+        for axis in reversed(range(len(shape))):
+            if self.shape[axis] > 1 and (self.slices[axis].step > 1 or axis in self.flips):
+                break
+            run *= self.shape[axis]
+            if self.shape[axis] < shape[axis]:
+                break
+        return run >= _LONG_RUN_BYTES
+
     def arranged(self, xp: Any, value: Any) -> Any:
         """A value for the selection, as one for the box."""
         stretched = xp.broadcast_to(with_rank(value, len(self.selected)), self.selected)
         return xp.flip(stretched.reshape(self.shape), self.flips)
+
+
+def is_small(shape: Sequence[int], element_bytes: int) -> bool:
+    return math.prod(shape) * element_bytes < _SMALL_BYTES
 
 
 def box_of(place: Place, shape: Sequence[Any], selection: Selection) -> Box | None:

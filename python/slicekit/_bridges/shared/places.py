@@ -70,6 +70,10 @@ class Place(NamedTuple):
         return tuple(_item_for(token, supplies) for token in self.tokens)
 
     @property
+    def is_everything(self) -> bool:
+        return not self.pattern.strip(":.,")
+
+    @property
     def options(self) -> dict[str, Any]:
         """For the verbs that write."""
         return {"mode": self.mode, "unique": self.unique, "deterministic": self.deterministic}

@@ -44,22 +44,26 @@ class _Step:
         count = len(tensors) - self.array_count
         return self.place._replace(arrays=tensors[count:]), tensors[:count]
 
+    def run(self, tensors: Sequence[Any]) -> Any:
+        place, operands = self.split(tensors)
+        return self.call.run(place, *operands)
+
+
+def _prepare(ctx: Any, step: _Step, tensors: Sequence[Any], output: Any) -> None:
+    place, operands = step.split(tensors)
+    save(ctx, step.call, place, operands)
+    ctx.save_for_forward(*operands[: ctx.kept_count], *place.arrays)
+    ctx.is_differentiable = output.is_floating_point() or output.is_complex()
+
 
 class Verb(torch.autograd.Function):  # type: ignore[misc]
-    """Also serves forward mode and `torch.func`, which an operator's own formula does not."""
+    """Also serves forward mode, which an operator's own formula does not."""
 
     @staticmethod
-    def forward(step: _Step, *tensors: Any) -> Any:
-        place, operands = step.split(tensors)
-        return step.call.run(place, *operands)
-
-    @staticmethod
-    def setup_context(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
-        step, *tensors = inputs
-        place, operands = step.split(tensors)
-        save(ctx, step.call, place, operands)
-        ctx.save_for_forward(*operands[: ctx.kept_count], *place.arrays)
-        ctx.is_differentiable = output.is_floating_point() or output.is_complex()
+    def forward(ctx: Any, step: _Step, *tensors: Any) -> Any:
+        output = step.run(tensors)
+        _prepare(ctx, step, tensors, output)
+        return output
 
     @staticmethod
     def backward(ctx: Any, gradient: Any) -> tuple[Any, ...]:
@@ -71,6 +75,18 @@ class Verb(torch.autograd.Function):  # type: ignore[misc]
         if not ctx.is_differentiable:
             return None
         return ctx.call.forward(*_saved(ctx), *tangents[: len(ctx.is_real)])
+
+    
+class TransformedVerb(Verb):
+    """The form that `torch.func` needs, which PyTorch is slower to call."""
+
+    @staticmethod
+    def forward(step: _Step, *tensors: Any) -> Any:  # type: ignore[override]
+        return step.run(tensors)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+        _prepare(ctx, inputs[0], inputs[1:], output)
 
     @staticmethod
     def vmap(_: Any, axes: Sequence[int | None], step: _Step, *tensors: Any) -> tuple[Any, int]:
@@ -93,4 +109,5 @@ class Set(torch.autograd.Function):  # type: ignore[misc]
 
 
 def record(call: Call, place: Place, *operands: Any) -> Any:
-    return Verb.apply(_Step(call, place), *operands, *place.arrays)
+    function = TransformedVerb if torch._C._are_functorch_transforms_active() else Verb
+    return function.apply(_Step(call, place), *operands, *place.arrays)

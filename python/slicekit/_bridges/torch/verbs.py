@@ -7,9 +7,9 @@ from typing import Any
 import torch
 
 from slicekit._bridges import outputs, tensors
-from slicekit._bridges.shared.handover import box_of, filling_mask
+from slicekit._bridges.shared.handover import filling_mask
 from slicekit._bridges.shared.places import Place
-from slicekit._bridges.torch import autograd, operators
+from slicekit._bridges.torch import autograd, handover, operators, quick
 from slicekit._bridges.torch.calls import Call, Embed, Get, Updated
 from slicekit._bridges.torch.conversions import as_place, as_tensor, as_value
 
@@ -17,9 +17,11 @@ from slicekit._bridges.torch.conversions import as_place, as_tensor, as_value
 def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any = 0) -> Any:
     if out is not None:
         return outputs.get(x, index, out=out, mode=mode, fill=fill)
+    if mode == "raise" and (result := quick.get(x, index)) is not None:
+        return result
     x, place = as_tensor(x), as_place(index, mode=mode)
-    if tensors.is_fake(x) and (box := box_of(place, x.shape, place.resolve(x.shape))):
-        return x[box.slices].flip(box.flips).reshape(box.selected).contiguous()
+    if tensors.is_fake(x) and (result := handover.get(x, place)) is not None:
+        return result
     has_fill = mode == "drop" and not (type(fill) is int and fill == 0)
     fill = as_value(fill, x) if has_fill else None
     if has_fill and (tensors.records_gradient(fill) or tensors.has_tangent(fill)):
@@ -31,16 +33,20 @@ def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
     value, place = as_tensor(value), _write_place(index, **options)
     lengths = shape if hasattr(shape, "__len__") else [shape]
     shape = [n if isinstance(n, torch.SymInt) else operator.index(n) for n in lengths]
-    if tensors.is_fake(value) and (box := box_of(place, shape, place.resolve(shape, value.shape))):
-        result = value.new_zeros(shape)
-        result[box.slices] = box.arranged(torch, value)
+    if tensors.is_fake(value) and (result := handover.embed(value, shape, place)) is not None:
         return result
     return _perform(Embed(shape, value.shape), place, value)
 
 
 def updated(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -> Any:
     x = as_tensor(x)
-    return _updated(x, _write_place(index, **options), as_value(value, x, reduce), reduce)
+    place, value = _write_place(index, **options), as_value(value, x, reduce)
+    if tensors.is_fake(x) and (result := handover.updated(x, place, value, reduce)) is not None:
+        return result
+    mask = filling_mask(place, x, value, reduce)
+    if mask is not None and tensors.is_transformed(mask):  # Or a batch would go one by one.
+        return torch.where(mask.to(x.device), value.to(x.dtype), x).contiguous()
+    return _perform(Updated(reduce, value.shape), place, x, value)
 
 
 def set(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -> None:
@@ -50,7 +56,7 @@ def set(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -
             "differentiating; make it a torch.Tensor"
         )
     x, place, value = as_tensor(x), _write_place(index, **options), as_value(value, x, reduce)
-    if _write_by_pytorch(x, place, value, reduce):
+    if tensors.is_fake(x) and handover.set(x, place, value, reduce):
         return
     call = Updated(reduce, value.shape)
     # torch.func.functionalize knows only PyTorch's own writes.
@@ -69,31 +75,6 @@ def _write_place(
     index: Any, *, mode: Any = "raise", unique: Any = False, deterministic: Any = False
 ) -> Place:
     return as_place(index, mode=mode, unique=bool(unique), deterministic=bool(deterministic))
-
-
-def _updated(x: Any, place: Place, value: Any, reduce: Any) -> Any:
-    mask = filling_mask(place, x, value, reduce)
-    if mask is not None and tensors.is_transformed(mask):  # Or a batch would go one by one.
-        return torch.where(mask.to(x.device), value.to(x.dtype), x).contiguous()
-    if tensors.is_fake(x):
-        result = x.clone(memory_format=torch.contiguous_format)
-        if _write_by_pytorch(result, place, value, reduce):
-            return result
-    return _perform(Updated(reduce, value.shape), place, x, value)
-
-
-def _write_by_pytorch(x: Any, place: Place, value: Any, reduce: Any) -> bool:
-    """Does the write, and says so, if it is one that PyTorch's compiler is better at."""
-    if not tensors.is_fake(x) or reduce is not None:
-        return False
-    selection = place.resolve(x.shape, value.shape)
-    if (mask := filling_mask(place, x, value, reduce)) is not None:
-        x.copy_(torch.where(mask.to(x.device), value.to(x.dtype), x))
-    elif box := box_of(place, x.shape, selection):
-        x[box.slices] = box.arranged(torch, value)
-    else:
-        return False
-    return True
 
 
 def _perform(call: Call, place: Place, *operands: Any) -> Any:
