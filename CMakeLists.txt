@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24...3.31)
-project(slicekit VERSION 0.1.0 DESCRIPTION "A tensor slicing engine" LANGUAGES CXX)
+project(slicekit VERSION 0.2.0 DESCRIPTION "A tensor slicing engine" LANGUAGES CXX)
 
 option(SLICEKIT_PYTHON "Build the Python module instead of installing the C++ library" OFF)
 option(SLICEKIT_TESTS "Build the C++ tests and the example" OFF)

@@ -46,7 +46,9 @@ def main() -> None:
     for name in ("PyTorch", "slicekit"):
         batches = Batches(images, uses_slicekit=name == "slicekit")
         start = time.perf_counter()
-        epochs[name] = list(DataLoader(batches, None, num_workers=2, multiprocessing_context="fork"))
+        epochs[name] = list(
+            DataLoader(batches, None, num_workers=2, multiprocessing_context="fork")
+        )
         print(f"{name:9}{COUNT} images in {(time.perf_counter() - start) * 1e3:.0f} ms")
     assert all(map(torch.equal, epochs["slicekit"], epochs["PyTorch"]))
 

@@ -35,7 +35,9 @@ class Layer(nn.Module):
         self.mix = nn.Sequential(nn.LayerNorm(size), nn.Linear(size, size), nn.GELU())
 
     def forward(self, x: Tensor, cache: Tensor, positions: Tensor, write: Write) -> Tensor:
-        queries, keys, values = self.project(x).unflatten(2, (3, HEADS, WIDTH)).permute(2, 0, 3, 1, 4)
+        queries, keys, values = (
+            self.project(x).unflatten(2, (3, HEADS, WIDTH)).permute(2, 0, 3, 1, 4)
+        )
         write(cache[0], positions, keys)
         write(cache[1], positions, values)
         places = positions[:, None] + torch.arange(x.shape[1])

@@ -39,6 +39,9 @@ set_target_properties(slicekit _core PROPERTIES CXX_VISIBILITY_PRESET hidden INT
 target_link_options(_core PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=200
   --param=max-inline-insns-auto=80>)
 
+# An RPATH, unlike a RUNPATH, lets the interpreter's own apply too. Under conda the system's older
+# libstdc++ would otherwise be loaded first, and PyTorch's import would then fail.
+target_link_options(_core PRIVATE LINKER:--disable-new-dtags)
 set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN)
 install(TARGETS _core LIBRARY DESTINATION slicekit COMPONENT python)
 get_target_property(hwy_type hwy::hwy TYPE)

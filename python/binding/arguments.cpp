@@ -18,9 +18,8 @@ std::string_view text_in(nb::handle object) {
 /// Where `object` is among `names`, or -1.
 int find_name(nb::handle object, std::span<const char* const> names) {
   const std::string_view text = text_in(object);
-  const auto found = std::ranges::find_if(names, [&](const char* name) {
-    return text.starts_with(name[0]) && name == text;
-  });
+  const auto found = std::ranges::find_if(
+      names, [&](const char* name) { return text.starts_with(name[0]) && name == text; });
   return found == names.end() ? -1 : static_cast<int>(found - names.begin());
 }
 

@@ -26,8 +26,9 @@ Producer study(nb::handle type) {
   const auto has = [&](const char* trait) { return nb::cast<bool>(traits.attr(trait)); };
   // The table's quick export has no read-only flag, so only PyTorch, which has none either, uses
   // it.
-  return {nb::borrow(type), has("is_torch") ? exchange_table(type) : nullptr, has("is_torch"),
-          has("is_plain_torch"), has("is_immutable"), has("is_jax_tracer")};
+  return {nb::borrow(type),    has("is_torch") ? exchange_table(type) : nullptr,
+          has("is_torch"),     has("is_plain_torch"),
+          has("is_immutable"), has("is_jax_tracer")};
 }
 
 /// The capsule is never renamed as consumed, so it frees the export when it goes.
@@ -125,18 +126,27 @@ DLDataType dlpack_type_of(DType dtype) {
           static_cast<std::uint8_t>(dtype.size() * 8), 1};
 }
 
+const Producer* latest_producer = nullptr;
+
 const Producer* producer_of(nb::handle object) {
   // Never destroyed: its references must not be dropped after Python has gone.
   static auto& known = *new std::unordered_map<PyObject*, Producer>;
+
   const nb::handle type = object.type();
-  if (const auto found = known.find(type.ptr()); found != known.end()) return &found->second;
+  if (is_latest_producer(object)) return latest_producer;
+  if (const auto found = known.find(type.ptr()); found != known.end()) {
+    // NumPy's arrays and tensors speak DLPack too, but have ways of their own.
+    if (found->second.is_torch) latest_producer = &found->second;
+    return &found->second;
+  }
   if (!nb::hasattr(type, "__dlpack__")) return nullptr;
   Producer producer = study(type);
   return &known.try_emplace(type.ptr(), std::move(producer)).first->second;
 }
 
 bool export_quickly(nb::handle object, const Producer& producer, DLTensor& tensor) {
-  if (producer.table == nullptr || producer.table->dltensor_from_py_object_no_sync == nullptr) return false;
+  if (producer.table == nullptr || producer.table->dltensor_from_py_object_no_sync == nullptr)
+    return false;
   if (producer.table->dltensor_from_py_object_no_sync(object.ptr(), &tensor) == 0) return true;
   PyErr_Clear();  // The slow way names the cause.
   return false;
@@ -144,15 +154,17 @@ bool export_quickly(nb::handle object, const Producer& producer, DLTensor& tenso
 
 Export export_array(nb::handle object, const Producer& producer) {
   Export exported{};
-  return export_quickly(object, producer, exported.tensor) ? exported : export_by_capsule(object, producer);
+  return export_quickly(object, producer, exported.tensor) ? exported
+                                                           : export_by_capsule(object, producer);
 }
 
 Array borrow_export(const Export& exported) {
   const DLTensor& tensor = exported.tensor;
   const Device device = device_of(tensor.device);
   const DType dtype = dtype_of(tensor.dtype);
-  const Shape shape(tensor.shape, tensor.shape + tensor.ndim);
-  Strides strides = tensor.strides ? Strides() : Array::contiguous_strides(shape, dtype);
+  const std::span<const int64_t> shape(tensor.shape, tensor.ndim);
+  Strides strides;
+  if (!tensor.strides) strides = Array::contiguous_strides({shape.begin(), shape.end()}, dtype);
   for (int axis = strides.size(); axis < tensor.ndim; ++axis) {
     // A lone element's stride may be anything, even a number that would overflow.
     strides.push_back(shape[axis] > 1 ? tensor.strides[axis] * dtype.size() : 0);

@@ -19,6 +19,13 @@ struct Producer {
 
 DLDataType dlpack_type_of(DType dtype);
 
+/// The class of PyTorch's that was seen last. Comparing with it saves small calls several lookups.
+extern const Producer* latest_producer;
+
+inline bool is_latest_producer(nb::handle object) {
+  return latest_producer != nullptr && latest_producer->type.is(object.type());
+}
+
 /// Null if `object` does not speak DLPack.
 const Producer* producer_of(nb::handle object);
 

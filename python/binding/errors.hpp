@@ -10,7 +10,8 @@ namespace slicekit::python {
 /// that framework's bridge; to any other caller it is an error.
 struct NeedsFramework : RuntimeError {
   NeedsFramework(const char* module, std::string_view reason)
-      : RuntimeError(joined(reason, ", which only get, set, updated and embed pass on; call one of ",
+      : RuntimeError(joined(reason,
+                            ", which only get, set, updated and embed pass on; call one of ",
                             "those, or give slicekit the plain values")),
         bridge_module(module) {}
 

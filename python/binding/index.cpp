@@ -132,6 +132,8 @@ void PythonIndex::add_unusual(nb::handle item) {
     const int64_t size = to_integer(checked(PyObject_GetAttr(item.ptr(), size_name)));
     index_.emplace_back(PyLong_CheckExact(starts.ptr()) ? window(to_integer(starts), size)
                                                         : window(to_array(starts), size));
+  } else if (is_latest_producer(item)) {
+    index_.emplace_back(std::in_place_type<Array>, operands_.emplace_back(item).array());
   } else if (!PyArray_Check(item.ptr()) && PyIndex_Check(item.ptr()) &&
              !PyArray_IsScalar(item.ptr(), Bool) && !Operand::is_array(item)) {
     index_.emplace_back(to_integer(item));

@@ -2,10 +2,12 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
+
 #include "binding/classes.hpp"
 #include "binding/errors.hpp"
 #include "binding/index.hpp"
-#include "binding/pytorch.hpp"
+
 #include "binding/tensor_object.hpp"
 #include "binding/verbs.hpp"
 #include "cpu/targets.hpp"
@@ -16,17 +18,18 @@ namespace {
 
 using Verb = nb::object (*)(const Call&);
 
-bool is_in_autograd(nb::handle object) {
-  if (PyArray_CheckExact(object.ptr()) || is_tensor(object)) return false;
-  const Producer* producer = producer_of(object);
-  return producer != nullptr && producer->is_torch && pytorch::records_gradient(object);
+/// Whichever of the keywords names the first array, it is among the arguments.
+bool is_for_pytorch(const Call& call) {
+  if (call.positional > 0) return Operand::is_watched_by_pytorch(call.arguments[0]);
+  return call.keywords != nullptr &&
+         std::any_of(call.arguments, call.arguments + PyTuple_GET_SIZE(call.keywords),
+                     Operand::is_watched_by_pytorch);
 }
 
 /// `kVerb`, or the framework's own if an operand needs that.
 template <Verb kVerb, const char* kName>
 nb::object or_framework(const Call& call) {
-  // The commonest case is found first, because an exception takes microseconds.
-  if (call.positional > 0 && is_in_autograd(call.arguments[0])) return delegate("torch.verbs", kName, call);
+  if (is_for_pytorch(call)) return delegate("torch.verbs", kName, call);
   const char* module = nullptr;
   try {
     return kVerb(call);
@@ -55,23 +58,27 @@ constexpr char kEmbed[] = "embed";
 
 // The first line of each text, up to "--", is the signature that `inspect` shows.
 PyMethodDef verbs[] = {
-    verb<or_framework<get, kGet>>(kGet,
-              "get(x, index, *, out=None, mode='raise', fill=0)\n--\n\n"
-              "Return the selected elements as a new C-contiguous array of x's own library.\n\n"
-              "With `out` (exact shape and dtype, any strides), write them there and return it.\n"
-              "`mode` says what a position outside its axis means for index arrays and windows:\n"
-              "'raise', 'clip', 'wrap', or 'drop', which reads `fill`."),
-    verb<or_framework<set, kSet>>(kSet,
+    verb<or_framework<get, kGet>>(
+        kGet,
+        "get(x, index, *, out=None, mode='raise', fill=0)\n--\n\n"
+        "Return the selected elements as a new C-contiguous array of x's own library.\n\n"
+        "With `out` (exact shape and dtype, any strides), write them there and return it.\n"
+        "`mode` says what a position outside its axis means for index arrays and windows:\n"
+        "'raise', 'clip', 'wrap', or 'drop', which reads `fill`."),
+    verb<or_framework<set, kSet>>(
+        kSet,
         "set(x, index, value, *, reduce=None, mode='raise', unique=False, "
         "deterministic=False)\n--\n\n"
         "Write `value`, broadcast and cast as NumPy does, into the selected elements of x.\n\n"
         "The last write to a repeated target wins. With `reduce` ('add', 'mul', 'min' or\n"
         "'max') they all count. `unique=True` promises that no target is repeated."),
-    verb<or_framework<updated, kUpdated>>(kUpdated,
-                  "updated(x, index, value, *, reduce=None, mode='raise', unique=False, "
-                  "deterministic=False)\n--\n\n"
-                  "Return a C-contiguous copy of x with the change that `set` would make."),
-    verb<or_framework<embed, kEmbed>>(kEmbed,
+    verb<or_framework<updated, kUpdated>>(
+        kUpdated,
+        "updated(x, index, value, *, reduce=None, mode='raise', unique=False, "
+        "deterministic=False)\n--\n\n"
+        "Return a C-contiguous copy of x with the change that `set` would make."),
+    verb<or_framework<embed, kEmbed>>(
+        kEmbed,
         "embed(value, shape, index, *, mode='raise', unique=False, deterministic=False)\n--\n\n"
         "Return zeros of `shape` with `value` added at `index`: the gradient of `get`."),
     verb<shape>(

@@ -4,8 +4,14 @@
 #include "binding/pytorch.hpp"
 
 namespace slicekit::python {
+bool Operand::is_watched_by_pytorch(nb::handle object) {
+  if (PyArray_CheckExact(object.ptr()) || is_tensor(object)) return false;
+  const Producer* producer = producer_of(object);
+  return producer != nullptr && producer->is_torch && pytorch::is_watching(object);
+}
+
 Array Operand::borrow() {
-  if (PyArray_Check(source_.ptr())) return borrow_ndarray(source_);
+  if (!is_latest_producer(source_) && PyArray_Check(source_.ptr())) return borrow_ndarray(source_);
   if (is_tensor(source_)) return tensor_in(source_).array();
   producer_ = producer_of(source_);
   if (producer_ != nullptr) return borrow_foreign();
@@ -18,9 +24,9 @@ Array Operand::borrow() {
 Array Operand::borrow_foreign() {
   if (producer_->is_jax_tracer) throw NeedsFramework("jax.verbs", "the array is traced by JAX");
   Export exported{};
-  const bool is_plain = producer_->is_plain_torch && !pytorch::needs_inspection(source_) &&
+  const bool is_plain = producer_->is_plain_torch &&
                         export_quickly(source_, *producer_, exported.tensor) &&
-                        !pytorch::is_misdescribed(source_, exported.tensor);
+                        !pytorch::needs_inspection(source_, exported.tensor, is_unwatched_);
   if (!is_plain && producer_->is_torch) {
     const nb::tuple resolved = pytorch::plain_tensor(source_);
     source_ = resolved[0];

@@ -11,12 +11,16 @@ namespace slicekit::python {
 class Operand {
  public:
   /// What is no array, such as a list, goes through `numpy.asarray`.
-  explicit Operand(nb::handle object) : source_(nb::borrow(object)), array_(borrow()) {}
+  explicit Operand(nb::handle object, bool is_unwatched = false)
+      : source_(nb::borrow(object)), is_unwatched_(is_unwatched), array_(borrow()) {}
 
   /// True for NumPy's arrays, tensors and DLPack's producers.
   static bool is_array(nb::handle object) {
     return PyArray_Check(object.ptr()) || is_tensor(object) || producer_of(object);
   }
+
+  /// The constructor does not ask this, because once for a call is enough.
+  static bool is_watched_by_pytorch(nb::handle object);
 
   const Array& array() const { return array_; }
   nb::handle object() const { return source_; }
@@ -65,6 +69,7 @@ class Operand {
   DLDataType foreign_type_{};
   bool is_resolved_copy_ = false;
   bool is_converted_ = false;
+  bool is_unwatched_;  // The caller has asked `is_watched_by_pytorch`.
   Array array_;
 };
 

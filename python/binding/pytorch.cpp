@@ -21,24 +21,26 @@ struct Library {
   nb::object increment_version = engine.attr("_increment_version");
   nb::tuple watchers = nb::borrow<nb::tuple>(bridge("tensors", "watchers")());
   nb::object forward_names = nb::module_::import_("torch.autograd.forward_ad").attr("__dict__");
-  PyObject* current_level = interned("_current_level");
-  PyObject* requires_grad = interned("requires_grad");
-  PyObject* is_neg = interned("is_neg");
-  PyObject* is_conj = interned("is_conj");
+  nb::object current_level = nb::steal(interned("_current_level"));
+
+  // Found once, which halves the time of asking a tensor.
+  nb::object requires_grad = engine.attr("TensorBase").attr("requires_grad");
+  nb::object is_neg = engine.attr("TensorBase").attr("is_neg");
+  nb::object is_conj = engine.attr("TensorBase").attr("is_conj");
 };
 
 bool is_true(PyObject* result) { return PyObject_IsTrue(checked(result).ptr()) == 1; }
 
 /// True inside `torch.autograd.forward_ad.dual_level()`.
 bool may_have_tangents(const Library& torch) {
-  PyObject* level = PyDict_GetItem(torch.forward_names.ptr(), torch.current_level);
+  PyObject* level = PyDict_GetItem(torch.forward_names.ptr(), torch.current_level.ptr());
   return level == nullptr || PyLong_AsLong(level) >= 0;
 }
 
-bool is_watched(const Library& torch) {
-  return std::any_of(torch.watchers.begin(), torch.watchers.end(), [](nb::handle watcher) {
-    return is_true(PyObject_CallNoArgs(watcher.ptr()));
-  });
+bool records_gradient(const Library& torch, nb::handle tensor) {
+  PyObject* property = torch.requires_grad.ptr();
+  return is_true(Py_TYPE(property)->tp_descr_get(property, tensor.ptr(), nullptr)) &&
+         is_true(PyObject_CallNoArgs(torch.is_grad_enabled.ptr()));
 }
 
 /// A tensor with no storage is exported with its offset for an address. Few real ones are so low.
@@ -51,22 +53,24 @@ bool lacks_storage(nb::handle tensor, const DLTensor& exported) {
 
 }  // namespace
 
-bool records_gradient(nb::handle tensor) {
+bool is_watching(nb::handle tensor) {
   const Library& torch = Library::instance();
-  return is_true(PyObject_GetAttr(tensor.ptr(), torch.requires_grad)) &&
-         is_true(PyObject_CallNoArgs(torch.is_grad_enabled.ptr()));
+  const auto is_on = [](nb::handle watcher) { return is_true(PyObject_CallNoArgs(watcher.ptr())); };
+  return records_gradient(torch, tensor) ||
+         std::any_of(torch.watchers.begin(), torch.watchers.end(), is_on);
 }
 
-bool needs_inspection(nb::handle tensor) {
+bool needs_inspection(nb::handle tensor, const DLTensor& exported, bool is_unwatched) {
   const Library& torch = Library::instance();
-  return may_have_tangents(torch) || records_gradient(tensor) ||
-         is_true(PyObject_CallMethodNoArgs(tensor.ptr(), torch.is_neg)) || is_watched(torch);
-}
-
-bool is_misdescribed(nb::handle tensor, const DLTensor& exported) {
-  return lacks_storage(tensor, exported) ||
-         (exported.dtype.code == kDLComplex &&
-          is_true(PyObject_CallMethodNoArgs(tensor.ptr(), Library::instance().is_conj)));
+  const auto is = [&](const nb::object& method) {
+    return is_true(PyObject_CallOneArg(method.ptr(), tensor.ptr()));
+  };
+  const int code = exported.dtype.code;
+  if (lacks_storage(tensor, exported)) return true;
+  if (code == kDLBool) return false;
+  if (is(torch.is_neg) || (code == kDLComplex && is(torch.is_conj))) return true;
+  return code != kDLInt && code != kDLUInt &&
+         (may_have_tangents(torch) || (!is_unwatched && records_gradient(torch, tensor)));
 }
 
 nb::tuple plain_tensor(nb::handle tensor) {
@@ -75,6 +79,9 @@ nb::tuple plain_tensor(nb::handle tensor) {
   return nb::borrow<nb::tuple>(bridge("tensors", "plain_tensor")(tensor));
 }
 
-void note_write(nb::handle tensor) { Library::instance().increment_version(nb::make_tuple(tensor)); }
+void note_write(nb::handle tensor) {
+  const nb::object tensors = checked(PyTuple_Pack(1, tensor.ptr()));
+  checked(PyObject_CallOneArg(Library::instance().increment_version.ptr(), tensors.ptr()));
+}
 
 }  // namespace slicekit::python::pytorch

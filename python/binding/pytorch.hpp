@@ -8,13 +8,12 @@
 // checks are the quick part of finding them; `slicekit._bridges.tensors` has the rest.
 namespace slicekit::python::pytorch {
 
-bool records_gradient(nb::handle tensor);
+/// True if PyTorch records what is done with `tensor`, for a gradient or for a trace.
+bool is_watching(nb::handle tensor);
 
-/// Before the export. False only if the tensor's values are all that PyTorch cares about.
-bool needs_inspection(nb::handle tensor);
-
-/// After the export: true for a tensor that is lazily conjugated, or has no storage.
-bool is_misdescribed(nb::handle tensor, const DLTensor& exported);
+/// False only if the exported bits are all there is to the tensor. `is_unwatched` saves a
+/// question if `is_watching` has been asked.
+bool needs_inspection(nb::handle tensor, const DLTensor& exported, bool is_unwatched);
 
 /// A tensor whose bits are its values, and whether that took a copy. Throws NeedsFramework for one
 /// that PyTorch is differentiating or tracing.

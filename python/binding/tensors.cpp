@@ -1,5 +1,6 @@
 #include "binding/tensors.hpp"
 
+#include "binding/pytorch.hpp"
 #include "binding/value.hpp"
 #include "graph/state.hpp"
 #include "tensor/operands.hpp"
@@ -32,6 +33,8 @@ Array retyped(const Array& array, DType dtype, Access access, std::shared_ptr<vo
 
 Tensor to_tensor(nb::handle object) {
   if (is_tensor(object)) return tensor_in(object);
+  if (Operand::is_watched_by_pytorch(object))
+    pytorch::plain_tensor(object);  // It throws the reason.
   const std::shared_ptr<Operand> operand(new Operand(object), Release());
   operand->join_stream();
   const Array& array = operand->array();

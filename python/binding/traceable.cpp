@@ -19,7 +19,7 @@ nb::object make_class() {
   static PyMemberDef members[] = {
       {"__vectorcalloffset__", T_PYSSIZET, offsetof(VerbObject, call), READONLY, nullptr},
       {"__weaklistoffset__", T_PYSSIZET, offsetof(VerbObject, weak_references), READONLY, nullptr},
-{"__dictoffset__", T_PYSSIZET, offsetof(VerbObject, attributes), READONLY, nullptr},
+      {"__dictoffset__", T_PYSSIZET, offsetof(VerbObject, attributes), READONLY, nullptr},
       {}};
   static PyGetSetDef properties[] = {
       {"__dict__", PyObject_GenericGetDict, nullptr, nullptr, nullptr}, {}};

@@ -13,10 +13,11 @@ constexpr const char* kWriteNames[] = {"x",    "index",  "value",        "reduce
                                        "mode", "unique", "deterministic"};
 
 /// The array that a verb's result is like; empty for a `Tensor`. It is looked at before the index,
-/// because reading a framework's symbolic integer would fix its value.
+/// because reading a framework's symbolic integer would fix its value. The verbs are not
+/// called with one that PyTorch is watching.
 struct Subject : Deferred<Operand> {
   explicit Subject(nb::handle object) {
-    if (!is_tensor(object)) emplace(object);
+    if (!is_tensor(object)) emplace(object, true);
   }
 };
 

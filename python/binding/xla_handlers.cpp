@@ -16,10 +16,9 @@ namespace ffi = ::xla::ffi;
 
 /// XLA's type for each of `DType::Code` but the last.
 constexpr ffi::DataType kTypes[DType::Opaque] = {
-    ffi::PRED,     ffi::S8,         ffi::S16,    ffi::S32,        ffi::S64, ffi::U8,
-    ffi::U16,      ffi::U32,        ffi::U64,    ffi::F8E4M3FN,   ffi::F8E4M3FNUZ,
-    ffi::F8E5M2,   ffi::F8E5M2FNUZ, ffi::F16,    ffi::BF16,       ffi::F32, ffi::F64,
-    ffi::C64,      ffi::C128};
+    ffi::PRED, ffi::S8,  ffi::S16,      ffi::S32,        ffi::S64,    ffi::U8,         ffi::U16,
+    ffi::U32,  ffi::U64, ffi::F8E4M3FN, ffi::F8E4M3FNUZ, ffi::F8E5M2, ffi::F8E5M2FNUZ, ffi::F16,
+    ffi::BF16, ffi::F32, ffi::F64,      ffi::C64,        ffi::C128};
 
 DType dtype_of(ffi::DataType type) {
   const auto* found = std::ranges::find(kTypes, type);
@@ -30,8 +29,8 @@ DType dtype_of(ffi::DataType type) {
 Array array_in(const ffi::AnyBuffer& buffer, Device device) {
   const Shape shape(buffer.dimensions().begin(), buffer.dimensions().end());
   const DType dtype = dtype_of(buffer.element_type());
-  return {buffer.untyped_data(), dtype, shape, Array::contiguous_strides(shape, dtype),
-          Access::ReadWrite, nullptr, device};
+  return {buffer.untyped_data(), dtype,   shape, Array::contiguous_strides(shape, dtype),
+          Access::ReadWrite,     nullptr, device};
 }
 
 /// Gives a verb the result that XLA has allocated.

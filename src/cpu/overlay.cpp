@@ -65,6 +65,8 @@ byte* end_after(const Sweep& sweep, const Nest& nest, int64_t tiles) {
 }  // namespace
 
 void overlay(const Nest& nest, const Array& out, const byte* background_bytes) {
+  if (nest.bytes_written() == out.size_in_bytes() && nest.operation.reduce == Reduce::None)
+    return run(nest);
   const Background background(out, background_bytes);
   byte* out_end = out.bytes() + out.size_in_bytes();
   const auto in_two_passes = [&] {

@@ -8,6 +8,7 @@
 #include "cpu/direct.hpp"
 #include "cpu/mask_table.hpp"
 #include "cpu/sharing.hpp"
+#include "cpu/small_tables.hpp"
 
 namespace slicekit::cpu {
 namespace {
@@ -173,7 +174,7 @@ bool run(const TablePlan& plan, const TableOptions& options) {
       return done == plan.entries || TableRun(rest_of(plan, done), options).run();
     }
   }
-  return TableRun(plan, options).run();
+  return try_small_table(plan) || TableRun(plan, options).run();
 }
 
 Description describe(const TablePlan& plan) {

@@ -126,7 +126,8 @@ Array read_array(Scanner& scanner, Supply& supply) {
   return array;
 }
 
-Window read_window(Scanner& scanner, Supply& supply) { Array starts = read_array(scanner, supply);
+Window read_window(Scanner& scanner, Supply& supply) {
+  Array starts = read_array(scanner, supply);
   scanner.expect(",");
   const int64_t size = read_integer(scanner);
   scanner.expect(")");
@@ -163,7 +164,8 @@ Item read_item(Scanner& scanner, Supply& supply) {
   if (scanner.accept_name("True")) return true;
   if (scanner.accept_name("False")) return false;
   if (accept_call(scanner, "window")) return read_window(scanner, supply);
- if (array_is_next(scanner) || supplied_is_next(scanner, supply)) return read_array(scanner, supply);
+  if (array_is_next(scanner) || supplied_is_next(scanner, supply))
+    return read_array(scanner, supply);
   return read_integer(scanner, "an integer, a slice, '...', None, a list or a window");
 }
 
@@ -197,8 +199,9 @@ Index parse_index(std::string_view text, std::span<const Array> arrays) {
                                : "",
                 [&] {
                   if (index.size() == kMaxItems) scanner.reject("at most 128 items");
-                  index.push_back(read_item(scanner, arrays)); });
- if (!arrays.empty()) scanner.reject("a '?' for each array");
+                  index.push_back(read_item(scanner, arrays));
+                });
+  if (!arrays.empty()) scanner.reject("a '?' for each array");
   return index;
 }
 

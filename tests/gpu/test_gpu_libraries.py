@@ -68,3 +68,17 @@ def test_offsets_past_32_bits():
     x = torch.zeros(32769, 65536, dtype=torch.uint8, device="cuda")
     sk.set(x, s[[32768], 1::2], 7)
     assert sk.get(x, s[::-1])[0].sum().item() == x.sum().item() == 7 * 32768
+
+
+def test_autograd_and_compile():
+    x, rows = torch.ones(3, device="cuda", requires_grad=True), torch.tensor([2, 2], device="cuda")
+    for pick in (sk.get, torch.compile(lambda x, rows: sk.get(x, rows), fullgraph=True)):
+        assert torch.autograd.grad(pick(x, rows).sum(), x)[0].tolist() == [0, 0, 2]
+
+
+def test_jit():
+    put = LIBRARIES["jax"][0]
+    gradient = jax.jit(jax.grad(lambda x, rows: sk.get(sk.updated(x, rows[:1], 0), rows).sum()))
+    assert gradient(put(np.ones(3, "f4")), put(np.int32([0, 2, 2]))).tolist() == [0, 0, 2]
+    with pytest.raises(jax.errors.JaxRuntimeError, match="index 7"):
+        gradient(put(np.ones(3, "f4")), put(np.int32([0, 2, 7]))).block_until_ready()

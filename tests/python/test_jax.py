@@ -8,8 +8,16 @@ from jax.experimental import sparse
 from jax.test_util import check_grads
 
 import slicekit as sk
-from kinds import KINDS, REDUCTIONS, SHAPE, arrays_in, every_verb, operands, other_member
-from kinds import with_arrays
+from kinds import (
+    KINDS,
+    REDUCTIONS,
+    SHAPE,
+    arrays_in,
+    every_verb,
+    operands,
+    other_member,
+    with_arrays,
+)
 from slicekit import s
 
 

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import torch
 
-
 import slicekit as sk
 from slicekit import s
 
@@ -79,7 +78,6 @@ def test_tensors_that_are_not_plain_memory():
     x = torch.ones(2, 2)
     for tensor, name in [
         (x.to_sparse(), "sparse_coo"),
-        
         (torch.nested.nested_tensor([x, x], layout=torch.jagged), "nested"),
     ]:
         with pytest.raises(TypeError, match=name):

@@ -13,7 +13,10 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::F
 
 
 def leaves(*arrays):
-    return [torch.tensor(array).clone(memory_format=torch.contiguous_format).requires_grad_() for array in arrays]
+    return [
+        torch.tensor(array).clone(memory_format=torch.contiguous_format).requires_grad_()
+        for array in arrays
+    ]
 
 
 def after_set(x, value, index, **options):

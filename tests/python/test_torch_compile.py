@@ -75,7 +75,9 @@ def test_inductor_writes_an_input_in_place(dynamic):
         ours, theirs = torch.zeros(batch, length, 2), torch.zeros(batch, length, 2)
         rest = torch.randn(batch, 1, 2), torch.arange(batch) + 4
         with torch.compiler.set_stance("fail_on_recompile" if batch == 4 else "default"):
-            torch.testing.assert_close((compiled(ours, *rest), ours), (decode(theirs, *rest), theirs))
+            torch.testing.assert_close(
+                (compiled(ours, *rest), ours), (decode(theirs, *rest), theirs)
+            )
     with pytest.raises(IndexError, match="window start 104 is out of bounds"):
         compiled(ours, rest[0], rest[1] + 100)
     assert torch.equal(ours, theirs)
@@ -126,7 +128,9 @@ def test_stored_operator_calls_keep_their_meaning():
     x, rows = torch.arange(24).reshape(2, 3, 4), torch.tensor([1, 9])
     call = ("None,...,#::#,True,?+#", [-1, -2, 2], [rows], "drop", False, False)
     result = torch.ops.slicekit.get(x, torch.tensor(-1), *call)
-    assert torch.equal(result, sk.get(x, s[None, ..., -1::-2, True, sk.window(rows, 2)], mode="drop", fill=-1))
+    assert torch.equal(
+        result, sk.get(x, s[None, ..., -1::-2, True, sk.window(rows, 2)], mode="drop", fill=-1)
+    )
 
 
 def test_a_tracer_of_real_tensors_records_the_call():

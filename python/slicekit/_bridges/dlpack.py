@@ -5,8 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-
-
 _IMMUTABLE_LIBRARIES = {"jax", "jaxlib", "tensorflow"}
 
 

@@ -15,14 +15,13 @@ def _torch() -> Any:
 @functools.cache
 def watchers() -> tuple[Callable[[], object], ...]:
     """One of these is true while PyTorch must see every operation, even on a plain tensor."""
-    engine = _torch()._C
-    # The second is TorchScript's, which PyTorch is removing.
-    return engine._len_torch_dispatch_stack, getattr(engine, "_is_tracing", bool)
+    torch = _torch()
+    of_torchscript = (torch._C._is_tracing,) if hasattr(torch.jit, "trace") else ()
+    return torch._C._len_torch_dispatch_stack, *of_torchscript
 
 
 def is_watched() -> bool:
-    count_modes, is_tracing = watchers()
-    return bool(count_modes() or is_tracing())
+    return any(watcher() for watcher in watchers())
 
 
 def records_gradient(tensor: Any) -> bool:

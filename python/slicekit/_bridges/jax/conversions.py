@@ -20,7 +20,10 @@ def is_traced(operand: Any) -> bool:
 def as_array(operand: Any) -> Any:
     refuse_masked(operand)
     array = jnp.asarray(operand)
-    if jnp.issubdtype(array.dtype, jax.dtypes.extended) or jax.dtypes.itemsize_bits(array.dtype) % 8:
+    if (
+        jnp.issubdtype(array.dtype, jax.dtypes.extended)
+        or jax.dtypes.itemsize_bits(array.dtype) % 8
+    ):
         raise TypeError(f"elements of {array.dtype} are not supported: they must be whole bytes")
     return array
 

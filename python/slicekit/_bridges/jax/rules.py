@@ -88,7 +88,9 @@ def _with_static_count(place: Place, shape: Sequence[int], value_shape: Sequence
     (mask,) = place.arrays
     axis = selection.table_begin - len(selection.shape)
     is_counted = -axis <= len(value_shape) and value_shape[axis] != 1
-    positions = jnp.nonzero(mask, size=value_shape[axis] if is_counted else mask.size, fill_value=-1)
+    positions = jnp.nonzero(
+        mask, size=value_shape[axis] if is_counted else mask.size, fill_value=-1
+    )
     pattern = place.pattern.replace("?", ",".join("?" * mask.ndim))
     return place._replace(pattern=pattern, arrays=positions, mode="drop", unique=True)
 

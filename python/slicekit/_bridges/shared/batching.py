@@ -77,7 +77,9 @@ def write(verb: Callable[..., Any], batch: Batch, reduce: str | None) -> Any:
 def embed(batch: Batch, shape: Sequence[int]) -> Any:
     """The operand is the value."""
     if batch.has_batched_mask:
-        return _one_by_one(batch, lambda at, value: _core.embed(value, shape, at.index, **at.options))
+        return _one_by_one(
+            batch, lambda at, value: _core.embed(value, shape, at.index, **at.options)
+        )
     place, value = _arranged(batch, shape, 0)
     return _core.embed(value, (batch.size, *shape), place.index, **place.options)
 
@@ -97,7 +99,7 @@ def _leading(table: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _with_batch(batch: Batch, position: int, rank: int) -> Any:
-    """An operand with `rank` axes after the batch, which has length one if the operand is shared."""
+    """An operand with `rank` axes after the batch, whose length is one if it is shared."""
     array, shape = batch.operands[position], batch.shape_of(position)
     if not batch.is_batched[position]:
         return with_rank(array, 1 + rank)

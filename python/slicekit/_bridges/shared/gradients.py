@@ -42,7 +42,7 @@ def summed_to(array: Any, shape: Any) -> Any:
     return (array.sum(axes) if is_broadcast else array).reshape(shape)
 
 
-def partials(host: Framework, x: Any, place: Place, value: Any, reduce: str) -> tuple[Any, Any]:
+def partials(host: Framework, x: Any, place: Place, value: Any, reduce: Any) -> tuple[Any, Any]:
     """Factors p and q, for which the result changes by `updated(p * dx, index, q * dv, "add")`."""
     before = get(x, place.index, mode=place.mode)
     value = host.xp.broadcast_to(with_rank(value, before.ndim), before.shape)
@@ -75,7 +75,9 @@ def _product_of_others(host: Framework, groups: Any, factors: Any) -> Any:
     """It does not divide, so it and all its derivatives are right where factors are zero."""
     order = host.xp.argsort(groups.reshape(-1), stable=True)
     groups, ordered = get(groups.reshape(-1), order), get(factors.reshape(-1), order)
-    others = _running_product(host, groups, ordered, -1) * _running_product(host, groups, ordered, 1)
+    others = _running_product(host, groups, ordered, -1) * _running_product(
+        host, groups, ordered, 1
+    )
     return embed(others, others.shape, order, unique=True).reshape(factors.shape)
 
 
@@ -95,7 +97,7 @@ def _running_product(host: Framework, groups: Any, factors: Any, direction: int)
 
 
 def _shares_of_extreme(
-    host: Framework, x: Any, place: Place, value: Any, reduce: str
+    host: Framework, x: Any, place: Place, value: Any, reduce: Any
 ) -> tuple[Any, Any]:
     def ties(array: Any, extreme: Any) -> Any:
         is_tied = (array == extreme) | ((array != array) & (extreme != extreme))

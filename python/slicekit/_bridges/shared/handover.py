@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from slicekit._bridges.shared.gradients import with_rank
 from slicekit._bridges.shared.places import Place, Selection, is_mask
 
-
 _SMALL_BYTES = 256 * 1024
 """Below this, a call out of compiled code costs more than a better kernel saves."""
 

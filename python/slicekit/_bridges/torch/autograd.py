@@ -76,7 +76,7 @@ class Verb(torch.autograd.Function):  # type: ignore[misc]
             return None
         return ctx.call.forward(*_saved(ctx), *tangents[: len(ctx.is_real)])
 
-    
+
 class TransformedVerb(Verb):
     """The form that `torch.func` needs, which PyTorch is slower to call."""
 

@@ -55,7 +55,9 @@ def _as_index_array(item: Any) -> Any:
 
 def _holds_tensors(sequence: Any) -> bool:
     return any(
-        _holds_tensors(e) if isinstance(e, list | tuple) else isinstance(e, (torch.Tensor, *_SYMBOLS))
+        _holds_tensors(e)
+        if isinstance(e, list | tuple)
+        else isinstance(e, (torch.Tensor, *_SYMBOLS))
         for e in sequence
     )
 
@@ -69,4 +71,6 @@ def _from_numpy(array: Any) -> Any:
     native = array.astype(array.dtype.newbyteorder("="), copy=False)
     if native.dtype.isbuiltin != 2:
         return torch.from_numpy(native)
-    return torch.from_numpy(native.view(f"u{native.itemsize}")).view(getattr(torch, native.dtype.name))
+    return torch.from_numpy(native.view(f"u{native.itemsize}")).view(
+        getattr(torch, native.dtype.name)
+    )

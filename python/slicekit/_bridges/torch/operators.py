@@ -28,7 +28,9 @@ Decoded = tuple[Call, Place, Sequence[Any]]
 
 
 def dispatch(call: Call, place: Place, *operands: Any) -> Any:
-    extras = [] if isinstance(call, Get) else [call.shape if isinstance(call, Embed) else call.reduce]
+    extras = (
+        [] if isinstance(call, Get) else [call.shape if isinstance(call, Embed) else call.reduce]
+    )
     return getattr(torch.ops.slicekit, call.name).default(*operands, *extras, *place)
 
 
@@ -87,7 +89,7 @@ def _define(name: str, run: Any, infer: Any, batched: Any) -> None:
     torch.library.register_vmap(qualified, batched)
 
 
-def _set(x: Any, value: Any, reduce: str | None, *parts: Any) -> None:
+def _set(x: Any, value: Any, reduce: Any, *parts: Any) -> None:
     if torch.is_grad_enabled() and (x.requires_grad or value.requires_grad):
         raise RuntimeError(
             "this write was traced for tensors that require no gradient, so it cannot record one; "

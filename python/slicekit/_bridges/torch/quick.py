@@ -22,7 +22,11 @@ class Get(torch.autograd.Function):  # type: ignore[misc]
     def backward(ctx: Any, gradient: Any) -> tuple[Any, None, None]:
         _ = ctx.saved_tensors  # Raises if an index has been written since.
         is_deterministic = torch.are_deterministic_algorithms_enabled()
-        return _core.embed(gradient, ctx.shape, ctx.index, deterministic=is_deterministic), None, None
+        return (
+            _core.embed(gradient, ctx.shape, ctx.index, deterministic=is_deterministic),
+            None,
+            None,
+        )
 
     @staticmethod
     def jvp(ctx: Any, tangent: Any, *_: None) -> Any:
@@ -41,7 +45,9 @@ def get(x: Any, index: Any) -> Any:
             arrays.append(item)
         elif not _is_constant(item):
             return None
-        is_everything = is_everything and (item is Ellipsis or (type(item) is slice and item == slice(None)))
+        is_everything = is_everything and (
+            item is Ellipsis or (type(item) is slice and item == slice(None))
+        )
     # The general way passes the gradient of a whole copy on as it is.
     return None if is_everything else Get.apply(x, index, arrays)
 

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "plan/plan.hpp"
+
+namespace slicekit::cpu {
+
+/// Does a move that is over before threads and kernels could be chosen for it. Returns false, and
+/// has written nothing, for any other plan, and where an entry needs the mode's rules.
+bool try_small_table(const TablePlan& plan);
+
+}  // namespace slicekit::cpu
