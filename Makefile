@@ -21,7 +21,7 @@ test-cpp: .venv/build.group
 	OMP_WAIT_POLICY=passive ctest --test-dir build/sanitized --output-on-failure --parallel 2
 
 test-python: package .venv/test.group
-	pytest
+	pytest --numprocesses 2 --dist loadfile
 
 # The tensor tests on a GPU that the host emulates. It leaves that build installed.
 test-emulated: .venv/build.group .venv/test.group

@@ -22,7 +22,9 @@ class Row:
 
     @property
     def best_peer(self) -> str:
-        peers = [name for name in self.seconds if not name.startswith(("slicekit", "copy"))]
+        peers = [
+            name for name in self.seconds if not name.startswith(("slicekit", "copy", "plain"))
+        ]
         return min(peers, key=self.seconds.__getitem__)
 
     @property

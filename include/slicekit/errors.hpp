@@ -1,6 +1,7 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 
 namespace slicekit {
 
@@ -39,6 +40,18 @@ class PositionError : public IndexError {
 class RuntimeError : public Error {
  public:
   using Error::Error;
+};
+
+/// A file that cannot be opened or read. In Python it is an OSError.
+class FileError : public Error {
+ public:
+  FileError(const std::string& message, int code) : Error(message), code_(code) {}
+
+  /// A value of `errno`.
+  int code() const { return code_; }
+
+ private:
+  int code_;
 };
 
 /// Too little memory for a result or a temporary.

@@ -4,6 +4,7 @@
 #include "slicekit/conventions.hpp"
 #include "slicekit/dtype.hpp"
 #include "slicekit/errors.hpp"
+#include "slicekit/file.hpp"
 #include "slicekit/index.hpp"
 #include "slicekit/program.hpp"
 #include "slicekit/resources.hpp"

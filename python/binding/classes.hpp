@@ -7,6 +7,7 @@ namespace slicekit::python {
 void bind_programs(nb::module_& module);
 void bind_tensor_array(nb::module_& module);
 void bind_conventions(nb::module_& module);
+void bind_files(nb::module_& module);
 void bind_resolution(nb::module_& module);
 void bind_traceable(nb::module_& module);
 void bind_xla_handlers(nb::module_& module);

@@ -54,6 +54,8 @@ void set_python_error() {
     PyErr_SetString(PyExc_ValueError, error.what());
   } catch (const TypeError& error) {
     PyErr_SetString(PyExc_TypeError, error.what());
+  } catch (const FileError& error) {
+    PyErr_SetObject(PyExc_OSError, nb::make_tuple(error.code(), error.what()).ptr());
   } catch (const MemoryError& error) {
     PyErr_SetString(PyExc_MemoryError, error.what());
   } catch (const std::bad_alloc&) {

@@ -134,7 +134,7 @@ void PythonIndex::add_unusual(nb::handle item) {
                                                         : window(to_array(starts), size));
   } else if (is_latest_producer(item)) {
     index_.emplace_back(std::in_place_type<Array>, operands_.emplace_back(item).array());
-  } else if (!PyArray_Check(item.ptr()) && PyIndex_Check(item.ptr()) &&
+  } else if (PyIndex_Check(item.ptr()) && !PySequence_Check(item.ptr()) &&
              !PyArray_IsScalar(item.ptr(), Bool) && !Operand::is_array(item)) {
     index_.emplace_back(to_integer(item));
   } else {

@@ -107,6 +107,7 @@ NB_MODULE(_core, module) {
   bind_tensor_array(module);
   bind_programs(module);
   bind_conventions(module);
+  bind_files(module);
   bind_resolution(module);
   bind_traceable(module);
   bind_xla_handlers(module);

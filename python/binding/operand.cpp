@@ -55,6 +55,14 @@ void Operand::check_mutable(const char* role, const char* advice) const {
   }
 }
 
+void Operand::check_is_out_for(const Operand& x) const {
+  check_mutable("out", "leave it out to get a new array");
+  if (array_.dtype() == x.array_.dtype() && !has_type_of(x)) {
+    fail<TypeError>("out holds ", nb::str(source_.attr("dtype")).c_str(), ", but the result holds ",
+                    nb::str(x.source_.attr("dtype")).c_str());
+  }
+}
+
 void* Operand::library_stream() const {
   void* stream = nullptr;
   if (producer_ == nullptr) return stream;

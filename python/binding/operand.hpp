@@ -42,6 +42,9 @@ class Operand {
   /// Throws if the array is of a kind that can never be written.
   void check_mutable(const char* role, const char* advice) const;
 
+  /// The same for `out`, and throws if NumPy tells its type from that of `x` but the engine cannot.
+  void check_is_out_for(const Operand& x) const;
+
   /// The stream that the array's library has queued its work on; null on the host.
   void* stream() const { return array_.device().is_cuda() ? library_stream() : nullptr; }
 

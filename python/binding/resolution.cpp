@@ -1,13 +1,14 @@
-// What the bridges to PyTorch and JAX ask of the engine, so that they hold no indexing rule.
+// What the bridges to PyTorch, JAX and Dask ask of the engine, so that they hold no indexing rule.
 #include "binding/arguments.hpp"
 #include "binding/classes.hpp"
 #include "binding/index.hpp"
+#include "cpu/indices.hpp"
 #include "tensor/operands.hpp"
 
 namespace slicekit::python {
 namespace {
 
-/// The fields of `slicekit._bridges.shared.places.Selection`.
+/// The fields of `slicekit._selections.Selection`.
 nb::tuple resolve_for_python(nb::handle lengths, nb::handle subscript, nb::handle mode_name,
                              nb::handle value_lengths) {
   const PythonIndex index(subscript);
@@ -25,6 +26,31 @@ nb::tuple resolve_for_python(nb::handle lengths, nb::handle subscript, nb::handl
                         has_lone_mask(index.index()), may_repeat(index.index(), mode));
 }
 
+/// For each index array, window and axis of a mask: the axis, its `starts_of`, and whether it is a
+/// window.
+nb::list lookups_for_python(nb::handle lengths, nb::handle subscript, nb::handle mode) {
+  const PythonIndex index(subscript);
+  const Shape shape = to_shape(lengths, false);
+  Host host;
+  Selection selection = select(shape, index.index(), to_mode(mode), host);
+  place_lookups(selection, {});
+  list_masks(selection, shape);
+  nb::list lookups;
+  for (const Lookup& lookup : selection.lookups) {
+    lookups.append(nb::make_tuple(lookup.bounds.axis,
+                                  share_as_ndarray(cpu::starts_of(*lookup.array, lookup.bounds)),
+                                  lookup.bounds.is_window));
+  }
+  return lookups;
+}
+
+/// The strides are in elements.
+bool may_overlap(nb::handle lengths, nb::handle strides) {
+  const Array layout = layout_only({}, DType::UInt8);
+  return may_overlap_itself(
+      layout.with_layout(0, to_shape(lengths, false), to_shape(strides, false)));
+}
+
 /// As XLA's handlers take them.
 nb::tuple option_numbers(nb::handle reduce, nb::handle mode) {
   return nb::make_tuple(static_cast<int>(to_reduce(reduce)), static_cast<int>(to_mode(mode)));
@@ -35,6 +61,8 @@ nb::tuple option_numbers(nb::handle reduce, nb::handle mode) {
 void bind_resolution(nb::module_& module) {
   const auto any = nb::arg().none();
   module.def("_resolve", resolve_for_python, any, any, any, any);
+  module.def("_lookups", lookups_for_python, any, any, any);
+  module.def("_may_overlap_itself", may_overlap);
   module.def("_option_numbers", option_numbers, any, any);
 }
 

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "binding/arguments.hpp"
 #include "binding/operand.hpp"
 
 namespace slicekit::python {
@@ -35,6 +36,24 @@ class Value {
   Deferred<Operand> operand_;
   Deferred<Array> made_;
   alignas(16) byte scalar_bytes_[16];
+};
+
+/// A read's options, which may be null handles, with the fill value in the type of `x`.
+class PythonReadMode : public ReadMode {
+ public:
+  PythonReadMode(nb::handle mode_name, nb::handle fill_object, const Operand& x)
+      : ReadMode{to_mode(mode_name)} {
+    if (has_fill(mode, fill_object)) fill = &fill_.emplace(fill_object, x, Reduce::None).array();
+  }
+
+  /// The default means no bits set in every type, though NumPy would write "0" into a string.
+  static bool has_fill(Mode mode, nb::handle fill_object) {
+    return mode == Mode::Drop && fill_object &&
+           (!PyLong_CheckExact(fill_object.ptr()) || to_flag(fill_object));
+  }
+
+ private:
+  Deferred<Value> fill_;
 };
 
 }  // namespace slicekit::python

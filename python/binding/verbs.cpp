@@ -21,6 +21,12 @@ struct Subject : Deferred<Operand> {
   }
 };
 
+/// NumPy could convert such an array, but would read all of it.
+bool is_in_file(nb::handle object) {
+  return !PyArray_CheckExact(object.ptr()) && !is_latest_producer(object) && !is_tensor(object) &&
+         nb::hasattr(object, "_slicekit_file");
+}
+
 /// Dates, long doubles and byte-swapped numbers have arithmetic, but only NumPy knows it.
 bool only_numpy_can_reduce(const Operand& operand) {
   return operand.array().dtype().code() == DType::Opaque && operand.is_ndarray() &&
@@ -34,10 +40,6 @@ WriteOptions write_options(nb::handle reduce, nb::handle mode, nb::handle unique
 }
 
 void get_into(const Operand& x, const PythonIndex& index, const Operand& out, ReadMode options) {
-  if (x.array().dtype() == out.array().dtype() && !out.has_type_of(x)) {
-    fail<TypeError>("out holds ", nb::str(out.object().attr("dtype")).c_str(),
-                    ", but the result holds ", nb::str(x.object().attr("dtype")).c_str());
-  }
   {
     PythonHost host(x);
     index.join_streams();
@@ -52,27 +54,24 @@ void get_into(const Operand& x, const PythonIndex& index, const Operand& out, Re
 nb::object get(const Call& call) {
   const auto [x_object, subscript, out_object, mode, fill_object] =
       bind(call, "get", {"x", "index", "out", "mode", "fill"}, 2);
+  if (is_in_file(x_object)) return delegate("files", "get", call);
   const Subject subject(x_object);
   const PythonIndex index(subscript);
-  ReadMode options{to_mode(mode)};
   const bool has_out = out_object && !out_object.is_none();
-  // The default means no bits set in every type, though NumPy would write "0" into a string.
-  const bool has_fill = options.mode == Mode::Drop && fill_object &&
-                        (!PyLong_CheckExact(fill_object.ptr()) || to_flag(fill_object));
   if (!subject || index.is_traced() || (has_out && is_tensor(out_object))) {
-    return get_tensor(x_object, index, has_out ? out_object : nb::handle(), options.mode,
+    const bool has_fill = PythonReadMode::has_fill(to_mode(mode), fill_object);
+    return get_tensor(x_object, index, has_out ? out_object : nb::handle(), to_mode(mode),
                       has_fill ? fill_object : nb::handle());
   }
   const Operand& x = *subject;
-  Deferred<Value> fill;
-  if (has_fill) options.fill = &fill.emplace(fill_object, x, Reduce::None).array();
+  const PythonReadMode options(mode, fill_object, x);
   if (!has_out) {
     PythonHost host(x);
     index.join_streams();
     return host.finish(slicekit::get(x.array(), index.index(), options, host));
   }
   const Operand out(out_object);
-  out.check_mutable("out", "leave it out to get a new array");
+  out.check_is_out_for(x);
   if (out.needs_bridge_to_write()) return delegate("outputs", "get", call);
   get_into(x, index, out, options);
   return nb::borrow(out_object);
@@ -81,6 +80,8 @@ nb::object get(const Call& call) {
 nb::object set(const Call& call) {
   const auto [x_object, subscript, value_object, reduce, mode, unique, deterministic] =
       bind(call, "set", kWriteNames, 3);
+  if (is_in_file(x_object))
+    fail<TypeError>("an array in a file is read-only; use slicekit.updated to get a changed copy");
   const WriteOptions options = write_options(reduce, mode, unique, deterministic);
   const Subject subject(x_object);
   const PythonIndex index(subscript);
@@ -153,6 +154,7 @@ nb::object shape(const Call& call) {
 
 nb::object explain(const Call& call) {
   const auto [x_object, subscript, mode] = bind(call, "explain", {"x", "index", "mode"}, 2);
+  if (is_in_file(x_object)) return delegate("files", "explain", call);
   const PythonIndex index(subscript);
   return nb::str(
       slicekit::explain(Operand(x_object).array(), index.index(), to_mode(mode)).c_str());

@@ -22,13 +22,17 @@ from slicekit._core import (
     stack,
     trace,
 )
+from slicekit._files.arrays import Archive, LazyArray
+from slicekit._files.opening import open
 from slicekit._index import Window, s, window
 from slicekit._verbs import embed, get, set, updated
 
 _protocols.add_to_tensor()
 
 __all__ = [
+    "Archive",
     "ChainedAssignmentError",
+    "LazyArray",
     "PositionError",
     "Program",
     "Spec",
@@ -46,6 +50,7 @@ __all__ = [
     "mindspore",
     "oneflow",
     "onnx",
+    "open",
     "paddle",
     "parse_index",
     "release_memory",

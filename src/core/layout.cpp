@@ -76,6 +76,11 @@ Array broadcast_view(const Array& array, const Shape& shape) {
   return array.with_layout(0, shape, strides);
 }
 
+Array layout_only(const Shape& shape, DType dtype) {
+  static byte nowhere;
+  return {&nowhere, dtype, shape, Array::contiguous_strides(shape, dtype), Access::ReadOnly};
+}
+
 Array without_repeats(const Array& array) {
   Shape shape = array.shape();
   for (int axis = 0; axis < array.rank(); ++axis) {

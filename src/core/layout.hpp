@@ -61,6 +61,9 @@ bool may_overlap_itself(const Array& array);
 /// The same memory with each broadcast axis cut to length one.
 Array without_repeats(const Array& array);
 
+/// A C-contiguous array for planning, whose memory must not be touched.
+Array layout_only(const Shape& shape, DType dtype);
+
 /// The inverse of `without_repeats`.
 Array broadcast_view(const Array& array, const Shape& shape);
 

@@ -21,6 +21,10 @@ std::string joined(const Parts&... parts) {
   return stream.str();
 }
 
+inline std::string counted(std::int64_t count, const char* noun) {
+  return joined(count, " ", noun, count == 1 ? "" : "s");
+}
+
 /// Out of line and cold, so that a check costs its caller one branch.
 template <class Exception, class... Parts>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {

@@ -115,8 +115,8 @@ void Blocks::run_with_marks(Entries entries, Offsets outer, Ownership owned, int
     if (offset == kCut) [[unlikely]] {
       run_listed(outer, std::exchange(kept, 0), indexed, dense);
       const Offsets entry = plan_.oriented(0, dense[i]);
-      run_cut_entry(plan_, entries.first + i, {outer.dst + entry.dst, outer.src + entry.src},
-                    owned);
+      for_each_part_inside(plan_, entries.first + i, {outer.dst + entry.dst, outer.src + entry.src},
+                           owned, [](const Nest& part) { cpu::run(part); });
     }
     // Always stored, and kept or not by the count: a branch here would often be mispredicted.
     indexed[kept] = offset;

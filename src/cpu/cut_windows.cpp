@@ -2,19 +2,18 @@
 
 #include <algorithm>
 
-#include "cpu/sweep.hpp"
-
 namespace slicekit::cpu {
 namespace {
 
 class Cutter {
  public:
-  Cutter(const TablePlan& plan, int64_t entry, Ownership owned)
-      : plan_(plan), entry_(entry), owned_(owned) {}
+  Cutter(const TablePlan& plan, int64_t entry, Ownership owned,
+         FunctionRef<void(const Nest&)> visit)
+      : plan_(plan), entry_(entry), owned_(owned), visit_(visit) {}
 
-  /// Cuts `part` along the terms from `term` on, and runs each piece.
+  /// Cuts `part` along the terms from `term` on, and visits each piece.
   void cut(const Nest& part, int term) const {
-    if (term == plan_.terms.size()) return run_piece(part);
+    if (term == plan_.terms.size()) return visit_piece(part);
     const Locator locator = locator_for(plan_, term, owned_);
     const Bounds& bounds = locator.bounds;
     int64_t value = 0;
@@ -48,23 +47,25 @@ class Cutter {
     return part;
   }
 
-  static void run_piece(const Nest& part) {
+  void visit_piece(const Nest& part) const {
     Nest piece(part.dst, part.src, part.operation);
     simplify(piece, part.loops);
-    run(piece);
+    visit_(piece);
   }
 
   const TablePlan& plan_;
   int64_t entry_;
   Ownership owned_;
+  FunctionRef<void(const Nest&)> visit_;
 };
 
 }  // namespace
 
-void run_cut_entry(const TablePlan& plan, int64_t entry, Offsets offsets, Ownership owned) {
+void for_each_part_inside(const TablePlan& plan, int64_t entry, Offsets offsets, Ownership owned,
+                          FunctionRef<void(const Nest&)> visit) {
   Nest whole = plan.uncut;
   whole.shift(offsets);
-  Cutter(plan, entry, owned).cut(whole, 0);
+  Cutter(plan, entry, owned, visit).cut(whole, 0);
 }
 
 }  // namespace slicekit::cpu

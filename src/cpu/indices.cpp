@@ -67,6 +67,18 @@ void check_values(const Array& array, const Bounds& bounds) {
   check_distinct_values(without_repeats(array), bounds);
 }
 
+Array starts_of(const Array& values, const Bounds& bounds) {
+  Array starts = Array::empty(values.shape(), DType::Int64);
+  if (starts.size() == 0) return starts;
+  auto* next = starts.data<int64_t>();
+  for_each_piece(values, bounds, 0, values.size(), [&](const byte* piece, int64_t count) {
+    for (int64_t i = 0; i < count; ++i)
+      *next++ =
+          std::clamp(bounds.start_of(load<int64_t>(piece + i * 8)), -bounds.size, bounds.length);
+  });
+  return starts;
+}
+
 void fetch(const Term& term, int64_t first, int64_t count, int64_t* values) {
   for_each_run(term.loops, first, first + count, count, [&](Offsets offsets, Loop run) {
     widen(term.bounds, term.dtype, term.data + offsets.src, run, values);

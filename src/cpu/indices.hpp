@@ -9,6 +9,10 @@ namespace slicekit::cpu {
 /// Throws the IndexError for the first value that `Mode::Raise` does not accept.
 void check_values(const Array& array, const Bounds& bounds);
 
+/// `Bounds::start_of` each value, as int64. A start that is wholly outside is moved next to the
+/// axis.
+Array starts_of(const Array& values, const Bounds& bounds);
+
 /// Reads the values of `count` entries from `first` on. The copy is what gets checked and used, so
 /// a thread that changes the array meanwhile cannot cause an access out of bounds.
 void fetch(const Term& term, int64_t first, int64_t count, int64_t* values);

@@ -7,10 +7,6 @@
 namespace slicekit {
 namespace {
 
-std::string counted(int64_t count, const char* noun) {
-  return joined(count, " ", noun, count == 1 ? "" : "s");
-}
-
 std::string loop_lines(const Loops& loops) {
   std::string text;
   for (const Loop& loop : loops) {
@@ -53,10 +49,7 @@ std::string explain(const Array& x, const Index& index, Mode mode) {
   Selection selection = select(x.shape(), index, mode, host);
   place_lookups(selection, worker_of(x));
   check_indices(selection);
-  // Only the result's layout is needed, so any address stands for its memory.
-  byte nowhere{};
-  const Array result(&nowhere, x.dtype(), selection.shape,
-                     Array::contiguous_strides(selection.shape, x.dtype()), Access::ReadOnly);
+  const Array result = layout_only(selection.shape, x.dtype());
   return joined("result:  ", selection.shape, " of ", x.dtype(), "\n",
                 plan_lines({Direction::Read, x, selection, result}),
                 "moved:   ", counted(result.size_in_bytes(), "byte"));

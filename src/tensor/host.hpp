@@ -37,6 +37,10 @@ struct ReadMode {
   const Array* fill = nullptr;
 };
 
+inline ReadMode borrowed(const ReadOptions& options) {
+  return {options.mode, options.fill ? &*options.fill : nullptr};
+}
+
 Array get(const Array& x, const Index& index, ReadMode options, Host& host);
 void get(const Array& x, const Index& index, const Array& out, ReadMode options, Host& host);
 void set(const Array& x, const Index& index, const Array& value, const WriteOptions& options,

@@ -6,10 +6,7 @@
 #include "tensor/devices.hpp"
 
 namespace slicekit {
-namespace {
-
-/// A mask's entries broadcast against other arrays, so they must be known by number.
-void list_mixed_masks(Selection& selection, const Shape& shape) {
+void list_masks(Selection& selection, const Shape& shape) {
   SmallVector<Lookup, 3> lookups;
   for (const Lookup& lookup : selection.lookups) {
     if (!lookup.is_mask()) lookups.push_back(lookup);
@@ -22,8 +19,6 @@ void list_mixed_masks(Selection& selection, const Shape& shape) {
   }
   selection.lookups = std::move(lookups);
 }
-
-}  // namespace
 
 Selection infer(const Shape& shape, const Index& index, Mode mode) {
   Selection selection =
@@ -40,8 +35,9 @@ Selection select(const Shape& shape, const Index& index, Mode mode, Host& host, 
   });
   if (selection.has_unknown_items)
     fail<ValueError>("only shape inference takes an index with placeholders");
+  // A mask's entries broadcast against other arrays, so they must be known by number.
   if (selection.lookups.size() > 1 && std::ranges::any_of(selection.lookups, &Lookup::is_mask)) {
-    list_mixed_masks(selection, shape);
+    list_masks(selection, shape);
   }
   return selection;
 }
@@ -74,6 +70,28 @@ void check_no_shared_elements(const Array& target, const Selection* selection, c
                      " and strides that interleave, so its elements may "
                      "share memory; write to a copy, or use a window");
   }
+}
+
+void check_out(const Array& out, DType dtype, const Shape& shape) {
+  if (out.dtype() != dtype)
+    fail<TypeError>("out holds ", out.dtype(), ", but the result holds ", dtype);
+  if (out.shape() != shape)
+    fail<ValueError>("out has shape ", out.shape(), ", but the result has shape ", shape);
+  if (out.access() == Access::ReadOnly) fail<ValueError>("out is read-only");
+  check_no_shared_elements(out, nullptr, "out");
+}
+
+Array fill_element(ReadMode options, DType dtype) {
+  if (options.fill == nullptr) {
+    Array zero = Array::empty({}, dtype);
+    std::fill_n(zero.bytes(), dtype.size(), byte{0});
+    return zero;
+  }
+  if (options.fill->size() != 1) {
+    fail<ValueError>("fill must be one element, but has shape ", options.fill->shape());
+  }
+  check_types(dtype, options.fill->dtype(), Reduce::None);
+  return copy_as(*options.fill, dtype);
 }
 
 void check_types(DType target, DType value, Reduce reduce) {

@@ -16,6 +16,9 @@ Selection infer(const Shape& shape, const Index& index, Mode mode);
 Selection select(const Shape& shape, const Index& index, Mode mode, Host& host,
                  bool needs_count = true);
 
+/// Replaces each mask, which has been counted, with its positions on each of its axes.
+void list_masks(Selection& selection, const Shape& shape);
+
 /// The bytes that are selected; for a mask that was not counted, the most that can be.
 int64_t selected_bytes(const Selection& selection, DType dtype);
 
@@ -24,6 +27,12 @@ Extent selected_extent(const Array& indexed, const Selection& selection);
 
 /// Throws ValueError if elements of `target`, or of its `selection` if given, may share memory.
 void check_no_shared_elements(const Array& target, const Selection* selection, const char* role);
+
+/// Throws unless `out` can take a result of `dtype` and `shape`.
+void check_out(const Array& out, DType dtype, const Shape& shape);
+
+/// The fill value as one element of `dtype`, in memory of its own.
+Array fill_element(ReadMode options, DType dtype);
 
 /// Throws TypeError unless `value` can be cast to `target`, or reduced into it.
 void check_types(DType target, DType value, Reduce reduce);

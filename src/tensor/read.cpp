@@ -8,24 +8,6 @@
 namespace slicekit {
 namespace {
 
-ReadMode borrowed(const ReadOptions& options) {
-  return {options.mode, options.fill ? &*options.fill : nullptr};
-}
-
-/// One element of `dtype`, in memory of its own.
-Array fill_element(ReadMode options, DType dtype) {
-  if (options.fill == nullptr) {
-    Array zero = Array::empty({}, dtype);
-    std::fill_n(zero.bytes(), dtype.size(), byte{0});
-    return zero;
-  }
-  if (options.fill->size() != 1) {
-    fail<ValueError>("fill must be one element, but has shape ", options.fill->shape());
-  }
-  check_types(dtype, options.fill->dtype(), Reduce::None);
-  return copy_as(*options.fill, dtype);
-}
-
 /// Returns false if an index was out of range, which leaves part of `out` unwritten.
 bool read(const Array& x, const Selection& selection, const Array& out, ReadMode options) {
   if (out.size_in_bytes() == 0) return !selection.has_table();
@@ -39,15 +21,6 @@ bool read(const Array& x, const Selection& selection, const Array& out, ReadMode
   const Array fill = moved_to(fill_element(options, x.dtype()), worker_of(x));
   run_on(worker_of(x), TablePlan(transfer), {.fill = fill.bytes(), .is_order_free = true});
   return true;
-}
-
-void check_out(const Array& out, DType dtype, const Shape& shape) {
-  if (out.dtype() != dtype)
-    fail<TypeError>("out holds ", out.dtype(), ", but the result holds ", dtype);
-  if (out.shape() != shape)
-    fail<ValueError>("out has shape ", out.shape(), ", but the result has shape ", shape);
-  if (out.access() == Access::ReadOnly) fail<ValueError>("out is read-only");
-  check_no_shared_elements(out, nullptr, "out");
 }
 
 }  // namespace

@@ -125,3 +125,10 @@ def draw_mask_index(rng, shape):
     if last < len(shape) and rng.random() < 0.2:
         after = [rng.integers(0, shape[last], np.count_nonzero(mask))]
     return (*draw_basic_index(rng, shape[:first]), mask, *after)
+
+
+def draw_index(rng, shape, mode):
+    kind = rng.integers(4)
+    if kind < 2:
+        return draw_lookup_index(rng, shape, mode)
+    return draw_basic_index(rng, shape) if kind == 2 else draw_mask_index(rng, shape)

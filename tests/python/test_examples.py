@@ -24,7 +24,8 @@ def test_example(example, capsys):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
-def test_manual(page):
+def test_manual(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     text = page.read_text().replace("```", "")
     examples = doctest.DocTestParser().get_doctest(text, {"np": np, "sk": sk}, page.name, None, 0)
     assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples).failed == 0

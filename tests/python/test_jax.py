@@ -1,5 +1,9 @@
 """The verbs under JAX's transformations."""
 
+import os
+import subprocess
+import sys
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -154,3 +158,35 @@ def test_refused_while_tracing(call, error, message):
 def test_sparse_arrays_are_refused_by_name():
     with pytest.raises(TypeError, match=r"sparse arrays \(BCOO\)"):
         sk.get(sparse.BCOO.fromdense(jnp.eye(2)), 0)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "call"),
+    [
+        ("f4", lambda x: sk.updated(x, [1, 2], np.array([2**40, 2**31]))),
+        ("f4", lambda x: sk.get(x, [9], mode="drop", fill=np.array(2**40))),
+        ("i4", lambda x: sk.updated(x, [1], np.array([2.0**24 + 1]))),
+        ("u1", lambda x: sk.updated(x, s[:2], jnp.array([-1.0, 300]))),
+        ("i1", lambda x: sk.updated(x, [1], jnp.full(1, 200), reduce="max")),
+    ],
+)
+def test_values_are_cast_as_they_are_outside_jit(dtype, call):
+    x = jnp.arange(3, dtype=dtype)
+    assert_all_equal([jax.jit(call)(x)], [call(x)])
+
+
+def test_shard_map():
+    code = """if True:
+        import jax, jax.numpy as jnp, pytest, slicekit as sk
+        from jax.sharding import Mesh, PartitionSpec as P
+        mesh, x, rows = Mesh(jax.devices(), "d"), jnp.arange(8.0), jnp.array([0, 1, 3, 3])
+        for specs in [(P(), P("d")), (P("d"), P()), (P("d"), P("d"))]:
+            def gradient(pick):
+                mapped = jax.shard_map(pick, mesh=mesh, in_specs=specs, out_specs=P("d"))
+                return jax.jit(jax.grad(lambda x: (mapped(x, rows) ** 2).sum()))(x).tolist()
+            ours = gradient(lambda x, i: sk.get(sk.updated(x, i[:1], x[2], reduce="mul"), i))
+            assert ours == gradient(lambda x, i: x.at[i[0]].set(x[i[0]] * x[2])[i])
+        with pytest.raises(TypeError, match="distributed"):
+            sk.get(jax.device_put(x, jax.NamedSharding(mesh, P("d"))), 0)"""
+    two_devices = {"XLA_FLAGS": "--xla_force_host_platform_device_count=2", "JAX_PLATFORMS": "cpu"}
+    subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | two_devices)

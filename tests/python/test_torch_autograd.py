@@ -1,5 +1,7 @@
 """PyTorch's autograd and `torch.func`, in eager mode."""
 
+import functools
+
 import numpy as np
 import pytest
 import torch
@@ -166,20 +168,66 @@ def test_torch_func_transforms_compose(rng):
     torch.testing.assert_close(*gradients)
 
 
-def test_functionalize():
-    result = torch.func.functionalize(lambda x: after_set(x, sk.get(x[1:], [1, 0]), [0, 1]))
-    assert result(torch.arange(3.0)).tolist() == [2, 1, 2]
-
-
 def test_what_cannot_be_batched_or_differentiated_says_so():
     x = torch.ones(2, 3)
     with pytest.raises(ValueError, match="no static shape"):
         torch.vmap(lambda row: sk.get(row, row > 0))(x)
     with pytest.raises(RuntimeError, match="batch into one target"):
         torch.vmap(lambda row: sk.set(torch.zeros(3), [0, 1, 2], row))(x)
+    with pytest.raises(RuntimeError, match="Functionalize"):
+        torch.func.functionalize(lambda t: sk.get(t[1:], [0]))(x)
     with pytest.raises(ValueError, match="fill is a constant"):
         sk.get(x, [5], mode="drop", fill=torch.ones((), requires_grad=True))
     with pytest.raises(TypeError, match=r"make it a torch\.Tensor"):
         sk.set(np.zeros(3), ..., x[0].requires_grad_())
     with pytest.raises(RuntimeError, match="requires a gradient, which only get"):
         sk.xla.slice(x.requires_grad_(), [0, 0], [1, 1])
+
+
+def test_an_integer_value_has_no_tangent():
+    x = torch.arange(3.0)
+    for reduce, expected in [(None, [0, 0, 2]), ("add", [0, 1, 2]), ("mul", [0, 5, 2])]:
+        write = functools.partial(sk.updated, index=[1], value=torch.tensor([5]), reduce=reduce)
+        assert torch.func.jvp(write, (x,), (x,))[1].tolist() == expected
+
+
+def test_a_captured_tensor_inside_a_transform():
+    constant, one = torch.arange(3.0), torch.ones(())
+    assert torch.func.jvp(lambda x: x * sk.get(constant, 2), (one,), (one,))[1] == 2
+
+
+def test_dropped_factors_do_not_overflow():
+    factors = torch.full((51,), 10.0, requires_grad=True)
+    sk.updated(torch.ones(2), [0] + [-1] * 50, factors, reduce="mul", mode="drop").sum().backward()
+    assert factors.grad.tolist() == [1] + [0] * 50
+
+
+def test_overlapping_views_are_refused_with_a_gradient_too():
+    with pytest.raises(ValueError, match="share memory"):
+        sk.set(torch.zeros(6).unfold(0, 3, 1), s[[0], [1]], torch.ones((), requires_grad=True))
+
+
+def test_batched_masks_write_all_or_nothing():
+    x, masks = torch.arange(6.0).view(2, 3), torch.tensor([[True, True, False], [True] * 3])
+    with pytest.raises(ValueError, match="could not broadcast"):
+        torch.vmap(lambda row, mask: sk.set(row, mask, torch.ones(2)) or row)(x, masks)
+    torch.vmap(lambda row, mask: sk.set(row, mask, x[0, 2], reduce="add") or row)(x, masks)
+    assert x.tolist() == [[2, 3, 2], [5, 6, 7]]
+
+
+def test_inference_tensors_are_refused_before_the_write():
+    with torch.inference_mode():
+        frozen, rows = torch.zeros(2), torch.tensor([0])
+    live = torch.zeros(2, requires_grad=True) * 1
+    for target, index in [(frozen, 0), (live, rows)]:
+        with pytest.raises(RuntimeError, match=r"[Ii]nference tensor"):
+            sk.set(target, index, live[1] + 1)
+        assert not target.any()
+
+
+def test_a_sparse_gradient():
+    weight = torch.ones(3, 1, requires_grad=True)
+    torch.nn.functional.embedding(
+        torch.tensor([0]), sk.get(weight, s[::-1]), sparse=True
+    ).backward()
+    assert weight.grad.tolist() == [[0], [0], [1]]

@@ -147,3 +147,41 @@ def test_a_write_traced_without_gradients_does_not_drop_them():
     graph = make_fx(lambda x, value: sk.set(x, [0], value))(torch.zeros(2), torch.ones(1))
     with pytest.raises(RuntimeError, match="cannot record one"):
         graph(torch.zeros(2), torch.ones(1, requires_grad=True))
+
+
+def test_a_traced_graph_under_torch_func():
+    def scaled(x):
+        y = x * 1
+        sk.set(y, [0], sk.get(x, [1]), reduce="mul")
+        return y
+
+    graph, x = make_fx(scaled)(torch.ones(2)), torch.tensor([[2.0, 3.0]])
+    for jacobian in (torch.func.jacfwd, torch.func.jacrev):
+        assert torch.vmap(jacobian(graph))(x).tolist() == [[[3, 2], [0, 1]]]
+
+
+def test_a_bound_that_is_a_tensor():
+    compiled = torch.compile(
+        lambda x: sk.get(x, s[x[0] :: -1]), fullgraph=True, backend="aot_eager"
+    )
+    assert [compiled(torch.tensor([n, 5, 6])).tolist() for n in (1, 2)] == [[5, 1], [6, 5, 2]]
+
+
+def test_compiled_vmap_of_grad():
+    gradient = torch.vmap(torch.func.grad(lambda x, rows: sk.get(x, rows).sum()))
+    compiled = torch.compile(gradient, fullgraph=True, backend="aot_eager")
+    assert compiled(torch.ones(1, 2), torch.tensor([[1, 1]])).tolist() == [[0, 2]]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x, n: sk.get(x, np.int64(-1), mode="clip"), "cannot tell a NumPy integer"),
+        (lambda x, n: sk.updated(x, [0], n), "300 out of bounds"),
+        (lambda x, n: sk.set(x.expand(2, 3), s[0, 1:], 9), "is broadcast"),
+    ],
+)
+def test_what_would_differ_from_eager_mode_is_refused(call, message):
+    compiled = torch.compile(call, fullgraph=True, backend="aot_eager", dynamic="300" in message)
+    with pytest.raises(RuntimeError, match=message):
+        compiled(torch.zeros(3, dtype=torch.uint8), 300)

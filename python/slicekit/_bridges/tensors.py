@@ -33,6 +33,10 @@ def has_tangent(tensor: Any) -> bool:
     return not is_batched and _torch().autograd.forward_ad.unpack_dual(tensor).tangent is not None
 
 
+def is_inside_transform() -> bool:
+    return bool(_torch()._C._are_functorch_transforms_active())
+
+
 def is_transformed(tensor: Any) -> bool:
     """Inside `torch.func`'s `vmap`, `grad` or `jvp`."""
     functorch = _torch()._C._functorch
@@ -96,7 +100,10 @@ def plain_tensor(tensor: Any) -> tuple[Any, bool]:
     if tensor.numel() and not tensor.untyped_storage().nbytes():
         raise TypeError("tensors whose storage has been freed are not supported")
     is_lazy = tensor.is_conj() or tensor.is_neg()
-    return tensor.detach().resolve_conj().resolve_neg(), is_lazy
+    with (
+        _torch()._C._DisableFuncTorch()
+    ):  # A transform would wrap even this plain tensor's results.
+        return tensor.detach().resolve_conj().resolve_neg(), is_lazy
 
 
 def write(x: Any, index: object, value: object, **options: Any) -> None:

@@ -19,7 +19,10 @@ def is_traced(operand: Any) -> bool:
 
 def as_array(operand: Any) -> Any:
     refuse_masked(operand)
-    array = jnp.asarray(operand)
+    is_integers = isinstance(operand, np.ndarray) and operand.dtype.kind in "iu"
+    array = jnp.asarray(_narrowed(operand) if is_integers else operand)
+    if not all(type(length) is int for length in array.shape):
+        raise TypeError(f"symbolic shapes such as {array.shape} are not supported")
     if (
         jnp.issubdtype(array.dtype, jax.dtypes.extended)
         or jax.dtypes.itemsize_bits(array.dtype) % 8
@@ -31,15 +34,19 @@ def as_array(operand: Any) -> Any:
 def as_value(value: Any, x: Any, reduce: Any = None) -> Any:
     """A list or a number is converted as the engine does it for the target x."""
     is_number = type(value) in (bool, int, float, complex)
-    is_array = is_traced(value) or hasattr(value, "__dlpack__") or (reduce and not is_number)
-    array = as_array(value) if is_array else None
+    is_jax = is_traced(value) or isinstance(value, jax.Array)
+    if is_jax or (reduce and not is_number):
+        value = as_array(value) if is_jax else np.asanyarray(value)
     # On no elements, the engine only checks the reduction and the types.
-    sample = np.zeros(0, array.dtype) if array is not None else value if is_number else 0
+    sample = value if is_number else np.zeros(0, getattr(value, "dtype", x.dtype))
     _core.set(np.zeros(0, x.dtype), ..., sample, reduce=reduce)
-    if array is None:
-        return _core.updated(np.zeros(np.shape(value), x.dtype), ..., value)
-    # A number that was passed to a jitted function still takes the target's type.
-    return array.astype(x.dtype) if jax.typeof(array).weak_type else array
+    if is_jax:
+        # A float that was passed to a jitted function still takes the target's type.
+        is_float = jax.typeof(value).weak_type and jnp.issubdtype(x.dtype, jnp.floating)
+        return value.astype(x.dtype) if is_float else value
+    if reduce and not is_number and value.dtype == jax.dtypes.canonicalize_dtype(value.dtype):
+        return as_array(value)
+    return _core.updated(np.zeros(np.shape(value), x.dtype), ..., value)
 
 
 def as_place(index: Any, **options: Any) -> Place:
@@ -71,9 +78,9 @@ def _as_index_array(item: Any) -> Any:
 def _narrowed(array: Any) -> Any:
     """JAX would drop the upper bits in silence."""
     narrow = np.asarray(array).astype(jax.dtypes.canonicalize_dtype(array.dtype))
-    if not np.array_equal(narrow, array):
+    if narrow.dtype != array.dtype and not np.array_equal(narrow, array):
         raise OverflowError(
-            f"the index {array[narrow != array][0]} does not fit {narrow.dtype}; "
-            "set jax_enable_x64 for 64-bit indices"
+            f"the integer {array[narrow != array][0]} does not fit {narrow.dtype}; "
+            "set jax_enable_x64 for 64 bits"
         )
     return narrow

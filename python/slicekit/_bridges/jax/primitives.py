@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 from jax.extend.core import Primitive
 from jax.interpreters import mlir
 
@@ -24,7 +25,7 @@ _TARGET = "slicekit"
 
 def bind(primitive: Any, place: Place, *operands: Any, **parameters: Any) -> Any:
     static = place._replace(integers=tuple(place.integers), arrays=())
-    return primitive.bind(*operands, *place.arrays, place=static, **parameters)
+    return primitive.bind(*_varying_alike([*operands, *place.arrays]), place=static, **parameters)
 
 
 def split(place: Place, operands: Sequence[Any]) -> tuple[Place, Sequence[Any]]:
@@ -33,8 +34,22 @@ def split(place: Place, operands: Sequence[Any]) -> tuple[Place, Sequence[Any]]:
     return place._replace(arrays=operands[count:]), operands[:count]
 
 
+def _varying_alike(operands: list[Any]) -> list[Any]:
+    """Inside `shard_map`, each operand must vary across the mesh wherever another does.
+
+    JAX's own operations record that, and XLA removes these, which change nothing.
+    """
+    if not jax.sharding.get_abstract_mesh().manual_axes:
+        return operands
+    # Made from shapes alone, so that it does not depend on a tangent.
+    nothings = [jnp.full_like(operand, False, bool, shape=()) for operand in operands]
+    never = jnp.stack(nothings).any()
+    return [jnp.where(never, jnp.zeros_like(operand), operand) for operand in operands]
+
+
 def _infer(first: Any, *_: Any, shape: tuple[int, ...], **__: Any) -> Any:
-    return jax.core.ShapedArray(shape, first.dtype)
+    whole = first.sharding.update(spec=jax.sharding.PartitionSpec())
+    return first.update(shape=shape, sharding=whole, weak_type=False)
 
 
 def _foreign_call(verb: str, *operands: Any, place: Place, shape: Any, reduce: Any = None) -> Any:

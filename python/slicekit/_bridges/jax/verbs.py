@@ -42,9 +42,11 @@ def updated(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: An
     x = as_array(x)
     value = as_value(value, x, reduce)
     place, box = _write_place(x.shape, index, value, **options)
-    if (mask := filling_mask(place, x, value, reduce)) is not None:
+    # XLA's casts of floats to integers saturate, where NumPy's wrap.
+    casts_alike = value.dtype == x.dtype or jnp.issubdtype(x.dtype, jnp.inexact)
+    if casts_alike and (mask := filling_mask(place, x, value, reduce)) is not None:
         return jnp.where(mask, value.astype(x.dtype), x)
-    if box and reduce is None and _is_better_fused(box.shape, x):
+    if box and casts_alike and reduce is None and _is_better_fused(box.shape, x):
         return x.at[box.slices].set(box.arranged(jnp, value.astype(x.dtype)))
     return bind(updated_p, place, x, value, shape=x.shape, reduce=reduce)
 

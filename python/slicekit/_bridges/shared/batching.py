@@ -65,13 +65,17 @@ def get(batch: Batch) -> tuple[Any, int]:
 def write(verb: Callable[..., Any], batch: Batch, reduce: str | None) -> Any:
     """`set` or `updated`. The operands are x and the value."""
 
-    def call(place: Place, x: Any, value: Any) -> Any:
+    def call(place: Place, x: Any, value: Any, verb: Any = _core.updated) -> Any:
         return verb(x, place.index, value, reduce=reduce, **place.options)
 
     if batch.has_batched_mask:
-        return _one_by_one(batch, call)
+        # No member is written until all have succeeded.
+        results = _one_by_one(batch, call)
+        return results if verb is _core.updated else verb(batch.operands[0], ..., results)
     place, value = _arranged(batch, batch.shape_of(0), 1)
-    return call(place, batch.operands[0] if batch.is_batched[0] else batch.stretched(0), value)
+    return call(
+        place, batch.operands[0] if batch.is_batched[0] else batch.stretched(0), value, verb
+    )
 
 
 def embed(batch: Batch, shape: Sequence[int]) -> Any:

@@ -73,6 +73,7 @@ def _groups(host: Framework, x: Any, part: Any, place: Place) -> tuple[Any, Any]
 
 def _product_of_others(host: Framework, groups: Any, factors: Any) -> Any:
     """It does not divide, so it and all its derivatives are right where factors are zero."""
+    factors = host.xp.where(groups < 0, 1, factors)  # Dropped ones could overflow together.
     order = host.xp.argsort(groups.reshape(-1), stable=True)
     groups, ordered = get(groups.reshape(-1), order), get(factors.reshape(-1), order)
     others = _running_product(host, groups, ordered, -1) * _running_product(

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from slicekit._bridges.shared.gradients import with_rank
-from slicekit._bridges.shared.places import Place, Selection, is_mask
+from slicekit._bridges.shared.places import Place, is_mask
+from slicekit._selections import Selection
 
 _SMALL_BYTES = 256 * 1024
 """Below this, a call out of compiled code costs more than a better kernel saves."""
@@ -48,10 +49,7 @@ def box_of(place: Place, shape: Sequence[Any], selection: Selection) -> Box | No
     is_static = all(type(number) is int for number in (*shape, *place.integers))
     if not (selection.is_strided and is_static) or 0 in selection.shape:
         return None
-    ranges = [range(start, start + 1) for start in selection.origin]
-    for (axis, step), length in zip(selection.walks, selection.shape, strict=True):
-        if axis is not None:
-            ranges[axis] = range(ranges[axis].start, ranges[axis].start + step * length, step)
+    ranges = selection.ranges()
     return Box(
         tuple(slice(min(r[0], r[-1]), max(r[0], r[-1]) + 1, abs(r.step)) for r in ranges),
         tuple(map(len, ranges)),

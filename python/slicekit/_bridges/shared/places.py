@@ -8,6 +8,7 @@ import numpy as np
 
 from slicekit import _core
 from slicekit._index import Window
+from slicekit._selections import Selection, select
 
 _CONSTANTS = {"...": Ellipsis, "None": None, "True": True, "False": False}
 
@@ -28,21 +29,6 @@ class Framework(Protocol):
 
     def map(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Any:
         """The stacked results for each position on the arrays' first axis."""
-
-
-class Selection(NamedTuple):
-    """An index as the engine has resolved it against a shape."""
-
-    shape: tuple[Any, ...]
-    walks: tuple[tuple[int | None, int], ...]
-    """For each axis of the result, the array's axis that it steps along, and the step."""
-    origin: tuple[int, ...]
-    table_begin: int
-    table_end: int
-    """The result's axes between these two have the shape of the index's arrays."""
-    is_strided: bool
-    has_lone_mask: bool
-    may_repeat: bool
 
 
 class Place(NamedTuple):
@@ -92,7 +78,7 @@ class Place(NamedTuple):
             place = place._replace(integers=[1] * len(self.integers))
             shape, value_shape = [None] * len(shape), None
         value_shape = None if value_shape is None else known(value_shape)
-        return Selection(*_core._resolve(known(shape), place.index, self.mode, value_shape))
+        return select(known(shape), place.index, self.mode, value_shape)
 
 
 def known(shape: Sequence[Any]) -> list[int | None]:
@@ -115,7 +101,7 @@ def place_of(index: Any, convert: Callable[[Any], Any], symbols: Any = (), **opt
         return "#"
 
     def integer_or_array(value: Any) -> str:
-        is_array = hasattr(value, "__dlpack__") or not hasattr(value, "__index__")
+        is_array = hasattr(value, "__len__") or not hasattr(value, "__index__")
         if not is_array and not isinstance(value, bool | np.bool_):
             return integer(value)
         arrays.append(convert(value))
@@ -124,14 +110,24 @@ def place_of(index: Any, convert: Callable[[Any], Any], symbols: Any = (), **opt
     def token(item: Any) -> str:
         if isinstance(item, slice):
             bounds = (item.start, item.stop, item.step)
-            return ":".join("" if bound is None else integer(bound) for bound in bounds)
+            return ":".join("" if bound is None else integer(_static(bound)) for bound in bounds)
         if isinstance(item, Window):
-            return f"{integer_or_array(item.starts)}+{integer(item.size)}"
+            is_huge = type(item.starts) is int and _clamped(item.starts) != item.starts
+            return f"{integer_or_array(np.int64(item.starts)[...] if is_huge else item.starts)}+{integer(item.size)}"
         names = [name for name, constant in _CONSTANTS.items() if item is constant]
         return names[0] if names else integer_or_array(item)
 
     pattern = ",".join(map(token, index if isinstance(index, tuple) else (index,)))
     return Place(pattern, integers, arrays, **options)
+
+
+def _static(bound: Any) -> Any:
+    if any(kind in type(bound).__name__ for kind in ("Tracer", "FakeTensor", "FunctionalTensor")):
+        raise TypeError(
+            "a slice's bounds must be known while tracing; for a start that is an array, "
+            "use slicekit.window(start, size)"
+        )
+    return bound
 
 
 def _clamped(value: Any) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from slicekit import _core
+from slicekit._bridges import tensors
 from slicekit._bridges.shared import batching
 from slicekit._bridges.shared.places import Place
 from slicekit._bridges.torch.calls import Call, Updated
@@ -22,6 +23,7 @@ def save(ctx: Any, call: Call, place: Place, operands: Sequence[Any]) -> None:
 
 def gradients_of(ctx: Any, wanted: Sequence[bool], gradient: Any) -> list[Any]:
     """One for each operand. Autograd casts them, but not from complex to real."""
+    gradient = gradient.to_dense() if gradient.is_sparse else gradient
     results = ctx.call.backward(*_saved(ctx), wanted, gradient)
     return [
         (result.real if is_real and result.is_complex() else result) if is_wanted else None
@@ -30,27 +32,27 @@ def gradients_of(ctx: Any, wanted: Sequence[bool], gradient: Any) -> list[Any]:
 
 
 def _saved(ctx: Any) -> tuple[Place, Sequence[Any]]:
-    tensors = ctx.saved_tensors
-    return ctx.place._replace(arrays=tensors[ctx.kept_count :]), tensors[: ctx.kept_count]
+    saved = ctx.saved_tensors
+    return ctx.place._replace(arrays=saved[ctx.kept_count :]), saved[: ctx.kept_count]
 
 
 class _Step:
     """What is not a tensor, in one object that `torch.func` does not look into."""
 
-    def __init__(self, call: Call, place: Place) -> None:
+    def __init__(self, call: Any, place: Place) -> None:
         self.call, self.place, self.array_count = call, place._replace(arrays=()), len(place.arrays)
 
-    def split(self, tensors: Sequence[Any]) -> tuple[Place, Sequence[Any]]:
-        count = len(tensors) - self.array_count
-        return self.place._replace(arrays=tensors[count:]), tensors[:count]
+    def split(self, inputs: Sequence[Any]) -> tuple[Place, Sequence[Any]]:
+        count = len(inputs) - self.array_count
+        return self.place._replace(arrays=inputs[count:]), inputs[:count]
 
-    def run(self, tensors: Sequence[Any]) -> Any:
-        place, operands = self.split(tensors)
+    def run(self, inputs: Sequence[Any]) -> Any:
+        place, operands = self.split(inputs)
         return self.call.run(place, *operands)
 
 
-def _prepare(ctx: Any, step: _Step, tensors: Sequence[Any], output: Any) -> None:
-    place, operands = step.split(tensors)
+def _prepare(ctx: Any, step: _Step, inputs: Sequence[Any], output: Any) -> None:
+    place, operands = step.split(inputs)
     save(ctx, step.call, place, operands)
     ctx.save_for_forward(*operands[: ctx.kept_count], *place.arrays)
     ctx.is_differentiable = output.is_floating_point() or output.is_complex()
@@ -60,9 +62,9 @@ class Verb(torch.autograd.Function):  # type: ignore[misc]
     """Also serves forward mode, which an operator's own formula does not."""
 
     @staticmethod
-    def forward(ctx: Any, step: _Step, *tensors: Any) -> Any:
-        output = step.run(tensors)
-        _prepare(ctx, step, tensors, output)
+    def forward(ctx: Any, step: _Step, *inputs: Any) -> Any:
+        output = step.run(inputs)
+        _prepare(ctx, step, inputs, output)
         return output
 
     @staticmethod
@@ -81,16 +83,16 @@ class TransformedVerb(Verb):
     """The form that `torch.func` needs, which PyTorch is slower to call."""
 
     @staticmethod
-    def forward(step: _Step, *tensors: Any) -> Any:  # type: ignore[override]
-        return step.run(tensors)
+    def forward(step: _Step, *inputs: Any) -> Any:  # type: ignore[override]
+        return step.run(inputs)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
         _prepare(ctx, inputs[0], inputs[1:], output)
 
     @staticmethod
-    def vmap(_: Any, axes: Sequence[int | None], step: _Step, *tensors: Any) -> tuple[Any, int]:
-        return step.call.batched(batching.batch_of(host, *step.split(tensors), axes[1:]))
+    def vmap(_: Any, axes: Sequence[int | None], step: _Step, *inputs: Any) -> tuple[Any, int]:
+        return step.call.batched(batching.batch_of(host, *step.split(inputs), axes[1:]))
 
 
 class Set(torch.autograd.Function):  # type: ignore[misc]
@@ -108,6 +110,31 @@ class Set(torch.autograd.Function):  # type: ignore[misc]
         return *gradients_of(ctx, ctx.needs_input_grad, gradient), None, None
 
 
+class TransformedSet(torch.autograd.Function):  # type: ignore[misc]
+    """A write in place that nothing differentiates, but that `vmap` may batch."""
+
+    @staticmethod
+    def forward(step: _Step, *inputs: Any) -> None:
+        place, (x, value) = step.split(inputs)
+        _core.set(x, place.index, value, reduce=step.call.reduce, **place.options)
+
+    @staticmethod
+    def setup_context(*_: Any) -> None:
+        pass
+
+    @staticmethod
+    def vmap(_: Any, axes: Sequence[int | None], step: _Step, *inputs: Any) -> tuple[None, None]:
+        if axes[1] is None:
+            raise RuntimeError("under vmap, set cannot write a batch into one target; use updated")
+        batch = batching.batch_of(host, *step.split(inputs), axes[1:])
+        batching.write(_core.set, batch, step.call.reduce)
+        return None, None
+
+
+def set_inside_transform(call: Updated, place: Place, x: Any, value: Any) -> None:
+    TransformedSet.apply(_Step(call, place), x, value, *place.arrays)
+
+
 def record(call: Call, place: Place, *operands: Any) -> Any:
-    function = TransformedVerb if torch._C._are_functorch_transforms_active() else Verb
+    function = TransformedVerb if tensors.is_inside_transform() else Verb
     return function.apply(_Step(call, place), *operands, *place.arrays)

@@ -82,6 +82,7 @@ class Updated:
         return dx, gradients.value_gradient(host, gradient, self.value_shape, place, self.reduce)
 
     def forward(self, place: Place, kept: Any, dx: Any, dvalue: Any) -> Any:
+        dvalue = dx.new_zeros(()) if dvalue is None else dvalue  # Integers have no tangent.
         if not self.keeps_operands:
             return self.run(place, dx, dvalue)
         p, q = self._partials(place, *kept)

@@ -26,6 +26,8 @@ def as_tensor(array: Any, device: Any = "cpu") -> Any:
 def as_value(value: Any, x: Any, reduce: Any = None) -> Any:
     """A list or a number is converted as the engine does it for the target x."""
     if isinstance(value, _SYMBOLS):
+        if isinstance(value, torch.SymInt) and not _is_inexact(x) and x.dtype != torch.bool:
+            _check_fits(value, x.dtype)
         is_refused = reduce and isinstance(value, torch.SymFloat) and not _is_inexact(x)
         return torch.scalar_tensor(value, dtype=None if is_refused else x.dtype, device=x.device)
     if isinstance(value, list | tuple) and _holds_tensors(value):
@@ -60,6 +62,11 @@ def _holds_tensors(sequence: Any) -> bool:
         else isinstance(e, (torch.Tensor, *_SYMBOLS))
         for e in sequence
     )
+
+
+def _check_fits(integer: Any, dtype: Any) -> None:
+    if dtype != torch.int64 and not torch.iinfo(dtype).min <= integer <= torch.iinfo(dtype).max:
+        raise OverflowError(f"Python integer {int(integer)} out of bounds for {dtype}")
 
 
 def _is_inexact(x: Any) -> bool:

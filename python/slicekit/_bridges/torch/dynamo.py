@@ -14,24 +14,35 @@ from slicekit._index import Window
 
 
 def get(x: Any, index: Any, **options: Any) -> Any:
-    return _like(x, _node("get", _encoded((x, index)), _encoded(options)))
+    return _like(x, _node("get", _encoded((x, _checked(index, options))), _encoded(options)))
 
 
 def set(x: Any, index: Any, value: Any, **options: Any) -> None:
-    _node("set", _encoded((x, index, value)), options)
+    _node("set", _encoded((x, _checked(index, options), value)), options)
 
 
 def updated(x: Any, index: Any, value: Any, **options: Any) -> Any:
-    return _like(x, _node("updated", _encoded((x, index, value)), options))
+    return _like(x, _node("updated", _encoded((x, _checked(index, options), value)), options))
 
 
 def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
-    return _like(value, _node("embed", _encoded((value, shape, index)), options))
+    return _like(value, _node("embed", _encoded((value, shape, _checked(index, options))), options))
 
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
 def _node(verb: str, arguments: Any, options: Any) -> Any:
     return getattr(_core, verb)(*_decoded(arguments), **options)
+
+
+def _checked(index: Any, options: dict[str, Any]) -> Any:
+    for item in index if isinstance(index, tuple) else (index,):
+        is_scalar = isinstance(item, np.ndarray) and item.ndim == 0
+        if is_scalar and options.get("mode", "raise") != "raise":
+            raise TypeError(
+                "torch.compile cannot tell a NumPy integer, which ignores mode, from an array "
+                "with no axes, which follows it; pass an int or a tensor"
+            )
+    return index
 
 
 def _encoded(part: Any) -> Any:

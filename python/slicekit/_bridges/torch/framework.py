@@ -20,7 +20,7 @@ class PyTorch:
 
     def map(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Any:
         results = [function(*(array[i] for array in arrays)) for i in range(len(arrays[0]))]
-        return torch.stack(results) if results and results[0] is not None else arrays[0].clone()
+        return torch.stack(results)
 
 
 host = PyTorch()

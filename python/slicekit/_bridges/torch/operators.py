@@ -6,11 +6,10 @@ from typing import Any
 import torch
 
 from slicekit import _core
-from slicekit._bridges.shared import batching
+from slicekit._bridges import tensors
 from slicekit._bridges.shared.places import Place
 from slicekit._bridges.torch import autograd
 from slicekit._bridges.torch.calls import Call, Embed, Get, Updated
-from slicekit._bridges.torch.framework import host
 from slicekit._bridges.torch.shapes import result_shape
 
 # The mode is called `bounds`, because PyTorch's own wrappers take an argument named `mode`.
@@ -46,12 +45,6 @@ def _decode_updated(x: Any, value: Any, reduce: str | None, *place: Any) -> Deco
     return Updated(reduce, value.shape), Place(*place), (x, value)
 
 
-def _batch(decode: Callable[..., Decoded], axes: Sequence[Any], *arguments: Any) -> batching.Batch:
-    _, place, operands = decode(*arguments)
-    array_axes = Place(*axes[-len(place) :]).arrays or [None] * len(place.arrays)
-    return batching.batch_of(host, place, operands, [*axes[: len(operands)], *array_axes])
-
-
 def _infer(call: Call, place: Place, operands: Sequence[Any]) -> Any:
     first = operands[0]
     if isinstance(call, Get):
@@ -74,23 +67,22 @@ def _register(name: str, decode: Callable[..., Decoded]) -> None:
     def setup_context(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
         autograd.save(ctx, *decode(*inputs))
 
-    def batched(_: Any, axes: Sequence[Any], *arguments: Any) -> tuple[Any, int]:
-        return decode(*arguments)[0].batched(_batch(decode, axes, *arguments))
-
-    _define(name, run, lambda *arguments: _infer(*decode(*arguments)), batched)
+    _define(name, run, lambda *arguments: _infer(*decode(*arguments)))
     torch.library.register_autograd(f"slicekit::{name}", backward, setup_context=setup_context)
 
 
-def _define(name: str, run: Any, infer: Any, batched: Any) -> None:
+def _define(name: str, run: Any, infer: Any) -> None:
     qualified = f"slicekit::{name}"
     torch.library.define(qualified, _SCHEMAS[name], tags=[torch.Tag.pt2_compliant_tag])
     torch.library.impl(qualified, "default", run)
     torch.library.register_fake(qualified, infer)
-    torch.library.register_vmap(qualified, batched)
+    # Under torch.func the verbs record themselves. An operator's tangent would be zero.
+    torch.library.impl(qualified, "FuncTorchDynamicLayerFrontMode", run)
 
 
 def _set(x: Any, value: Any, reduce: Any, *parts: Any) -> None:
-    if torch.is_grad_enabled() and (x.requires_grad or value.requires_grad):
+    is_recorded = tensors.records_gradient(x) or tensors.records_gradient(value)
+    if is_recorded and not tensors.is_inside_transform():
         raise RuntimeError(
             "this write was traced for tensors that require no gradient, so it cannot record one; "
             "trace it again, or call it under torch.no_grad()"
@@ -103,14 +95,7 @@ def _infer_set(*arguments: Any) -> None:
     _infer(*_decode_updated(*arguments))
 
 
-def _batched_set(_: Any, axes: Sequence[Any], *arguments: Any) -> tuple[None, None]:
-    if axes[0] is None:
-        raise RuntimeError("under vmap, set cannot write a batch into one target; use updated")
-    batching.write(_core.set, _batch(_decode_updated, axes, *arguments), arguments[2])
-    return None, None
-
-
 _register("get", _decode_get)
 _register("embed", _decode_embed)
 _register("updated", _decode_updated)
-_define("set", _set, _infer_set, _batched_set)
+_define("set", _set, _infer_set)

@@ -21,6 +21,7 @@ class Get(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def backward(ctx: Any, gradient: Any) -> tuple[Any, None, None]:
         _ = ctx.saved_tensors  # Raises if an index has been written since.
+        gradient = gradient.to_dense() if gradient.is_sparse else gradient
         is_deterministic = torch.are_deterministic_algorithms_enabled()
         return (
             _core.embed(gradient, ctx.shape, ctx.index, deterministic=is_deterministic),
@@ -37,7 +38,7 @@ def get(x: Any, index: Any) -> Any:
     """None if the call needs the general way."""
     if type(x) not in _PLAIN_TENSORS or not tensors.records_gradient(x) or tensors.is_watched():
         return None
-    if torch._C._are_functorch_transforms_active() or x.is_meta:
+    if tensors.is_inside_transform() or x.is_meta:
         return None
     arrays, is_everything = [], True
     for item in index if type(index) is tuple else (index,):

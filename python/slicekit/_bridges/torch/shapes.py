@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch.fx.experimental.symbolic_shapes import statically_known_true
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols, statically_known_true
 
-from slicekit._bridges.shared.places import Place, Selection, is_mask
+from slicekit._bridges.shared.places import Place, is_mask
 from slicekit._index import Window
+from slicekit._selections import Selection
 
 
 def result_shape(x: Any, place: Place) -> list[Any]:
@@ -35,6 +36,8 @@ def _spans(index: Sequence[Any], selection: Selection) -> list[Any]:
 def _length(x: Any, axis: int, span: Any) -> Any:
     if isinstance(span, Window):
         return span.size
+    if free_unbacked_symbols([span.start, span.stop, span.step]):  # A bound is a tensor's value.
+        return torch.library.get_ctx().new_dynamic_size()
     if span.step is not None and span.step < 0:
         # PyTorch has no negative step, but this is the same slice of the reversed axis.
         start, stop = (None if bound is None else -1 - bound for bound in (span.start, span.stop))

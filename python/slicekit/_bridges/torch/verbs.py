@@ -6,9 +6,10 @@ from typing import Any
 
 import torch
 
+from slicekit import _core
 from slicekit._bridges import outputs, tensors
 from slicekit._bridges.shared.handover import filling_mask
-from slicekit._bridges.shared.places import Place
+from slicekit._bridges.shared.places import Place, known
 from slicekit._bridges.torch import autograd, handover, operators, quick
 from slicekit._bridges.torch.calls import Call, Embed, Get, Updated
 from slicekit._bridges.torch.conversions import as_place, as_tensor, as_value
@@ -56,19 +57,35 @@ def set(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -
             "differentiating; make it a torch.Tensor"
         )
     x, place, value = as_tensor(x), _write_place(index, **options), as_value(value, x, reduce)
+    _check_writable(x)
     if tensors.is_fake(x) and handover.set(x, place, value, reduce):
         return
     call = Updated(reduce, value.shape)
-    # torch.func.functionalize knows only PyTorch's own writes.
-    is_functional = torch._is_functional_tensor(x)
-    if not (is_functional or tensors.is_differentiated(x) or tensors.is_differentiated(value)):
+    is_plain = not any(
+        t.is_conj() or t.is_neg() or tensors.is_differentiated(t) for t in (x, value)
+    )
+    if is_plain and tensors.is_inside_transform():
+        autograd.set_inside_transform(call, place, x, value)
+    elif is_plain:
         torch.ops.slicekit.set.default(x, value, reduce, *place)
     elif not call.keeps_operands and _can_record_in_place(x, (x, value, *place.arrays)):
         autograd.Set.apply(x, value, call, place)
     else:
         # The copies are what the gradient reads, after x and any value inside it have changed.
         operands = (x.clone(), value.clone()) if call.keeps_operands else (x, value)
+        if x.is_inference() and not torch.is_inference_mode_enabled():
+            raise RuntimeError("an inference tensor cannot record a write; write to a clone")
         x.copy_(_perform(call, place, *operands))
+
+
+def _check_writable(x: Any) -> None:
+    """PyTorch's own copy would let an old value overwrite a new one."""
+    is_static = None not in known((*x.shape, *x.stride()))
+    if is_static and _core._may_overlap_itself(x.shape, x.stride()):
+        raise ValueError(
+            "assignment destination is broadcast, or has elements that may share memory; "
+            "write to a copy, or use a window"
+        )
 
 
 def _write_place(
@@ -86,11 +103,17 @@ def _perform(call: Call, place: Place, *operands: Any) -> Any:
 
 
 def _can_record_in_place(x: Any, operands: Sequence[Any]) -> bool:
-    """PyTorch refuses some leaves and views only after a custom function has written them."""
+    """PyTorch refuses some leaves, views and inference tensors only after a custom function has written them."""
     if x._base is not None or (x.is_leaf and x.requires_grad) or tensors.is_watched():
         return False
-    return not any(tensors.is_stand_in(t) or _needs_function(t) for t in operands)
+    return not any(
+        tensors.is_stand_in(t) or _needs_function(t) or t.is_inference() for t in operands
+    )
 
 
 def _needs_function(tensor: Any) -> bool:
-    return tensors.is_transformed(tensor) or tensors.has_tangent(tensor)
+    return (
+        tensors.is_inside_transform()
+        or tensors.is_transformed(tensor)
+        or tensors.has_tangent(tensor)
+    )

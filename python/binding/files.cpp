@@ -1,0 +1,65 @@
+// Arrays in files. `slicekit._files` reads the headers.
+#include <nanobind/stl/string.h>
+
+#include "binding/arguments.hpp"
+#include "binding/classes.hpp"
+#include "binding/index.hpp"
+#include "binding/value.hpp"
+#include "io/read.hpp"
+
+namespace slicekit::python {
+namespace {
+
+struct PythonFileArray {
+  FileArray array;
+  nb::object like;  ///< A NumPy array with the elements' type.
+};
+
+void construct(PythonFileArray* self, const File& file, int64_t offset, nb::handle like,
+               nb::handle lengths, bool is_fortran) {
+  const DType dtype = Operand(like).array().dtype();
+  const Shape shape = to_shape(lengths, false);
+  Shape slowest_first = shape;
+  if (is_fortran) std::ranges::reverse(slowest_first);
+  Strides strides = Array::contiguous_strides(slowest_first, dtype);
+  if (is_fortran) std::ranges::reverse(strides);
+  new (self) PythonFileArray{{file, offset, dtype, shape, strides}, nb::borrow(like)};
+}
+
+nb::object read(const PythonFileArray& self, nb::handle subscript, nb::handle out_object,
+                nb::handle mode, nb::handle fill_object) {
+  const PythonIndex index(subscript);
+  const Operand like(self.like);
+  const PythonReadMode options(mode, fill_object, like);
+  if (out_object.is_none()) {
+    PythonHost host(like);
+    return host.finish(get(self.array, index.index(), options, host));
+  }
+  const Operand out(out_object);
+  out.check_is_out_for(like);
+  if (out.needs_bridge_to_write() || is_tensor(out_object)) return nb::none();
+  {
+    PythonHost host(like);
+    get(self.array, index.index(), out.array(), options, host);
+  }
+  out.note_write();
+  return nb::borrow(out_object);
+}
+
+std::string describe(const PythonFileArray& self, nb::handle subscript, nb::handle mode) {
+  return explain(self.array, PythonIndex(subscript).index(), to_mode(mode));
+}
+
+}  // namespace
+
+void bind_files(nb::module_& module) {
+  const auto any = nb::arg().none();
+  nb::class_<File>(module, "_File").def(nb::init<int, std::string>());
+  nb::class_<PythonFileArray>(module, "_FileArray")
+      .def("__init__", construct)
+      .def("read", read, any, any, any, any,
+           "Return None for an `out` that only `set` knows how to write.")
+      .def("explain", describe, any, any);
+}
+
+}  // namespace slicekit::python

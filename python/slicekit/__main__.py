@@ -1,0 +1,5 @@
+import sys
+
+from slicekit._command.main import main
+
+sys.exit(main())

@@ -1,0 +1,78 @@
+"""The command line."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from slicekit._core import __version__
+
+_EXAMPLES = """\
+examples:
+  slicekit info model.safetensors
+  slicekit get tokens.npy '-20:'
+  slicekit get images.npy '[::2, ..., ::-1]' -o flipped.npy
+  slicekit get model.safetensors '[[3, 1]]' --tensor wte.weight
+  slicekit get model.safetensors.index.json ':, :1024' --tensor lm_head.weight -o shard.safetensors
+  slicekit explain tokens.npy 'window([0, 4096], 512)'
+
+INDEX is typed as in Python, with or without the subscript's own brackets:
+'[1,2]' is x[1,2], and rows 1 and 2 are '[[1,2]]'. Quote it, because shells expand brackets."""
+
+# No real argument can hold this, so it marks those that argparse would take for options.
+_NOT_AN_OPTION = "\0"
+
+
+class UsageError(Exception):
+    pass
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(
+            epilog=_EXAMPLES, formatter_class=argparse.RawDescriptionHelpFormatter, **options
+        )
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message.replace(_NOT_AN_OPTION, '')}; see '{self.prog} --help'")
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    marked = [_NOT_AN_OPTION * bool(re.match(r"-[^A-Za-z-]|-$", a)) + a for a in arguments]
+    return _parser().parse_args(marked)
+
+
+def _text(argument: str) -> str:
+    return argument.removeprefix(_NOT_AN_OPTION)
+
+
+def _parser() -> _Parser:
+    parser = _Parser(prog="slicekit", description="Reads parts of the arrays in a file.")
+    parser.add_argument("--version", action="version", version=f"slicekit {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    info = _add_command(commands, "info", "list the arrays in a file")
+    info.add_argument("--tensor", type=_text, metavar="NAME", help="list only this array")
+    get = _add_command(commands, "get", "print part of an array, or write it to a file")
+    explain = _add_command(commands, "explain", "show what get would read, without reading it")
+    for command in (get, explain):
+        command.add_argument("index", type=_text, nargs="+", metavar="INDEX", help="as in Python")
+        command.add_argument(
+            "--tensor", type=_text, metavar="NAME", help="which array, if the file has several"
+        )
+        command.add_argument(
+            "--mode",
+            choices=["raise", "clip", "wrap", "drop"],
+            default="raise",
+            help="what a list's or a window's position outside its axis means; drop reads zero",
+        )
+    get.add_argument("-o", "--output", type=_text, metavar="OUT", help=".npy or .safetensors")
+    get.add_argument("--force", action="store_true", help="replace OUT if it exists")
+    return parser
+
+
+def _add_command(commands: Any, name: str, summary: str) -> Any:
+    command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+    command.add_argument(
+        "file", type=_text, metavar="FILE", help=".npy, .npz, .safetensors or an index.json"
+    )
+    return command

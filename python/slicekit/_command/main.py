@@ -1,0 +1,73 @@
+"""Runs a command, and turns any failure into one line."""
+
+import argparse
+import io
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from slicekit import _core
+from slicekit._command import printing, writing
+from slicekit._command.arguments import UsageError, parse
+from slicekit._files.arrays import Archive
+from slicekit._files.opening import choose, open
+from slicekit._parts import Resolved
+
+
+class _Stopped(BaseException):
+    """Unwinds the stack on a signal, so that a partial file is removed."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, _stop)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.simplefilter("ignore", UserWarning)  # NumPy's, about files from Python 2.
+    try:
+        _run(parse(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
+        return 128 + signal.SIGPIPE
+    except _Stopped as stop:
+        return _fail(f"stopped by {signal.Signals(stop.args[0]).name}", 128 + stop.args[0])
+    except OSError as error:
+        name = "" if error.filename is None else f": {os.fsdecode(error.filename)!r}"
+        return _fail(f"{error.strerror or error}{name}", 1)
+    except (UsageError, IndexError, ValueError, TypeError, OverflowError, MemoryError) as error:
+        return _fail(str(error) or "out of memory", 2 if isinstance(error, UsageError) else 1)
+    return 0
+
+
+def _stop(number: int, _: object) -> NoReturn:
+    raise _Stopped(number)
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"slicekit: {printing.escaped(message)}", file=sys.stderr)
+    return status
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    if arguments.command == "info":
+        opened = open(arguments.file)
+        is_whole = arguments.tensor is None and isinstance(opened, Archive)
+        printing.print_info(opened if is_whole else choose(opened, arguments.tensor, "--tensor"))
+        return
+    # Bytes that are not UTF-8 must still reach the parser, which says where they are.
+    index = _core.parse_index(" ".join(arguments.index).encode(errors="replace").decode())
+    array = choose(open(arguments.file), arguments.tensor, "--tensor")
+    if arguments.command == "explain":
+        print(_core.explain(array, index, mode=arguments.mode))
+        return
+    resolved = Resolved(array.shape, index, arguments.mode)
+    if arguments.output is None:
+        printing.print_values(array, resolved)
+    else:
+        writing.write(array, resolved, Path(arguments.output), arguments.force)

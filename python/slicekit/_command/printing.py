@@ -1,0 +1,82 @@
+"""What the command shows."""
+
+import itertools
+import math
+import sys
+
+import numpy as np
+
+from slicekit._files.arrays import Archive, LazyArray
+from slicekit._parts import Resolved
+
+MOST_PRINTED = 100_000
+"""Of a larger result, only the ends of each axis are read and shown."""
+
+_EDGE = 3
+_MOST_PRINTED_BYTES = 64 << 20
+
+
+def escaped(text: str) -> str:
+    """A name in a file must not be able to steer the terminal, or to forge a line."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def in_units(count: float) -> str:
+    power = min(int(math.log10(max(count, 1))) // 3, 5)
+    return f"{count / 1000**power:.{bool(power):d}f} {('B', 'kB', 'MB', 'GB', 'TB', 'PB')[power]}"
+
+
+def print_info(opened: LazyArray | Archive) -> None:
+    """An array that cannot be read is reported after the others have been listed."""
+    if isinstance(opened, LazyArray):
+        return _print_table([opened])
+    arrays, failures = [], []
+    for name in opened:
+        try:
+            arrays.append(opened[name])
+        except (ValueError, OSError) as error:
+            failures.append(error)
+    _print_table(arrays)
+    print(
+        f"{len(arrays)} array{'s' * (len(arrays) != 1)}, {in_units(sum(a.nbytes for a in arrays))}"
+    )
+    for key, value in opened.metadata.items():
+        print(escaped(f"metadata {key}: {value}"))
+    if failures:
+        raise failures[0]
+
+
+def _print_table(arrays: list[LazyArray]) -> None:
+    rows = [
+        [escaped(a.path.name if a.name is None else a.name), str(a.shape), escaped(str(a.dtype))]
+        for a in arrays
+    ]
+    widths = [min(max(map(len, column)), 80) for column in zip(*rows, strict=True)]
+    for row, array in zip(rows, arrays, strict=True):
+        print(*map(str.ljust, row, widths), in_units(array.nbytes), sep="  ")
+
+
+def print_values(array: LazyArray, resolved: Resolved) -> None:
+    is_cut = math.prod(resolved.shape) > MOST_PRINTED
+    # A long axis keeps its two ends, and between them one place for NumPy to leave out.
+    shape = [min(length, 2 * _EDGE + 1) if is_cut else length for length in resolved.shape]
+    if (
+        math.prod(shape) > MOST_PRINTED
+        or math.prod(shape) * array.dtype.itemsize > _MOST_PRINTED_BYTES
+    ):
+        raise ValueError(f"a result of shape {resolved.shape} is too large to print; use -o")
+    shown = np.zeros(shape, array.dtype)
+    for sides in itertools.product(*map(_sides, resolved.shape, shape)) if shown.size else ():
+        shown[tuple(to for _, to in sides)] = resolved.part([at for at, _ in sides]).read(array)
+    threshold = 0 if is_cut else sys.maxsize
+    with np.printoptions(threshold=threshold, edgeitems=_EDGE, floatmode="unique", linewidth=100):
+        print(np.array2string(shown, separator=", "))
+    if is_cut:
+        print(f"slicekit: shown in part; -o writes all of {resolved.shape}", file=sys.stderr)
+
+
+def _sides(length: int, shown: int) -> list[tuple[slice, slice]]:
+    """Slices of an axis of the result, each with its place in what is shown."""
+    if shown == length:
+        return [(slice(0, length), slice(None))]
+    return [(slice(0, _EDGE), slice(_EDGE)), (slice(length - _EDGE, length), slice(-_EDGE, None))]

@@ -1,0 +1,112 @@
+"""Writes a result of any size, a box at a time, to a file that appears only when it is whole."""
+
+import contextlib
+import errno
+import math
+import os
+import secrets
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from slicekit._command.printing import in_units
+from slicekit._files import npy, safetensors
+from slicekit._files.arrays import LazyArray
+from slicekit._parts import Resolved
+
+_BOX_BYTES = 16 << 20
+
+
+def write(array: LazyArray, resolved: Resolved, path: Path, may_replace: bool) -> None:
+    header, dtype = _format_for(path, array, resolved.shape)
+    total = math.prod(resolved.shape) * dtype.itemsize
+    with _atomically(path, may_replace, total) as stream, _progress(total) as show:
+        stream.write(header)
+        for box in _boxes(resolved.shape, _box_elements(array, total)) if total else ():
+            values = np.ascontiguousarray(resolved.part(box).read(array), dtype)
+            stream.write(values.reshape(-1).view(np.uint8).data)
+            show(stream.tell() - len(header))
+
+
+def _format_for(
+    path: Path, array: LazyArray, shape: tuple[int, ...]
+) -> tuple[bytes, np.dtype[Any]]:
+    if path.suffix.lower() == ".npy":
+        return npy.header_for(shape, array.dtype), array.dtype
+    if path.suffix.lower() != ".safetensors":
+        raise ValueError(f"the output must end in .npy or .safetensors, but is {str(path)!r}")
+    name = array.path.stem if array.name is None else array.name
+    return safetensors.header_for(name, shape, array.dtype), array.dtype.newbyteorder("=")
+
+
+def _box_elements(array: LazyArray, total: int) -> int:
+    """A sparse selection takes long for its size, so its boxes are smaller."""
+    share = min(max(16 * total / max(array.nbytes, 1), 1 / 64), 1)
+    return max(int(_BOX_BYTES * share) // array.dtype.itemsize, 1)
+
+
+def _boxes(shape: tuple[int, ...], elements: int) -> Iterator[list[slice]]:
+    """Consecutive pieces of a C-contiguous array that is not empty."""
+    if not shape:
+        yield []
+    elif rows := elements // math.prod(shape[1:]):
+        for row in range(0, shape[0], rows):
+            yield [slice(row, min(row + rows, shape[0])), *(slice(0, n) for n in shape[1:])]
+    else:
+        for row in range(shape[0]):
+            yield from ([slice(row, row + 1), *box] for box in _boxes(shape[1:], elements))
+
+
+@contextlib.contextmanager
+def _atomically(path: Path, may_replace: bool, size: int) -> Iterator[BinaryIO]:
+    _check_target(path, may_replace)
+    target = Path(os.path.realpath(path))  # A link stays a link.
+    partial = target.with_name(f".slicekit-{secrets.token_hex(8)}.partial")
+    try:
+        if size > (free := shutil.disk_usage(target.parent).free) > 0:
+            raise OSError(errno.ENOSPC, f"{in_units(size)} do not fit in the {in_units(free)} free")
+        with partial.open("xb") as stream:
+            if target.exists():
+                shutil.copymode(target, partial)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        _check_target(path, may_replace)
+        partial.replace(target)
+    except OSError as error:
+        is_own = error.filename in (str(partial), str(target.parent), target.parent)
+        raise OSError(error.errno, error.strerror, path) if is_own else error from None
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+
+
+def _check_target(path: Path, may_replace: bool) -> None:
+    if path.exists() and not path.is_file():
+        raise ValueError(f"{str(path)!r} exists and is not a regular file")
+    if os.path.lexists(path) and not may_replace:
+        raise ValueError(f"{str(path)!r} exists; use --force to replace it")
+
+
+@contextlib.contextmanager
+def _progress(total: int) -> Iterator[Callable[[int], None]]:
+    """One line on a terminal, once the work has taken half a second."""
+    first = due = time.monotonic() + 0.5
+
+    def show(done: int) -> None:
+        nonlocal due
+        if sys.stderr.isatty() and time.monotonic() >= due:
+            due = time.monotonic() + 0.2
+            line = f"{done / total:.0%}  {in_units(done)} of {in_units(total)}"
+            print(f"\r{line}\x1b[K", end="", file=sys.stderr, flush=True)
+
+    try:
+        yield show
+    finally:
+        if due != first:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)

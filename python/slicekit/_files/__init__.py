@@ -1,0 +1,1 @@
+"""Arrays in files. The headers are read here, and the elements by the engine."""

@@ -1,0 +1,46 @@
+"""Small helpers for Dask's chunks and graphs."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+from dask.highlevelgraph import HighLevelGraph
+from dask.utils import parse_bytes
+
+from slicekit._index import Window
+
+
+def sides_of(lengths: Sequence[int]) -> list[slice]:
+    """Of the chunks along one axis."""
+    return [slice(*ends) for ends in itertools.pairwise([0, *itertools.accumulate(lengths)])]
+
+
+def whole_rows(shape: Sequence[int], element_bytes: int) -> tuple[int, ...]:
+    """A chunk of Dask's preferred size that is contiguous in C order."""
+    room = max(parse_bytes(dask.config.get("array.chunk-size")) // max(element_bytes, 1), 1)
+    return tuple(max(min(n, room // math.prod(shape[i + 1 :])), 1) for i, n in enumerate(shape))
+
+
+def array_of(name: str, tasks: Any, chunks: Any, dtype: Any, inputs: Sequence[Any] = ()) -> Any:
+    graph = HighLevelGraph.from_collections(name, tasks, dependencies=inputs)
+    return da.Array(graph, name, chunks, meta=np.empty((0,) * len(chunks), dtype))
+
+
+def computed(index: object) -> Any:
+    """The client splits an index by chunk, so it needs the values of any Dask array in it."""
+    if isinstance(index, tuple):
+        return tuple(map(computed, index))
+    if isinstance(index, Window):
+        return Window(computed(index.starts), index.size)
+    return np.asarray(index) if isinstance(index, da.Array) else index
+
+
+def as_dask(x: Any) -> Any:
+    array = da.asarray(x)
+    if any(math.isnan(length) for length in array.shape):
+        raise ValueError("the array's shape is not known; call its compute_chunk_sizes() first")
+    return array

@@ -1,0 +1,94 @@
+"""An index's arrays and windows as a flat list of points, which can be split by chunk."""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from dask.base import tokenize
+from numpy.typing import NDArray
+
+from slicekit import _core
+from slicekit._parts import Resolved
+from slicekit.dask._graphs import array_of, sides_of
+
+Positions = Sequence[NDArray[np.int64]]
+Group = tuple[tuple[int, ...], NDArray[np.intp], tuple[NDArray[np.int64], ...]]
+
+
+class Points:
+    """Their own axes are the table's, and then one for each window."""
+
+    def __init__(self, resolved: Resolved, shape: Sequence[int]) -> None:
+        self.axes = sorted(resolved.lookups)
+        windows = [axis for axis in self.axes if axis in resolved.result_axes]
+        self.result_axes = [*resolved.table, *(resolved.result_axes[axis] for axis in windows)]
+        self.shape = tuple(resolved.shape[axis] for axis in self.result_axes)
+        self.positions: list[NDArray[np.int64]] = []
+        for axis in self.axes:
+            starts, size = resolved.lookups[axis]
+            offsets = np.arange(size or 1).reshape([-1 if w == axis else 1 for w in windows])
+            positions = starts.reshape(starts.shape + (1,) * len(windows)) + offsets
+            positions = positions % shape[axis] if resolved.mode == "wrap" else positions
+            self.positions.append(np.broadcast_to(positions, self.shape).reshape(-1))
+
+
+def by_chunk(positions: Positions, chunks: Sequence[Sequence[int]]) -> Iterator[Group]:
+    """Each chunk that has points, their numbers in order, and their positions in it."""
+    edges = [np.cumsum([0, *lengths]) for lengths in chunks]
+    is_inside = [(p >= 0) & (p < e[-1]) for p, e in zip(positions, edges, strict=True)]
+    numbers = np.flatnonzero(np.logical_and.reduce(is_inside))
+    places = [
+        e.searchsorted(p[numbers], "right") - 1 for p, e in zip(positions, edges, strict=True)
+    ]
+    owners = np.ravel_multi_index(places, [len(lengths) for lengths in chunks])
+    order = np.argsort(owners, kind="stable")
+    for group in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1) if len(order) else ():
+        place, own = tuple(int(along[group[0]]) for along in places), numbers[group]
+        yield (
+            place,
+            own,
+            tuple(p[own] - e[i] for p, e, i in zip(positions, edges, place, strict=True)),
+        )
+
+
+def gather(
+    x: Any, positions: Positions, lengths: Sequence[int], inner: tuple[int, ...], fill: Any
+) -> Any:
+    """The points on the first axes of x, in chunks of `lengths` times the shape `inner`.
+
+    Only the points travel between workers. Those outside x read `fill`.
+    """
+    name = "slicekit-gather-" + tokenize(x, positions, lengths, inner, fill)
+    lookup_chunks, other_chunks = x.chunks[: len(positions)], x.chunks[len(positions) :]
+    tasks: dict[Any, Any] = {}
+    for row, side in enumerate(sides_of([length * math.prod(inner) for length in lengths])):
+        groups = list(by_chunk([along[side] for along in positions], lookup_chunks))
+        for other in itertools.product(*(range(len(along)) for along in other_chunks)):
+            pieces = [(f"{name}-piece", row, *place, *other) for place, _, _ in groups]
+            for piece, (place, _, local) in zip(pieces, groups, strict=True):
+                tasks[piece] = (functools.partial(_core.get, index=local), (x.name, *place, *other))
+            rest = tuple(along[i] for along, i in zip(other_chunks, other, strict=True))
+            numbers = [group[1] for group in groups]
+            merge = functools.partial(_merge, (lengths[row], *inner), rest, x.dtype, numbers, fill)
+            tasks[(name, row, *[0] * len(inner), *other)] = (merge, pieces)
+    chunks = (tuple(lengths), *((length,) for length in inner), *other_chunks)
+    return array_of(name, tasks, chunks, x.dtype, [x])
+
+
+def _merge(
+    shape: tuple[int, ...],
+    rest: tuple[int, ...],
+    dtype: np.dtype[Any],
+    numbers: Sequence[NDArray[np.intp]],
+    fill: Any,
+    pieces: Sequence[NDArray[Any]],
+) -> NDArray[Any]:
+    result = np.empty((math.prod(shape), *rest), dtype)
+    if sum(map(len, numbers)) < len(result):
+        _core.set(result, ..., fill)
+    for own, piece in zip(numbers, pieces, strict=True):
+        _core.set(result, own, piece, unique=True)
+    return result.reshape(shape + rest)

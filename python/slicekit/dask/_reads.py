@@ -1,0 +1,57 @@
+"""`get` on a Dask array."""
+
+import math
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from slicekit import _core
+from slicekit._parts import Resolved, as_slice
+from slicekit.dask._files import read_in_chunks, source_of
+from slicekit.dask._graphs import as_dask, computed, whole_rows
+from slicekit.dask._points import Points, gather
+
+
+def get(x: Any, index: object, *, mode: Any = "raise", fill: Any = 0) -> Any:
+    """Return `slicekit.get` of a Dask array, as another. The index is checked at once.
+
+    If x is from `from_file`, each worker reads only the ranges that its part of the result needs.
+    """
+    x = as_dask(x)
+    resolved = Resolved(x.shape, computed(index), mode)
+    fill = (
+        _core.get(np.empty(0, x.dtype), np.array(0), mode="drop", fill=fill)
+        if mode == "drop"
+        else 0
+    )
+    if 0 in resolved.shape:
+        return da.from_array(np.empty(resolved.shape, x.dtype), chunks=-1)
+    if source := source_of(x):
+        return read_in_chunks(source, resolved, "auto", fill)
+    sliced = x[tuple(_basic_item(resolved, axis) for axis in range(x.ndim))]
+    kept = [
+        axis for axis in range(x.ndim) if axis in resolved.lookups or axis in resolved.result_axes
+    ]
+    order = [resolved.result_axes[axis] for axis in kept if axis in resolved.ranges]
+    if resolved.lookups:
+        points = Points(resolved, x.shape)
+        front = da.moveaxis(sliced, [kept.index(a) for a in points.axes], range(len(points.axes)))
+        sliced, order = _gathered(front, points, fill), points.result_axes + order
+    new_axes = tuple(slice(None) if i in order else None for i in range(len(resolved.shape)))
+    return sliced.transpose(np.argsort(order).tolist())[new_axes]
+
+
+def _basic_item(resolved: Resolved, axis: int) -> int | slice:
+    if axis in resolved.lookups:
+        return slice(None)
+    positions = resolved.ranges[axis]
+    return as_slice(positions) if axis in resolved.result_axes else positions[0]
+
+
+def _gathered(x: Any, points: Points, fill: Any) -> Any:
+    count, *inner = points.shape or (1,)
+    row_bytes = math.prod([*inner, *x.chunksize[len(points.axes) :], x.itemsize])
+    lengths = da.core.normalize_chunks(whole_rows([count], row_bytes), (count,))[0]
+    result = gather(x, points.positions, lengths, tuple(inner), fill)
+    return result if points.shape else result[0]

@@ -1,0 +1,145 @@
+"""`updated` on a Dask array. Each chunk applies, in order, the writes that fall in it."""
+
+import bisect
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import dask.array as da
+import numpy as np
+from dask.base import tokenize
+from numpy.typing import NDArray
+
+from slicekit import _core
+from slicekit._parts import Resolved, as_slice
+from slicekit._selections import select
+from slicekit.dask._graphs import array_of, as_dask, computed, sides_of
+from slicekit.dask._points import Points, by_chunk, gather
+
+
+def updated(
+    x: Any,
+    index: object,
+    value: Any,
+    *,
+    reduce: Any = None,
+    mode: Any = "raise",
+    unique: bool = False,
+    deterministic: bool = False,
+) -> Any:
+    """Return `slicekit.updated` of a Dask array, as another with the same chunks.
+
+    The index and the types are checked at once. The value may be a Dask array too.
+    """
+    x = as_dask(x)
+    value = _converted(value, x.dtype, reduce, mode)
+    write = functools.partial(_core.updated, reduce=reduce, unique=unique)
+    is_single = not isinstance(value, da.Array)
+    if is_single and isinstance(index, da.Array) and (index.dtype, index.shape) == (bool, x.shape):
+        mask: Any = index
+        fill = functools.partial(write, value=value)
+        return da.map_blocks(fill, x, mask.rechunk(x.chunks), meta=x._meta)
+    resolved = Resolved(x.shape, computed(index), mode, np.shape(value))
+    targets = _Targets(x, resolved) if 0 not in resolved.shape else None
+    if targets is None or not targets.has_any:
+        return x.copy()
+    return _written(x, targets, value if is_single else targets.arranged(value), write)
+
+
+def _converted(value: Any, dtype: np.dtype[Any], reduce: Any, mode: Any) -> Any:
+    """A Dask array, or a single value that each task can carry."""
+    if type(value) in (bool, int, float, complex):
+        _core.set(np.empty(0, dtype), ..., value, reduce=reduce, mode=mode)
+        return value
+    if reduce is None and not hasattr(value, "__array_function__"):
+        value = _core.updated(np.empty(np.shape(value), dtype), ..., value)
+    # The copy keeps later changes to the caller's array out of the graph.
+    value = as_dask(value) if isinstance(value, da.Array) else _core.get(value, ...)
+    _core.set(np.empty(0, dtype), ..., np.empty(0, value.dtype), reduce=reduce, mode=mode)
+    return value if value.ndim == 0 and isinstance(value, np.ndarray) else as_dask(value)
+
+
+class _Span(NamedTuple):
+    """The part of a slice that falls in one chunk."""
+
+    chunk: int
+    positions: range
+
+
+class _Targets:
+    """The selected elements, split by the chunks of x."""
+
+    def __init__(self, x: Any, resolved: Resolved) -> None:
+        self.resolved, self.points = resolved, Points(resolved, x.shape)
+        lookup_chunks = [x.chunks[axis] for axis in self.points.axes]
+        self.groups = list(by_chunk(self.points.positions, lookup_chunks)) if lookup_chunks else []
+        self.spans = {axis: _spans(p, x.chunks[axis]) for axis, p in resolved.ranges.items()}
+        self.has_any = bool(self.groups or not lookup_chunks)
+
+    def __iter__(self) -> Iterator[tuple[tuple[int, ...], tuple[Any, ...], tuple[int, ...]]]:
+        """Each chunk that is written, the index into it, and its chunk of the arranged value."""
+        axes = [*self.points.axes, *self.spans]
+        choices: list[Any] = [self.groups] * bool(self.groups) + list(self.spans.values())
+        for numbers in itertools.product(*(range(len(choice)) for choice in choices)):
+            spans = [choice[number] for choice, number in zip(choices, numbers, strict=True)]
+            place, _, positions = spans.pop(0) if self.groups else ((), None, ())
+            place += tuple(span.chunk for span in spans)
+            index = (*positions, *(as_slice(span.positions) for span in spans))
+            order = np.argsort(axes).tolist()
+            yield tuple(place[i] for i in order), tuple(index[i] for i in order), numbers
+
+    def arranged(self, value: Any) -> Any:
+        """With the points on its first axis, if there are any, and then an axis for each range."""
+        shape, result_axes = self.resolved.shape, self.resolved.result_axes
+        value = da.broadcast_to(value[(0,) * (value.ndim - len(shape))], shape)
+        order = self.points.result_axes + [result_axes[a] for a in self.spans if a in result_axes]
+        unit_axes = [axis for axis in range(len(shape)) if axis not in order]
+        value = value.transpose(unit_axes + order)[(0,) * len(unit_axes)]
+        value = self._by_group(value) if self.groups else value[(0,) * len(self.points.shape)]
+        sides = [slice(None) if axis in result_axes else None for axis in self.spans]
+        value = value[(*[slice(None)] * bool(self.groups), *sides)]
+        lengths = [tuple(len(span.positions) for span in spans) for spans in self.spans.values()]
+        return value.rechunk((*value.chunks[: bool(self.groups)], *lengths))
+
+    def _by_group(self, value: Any) -> Any:
+        numbers = np.concatenate([own for _, own, _ in self.groups])
+        positions = np.unravel_index(numbers, self.points.shape or (1,))
+        lengths = [len(own) for _, own, _ in self.groups]
+        return gather(value if self.points.shape else value[None], positions, lengths, (), 0)
+
+
+def _spans(positions: range, lengths: Sequence[int]) -> list[_Span]:
+    """In the order of `positions`."""
+    direction = 1 if positions.step > 0 else -1
+    rising, spans = positions[::direction], []
+    for chunk, side in enumerate(sides_of(lengths)):
+        inside = rising[
+            bisect.bisect_left(rising, side.start) : bisect.bisect_left(rising, side.stop)
+        ]
+        if inside:
+            local = range(inside.start - side.start, inside.stop - side.start, inside.step)
+            spans.append(_Span(chunk, local[::direction]))
+    return spans[::direction]
+
+
+def _written(x: Any, targets: _Targets, value: Any, write: Callable[..., Any]) -> Any:
+    is_single, changes = not isinstance(value, da.Array), list(targets)
+    name = "slicekit-updated-" + tokenize(x, changes, value, write)
+    tasks: dict[Any, Any] = {(name, *place): (x.name, *place) for place in np.ndindex(x.numblocks)}
+    for place, index, value_place in changes:
+        if is_single:
+            task = (functools.partial(write, index=index, value=value), (x.name, *place))
+        else:
+            write_part = functools.partial(_write_part, write, index, bool(targets.groups))
+            task = (write_part, (x.name, *place), (value.name, *value_place))  # type: ignore[assignment]
+        tasks[(name, *place)] = task
+    return array_of(name, tasks, x.chunks, x.dtype, [x] if is_single else [x, value])
+
+
+def _write_part(
+    write: Callable[..., Any], index: Any, has_points: bool, chunk: Any, value: NDArray[Any]
+) -> Any:
+    if has_points:
+        value = np.moveaxis(value, 0, select(chunk.shape, index, "raise").table_begin)
+    return write(chunk, index, value)

@@ -1,0 +1,102 @@
+#include "slicekit/file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+#include "core/layout.hpp"
+#include "core/text.hpp"
+
+namespace slicekit {
+
+struct File::State {
+  explicit State(std::string file_name) : name(std::move(file_name)) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() {
+    if (descriptor >= 0) close(descriptor);
+  }
+
+  [[noreturn]] void fail_with(int code) const {
+    throw FileError(joined("cannot read ", name, ": ", std::generic_category().message(code)),
+                    code);
+  }
+
+  struct stat status() const {
+    struct stat found{};
+    if (fstat(descriptor, &found) != 0) fail_with(errno);
+    return found;
+  }
+
+  void adopt(int opened) {
+    if (opened < 0) fail_with(errno);
+    descriptor = opened;
+    if (!S_ISREG(status().st_mode)) throw FileError(joined(name, " is not a regular file"), EINVAL);
+  }
+
+  std::string name;
+  int descriptor = -1;
+};
+
+File::File(const std::filesystem::path& path) {
+  const auto state = std::make_shared<State>(path.string());
+  // Opening a pipe would otherwise wait for a writer.
+  state->adopt(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  state_ = state;
+}
+
+File::File(int descriptor, std::string name) {
+  const auto state = std::make_shared<State>(std::move(name));
+  state->adopt(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+  state_ = state;
+}
+
+const std::string& File::name() const { return state_->name; }
+
+int File::descriptor() const { return state_->descriptor; }
+
+int64_t File::size() const { return state_->status().st_size; }
+
+void File::read(byte* to, int64_t offset, int64_t bytes) const {
+  for (int64_t done = 0; done < bytes;) {
+    const ssize_t got = pread(state_->descriptor, to + done, bytes - done, offset + done);
+    if (got == 0)
+      throw FileError(joined(name(), " has shrunk: it has no byte ", offset + done), EIO);
+    if (got < 0 && errno != EINTR) state_->fail_with(errno);
+    done += std::max<ssize_t>(got, 0);
+  }
+}
+
+FileArray::FileArray(File file, int64_t offset, DType dtype, const Shape& shape,
+                     const Strides& strides)
+    : file_(std::move(file)), offset_(offset), dtype_(dtype), shape_(shape), strides_(strides) {
+  if (strides.size() != shape.size()) {
+    fail<ValueError>("an array with ", shape.size(), " axes needs as many strides, but got ",
+                     strides.size());
+  }
+  check_size();
+}
+
+void FileArray::check_size() const {
+  if (checked_size(shape_, dtype_) * dtype_.size() == 0) return;
+  int64_t begin = offset_;
+  int64_t end = 0;
+  bool overflows = __builtin_add_overflow(offset_, dtype_.size(), &end);
+  for (int axis = 0; axis < shape_.size(); ++axis) {
+    int64_t reach = 0;
+    overflows |= __builtin_mul_overflow(shape_[axis] - 1, strides_[axis], &reach);
+    int64_t& side = reach < 0 ? begin : end;
+    overflows |= __builtin_add_overflow(side, reach, &side);
+  }
+  if (overflows || begin < 0)
+    fail<ValueError>("an array of shape ", shape_, " at byte ", offset_, " lies outside any file");
+  if (const int64_t size = file_.size(); end > size) {
+    fail<ValueError>(file_.name(), " is truncated: it has ", size, " bytes, but an array of shape ",
+                     shape_, " in it ends at byte ", end);
+  }
+}
+
+}  // namespace slicekit

@@ -1,0 +1,72 @@
+#include "io/read.hpp"
+
+#include "core/text.hpp"
+#include "io/ranges.hpp"
+#include "io/selected_pieces.hpp"
+#include "tensor/operands.hpp"
+
+namespace slicekit {
+namespace {
+
+Selection checked_selection(const FileArray& x, const Index& index, Mode mode, Host& host) {
+  Selection selection = select(x.shape(), index, mode, host);
+  place_lookups(selection, {});
+  check_indices(selection);
+  x.check_size();
+  return selection;
+}
+
+void read(const FileArray& x, const Selection& selection, const Array& out, ReadMode options,
+          Host& host) {
+  if (out.size_in_bytes() == 0) return;
+  host.expect_work(Host::kLongWork);  // Even one byte may wait for a disk.
+  if (options.mode == Mode::Drop && selection.has_table())
+    run_on({}, plan_copy(out, moved_to(fill_element(options, x.dtype()), {})));
+  io::for_selected_pieces(x, selection, out, [&](const io::Pieces& pieces) {
+    io::read_ranges(x.file(), pieces, out.bytes());
+  });
+  x.check_size();  // A mapping shows zeros between a new end and the end of its page.
+}
+
+}  // namespace
+
+Array get(const FileArray& x, const Index& index, ReadMode options, Host& host) {
+  const Selection selection = checked_selection(x, index, options.mode, host);
+  Array out = host.allocate(selection.shape, x.dtype(), {}, Contents::Any);
+  read(x, selection, out, options, host);
+  return out;
+}
+
+void get(const FileArray& x, const Index& index, const Array& out, ReadMode options, Host& host) {
+  Selection selection = checked_selection(x, index, options.mode, host);
+  check_out(out, x.dtype(), selection.shape);
+  require_on({}, out, "out");
+  detach_lookups(selection, extent_of(out));
+  read(x, selection, out, options, host);
+}
+
+Array get(const FileArray& x, const Index& index, const ReadOptions& options) {
+  Host host;
+  return get(x, index, borrowed(options), host);
+}
+
+void get(const FileArray& x, const Index& index, const Array& out, const ReadOptions& options) {
+  Host host;
+  get(x, index, out, borrowed(options), host);
+}
+
+std::string explain(const FileArray& x, const Index& index, Mode mode) {
+  Host host;
+  const Selection selection = checked_selection(x, index, mode, host);
+  const Array result = layout_only(selection.shape, x.dtype());
+  io::ReadCount count;
+  if (result.size_in_bytes() > 0) {
+    io::for_selected_pieces(x, selection, result,
+                            [&](const io::Pieces& pieces) { io::count_ranges(pieces, count); });
+  }
+  return joined("result:  ", selection.shape, ", ", counted(result.size_in_bytes(), "byte"),
+                "\nread:    ", counted(count.bytes, "byte"), " in ",
+                counted(count.ranges, "range"));
+}
+
+}  // namespace slicekit

@@ -1,0 +1,88 @@
+#include "io/selected_pieces.hpp"
+
+#include <vector>
+
+#include "cpu/cut_windows.hpp"
+#include "cpu/mask_table.hpp"
+
+namespace slicekit::io {
+namespace {
+
+/// A table is sorted this many entries at a time, which bounds the memory that it takes.
+constexpr size_t kSortedEntries = 1 << 20;
+
+/// Lets the planner for memory plan a file: an address stands for a position in it.
+class PieceFinder {
+ public:
+  PieceFinder(const FileArray& x, const Array& out, FunctionRef<void(const Pieces&)> visit)
+      : offset_(x.offset()),
+        stand_in_(out.bytes(), x.dtype(), x.shape(), x.strides(), Access::ReadOnly),
+        out_(out),
+        visit_(visit) {}
+
+  void find(const Selection& selection) {
+    const Transfer transfer{Direction::Read, stand_in_, selection, out_};
+    if (!selection.has_table()) return cut_once(plan_strided(transfer), {});
+    const TablePlan plan(transfer);
+    entries_.reserve(std::min<size_t>(plan.entries, kSortedEntries + 2 * kLongestBatch));
+    cpu::Batch batch;
+    if (plan.has_mask()) {
+      const cpu::MaskTable mask(plan);
+      mask.list(0, mask.chunk_count(), batch, [&] { add(plan, batch); });
+    }
+    for (int64_t first = 0; !plan.has_mask() && first < plan.entries; first += batch.count) {
+      batch.draw(plan, first, std::min(cpu::Batch::kEntries, plan.entries - first), {});
+      add(plan, batch);
+    }
+    flush(plan);
+  }
+
+ private:
+  static constexpr size_t kLongestBatch = cpu::Batch::kEntries + cpu::kLongestListed;
+
+  void cut(const Nest& nest, Loops around, std::span<const Offsets> entries) const {
+    around.append(nest.loops.begin(), nest.loops.end());
+    const Offsets first{nest.dst - out_.bytes(), nest.src - stand_in_.bytes() + offset_};
+    cut_into_pieces(first, around, nest.word, entries, visit_);
+  }
+
+  void cut_once(const Nest& nest, const Loops& around) const {
+    const Offsets entry;
+    cut(nest, around, {&entry, 1});
+  }
+
+  void add(const TablePlan& plan, const cpu::Batch& batch) {
+    Odometer dense(plan.dense_entries, batch.first);
+    for (int64_t i = 0; i < batch.count; ++i, dense.advance()) {
+      const int64_t place = dense.offsets().src;
+      if (batch.offsets[i] > cpu::kCut) entries_.push_back({place, batch.offsets[i]});
+      if (batch.offsets[i] != cpu::kCut) continue;
+      cpu::for_each_part_inside(plan, batch.first + i, {place, 0}, {},
+                                [&](const Nest& part) { cut_once(part, plan.outer); });
+    }
+    if (entries_.size() >= kSortedEntries) flush(plan);
+  }
+
+  void flush(const TablePlan& plan) {
+    if (entries_.empty()) return;
+    if (!std::ranges::is_sorted(entries_, {}, &Offsets::src))
+      std::ranges::sort(entries_, {}, &Offsets::src);
+    cut(plan.block, plan.outer, entries_);
+    entries_.clear();
+  }
+
+  int64_t offset_;
+  Array stand_in_;
+  const Array& out_;
+  FunctionRef<void(const Pieces&)> visit_;
+  std::vector<Offsets> entries_;
+};
+
+}  // namespace
+
+void for_selected_pieces(const FileArray& x, const Selection& selection, const Array& out,
+                         FunctionRef<void(const Pieces&)> visit) {
+  if (std::ranges::count(x.shape(), 0) == 0) PieceFinder(x, out, visit).find(selection);
+}
+
+}  // namespace slicekit::io

@@ -1,0 +1,56 @@
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <numeric>
+
+#include "slicekit/slicekit.hpp"
+
+namespace slicekit {
+namespace {
+
+/// 600 rows of 1,500 numbers, after a header of three bytes.
+class Files : public testing::Test {
+ protected:
+  Files() {
+    std::iota(x_.data<int>(), x_.data<int>() + x_.size(), 0);
+    (std::ofstream(path_) << "abc").write(reinterpret_cast<char*>(x_.bytes()), x_.size_in_bytes());
+  }
+  ~Files() override { std::filesystem::remove(path_); }
+
+  Array x_ = Array::empty({600, 1500}, DType::Int32);
+  std::filesystem::path path_ = testing::TempDir() + "slicekit-" + std::to_string(getpid());
+};
+
+TEST_F(Files, GiveWhatMemoryGives) {
+  const FileArray stored(path_, 3, x_.dtype(), x_.shape());
+  const Array reversed = x_.with_layout(599 * 6000, Shape{1500, 600}, Strides{4, -6000});
+  const FileArray stored_reversed(path_, 3 + 599 * 6000, x_.dtype(), reversed.shape(),
+                                  reversed.strides());
+  for (const char* text : {"...", "::-1, ::-3", ":, 100:300", "[5, 599, 5], 7:", ":, [9, 2]",
+                           "window([-3, 590], 20), window(1490, 40)", "3, 4"}) {
+    for (const Mode mode : {Mode::Clip, Mode::Wrap, Mode::Drop}) {
+      for (const auto& [file, array] : {std::pair(stored, x_), {stored_reversed, reversed}}) {
+        const Array actual = get(file, parse_index(text), {mode});
+        const Array expected = get(array, parse_index(text), {mode});
+        ASSERT_EQ(actual.shape(), expected.shape()) << text;
+        EXPECT_EQ(std::memcmp(actual.bytes(), expected.bytes(), actual.size_in_bytes()), 0) << text;
+      }
+    }
+  }
+}
+
+TEST_F(Files, RefuseWhatTheyDoNotHold) {
+  EXPECT_THROW(File(path_ / "missing"), FileError);
+  EXPECT_THROW(FileArray(path_, 4, x_.dtype(), x_.shape()), ValueError);
+  EXPECT_THROW(FileArray(path_, 0, x_.dtype(), {2}, {-4}), ValueError);
+  const FileArray stored(path_, 3, x_.dtype(), x_.shape());
+  EXPECT_THROW(get(stored, {Array::of({600})}), IndexError);
+  std::filesystem::resize_file(path_, 100);
+  EXPECT_THROW(get(stored, {0, 0}), ValueError);
+}
+
+}  // namespace
+}  // namespace slicekit

@@ -1,0 +1,173 @@
+"""The `slicekit` command."""
+
+import os
+import pty
+import signal
+import subprocess
+import sys
+
+import ml_dtypes
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import drawing
+import slicekit as sk
+from reference import assert_same
+from slicekit._command import main, writing
+
+X = np.arange(12, dtype=np.int32).reshape(3, 4)
+COMMAND = [sys.executable, "-m", "slicekit"]
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("x.npy", X)
+    tensors = {"wte.weight": X, "half": np.ones(2, ml_dtypes.bfloat16), "a\x1b[2J\nb": X[0]}
+    safetensors.numpy.save_file(tensors, "m.safetensors", {"note": "\x07"})
+
+
+@pytest.fixture
+def run(capsys, monkeypatch):
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+
+    def call(*arguments):
+        return main.main(arguments), *capsys.readouterr()
+
+    return call
+
+
+def huge_file(rows):
+    """It takes no room on the disk."""
+    np.lib.format.open_memmap("huge.npy", "w+", np.uint8, (rows, 2**20))[-1, -1] = 7
+
+
+@pytest.mark.parametrize(
+    ("index", "printed"),
+    [
+        (["1,2"], "6"),
+        (["[1,2]"], "6"),
+        (["[[1,2]]"], "[[ 4,  5,  6,  7],\n [ 8,  9, 10, 11]]"),
+        (["-1"], "[ 8,  9, 10, 11]"),
+        (["-1,::-2"], "[11,  9]"),
+        (["-1,", "-2:"], "[10, 11]"),
+        (["--", "-1,-1"], "11"),
+        ([" [ 0 , window(3, 2) ] ", "--mode", "wrap"], "[3, 0]"),
+        (["--mode=drop", "0, [-1, 1]"], "[0, 1]"),
+        (["3:"], "[]"),
+    ],
+)
+def test_printing(run, index, printed):
+    assert run("get", "x.npy", *index) == (0, printed + "\n", "")
+
+
+def test_a_large_result_is_printed_by_its_ends(run):
+    huge_file(5000)
+    status, output, note = run("get", "huge.npy", "::-1")
+    assert (status, output.splitlines()[0]) == (0, "[[0, 0, 0, ..., 0, 0, 7],")
+    assert "shown in part" in note
+
+
+def test_info_and_explain(run):
+    assert run("info", "x.npy")[1] == "x.npy  (3, 4)  int32  48 B\n"
+    listing = run("info", "m.safetensors")[1]
+    assert r"a\x1b[2J\nb  (4,)    int32     16 B" in listing
+    assert listing.endswith("3 arrays, 68 B\nmetadata note: \\x07\n")
+    assert (
+        "32 bytes in 1 range" in run("explain", "m.safetensors", "1:", "--tensor", "wte.weight")[1]
+    )
+
+
+def test_writing_in_boxes(run, rng, monkeypatch):
+    monkeypatch.setattr(writing, "_BOX_BYTES", 150)
+    for _ in range(150):
+        x = drawing.draw_values(rng, drawing.draw_shape(rng, 200), drawing.pick(rng, ["u1", ">f4"]))
+        mode = drawing.pick(rng, ["raise", "clip", "wrap", "drop"])
+        index = drawing.draw_index(rng, x.shape, mode)
+        index = (*index, drawing.pick(rng, [True, None, ...]))
+        np.save("x.npy", x)
+        arguments = [sk.format_index(index), "--mode", mode, "-o", "y.npy", "--force"]
+        assert run("get", "x.npy", *arguments) == (0, "", "")
+        assert_same(np.load("y.npy"), sk.get(x, index, mode=mode), f"{x.shape} {arguments}")
+
+
+def test_output_formats(run):
+    np.save("big.npy", X.astype(">i4"))
+    run("get", "big.npy", "::-1", "-o", "y.SafeTensors")
+    assert_same(safetensors.numpy.load_file("y.SafeTensors")["big"], X[::-1])
+    run("get", "y.SafeTensors", "0, 1", "-o", "z.safetensors")
+    assert_same(safetensors.numpy.load_file("z.safetensors")["big"], np.array(9, np.int32))
+    with pytest.warns(UserWarning, match="format 3.0"):
+        np.save("records.npy", records := np.ones(2, [("名", "i2")]))
+    run("get", "records.npy", ":", "-o", "r.npy")
+    assert_same(np.load("r.npy"), records)
+
+
+def test_the_input_may_be_replaced_through_a_link(run):
+    os.chmod("x.npy", 0o600)
+    os.symlink("x.npy", "link.npy")
+    assert run("get", "x.npy", "::-1", "-o", "link.npy", "--force")[0] == 0
+    assert_same(np.load("x.npy"), X[::-1])
+    assert os.stat("x.npy").st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("", "required: COMMAND"),
+        ("get x.npy", "required: INDEX"),
+        ("get x.npy 0 --fast", "unrecognized arguments: --fast"),
+        ("get none.npy 0", "No such file or directory"),
+        ("get x.npy 3 -o y.npy", "index 3 is out of bounds for axis 0"),
+        ("get x.npy __import__('os') -o y.npy", "column 1"),
+        ("get x.npy \udcff", "column 1"),
+        ("get x.npy ::0", "step cannot be zero"),
+        ("get x.npy 0 -o x.npy", "use --force"),
+        ("get x.npy 0 -o y.csv", "must end in .npy or .safetensors"),
+        ("get x.npy 0 -o none/y.npy", "No such file or directory: 'none/y.npy'"),
+        (f"get x.npy window(0,{2**55}) --mode drop -o y.npy", "do not fit"),
+        ("get x.npy 0 --tensor w", "leave out --tensor"),
+        ("get m.safetensors 0", "holds 3 arrays"),
+        ("get m.safetensors 0 --tensor wte", "has no array named 'wte'"),
+        ("get m.safetensors 0 --tensor wte.weights", "did you mean 'wte.weight'?"),
+        ("get m.safetensors 0 --tensor half -o y.npy", "no name for bfloat16"),
+    ],
+)
+def test_a_failure_is_one_line_and_changes_nothing(run, arguments, cause):
+    status, output, error = run(*arguments.split())
+    assert (status != 0, output, error.count("\n")) == (True, "", 1)
+    assert cause in error
+    assert sorted(os.listdir()) == ["m.safetensors", "x.npy"]
+    assert_same(np.load("x.npy"), X)
+
+
+def test_help_and_version():
+    assert "slicekit get tokens.npy" in subprocess.check_output([*COMMAND, "--help"], text=True)
+    assert subprocess.check_output([*COMMAND, "--version"], text=True).split()[1] == sk.__version__
+
+
+def test_progress_on_a_terminal_and_a_stop_half_way():
+    huge_file(100_000)
+    terminal, other_end = pty.openpty()
+    process = subprocess.Popen(
+        [*COMMAND, "get", "huge.npy", ":,::999", "-o", "y.npy"], stderr=other_end
+    )
+    os.close(other_end)
+    assert b"% " in os.read(terminal, 100)
+    process.terminate()
+    assert process.wait() == 128 + signal.SIGTERM
+    os.close(terminal)
+    assert sorted(os.listdir()) == ["huge.npy", "m.safetensors", "x.npy"]
+
+
+def test_memory_does_not_grow_with_the_output():
+    huge_file(500)
+    code = """if True:
+        import pathlib, re
+        from slicekit._command.main import main
+        assert main(["get", "huge.npy", "::-1, ::-1", "-o", "y.npy"]) == 0
+        print(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])"""
+    assert int(subprocess.check_output([sys.executable, "-c", code])) < 150_000
+    assert sk.open("y.npy")[0, :2].tolist() == [7, 0]
+    os.remove("y.npy")

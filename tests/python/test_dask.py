@@ -1,0 +1,136 @@
+"""`slicekit.dask` against the same calls in memory."""
+
+import os
+import signal
+from pathlib import Path
+
+import dask
+import dask.array as da
+import numpy as np
+import pytest
+import safetensors.numpy
+from distributed import Client, LocalCluster
+
+import drawing
+import slicekit as sk
+import slicekit.dask as skd
+from kinds import KINDS, REDUCTIONS, SHAPE, operands
+from reference import assert_same
+from slicekit import s
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+def computed(array):
+    """Every chunk must have the shape that Dask believes."""
+    for place, chunk in zip(np.ndindex(array.numblocks), array.to_delayed().flat, strict=True):
+        if sum(place) < 2:
+            lengths = tuple(along[i] for along, i in zip(array.chunks, place, strict=True))
+            assert np.shape(chunk.compute(scheduler="sync")) == lengths
+    return np.asarray(array.compute(scheduler="sync"))
+
+
+def bytes_read():
+    return int(Path("/proc/self/io").read_text().split()[1])
+
+
+def test_random_jobs(tmp_path, rng):
+    for number in range(120):
+        x = drawing.draw_values(rng, drawing.draw_shape(rng, 150), "i4")
+        chunks = tuple(int(rng.integers(length // 3, length + 1)) or 1 for length in x.shape)
+        mode = drawing.pick(rng, ["raise", "clip", "wrap", "drop"])
+        index = (*drawing.draw_index(rng, x.shape, mode), drawing.pick(rng, [True, None, ...]))
+        expected, context = sk.get(x, index, mode=mode, fill=-7), f"{x.shape} {chunks} {index}"
+        np.save(tmp_path / f"{number}.npy", x)
+        with dask.config.set({"array.chunk-size": expected.nbytes // 3 + 4}):
+            for source in (da.from_array(x, chunks), skd.from_file(tmp_path / f"{number}.npy")):
+                assert_same(computed(skd.get(source, index, mode=mode, fill=-7)), expected, context)
+        value = drawing.draw_broadcast(rng, expected.shape, "i4")
+        options = {"reduce": drawing.pick(rng, REDUCTIONS), "mode": mode}
+        given = da.from_array(value, 7) if rng.random() < 0.3 and value.size else value
+        actual = skd.updated(da.from_array(x, chunks), index, given, **options)
+        assert_same(computed(actual), sk.updated(x, index, value, **options), context)
+
+
+def test_a_mask_that_is_a_dask_array():
+    x = da.arange(6, chunks=2)
+    assert computed(skd.updated(x, (x > 3).rechunk(3), -1)).tolist() == [0, 1, 2, 3, -1, -1]
+    assert computed(skd.get(x, x > 3)).tolist() == [4, 5]
+
+
+def test_bad_input_is_refused_before_any_work(tmp_path):
+    x = da.zeros(4, dtype="u1", chunks=2)
+    with pytest.raises(IndexError, match="index 4 is out of bounds"):
+        skd.get(x, [4])
+    with pytest.raises(ValueError, match="could not broadcast"):
+        skd.updated(x, [0, 1], [1, 2, 3])
+    with pytest.raises(TypeError, match="cannot reduce"):
+        skd.updated(x, [0], 0.5, reduce="add")
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        skd.get(x[x > 0], 0)
+    np.savez(tmp_path / "a.npz", x=[1], y=[2])
+    with pytest.raises(ValueError, match="choose one, such as 'x', with name="):
+        skd.from_file(tmp_path / "a.npz")
+
+
+def test_a_file_that_was_replaced(tmp_path):
+    np.save(tmp_path / "x.npy", np.zeros(4))
+    x = skd.from_file(tmp_path / "x.npy")
+    np.save(tmp_path / "x.npy", np.zeros(5))
+    with pytest.raises(ValueError, match="has changed"):
+        computed(x)
+
+
+def test_every_kind_on_a_cluster(client, tmp_path, rng):
+    safetensors.numpy.save_file({"x": (x := rng.normal(size=SHAPE))}, tmp_path / "m.safetensors")
+    source = skd.from_file(tmp_path / "m.safetensors", "x", chunks=2)
+    for kind, (index, mode) in KINDS.items():
+        value = operands(rng, kind)[1]
+        changed = skd.updated(source, index, value, reduce="add", mode=mode)
+        lazy = [skd.get(array, index, mode=mode) for array in (source, changed)]
+        arrays = x, sk.updated(x, index, value, reduce="add", mode=mode)
+        for actual, array in zip(client.compute(lazy, sync=True), arrays, strict=True):
+            assert_same(np.asarray(actual), sk.get(array, index, mode=mode), kind)
+
+
+def test_workers_read_only_their_rows(client, tmp_path, rng):
+    np.save(tmp_path / "x.npy", x := rng.integers(0, 256, (10_000, 4096), np.uint8))
+    rows, source = (
+        rng.integers(0, len(x), 500),
+        skd.from_file(tmp_path / "x.npy", chunks=(2500, -1)),
+    )
+    client.compute(skd.get(source, [0]), sync=True)  # The workers import what they need.
+    before = sum(client.run(bytes_read).values())
+    assert_same(client.compute(skd.get(source, rows), sync=True), x[rows])
+    assert sum(client.run(bytes_read).values()) - before < 1.2 * x[rows].nbytes
+
+
+def test_a_worker_is_killed_on_the_way(client, tmp_path, rng):
+    np.save(tmp_path / "x.npy", x := rng.normal(size=(4000, 50)))
+    rows, marker = rng.integers(0, len(x), 3000), tmp_path / "killed"
+
+    def die_once(chunk):
+        if not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return chunk
+
+    changed = skd.updated(
+        skd.from_file(tmp_path / "x.npy", chunks=(250, 50)), rows, 1, reduce="add"
+    )
+    held = client.persist(changed)  # About half of these chunks die with the worker.
+    client.compute(held.sum(), sync=True)
+    result = skd.get(held.map_blocks(die_once, meta=x[:0]), s[rows, ::-1])
+    np.add.at(x, rows, 1)
+    assert_same(client.compute(result, sync=True), x[rows, ::-1])
+    assert marker.exists()

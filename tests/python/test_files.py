@@ -1,0 +1,189 @@
+"""`sk.open` gives what the same array in memory gives."""
+
+import concurrent.futures
+import io
+import json
+import multiprocessing
+import pickle
+import zipfile
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import pytest
+import safetensors.numpy
+import safetensors.torch
+import torch
+
+import drawing
+import slicekit as sk
+from reference import assert_agrees, assert_same
+from slicekit import s
+
+X = np.arange(60, dtype=np.float32).reshape(3, 4, 5)
+RECORDS = np.array([(1, (2.5, 3), b"ab")] * 3, [("é名", "i2"), ("xy", ">f4", 2), ("s", "S3")])
+NUMPY_FORMS = {
+    "C": X,
+    "Fortran": np.asfortranarray(X),
+    "big-endian": X.astype(">i4"),
+    "no axes": np.array(2.5),
+    "empty": np.zeros((0, 3)),
+    "records": RECORDS,
+    "dates": np.arange(4).astype("M8[D]"),
+    "text": np.array(["a", "βγ"]),
+}
+
+
+def assert_reads_as(lazy, array):
+    assert (lazy.shape, lazy.dtype, lazy.nbytes) == (array.shape, array.dtype, array.nbytes)
+    for index in [..., None, s[::-1], s[-1], s[[0, 0]], s[..., sk.window([1, 0], 2)]]:
+        assert_agrees(lambda i=index: lazy[i], lambda i=index: sk.get(array, i))
+
+
+def npy_bytes(array, version=None):
+    stream = io.BytesIO()
+    np.lib.format.write_array(stream, array, version)
+    return stream.getvalue()
+
+
+def bytes_read():
+    return int(Path("/proc/self/io").read_text().split()[1])
+
+
+@pytest.mark.filterwarnings("ignore:Stored array in format 3.0")
+@pytest.mark.parametrize("form", NUMPY_FORMS)
+def test_npy_and_npz(tmp_path, form):
+    array = NUMPY_FORMS[form]
+    for version in [(1, 0), (2, 0), (3, 0)][2 * (form == "records") :]:
+        (tmp_path / "A.NPY").write_bytes(npy_bytes(array, version))
+        assert_reads_as(sk.open(tmp_path / "A.NPY"), array)
+    for save in (np.savez, np.savez_compressed):
+        save(tmp_path / "a.npz", odd=np.zeros(3, "u1"), **{"a/b.c": array})
+        with sk.open(str(tmp_path / "a.npz")) as archive:
+            assert list(archive) == ["odd", "a/b.c"]
+            assert_reads_as(archive["a/b.c"], array)
+
+
+@pytest.mark.filterwarnings("ignore:Reading `.npy`")
+def test_a_shape_from_python_2(tmp_path):
+    (tmp_path / "a.npy").write_bytes(npy_bytes(np.arange(2)).replace(b"(2,), } ", b"(2L,), }"))
+    assert sk.open(tmp_path / "a.npy")[::-1].tolist() == [1, 0]
+
+
+def test_a_zip_file_made_by_hand(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive:
+        archive.writestr("notes.txt", "text")
+        archive.writestr("__MACOSX/._x.npy", "twin")
+        archive.writestr("x.NPY", npy_bytes(X), zipfile.ZIP_LZMA)
+    assert_reads_as(dict(sk.open(tmp_path / "a.npz")).pop("x"), X)
+
+
+def test_safetensors(tmp_path):
+    names = ["bool", "uint8", "int64", "float16", "bfloat16", "float8_e4m3fn", "float8_e5m2"]
+    tensors = {name: torch.tensor(X).to(getattr(torch, name)) for name in [*names, "complex64"]}
+    tensors |= {"scalar": torch.tensor(2.5), "empty": torch.zeros(0, 3)}
+    safetensors.torch.save_file(tensors, tmp_path / "m.safetensors", {"format": "pt"})
+    archive = sk.open(tmp_path / "m.safetensors")
+    assert (set(archive), archive.metadata) == (set(tensors), {"format": "pt"})
+    for name, tensor in tensors.items():
+        assert_reads_as(archive[name], sk.Tensor(tensor).numpy())
+    assert archive["bfloat16"].dtype == ml_dtypes.bfloat16
+    out = torch.zeros(5, 4, dtype=torch.bfloat16).T
+    assert sk.get(archive["bfloat16"], 1, out=out) is out
+    assert torch.equal(out, tensors["bfloat16"][1])
+
+
+def test_four_bit_tensors_are_bytes(tmp_path):
+    pairs = torch.arange(6, dtype=torch.uint8).reshape(2, 3)
+    safetensors.torch.save_file({"w": pairs.view(torch.float4_e2m1fn_x2)}, tmp_path / "m")
+    assert_reads_as(sk.open(tmp_path / "m")["w"], pairs.numpy())
+
+
+@pytest.mark.parametrize("padding", [0, 1, 3_000_001])
+def test_safetensors_at_odd_addresses(tmp_path, padding):
+    header = {
+        "b": {"dtype": "F32", "shape": [3, 4, 5], "data_offsets": [1, 241]},
+        "a": {"dtype": "U8", "shape": [], "data_offsets": [0, 1]},
+    }
+    text = json.dumps(header).encode() + b" " * padding
+    (tmp_path / "m").write_bytes(len(text).to_bytes(8, "little") + text + b"\7" + X.tobytes())
+    assert_reads_as(sk.open(tmp_path / "m")["b"], X)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_shards_behind_links(tmp_path, encoding):
+    (snapshot := tmp_path / "snapshot").mkdir()
+    safetensors.numpy.save_file({"x": X}, tmp_path / "blob")
+    index = {"metadata": {"total_size": 9}, "weight_map": {"x": "1.st", "elsewhere": "2.st"}}
+    (tmp_path / "index").write_text(json.dumps(index), encoding)
+    (snapshot / "1.st").symlink_to("../blob")
+    (snapshot / "model.index.json").symlink_to("../index")
+    archive = sk.open(snapshot / "model.index.json")
+    assert_reads_as(archive["x"], X)
+    assert ("elsewhere" in archive, "y" in archive, archive.metadata) == (
+        True,
+        False,
+        index["metadata"],
+    )
+    with pytest.raises(FileNotFoundError, match=r"2\.st"):
+        archive["elsewhere"]
+
+
+@pytest.mark.parametrize("elements", [300, 2_000_000])
+def test_random_indices(tmp_path, rng, elements):
+    for _ in range(200 if elements < 1000 else 25):
+        dtype = np.dtype(drawing.pick(rng, drawing.EVERY_WIDTH))
+        shape = drawing.draw_shape(rng, max(elements // dtype.itemsize, 70))
+        x = np.asarray(drawing.draw_values(rng, shape, dtype), order=drawing.pick(rng, "CCF"))
+        np.save(tmp_path / "x.npy", x)
+        lazy = sk.open(tmp_path / "x.npy")
+        for mode in ["raise", "clip", "wrap", "drop"]:
+            index = drawing.draw_index(rng, shape, mode)
+            options = {"mode": mode, "fill": x.flat[0]}
+            expected = sk.get(x, index, **options)
+            assert_same(sk.get(lazy, index, **options), expected, f"{shape} {index}")
+            out = drawing.in_any_layout(rng, np.zeros_like(expected))
+            assert_same(sk.get(lazy, index, out=out, **options), expected, f"{shape} {index}")
+
+
+def test_a_table_that_is_sorted_in_several_parts(tmp_path, rng):
+    np.save(tmp_path / "x.npy", x := np.arange(1000, dtype=np.int16))
+    picks = rng.integers(0, 1000, 2_500_000)
+    assert_same(sk.open(tmp_path / "x.npy")[picks], x[picks])
+
+
+@pytest.mark.parametrize("rows", [s[100:900], s[::-2], np.arange(0, 1000, 3)[::-1], s[5]])
+def test_whole_rows_read_nothing_else(tmp_path, rows):
+    np.save(tmp_path / "x.npy", np.ones((1000, 1024), np.uint8))
+    lazy, before = sk.open(tmp_path / "x.npy"), bytes_read()
+    size = lazy[rows].nbytes
+    assert bytes_read() - before < size + 200
+    assert f"read:    {size} bytes" in sk.explain(lazy, rows)
+
+
+def test_offsets_past_32_bits(tmp_path):
+    sparse = np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.uint8, (81921, 65536))
+    sparse[-1, -2:] = 3, 4
+    assert sk.open(tmp_path / "x.npy")[[0, -1], :-3:-1].tolist() == [[0, 0], [4, 3]]
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::RuntimeWarning")
+def test_threads_and_other_processes(tmp_path):
+    np.savez_compressed(tmp_path / "a.npz", x=X)
+    archive = sk.open(tmp_path / "a.npz")
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        assert_same(np.stack(list(pool.map(lambda i: archive["x"][i], range(3)))), X)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert_same(pool.apply(sk.get, (archive["x"], 1)), X[1])
+    assert_same(np.asarray(pickle.loads(pickle.dumps(archive))["x"]), X)
+
+
+def test_an_array_keeps_the_file_that_it_opened(tmp_path):
+    np.save(tmp_path / "x.npy", X)
+    with sk.open(tmp_path / "x.npy") as lazy:
+        (tmp_path / "x.npy").unlink()
+        assert_same(np.stack(list(lazy)), X)
+        with pytest.raises(TypeError, match="read-only"):
+            sk.set(lazy, 0, 1)
+    with pytest.raises(ValueError, match="closed"):
+        lazy[0]
