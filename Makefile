@@ -6,7 +6,8 @@ export CMAKE_GENERATOR := Ninja
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu')
 
-.PHONY: demo test test-cpp test-python test-emulated test-gpu test-install test-frameworks bench sweep lint format package clean
+.PHONY: demo test test-cpp test-python test-emulated test-gpu test-install test-frameworks fuzz fuzz-parser \
+  bench-programs bench sweep lint format package clean
 
 demo: package .venv/demo.group
 	python examples/photo.py build/demo.png
@@ -44,14 +45,33 @@ test-install: .venv/build.group
 test-frameworks: package
 	python tests/frameworks/compare.py
 
-bench: package .venv/bench.group
+# The differential tests, on new jobs for as long as is asked.
+MINUTES ?= 30
+fuzz: .venv/build.group .venv/test.group
+	$(INSTALL) --no-build-isolation --no-deps --reinstall --target build/fuzz/site \
+	  -C build-dir=build/fuzz/objects -C cmake.define.SLICEKIT_SANITIZE=ON \
+	  -C cmake.define.SLICEKIT_CUDA=OFF -C cmake.build-type=None \
+	  -C cmake.define.CMAKE_CXX_FLAGS="-O1 -g1" -C install.strip=false .
+	scripts/fuzz $(MINUTES)
+
+fuzz-parser:
+	scripts/install-system-packages clang libclang-rt-dev
+	mkdir -p build/fuzz/corpus
+	clang++ -std=c++20 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+	  -Iinclude -Isrc tests/fuzz/parse_index.cpp $(addprefix src/index/,parse.cpp print.cpp scanner.cpp) \
+	  $(addprefix src/core/,array.cpp device.cpp layout.cpp memory.cpp text.cpp) -o build/fuzz/parser
+	cd build/fuzz && ./parser -dict=../../tests/fuzz/index.dict -max_total_time=$$((60 * $(MINUTES))) corpus
+
+bench-programs: package .venv/bench.group
 	scripts/install-system-packages libeigen3-dev libxtensor-dev
-	cmake -S . -B build/bench -DSLICEKIT_BENCH=ON
+	cmake -S . -B build/bench -DSLICEKIT_BENCH=ON -DSLICEKIT_CUDA=OFF
 	cmake --build build/bench
+
+bench: bench-programs
 	python bench/run.py --cpp build/bench/bench/cpp/slicekit_bench --docs docs
 
-sweep: package .venv/bench.group
-	python bench/sweep.py
+sweep: bench-programs
+	python bench/sweep.py --largest 1e8 --jobs 100 --docs docs
 
 lint: .venv/lint.group
 	scripts/install-system-packages libgtest-dev libeigen3-dev libxtensor-dev libomp-dev
@@ -59,6 +79,7 @@ lint: .venv/lint.group
 	ruff format --check .
 	ruff check .
 	mypy
+	scripts/check-layers
 	scripts/run-clang-tidy
 
 format: .venv/lint.group

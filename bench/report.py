@@ -48,17 +48,20 @@ def machine() -> str:
 
 def table(rows: list[Row], with_mean: bool = True) -> str:
     columns = list(dict.fromkeys(name for row in rows for name in row.seconds))
-    lines = [
-        ["Group", "Job", *columns, "Best peer / slicekit"],
-        ["---"] * 2 + ["--:"] * (len(columns) + 1),
-    ]
+    lines = []
     for row in rows:
         times = [in_units(row.seconds[name]) if name in row.seconds else "" for name in columns]
         lines.append([row.group, row.name, *times, f"{row.ratio:.1f}"])
     if with_mean:
         mean = geometric_mean(row.ratio for row in rows)
         lines.append(["all", "geometric mean", *[""] * len(columns), f"**{mean:.1f}**"])
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return markdown(["Group", "Job", *columns, "Best peer / slicekit"], lines)
+
+
+def markdown(head: list[str], rows: list[list[str]]) -> str:
+    """Two columns of names, and then figures."""
+    rule = ["---"] * 2 + ["--:"] * (len(head) - 2)
+    return "\n".join(f"| {' | '.join(line)} |" for line in [head, rule, *rows])
 
 
 def rewrite(page: Path, parts: dict[str, str]) -> None:

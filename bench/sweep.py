@@ -1,99 +1,121 @@
-"""Times seeded random jobs, which nobody has tuned for, beside NumPy's and PyTorch's indexing."""
+"""Times seeded random jobs beside NumPy's and PyTorch's indexing, and lists the worst."""
 
 import argparse
 import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
 from statistics import geometric_mean
-from typing import Any
 
 import numpy as np
 import torch
 
+import interfaces
+import report
 import slicekit as sk
+from drawing import Drawer, spelled
 from jobs import Job
-from libraries import eager_call, eager_way, items_of, operands_for, slicekit_way
-from report import Row
-from timing import race
+from libraries import operands_for
+from peers import peer_calls
+from timing import race, race_cold
 
-DTYPES = ["u1", "u1", "f2", "f4", "f4", "f4", "i8", "c16"]
-KINDS = ["slices", "slices", "slices", "gathers", "gathers", "masks"]
-
-
-class Drawer:
-    def __init__(self, seed: int, largest: float) -> None:
-        self.rng, self.largest = np.random.default_rng(seed), largest
-
-    def pick(self, options: Any) -> Any:
-        return options[self.rng.integers(len(options))]
-
-    def shape(self, itemsize: int) -> tuple[int, ...]:
-        elements = np.exp(self.rng.uniform(np.log(100), np.log(self.largest))) / itemsize
-        shares = self.rng.dirichlet(np.ones(self.rng.integers(1, 7)))
-        return tuple(int(elements**share) + 1 for share in shares)
-
-    def slice(self, length: int) -> slice:
-        margin = int(self.rng.integers(length // 4 + 1))
-        step = self.pick([1, 1, 1, 1, 1, 2, 3, -1])
-        return slice(None, None, step) if step < 0 or margin % 2 else slice(margin, None, step)
-
-    def index(self, kind: str, shape: tuple[int, ...]) -> tuple[Any, ...]:
-        items: list[Any] = [self.slice(length) for length in shape]
-        first = int(self.rng.integers(len(shape))) * int(self.rng.integers(2))
-        last = min(first + self.pick([1, 1, 2, 6]), len(shape))
-        if kind == "masks":
-            items[first:last] = [self.rng.random(shape[first:last]) < self.pick([0.02, 0.5, 0.9])]
-        elif kind == "gathers":
-            count = int(np.prod(shape[first:last]) * self.pick([0.1, 0.5, 1])) + 1
-            items[first:last] = [self.rng.integers(0, n, count) for n in shape[first:last]]
-        return tuple(items)
-
-    def job(self) -> Job:
-        kind, dtype = self.pick(KINDS), self.pick(DTYPES)
-        verbs = ["get", "get", "get", "set", "fill", "updated"] + ["add", "embed"] * (
-            kind == "slices"
-        )
-        verb, shape = self.pick(verbs), self.shape(np.dtype(dtype).itemsize)
-        is_transposed = verb not in ("embed", "updated") and self.rng.random() < 0.25
-        axes = tuple(self.rng.permutation(len(shape)).tolist()) if is_transposed else None
-        index = self.index(kind, tuple(shape[axis] for axis in axes) if axes else shape)
-        return Job(kind, f"{verb} {dtype} {shape}", verb, dtype, shape, index, axes=axes)
+INTERFACES = [*interfaces.IN_PYTHON, "C++", "command"]
+CONDITIONS = {
+    "usual": "",
+    "one": "one thread",
+    "cold": "cold caches and fresh pages",
+    "busy": "another process on each core",
+}
 
 
-def measure(job: Job, convert: Any) -> Row:
+def measure(job: Job, interface: str, condition: str, cpp: Path) -> report.Row | None:
     x, value = operands_for(job)
-    ours, result = eager_call(job, slicekit_way(job), convert, x, value)
-    numpy, expected = eager_call(job, eager_way(job, np), np.array, x, value)
-    np.testing.assert_array_equal(result, expected, job.name)
-    calls = {"slicekit": ours, "NumPy": numpy}
-    with contextlib.suppress(ValueError):  # PyTorch has no negative steps.
-        calls["PyTorch"] = eager_call(job, eager_way(job, torch), torch.tensor, x, value)[0]
-    return Row(job.group, job.name, race(calls, rounds=3, pause=0))
+    timed = race_cold if condition == "cold" else lambda ways: race(ways, rounds=3, pause=0)
+    peers, expected = peer_calls(job, x, value)
+    with tempfile.TemporaryDirectory() as folder:
+        if interface == "C++":
+            seconds, result = interfaces.in_cpp(cpp, Path(folder), job, x, value)
+            times, result = {"slicekit": seconds, **timed(peers)}, result.reshape(expected.shape)
+        elif interface == "command":
+            if (run := interfaces.by_command(Path(folder), job, x)) is None:
+                return None
+            times, result = timed(run[0]), run[1]
+        else:
+            if (run := interfaces.IN_PYTHON[interface](job, x, value)) is None:
+                return None
+            times, result = timed({"slicekit": run[0], **peers}), run[1]
+    # NumPy writes overlapping windows in an order of its own.
+    is_settled = job.group != "windows" or job.verb in ("get", "fill")
+    assert not is_settled or np.array_equal(result, expected), f"{job.name} {spelled(job)}"
+    return report.Row(job.group, f"{job.name} {spelled(job)} ", times)
 
 
-def spelled(job: Job) -> str:
-    items = [
-        f"{i.dtype}{list(i.shape)}" if isinstance(i, np.ndarray) else sk.format_index(i)
-        for i in items_of(job)
-    ]
-    return f"[{', '.join(items)}]" + (f" of the transpose {job.axes}" if job.axes else "")
+@contextlib.contextmanager
+def under(condition: str) -> Iterator[None]:
+    threads = sk.get_num_threads()
+    for library in (sk, torch):
+        library.set_num_threads(1 if condition == "one" else threads)
+    spin = [sys.executable, "-c", "while True: pass"]
+    others = [subprocess.Popen(spin) for _ in os.sched_getaffinity(0) if condition == "busy"]
+    try:
+        yield
+    finally:
+        for other in others:
+            other.kill()
+            other.wait()
+        for library in (sk, torch):
+            library.set_num_threads(threads)
+
+
+def sweep(arguments: argparse.Namespace, interface: str, condition: str) -> list[str]:
+    """Prints the worst jobs, and returns a row of the summary."""
+    drawer = Drawer(arguments.seed, arguments.smallest, arguments.largest)
+    with under(condition):
+        jobs = (drawer.job() for _ in range(arguments.jobs))
+        rows = [row for job in jobs if (row := measure(job, interface, condition, arguments.cpp))]
+    rows.sort(key=lambda row: row.ratio)
+    print(*rows[: arguments.worst], sep="\n")
+    ratios = [row.ratio for row in rows]
+    figures = [len(rows), f"{geometric_mean(ratios):.1f}", f"{ratios[0]:.2f}"]
+    summary = [interface, CONDITIONS[condition], *figures, sum(ratio < 0.9 for ratio in ratios)]
+    print(
+        "{} {}: {} jobs, {}x the better peer, worst {}x, {} below 0.9x\n".format(*summary),
+        flush=True,
+    )
+    return list(map(str, summary))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=200)
-    parser.add_argument("--largest", type=float, default=1e8, help="bytes in the largest array")
-    parser.add_argument("--tensors", action="store_true", help="give slicekit PyTorch's tensors")
+    parser.add_argument("--smallest", type=float, default=100, help="bytes in the smallest array")
+    parser.add_argument("--largest", type=float, default=1e9, help="and in the largest")
+    parser.add_argument("--worst", type=int, default=10, help="how many jobs to list")
+    parser.add_argument("--interfaces", nargs="*", choices=INTERFACES, default=INTERFACES)
+    parser.add_argument(
+        "--conditions",
+        nargs="*",
+        choices=CONDITIONS,
+        default=["one", "cold", "busy"],
+        help="to time NumPy's arrays under",
+    )
+    parser.add_argument("--cpp", type=Path, default="build/bench/bench/cpp/slicekit_job")
+    parser.add_argument("--docs", type=Path, help="rewrite the table in this folder")
     arguments = parser.parse_args()
+    arguments.cpp = arguments.cpp.absolute()
 
     np.seterr(over="ignore")  # Sums grow without bound while they are timed.
-    drawer = Drawer(arguments.seed, arguments.largest)
-    jobs = [drawer.job() for _ in range(arguments.jobs)]
-    rows = [(measure(job, torch.tensor if arguments.tensors else np.array), job) for job in jobs]
-    rows.sort(key=lambda pair: pair[0].ratio)
-    for row, job in rows[:15]:
-        print(row, spelled(job))
-    mean = geometric_mean(row.ratio for row, _ in rows)
-    print(f"{len(rows)} jobs: {mean:.2f}x the better peer (geometric mean); the worst are above")
+    runs = [(name, "usual") for name in arguments.interfaces]
+    rows = [sweep(arguments, *run) for run in runs + [("NumPy", c) for c in arguments.conditions]]
+    if arguments.docs:
+        head = ["Interface", "Condition", "Jobs", "Geometric mean", "Worst", "Below 0.9"]
+        sizes = f"{arguments.smallest:.0f} bytes to {arguments.largest / 1e6:.0f} MB"
+        table = f"Seed {arguments.seed}, {sizes}:\n\n{report.markdown(head, rows)}"
+        report.rewrite(arguments.docs / "performance.md", {"sweep": table})
 
 
 if __name__ == "__main__":

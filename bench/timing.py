@@ -1,8 +1,13 @@
 """Times several ways of doing one job, side by side."""
 
+import functools
 import statistics
 import time
 from collections.abc import Callable, Mapping
+
+import numpy as np
+
+import slicekit as sk
 
 Call = Callable[[], object]
 
@@ -18,15 +23,31 @@ def race(ways: Mapping[str, Call], rounds: int = 7, pause: float = 0.015) -> dic
     """The median time of each way. They take turns, so that a busy moment hurts all alike."""
     calls = {}
     for name, call in ways.items():
-        call()
-        calls[name] = int(0.008 / seconds_per_call(call, 2)) + 1
+        is_long = seconds_per_call(call, 1) > 0.05
+        calls[name] = 1 if is_long else int(0.008 / seconds_per_call(call, 2)) + 1
     times: dict[str, list[float]] = {name: [] for name in ways}
     for _ in range(rounds):
         for name, call in ways.items():
             time.sleep(pause)  # Lets the last library's idle threads stop spinning.
-            call()
-            times[name].append(seconds_per_call(call, calls[name]))
+            warm_up = seconds_per_call(call, 1)  # A call that is long enough needs none.
+            times[name].append(warm_up if warm_up > 0.05 else seconds_per_call(call, calls[name]))
     return {name: statistics.median(samples) for name, samples in times.items()}
+
+
+def race_cold(ways: Mapping[str, Call]) -> dict[str, float]:
+    """Single calls, each with its data and its code out of the caches and no memory to reuse."""
+    times: dict[str, list[float]] = {name: [] for name in ways}
+    for _ in range(3):
+        for name, call in ways.items():
+            sk.release_memory()
+            _larger_than_caches().sum()
+            times[name].append(seconds_per_call(call, 1))
+    return {name: statistics.median(samples) for name, samples in times.items()}
+
+
+@functools.cache
+def _larger_than_caches() -> np.ndarray:
+    return np.ones(128 << 17)
 
 
 def in_units(seconds: float) -> str:

@@ -22,6 +22,9 @@ class File {
   int descriptor() const;
   std::int64_t size() const;
 
+  /// True if its time of modification is not what it was when it was opened.
+  bool has_changed() const;
+
   /// Throws FileError unless it can read them all.
   void read(std::byte* to, std::int64_t offset, std::int64_t bytes) const;
 
@@ -48,10 +51,12 @@ class FileArray {
   const Shape& shape() const { return shape_; }
   const Strides& strides() const { return strides_; }
 
-  /// Throws ValueError if the file, as it is now, does not hold every element.
-  void check_size() const;
+  /// Throws ValueError if the file has shrunk or changed, so that the layout may no longer hold.
+  void check() const;
 
  private:
+  void check_extent() const;
+
   File file_;
   std::int64_t offset_;
   DType dtype_;

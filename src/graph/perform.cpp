@@ -24,8 +24,7 @@ void note_untracked_write(const Tensor& root) {
   state.node = make_node(Form(root), {state.node}, [](Flow& /*flow*/) {
     fail<RuntimeError>(
         "the gradient passes through a tensor that was overwritten through detach() or another "
-        "Tensor "
-        "of the same memory; write through the tensor itself, or into a copy");
+        "Tensor of the same memory; write through the tensor itself, or into a copy");
   });
 }
 
@@ -78,23 +77,32 @@ void check_target(const Tensor& target) {
   if (is_recording() && state.root().leaf && state.root().leaf->has_given_gradient) {
     fail<RuntimeError>(
         "this tensor has a gradient already, and later ones would be for the values that it had "
-        "before "
-        "this write; to change a parameter, write through tensor.detach()");
+        "before this write; to change a parameter, write through tensor.detach()");
   }
 }
 
-/// `written` is the target's new value in the history, or null if it needs no gradient.
-void note_write(const Tensor& target, const NodePointer& written) {
+NodePointer node_for(const Tensor& result, Parents parents, Backward backward) {
+  if (!backward || !is_differentiable(result.dtype())) return nullptr;
+  return make_node(Form(result), std::move(parents), std::move(backward));
+}
+
+/// The history's new nodes are made before the write, so that nothing can fail after it.
+Tensor perform_write(const OpPointer& op, Tensors inputs, Parents parents, Backward backward) {
+  const Tensor& target = inputs[0];
   TensorState& state = *target.state();
   const Tensor root = root_of(target);
-  if (written) retire_node(state, Node::Past::Overwritten);
-  if (written && state.viewed) {
-    retire_node(*root.state(), Node::Past::Overwritten);
-    const Backward backward = gradient_of_replacing(root, target);
-    root.state()->node = make_node(Form(root), {root.state()->node, written}, backward);
+  const NodePointer written = node_for(target, std::move(parents), std::move(backward));
+  NodePointer replaced;
+  if (written && state.viewed)
+    replaced = node_for(root, {root.state()->node, written}, gradient_of_replacing(root, target));
+  Tensor result = compute(op, inputs);
+  for (const auto& [owner, node] : {std::pair(&state, written), {root.state().get(), replaced}}) {
+    if (!node) continue;
+    retire_node(*owner, Node::Past::Overwritten);
+    owner->node = node;
   }
-  if (written) state.node = written;
   state.seen_writes = state.root().seen_writes = ++state.origin().writes;
+  return result;
 }
 
 }  // namespace
@@ -121,6 +129,8 @@ Tensor perform(const OpPointer& op, Tensors inputs) {
   const bool has_history =
       std::ranges::any_of(parents, [](const NodePointer& parent) { return parent != nullptr; });
   Backward backward = has_history ? op->differentiate(inputs) : nullptr;
+  if (effect == Effect::Write)
+    return perform_write(op, inputs, std::move(parents), std::move(backward));
   Tensor result = compute(op, inputs);
   if (effect == Effect::View && result.is_traced() && !inputs[0].is_traced()) {
     result.state()->born_in = 0;  // A view of a constant is a constant.
@@ -128,14 +138,7 @@ Tensor perform(const OpPointer& op, Tensors inputs) {
     make_view(*result.state(), inputs[0]);
   }
   if (effect == Effect::Detach) make_alias(*result.state(), inputs[0]);
-  NodePointer node;
-  if (backward && is_differentiable(result.dtype()))
-    node = make_node(Form(result), std::move(parents), std::move(backward));
-  if (effect == Effect::Write) {
-    note_write(result, node);
-  } else {
-    result.state()->node = std::move(node);
-  }
+  result.state()->node = node_for(result, std::move(parents), std::move(backward));
   return result;
 }
 

@@ -34,11 +34,14 @@ struct File::State {
   void adopt(int opened) {
     if (opened < 0) fail_with(errno);
     descriptor = opened;
-    if (!S_ISREG(status().st_mode)) throw FileError(joined(name, " is not a regular file"), EINVAL);
+    const struct stat found = status();
+    modified = found.st_mtim;
+    if (!S_ISREG(found.st_mode)) throw FileError(joined(name, " is not a regular file"), EINVAL);
   }
 
   std::string name;
   int descriptor = -1;
+  timespec modified{};
 };
 
 File::File(const std::filesystem::path& path) {
@@ -60,6 +63,11 @@ int File::descriptor() const { return state_->descriptor; }
 
 int64_t File::size() const { return state_->status().st_size; }
 
+bool File::has_changed() const {
+  const timespec modified = state_->status().st_mtim;
+  return modified.tv_sec != state_->modified.tv_sec || modified.tv_nsec != state_->modified.tv_nsec;
+}
+
 void File::read(byte* to, int64_t offset, int64_t bytes) const {
   for (int64_t done = 0; done < bytes;) {
     const ssize_t got = pread(state_->descriptor, to + done, bytes - done, offset + done);
@@ -77,10 +85,16 @@ FileArray::FileArray(File file, int64_t offset, DType dtype, const Shape& shape,
     fail<ValueError>("an array with ", shape.size(), " axes needs as many strides, but got ",
                      strides.size());
   }
-  check_size();
+  check_extent();
 }
 
-void FileArray::check_size() const {
+void FileArray::check() const {
+  check_extent();
+  if (file_.has_changed())
+    fail<ValueError>(file_.name(), " has been written since it was opened; open it again");
+}
+
+void FileArray::check_extent() const {
   if (checked_size(shape_, dtype_) * dtype_.size() == 0) return;
   int64_t begin = offset_;
   int64_t end = 0;

@@ -12,7 +12,7 @@ Selection checked_selection(const FileArray& x, const Index& index, Mode mode, H
   Selection selection = select(x.shape(), index, mode, host);
   place_lookups(selection, {});
   check_indices(selection);
-  x.check_size();
+  x.check();
   return selection;
 }
 
@@ -25,7 +25,7 @@ void read(const FileArray& x, const Selection& selection, const Array& out, Read
   io::for_selected_pieces(x, selection, out, [&](const io::Pieces& pieces) {
     io::read_ranges(x.file(), pieces, out.bytes());
   });
-  x.check_size();  // A mapping shows zeros between a new end and the end of its page.
+  x.check();  // What was read may be of two versions.
 }
 
 }  // namespace

@@ -63,9 +63,9 @@ void get(const Array& x, const Index& index, const Array& out, const ReadOptions
 }
 
 Array copy_to(const Array& x, Device device) {
-  Array copy = get(x, {});
-  // Whatever it broadcast is written out now, so the move keeps it contiguous.
-  return moved_to(copy, device);
+  // A move copies, but leaves an array that is there already, and axes that are broadcast.
+  const bool move_suffices = x.device() != device && without_repeats(x).size() == x.size();
+  return moved_to(move_suffices ? x : get(x, {}), device);
 }
 
 Shape shape(const Shape& shape, const Index& index, Mode mode) {

@@ -106,6 +106,24 @@ def updated(x, index, value, reduce=None, mode="raise"):
     return result
 
 
+def gradients(x, index, value, reduce, mode, upstream):
+    """Of `updated`, for x and for a value of the selection's shape, one target at a time."""
+    numbers = element_numbers(x.shape, index, mode).reshape(-1)
+    dx, dvalue = np.array(upstream).reshape(-1), np.zeros(value.size)
+    for target in set(numbers.tolist()) - {DROPPED}:
+        writers = np.flatnonzero(numbers == target)
+        terms = np.array([x.flat[target], *value.flat[writers]])
+        if reduce in ("min", "max"):
+            ties = terms == UFUNCS[reduce].reduce(terms)
+            shares = ties / ties.sum()
+        elif reduce == "mul":
+            shares = np.array([np.delete(terms, i).prod() for i in range(len(terms))])
+        else:
+            shares = np.ones(len(terms)) if reduce else np.arange(len(terms)) == len(writers)
+        dx[target], dvalue[writers] = dx[target] * shares[0], dx[target] * shares[1:]
+    return dx.reshape(x.shape), dvalue.reshape(value.shape)
+
+
 def assert_same(actual, expected, context=""):
     """Equal in shape, type and bits, but for which NaN it is."""
     assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype), context

@@ -130,7 +130,7 @@ def test_a_file_that_has_shrunk_leaves_out_as_it_was(tmp_path):
 
 def test_a_file_that_shrinks_during_reads(tmp_path):
     np.save(path := tmp_path / "a.npy", np.zeros((1000, 4000), np.uint8))
-    lazy, size, is_done = sk.open(path), path.stat().st_size, threading.Event()
+    size, is_done = path.stat().st_size, threading.Event()
 
     def shrink_and_grow():
         while not is_done.is_set():
@@ -141,7 +141,16 @@ def test_a_file_that_shrinks_during_reads(tmp_path):
     try:
         for index in [np.s_[::-1], np.s_[:, :999]] * 100:
             with contextlib.suppress(ValueError, OSError):
-                assert not lazy[index].any()
+                assert not sk.open(path)[index].any()
     finally:
         is_done.set()
         thread.join()
+
+
+def test_a_file_that_is_saved_again(tmp_path):
+    np.save(path := tmp_path / "a.npy", np.arange(4))
+    os.utime(path, (0, 0))
+    lazy = sk.open(path)
+    np.save(path, np.arange(4.0))
+    with pytest.raises(ValueError, match="open it again"):
+        lazy[:]

@@ -1,10 +1,13 @@
 """The `slicekit` command."""
 
+import json
 import os
 import pty
+import shlex
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -171,3 +174,29 @@ def test_memory_does_not_grow_with_the_output():
     assert int(subprocess.check_output([sys.executable, "-c", code])) < 150_000
     assert sk.open("y.npy")[0, :2].tolist() == [7, 0]
     os.remove("y.npy")
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "error"),
+    [
+        ("get x.npy : >/dev/full", 1, "slicekit: No space left on device\n"),
+        ("--help >/dev/full", 1, "slicekit: No space left on device\n"),
+        ("get x.npy : -o y.npy >&-", 0, ""),
+    ],
+)
+def test_an_output_stream_that_fails(monkeypatch, line, status, error):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    done = subprocess.run(
+        f"{shlex.join(COMMAND)} {line}", shell=True, stderr=subprocess.PIPE, text=True
+    )
+    assert (done.returncode, done.stderr) == (status, error)
+
+
+def test_more_shards_than_descriptors():
+    for number in range(200):
+        safetensors.numpy.save_file({f"t{number}": X}, f"{number}.st")
+    Path("index.json").write_text(
+        json.dumps({"weight_map": {f"t{n}": f"{n}.st" for n in range(200)}})
+    )
+    line = f"ulimit -n 100; {shlex.join(COMMAND)} info index.json"
+    assert "200 arrays" in subprocess.check_output(line, shell=True, text=True)

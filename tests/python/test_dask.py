@@ -86,7 +86,7 @@ def test_bad_input_is_refused_before_any_work(tmp_path):
 def test_a_file_that_was_replaced(tmp_path):
     np.save(tmp_path / "x.npy", np.zeros(4))
     x = skd.from_file(tmp_path / "x.npy")
-    np.save(tmp_path / "x.npy", np.zeros(5))
+    os.utime(tmp_path / "x.npy", (0, 0))
     with pytest.raises(ValueError, match="has changed"):
         computed(x)
 
@@ -134,3 +134,17 @@ def test_a_worker_is_killed_on_the_way(client, tmp_path, rng):
     np.add.at(x, rows, 1)
     assert_same(client.compute(result, sync=True), x[rows, ::-1])
     assert marker.exists()
+
+
+def test_empty_chunks():
+    x = da.from_array(np.array([1, 2, 0, 0, 3]), chunks=2)
+    kept, lone = (x[mask].compute_chunk_sizes() for mask in (x > 0, x == 1))
+    assert computed(skd.get(kept, s[::-1])).tolist() == [3, 2, 1]
+    assert computed(skd.updated(lone, lone > 0, 9)).tolist() == [9]
+    assert computed(skd.updated(kept, s[1:], lone)).tolist() == [1, 1, 1]
+
+
+def test_records_as_tuples():
+    x = da.from_array(np.zeros(3, "i4,f8"), chunks=2)
+    result = skd.updated(skd.updated(x, 1, (1, 2.5)), [0, 2], [(3, 4), (5, 6)])
+    assert computed(result).tolist() == [(3, 4), (1, 2.5), (5, 6)]

@@ -98,3 +98,33 @@ def test_overlap_equals_copying_first(rng, kind):
         assert_same(x, expected, context)
         expected = reference.get(x, index, mode)
         assert_same(sk.get(x, index, out=inside, mode=mode), expected, context)
+
+
+def test_files(rng, kind, tmp_path):
+    for x, index, mode, context in jobs(rng, kind, drawing.EVERY_WIDTH, 25):
+        np.save(tmp_path / "x.npy", x)
+        result = sk.get(sk.open(tmp_path / "x.npy"), index, mode=mode)
+        assert_same(result, reference.get(x, index, mode), context)
+
+
+def test_gradients(rng, kind):
+    for x, index, mode, context in jobs(rng, kind, ["f8"], 40):
+        shape, reduce = sk.shape(x.shape, index, mode=mode), pick(rng, [None, *reference.UFUNCS])
+        if np.prod(shape) > 2000:
+            continue
+        # Small whole numbers make ties and zeros.
+        x, value = np.round(x), np.asarray(rng.integers(-1, 2, shape), float)
+        upstream = rng.integers(1, 9, x.shape).astype(float)
+
+        def gradients(x, value, index=index, mode=mode, reduce=reduce, upstream=upstream):
+            result = sk.updated(x, index, value, reduce=reduce, mode=mode)
+            return sk.grad(result, [x, value], upstream)
+
+        if rng.random() < 0.5:
+            gradients = sk.trace(
+                gradients, *(sk.Spec(a.shape, "f8", requires_grad=True) for a in (x, value))
+            )
+        actual = gradients(sk.Tensor(x, True), sk.Tensor(value, True))
+        expected = reference.gradients(x, index, value, reduce, mode, upstream)
+        for ours, theirs in zip(actual, expected, strict=True):
+            np.testing.assert_allclose(ours.numpy(), theirs, err_msg=f"{reduce} {context}")

@@ -1,11 +1,13 @@
 """Threads, forks and memory."""
 
+import contextlib
 import os
 import signal
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -164,3 +166,55 @@ def test_large_results_own_their_memory():
     result = sk.get(np.arange(100_000), s[::-1])
     result.resize(200_000, refcheck=False)
     assert result[[0, 99_999, 100_000]].tolist() == [99_999, 0, 0]
+
+
+def resident_bytes():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def test_a_million_calls_with_flat_memory(tmp_path):
+    import torch
+
+    x, rows = np.zeros((4, 5)), np.array([1, 1])
+    np.save(tmp_path / "x.npy", x)
+    lazy, leaf, foreign = sk.open(tmp_path / "x.npy"), sk.Tensor(x, True), torch.zeros(4, 5)
+    program = sk.trace(lambda t: t[::-1] * 2, sk.Spec(x.shape, x.dtype))
+
+    def ten_calls():
+        sk.get(x, s[[0, 2], sk.window(1, 2)], mode="drop", fill=2)
+        sk.set(x, rows, [1, 2, 3, 4, 5], reduce="min")
+        sk.embed(sk.updated(foreign, x > 0, 1), (9, 5), s[2:6])
+        sk.grad(leaf[rows], leaf)
+        sk.tf.slice(program(lazy[...]), [0, 1], [2, 2])
+        with contextlib.suppress(IndexError):
+            sk.get(x, 9)
+
+    sizes = []
+    for count in (10_000, 100_000):
+        for _ in range(count):
+            ten_calls()
+        sizes.append(resident_bytes())
+    assert sizes[1] - sizes[0] < 500_000
+
+
+def test_threads_read_one_array_and_write_their_own(rng):
+    shared, rows = rng.normal(size=(3000, 100)), rng.integers(0, 3000, 2000)
+    expected = np.zeros_like(shared)
+    np.add.at(expected, rows, shared[rows, ::-1])
+
+    def work(_):
+        leaf = sk.Tensor(shared, True)
+        return sk.grad(sk.get(leaf, rows), leaf, sk.get(shared, s[rows, ::-1]))[0].numpy()
+
+    with ThreadPoolExecutor(16) as pool:
+        assert all(np.array_equal(result, expected) for result in pool.map(work, range(100)))
+
+
+def test_more_than_32_bits_of_elements():
+    """Only a few pages of these arrays are ever written."""
+    length, last = 2**32 + 100, 2**32 + 99
+    x = sk.embed(np.uint8([3, 4]), (length,), [5, last])
+    sk.set(x, sk.window([last - 1, last], 2), 1, reduce="add", mode="wrap")
+    assert sk.get(x, s[[0, 5, -2, -1]]).tolist() == [1, 3, 1, 6]
+    assert sk.get(x, s[:: -(last - 5)]).tolist() == [6, 3]
+    assert sk.get(x, x.view(bool)).tolist() == [1, 3, 1, 6]

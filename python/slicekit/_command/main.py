@@ -1,12 +1,13 @@
 """Runs a command, and turns any failure into one line."""
 
 import argparse
+import contextlib
 import io
 import os
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NoReturn
 
@@ -30,19 +31,31 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.simplefilter("ignore", UserWarning)  # NumPy's, about files from Python 2.
     try:
-        _run(parse(sys.argv[1:] if arguments is None else arguments))
-        sys.stdout.flush()
+        with _flushing():
+            _run(parse(sys.argv[1:] if arguments is None else arguments))
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
         return 128 + signal.SIGPIPE
     except _Stopped as stop:
         return _fail(f"stopped by {signal.Signals(stop.args[0]).name}", 128 + stop.args[0])
     except OSError as error:
         name = "" if error.filename is None else f": {os.fsdecode(error.filename)!r}"
         return _fail(f"{error.strerror or error}{name}", 1)
-    except (UsageError, IndexError, ValueError, TypeError, OverflowError, MemoryError) as error:
-        return _fail(str(error) or "out of memory", 2 if isinstance(error, UsageError) else 1)
+    except Exception as error:
+        return _fail(str(error) or type(error).__name__, 2 if isinstance(error, UsageError) else 1)
     return 0
+
+
+@contextlib.contextmanager
+def _flushing() -> Iterator[None]:
+    """Otherwise Python would flush at exit, and report a failure in its own words."""
+    try:
+        yield
+    finally:
+        try:
+            print(end="", flush=True)
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise
 
 
 def _stop(number: int, _: object) -> NoReturn:

@@ -29,31 +29,32 @@ def in_units(count: float) -> str:
 def print_info(opened: LazyArray | Archive) -> None:
     """An array that cannot be read is reported after the others have been listed."""
     if isinstance(opened, LazyArray):
-        return _print_table([opened])
-    arrays, failures = [], []
+        return _print_table([_row_for(opened)])
+    rows, failures = [], []
     for name in opened:
         try:
-            arrays.append(opened[name])
+            rows.append(_row_for(opened[name]))
         except (ValueError, OSError) as error:
             failures.append(error)
-    _print_table(arrays)
-    print(
-        f"{len(arrays)} array{'s' * (len(arrays) != 1)}, {in_units(sum(a.nbytes for a in arrays))}"
-    )
+    _print_table(rows)
+    print(f"{len(rows)} array{'s' * (len(rows) != 1)}, {in_units(sum(size for _, size in rows))}")
     for key, value in opened.metadata.items():
         print(escaped(f"metadata {key}: {value}"))
     if failures:
         raise failures[0]
 
 
-def _print_table(arrays: list[LazyArray]) -> None:
-    rows = [
-        [escaped(a.path.name if a.name is None else a.name), str(a.shape), escaped(str(a.dtype))]
-        for a in arrays
+def _row_for(array: LazyArray) -> tuple[list[str], int]:
+    name = array.path.name if array.name is None else array.name
+    return [escaped(name), str(array.shape), escaped(str(array.dtype))], array.nbytes
+
+
+def _print_table(rows: list[tuple[list[str], int]]) -> None:
+    widths = [
+        min(max(map(len, cells)), 80) for cells in zip(*(row for row, _ in rows), strict=True)
     ]
-    widths = [min(max(map(len, column)), 80) for column in zip(*rows, strict=True)]
-    for row, array in zip(rows, arrays, strict=True):
-        print(*map(str.ljust, row, widths), in_units(array.nbytes), sep="  ")
+    for cells, size in rows:
+        print(*map(str.ljust, cells, widths), in_units(size), sep="  ")
 
 
 def print_values(array: LazyArray, resolved: Resolved) -> None:

@@ -17,6 +17,7 @@ import numpy as np
 from slicekit._command.printing import in_units
 from slicekit._files import npy, safetensors
 from slicekit._files.arrays import LazyArray
+from slicekit._files.damage import NO_ROOM
 from slicekit._parts import Resolved
 
 _BOX_BYTES = 16 << 20
@@ -79,7 +80,7 @@ def _atomically(path: Path, may_replace: bool, size: int) -> Iterator[BinaryIO]:
         _check_target(path, may_replace)
         partial.replace(target)
     except OSError as error:
-        is_own = error.filename in (str(partial), str(target.parent), target.parent)
+        is_own = error.filename in (str(partial), target.parent) or error.errno in NO_ROOM
         raise OSError(error.errno, error.strerror, path) if is_own else error from None
     finally:
         with contextlib.suppress(OSError):

@@ -71,6 +71,9 @@ class LazyArray(_Closable):
             raise TypeError("an array with no axes has no length")
         return self.shape[0]
 
+    def __bool__(self) -> bool:
+        return True
+
     def __iter__(self) -> Iterator[NDArray[Any]]:
         return map(self.__getitem__, range(len(self)))
 

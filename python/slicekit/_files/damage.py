@@ -1,10 +1,13 @@
 """One kind of error for whatever a parser raises on a damaged file."""
 
 import contextlib
+import errno
 import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 
 LONGEST_JSON = 100_000_000
 """safetensors' own limit for a header."""

@@ -1,5 +1,6 @@
 """NumPy's .npz format: a zip file of .npy files."""
 
+import contextlib
 import dataclasses
 import functools
 import io
@@ -7,14 +8,16 @@ import os
 import shutil
 import struct
 import tempfile
+import threading
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from slicekit import _core
 from slicekit._files import npy
 from slicekit._files.arrays import Archive, Layout, LazyArray, engine_file, lazy_array
-from slicekit._files.damage import reporting
+from slicekit._files.damage import NO_ROOM, reporting
 
 MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
 _LOCAL_HEADER = struct.Struct("<26xHH")  # It ends with the lengths of two fields that follow it.
@@ -42,6 +45,7 @@ class _Members:
         self.reader = _PositionalReader(stream.fileno())
         self.zip = zipfile.ZipFile(self.reader)
         self.inflated: dict[zipfile.ZipInfo, _core._FileArray] = {}
+        self.locks: dict[int, threading.Lock] = {}
 
     def open(self, entry: zipfile.ZipInfo) -> LazyArray:
         name = entry.filename[:-4]
@@ -64,13 +68,27 @@ class _Members:
 
     def _inflate(self, entry: zipfile.ZipInfo, layout: Layout) -> _core._FileArray:
         """A compressed stream has no ranges, so it is unpacked, once, into a file with no name."""
-        if entry not in self.inflated:
-            with reporting(self.path, entry.filename[:-4]), tempfile.TemporaryFile() as plain:
-                with self.zip.open(entry) as member:
-                    shutil.copyfileobj(member, plain, 1 << 20)
-                plain.flush()
-                self.inflated[entry] = layout.in_file(engine_file(plain, self.path))
-        return self.inflated[entry]
+        # A fork must not inherit a lock that is held.
+        with self.locks.setdefault(os.getpid(), threading.Lock()):
+            if entry not in self.inflated:
+                with reporting(self.path, entry.filename[:-4]), _temporary_file() as plain:
+                    with self.zip.open(entry) as member:
+                        shutil.copyfileobj(member, plain, 1 << 20)
+                    plain.flush()
+                    self.inflated[entry] = layout.in_file(engine_file(plain, self.path))
+            return self.inflated[entry]
+
+
+@contextlib.contextmanager
+def _temporary_file() -> Iterator[BinaryIO]:
+    try:
+        with tempfile.TemporaryFile() as stream:
+            yield stream
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        message = f"{error.strerror}, while unpacking into the folder that TMPDIR sets"
+        raise OSError(error.errno, message, tempfile.gettempdir()) from error
 
 
 class _PositionalReader(io.RawIOBase):

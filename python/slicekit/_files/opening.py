@@ -48,7 +48,7 @@ def choose(opened: LazyArray | Archive, name: str | None, option: str) -> LazyAr
 def reopen(path: Path, name: str | None, shape: tuple[int, ...], dtype: np.dtype[Any]) -> LazyArray:
     """The array that another process had."""
     opened = open(path)
-    array = opened.get(name) if isinstance(opened, Archive) else opened
+    array = opened.get(name or "") if isinstance(opened, Archive) else opened
     if array is None or (array.name, array.shape, array.dtype) != (name, shape, dtype):
         raise ValueError(f"{str(path)!r} has changed: it had an array of shape {shape} and {dtype}")
     assert isinstance(array, LazyArray)

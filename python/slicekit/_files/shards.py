@@ -9,6 +9,8 @@ from typing import BinaryIO
 from slicekit._files.arrays import Archive, LazyArray
 from slicekit._files.damage import LONGEST_JSON, json_object
 
+_MOST_OPEN = 64  # Each shard that is open takes a descriptor.
+
 
 def read_archive(stream: BinaryIO, path: Path, open_shard: Callable[[Path], Archive]) -> Archive:
     """A shard is opened when it is first needed, because a machine may hold only its own."""
@@ -18,7 +20,7 @@ def read_archive(stream: BinaryIO, path: Path, open_shard: Callable[[Path], Arch
     shards, metadata = index.get("weight_map"), index.get("metadata")
     if not isinstance(shards, dict):
         raise ValueError("it is JSON, but has no weight_map as a checkpoint's index does")
-    opened = functools.cache(open_shard)
+    opened = functools.lru_cache(_MOST_OPEN)(open_shard)
 
     def open_tensor(name: str, shard: Path) -> LazyArray:
         if name not in opened(shard):

@@ -43,4 +43,16 @@ def as_dask(x: Any) -> Any:
     array = da.asarray(x)
     if any(math.isnan(length) for length in array.shape):
         raise ValueError("the array's shape is not known; call its compute_chunk_sizes() first")
-    return array
+    return _without_empty_chunks(array)
+
+
+def _without_empty_chunks(x: Any) -> Any:
+    """Filtering leaves such chunks, and Dask's slicing and broadcasting go wrong on them."""
+    if x.size == 0 or all(map(all, x.chunks)):
+        return x
+    kept = [np.flatnonzero(lengths).tolist() for lengths in x.chunks]
+    name, places = f"slicekit-packed-{x.name}", np.ndindex(*map(len, kept))
+    pairs = zip(places, itertools.product(*kept), strict=True)
+    tasks = {(name, *new): (x.name, *old) for new, old in pairs}
+    chunks = tuple(tuple(filter(None, lengths)) for lengths in x.chunks)
+    return array_of(name, tasks, chunks, x.dtype, [x])

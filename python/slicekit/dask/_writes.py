@@ -28,7 +28,7 @@ def updated(
     unique: bool = False,
     deterministic: bool = False,
 ) -> Any:
-    """Return `slicekit.updated` of a Dask array, as another with the same chunks.
+    """Return `slicekit.updated` of a Dask array, as another with the same chunks but empty ones.
 
     The index and the types are checked at once. The value may be a Dask array too.
     """
@@ -37,9 +37,8 @@ def updated(
     write = functools.partial(_core.updated, reduce=reduce, unique=unique)
     is_single = not isinstance(value, da.Array)
     if is_single and isinstance(index, da.Array) and (index.dtype, index.shape) == (bool, x.shape):
-        mask: Any = index
         fill = functools.partial(write, value=value)
-        return da.map_blocks(fill, x, mask.rechunk(x.chunks), meta=x._meta)
+        return da.map_blocks(fill, x, as_dask(index).rechunk(x.chunks), meta=x._meta)
     resolved = Resolved(x.shape, computed(index), mode, np.shape(value))
     targets = _Targets(x, resolved) if 0 not in resolved.shape else None
     if targets is None or not targets.has_any:
@@ -52,10 +51,11 @@ def _converted(value: Any, dtype: np.dtype[Any], reduce: Any, mode: Any) -> Any:
     if type(value) in (bool, int, float, complex):
         _core.set(np.empty(0, dtype), ..., value, reduce=reduce, mode=mode)
         return value
-    if reduce is None and not hasattr(value, "__array_function__"):
-        value = _core.updated(np.empty(np.shape(value), dtype), ..., value)
-    # The copy keeps later changes to the caller's array out of the graph.
-    value = as_dask(value) if isinstance(value, da.Array) else _core.get(value, ...)
+    if isinstance(value, list | tuple) and reduce is None:
+        value = np.array(value, dtype)
+    if not isinstance(value, da.Array):
+        # The copy keeps later changes to the caller's array out of the graph.
+        value = _core.get(_core.Tensor(value), ...).numpy()
     _core.set(np.empty(0, dtype), ..., np.empty(0, value.dtype), reduce=reduce, mode=mode)
     return value if value.ndim == 0 and isinstance(value, np.ndarray) else as_dask(value)
 

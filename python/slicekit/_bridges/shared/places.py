@@ -113,7 +113,8 @@ def place_of(index: Any, convert: Callable[[Any], Any], symbols: Any = (), **opt
             return ":".join("" if bound is None else integer(_static(bound)) for bound in bounds)
         if isinstance(item, Window):
             is_huge = type(item.starts) is int and _clamped(item.starts) != item.starts
-            return f"{integer_or_array(np.int64(item.starts)[...] if is_huge else item.starts)}+{integer(item.size)}"
+            starts = np.array(item.starts) if is_huge else item.starts
+            return f"{integer_or_array(starts)}+{integer(item.size)}"
         names = [name for name, constant in _CONSTANTS.items() if item is constant]
         return names[0] if names else integer_or_array(item)
 

@@ -91,7 +91,7 @@ class TransformedVerb(Verb):
         _prepare(ctx, inputs[0], inputs[1:], output)
 
     @staticmethod
-    def vmap(_: Any, axes: Sequence[int | None], step: _Step, *inputs: Any) -> tuple[Any, int]:
+    def vmap(_: Any, axes: Sequence[int | None], step: _Step, *inputs: Any) -> Any:
         return step.call.batched(batching.batch_of(host, *step.split(inputs), axes[1:]))
 
 
