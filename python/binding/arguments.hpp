@@ -11,6 +11,8 @@ namespace slicekit::python {
 /// A call's arguments, as Python's fastest calling convention delivers them. The verbs use it
 /// directly: a general dispatcher would take as long as a small slice does.
 struct Call {
+  bool has_only(int count) const { return keywords == nullptr && positional == count; }
+
   PyObject* const* arguments;
   Py_ssize_t positional;
   PyObject* keywords;
@@ -31,7 +33,7 @@ template <size_t N>
 std::array<nb::handle, N> bind(const Call& call, const char* function,
                                const char* const (&names)[N], int required) {
   std::array<nb::handle, N> values;
-  if (call.keywords == nullptr && call.positional == required) {
+  if (call.has_only(required)) {
     for (int i = 0; i < required; ++i) values[i] = call.arguments[i];
   } else {
     bind_arguments(call, function, names, required, values);

@@ -1,6 +1,7 @@
 #include "binding/verbs.hpp"
 
 #include "binding/index.hpp"
+#include "binding/short_lookups.hpp"
 #include "binding/tensor_verbs.hpp"
 #include "binding/value.hpp"
 #include "graph/place.hpp"
@@ -52,6 +53,9 @@ void get_into(const Operand& x, const PythonIndex& index, const Operand& out, Re
 }  // namespace
 
 nb::object get(const Call& call) {
+  if (call.has_only(2)) {
+    if (nb::object result = short_lookups::get(call.arguments[0], call.arguments[1])) return result;
+  }
   const auto [x_object, subscript, out_object, mode, fill_object] =
       bind(call, "get", {"x", "index", "out", "mode", "fill"}, 2);
   if (is_in_file(x_object)) return delegate("files", "get", call);
@@ -78,6 +82,9 @@ nb::object get(const Call& call) {
 }
 
 nb::object set(const Call& call) {
+  if (PyObject* const* given = call.arguments; call.has_only(3)) {
+    if (nb::object result = short_lookups::set(given[0], given[1], given[2])) return result;
+  }
   const auto [x_object, subscript, value_object, reduce, mode, unique, deterministic] =
       bind(call, "set", kWriteNames, 3);
   if (is_in_file(x_object))
@@ -107,6 +114,9 @@ nb::object set(const Call& call) {
 }
 
 nb::object updated(const Call& call) {
+  if (PyObject* const* given = call.arguments; call.has_only(3)) {
+    if (nb::object result = short_lookups::updated(given[0], given[1], given[2])) return result;
+  }
   const auto [x_object, subscript, value_object, reduce, mode, unique, deterministic] =
       bind(call, "updated", kWriteNames, 3);
   const WriteOptions options = write_options(reduce, mode, unique, deterministic);

@@ -11,7 +11,7 @@ namespace {
 bool shared_writes_pay(const TablePlan& plan) {
   return plan.block.bytes_written() >= 32 ||
          (plan.terms.size() == 1 &&
-          plan.terms[0].bounds.length * std::abs(plan.terms[0].stride) >= 8 * MiB);
+          plan.terms[0].bounds.length * std::abs(plan.terms[0].stride) >= 2 * MiB);
 }
 
 /// How many blocks fit side by side along the term's axis, if the term moves along it at all.

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <limits>
 
 #include "core/reductions.hpp"
+#include "cpu/recent_sweeps.hpp"
 #include "cpu/threads.hpp"
 
 namespace slicekit::cpu {
@@ -42,13 +44,14 @@ bool is_small_move(const Nest& nest) {
 
 void run(const Nest& nest, byte* dst, const byte* src) {
   if (is_small_move(nest)) return move_small_nest(nest, dst, src);
+  if (const Sweep* recent = recent_sweep(nest)) return recent->run(dst, src);
   Sweep(nest).run(dst, src);
 }
 
 Sweep::Sweep(const Nest& nest, const SweepOptions& options) : kernel_(nest), grid_(nest.loops) {
   const int64_t words = iterations(grid_) * (options.listed ? options.listed->count : 1);
   words_ = words * options.repeats;
-  if (options.listed == nullptr && words_ <= kFewWords) {
+  if (options.listed == nullptr && !options.is_kept && words_ <= kFewWords) {
     if (!try_runs()) use_word_by_word();
     cols_ = take_innermost();
     rows_ = take_innermost();
@@ -65,7 +68,7 @@ Sweep::Sweep(const Nest& nest, const SweepOptions& options) : kernel_(nest), gri
     kernel_.residence = residence_of(words_ * word);
   }
   is_one_row_ = grid_.empty() && rows_.count == 1 && !rows_are_listed_;
-  if (words > kFewWords) cut_into_tiles(options.small_tiles ? kSmallTileBytes : kTileBytes);
+  if (words > kFewWords || rows_position_ >= 0) cut_into_tiles(options.small_tiles ? kSmallTileBytes : kTileBytes);
   if (!kernel_.operation.is_move()) add_cast();
 }
 
@@ -116,7 +119,7 @@ void Sweep::choose(const SweepOptions& options) {
     if (!is_vector_ && try_short_loops_as_rows()) return;
     cols_ = take_innermost();
   }
-  take_rows();
+  if (options.small_tiles || !try_longer_rows()) take_rows();
 }
 
 Loop Sweep::take_loop(int position) {
@@ -174,8 +177,9 @@ bool Sweep::try_runs() {
   const auto [dst, src, reduce] = kernel_.operation;
   if (reduce != Reduce::None) {
     const bool is_contiguous = grid_.back().dst == word && (step == src.size() || step == 0);
-    const TileFunction function =
-        run_reducer(dst, operand_type(dst, src, reduce), reduce, is_contiguous);
+    const DType operand = operand_type(dst, src, reduce);
+    const TileFunction halves = step == 0 ? nullptr : half_adder(dst, operand, reduce);
+    const TileFunction function = halves ? halves : run_reducer(dst, operand, reduce, is_contiguous);
     if (function != nullptr) use(function, "reduce runs");
   } else if (grid_.back().dst != word) {
     return false;
@@ -206,7 +210,8 @@ bool Sweep::try_transposer() {
 
 /// Tries the kernel's pattern with the loop at `repeat`, which then replaces all from there on.
 bool Sweep::try_shuffle(int repeat, const SweepOptions& options) {
-  const ShuffleJob job{kernel_.pattern, kernel_.word, grid_[repeat], words_, options.may_zero_gaps};
+  const int64_t words = options.is_kept ? std::numeric_limits<int64_t>::max() : words_;
+ const ShuffleJob job{kernel_.pattern, kernel_.word, grid_[repeat], words, options.may_zero_gaps};
   if (!kernel_.operation.is_move() || !plan_shuffle(job, shuffle_unit(), kernel_.shuffle)) {
     return false;
   }
@@ -245,7 +250,9 @@ bool Sweep::try_short_loops_as_rows() {
   }
   const bool is_in_order = listed.empty();
   listed.append(grid_.begin() + along + 1, grid_.end());
-  if (iterations(listed) > (listed.size() == 1 ? 4 : Pattern::kCapacity)) return false;
+  // One loop of five or more words is better walked in order, unless all is in the cache anyway.
+  const bool is_cached = words_ * kernel_.word <= kTileBytes;
+  if (iterations(listed) > (listed.size() == 1 && !is_cached ? 4 : Pattern::kCapacity)) return false;
   kernel_.pattern.assign(listed, 0);
   rest.push_back(grid_[along]);
   grid_ = rest;
@@ -261,6 +268,31 @@ void Sweep::list_rows() {
   row_block_ = rows_.count;
   col_block_ = kRevisitedBytes /
                (bytes_per_step(cols_.dst, kernel_.word) + bytes_per_step(cols_.src, kernel_.word));
+}
+
+/// A tile of a few short rows is mostly overhead. A longer loop from further out then gives the
+/// rows, a block at a time, so that the short loops inside it find the block in the cache.
+bool Sweep::try_longer_rows() {
+  const int64_t columns = is_vector_ ? cols_.count * cols_.dst / kCacheLine + 1 : cols_.count;
+  if (grid_.size() < 2 || grid_.back().count * columns >= 64) return false;
+  int best = grid_.size() - 1;
+  int64_t best_rows = grid_.back().count;
+  int64_t inside = std::max(cols_.count * bytes_per_step(cols_.dst, kernel_.word),
+                            cols_.count * bytes_per_step(cols_.src, kernel_.word));
+  for (int i = grid_.size() - 2; i >= 0; --i) {
+    inside *= grid_[i + 1].count;
+    const int64_t rows = std::min(grid_[i].count, kSmallTileBytes / inside);
+    if (rows < 2 * best_rows) continue;
+    best = i;
+    best_rows = rows;
+  }
+  if (best == grid_.size() - 1) return false;
+  rows_ = take_loop(best);
+  rows_position_ = best;
+  row_block_ = best_rows;
+  col_block_ = cols_.count;
+  is_in_order_ = false;
+  return true;
 }
 
 /// If another loop reads the source more closely than the columns do, tiles are made of those two.
@@ -288,8 +320,8 @@ void Sweep::cut_into_tiles(int64_t tile_bytes) {
   }
   if (is_shuffle_ && col_block_ < cols_.count)
     col_block_ = round_up(col_block_, kernel_.shuffle.periods);
-  grid_.push_back(
-      {ceil_div(rows_.count, row_block_), row_block_ * rows_.dst, row_block_ * rows_.src});
+  if (rows_position_ < 0) rows_position_ = grid_.size();
+  grid_.insert(rows_position_, {ceil_div(rows_.count, row_block_), row_block_ * rows_.dst, row_block_ * rows_.src});
   grid_.push_back(
       {ceil_div(cols_.count, col_block_), col_block_ * cols_.dst, col_block_ * cols_.src});
   is_cut_ = true;

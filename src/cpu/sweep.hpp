@@ -14,6 +14,8 @@ struct SweepOptions {
   bool may_zero_gaps = false;
   /// Tiles are small enough for the caller's work on each to find it in the first cache.
   bool small_tiles = false;
+  /// It is kept for later calls, so any preparation pays.
+  bool is_kept = false;
 };
 
 /// A nest's kernel, and the tiles that cover the nest. It can run at any address.
@@ -59,7 +61,7 @@ class Sweep {
     }
     if (is_cut_) {
       const int last = grid_.size() - 1;
-      tile.rows.count = std::min(row_block_, rows_.count - place.digit(last - 1) * row_block_);
+      tile.rows.count = std::min(row_block_, rows_.count - place.digit(rows_position_) * row_block_);
       tile.cols.count = std::min(col_block_, cols_.count - place.digit(last) * col_block_);
     }
     return tile;
@@ -78,11 +80,13 @@ class Sweep {
   bool try_short_loops_as_rows();
   void list_rows();
   void choose(const SweepOptions& options);
+  bool try_longer_rows();
   void take_rows();
   void cut_into_tiles(int64_t tile_bytes);
 
   Kernel kernel_;
-  Loops grid_;  // The loops around a tile. If it is cut, the last two step from block to block.
+  Loops grid_;  // The loops around a tile. If it is cut, two step from block to block:
+  int rows_position_ = -1;  // this one along the rows, and the last along the columns.
   Loop rows_;
   Loop cols_;
   int64_t row_block_ = 0;

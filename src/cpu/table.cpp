@@ -75,14 +75,17 @@ class TableRun {
   /// A few entries under long outer loops, such as the channels `[2, 1, 0]`, are a periodic
   /// pattern.
   bool sweep_as_pattern(Deferred<Sweep>& sweep) const {
-    if (outer_count_ < 64 || !is_short_ || short_table_.has_marks || plan_.dense_entries.size() > 1)
+    if (outer_count_ < 16 || !is_short_ || short_table_.has_marks || plan_.dense_entries.size() > 1)
       return false;
     const int64_t words = short_table_.count * iterations(plan_.block.loops);
     if (words == 0 || words > Pattern::kCapacity) return false;
     const Pattern pattern = pattern_of(plan_, short_table_.entries());
     Nest nest = plan_.block;
     nest.loops = plan_.outer;
-    return sweep.emplace(nest, SweepOptions{.listed = &pattern}).is_shuffle() || words <= 8;
+    const Loop& repeat = plan_.outer.back();
+    const bool rows_are_close = repeat.count >= 16 && std::max(repeat.dst, std::abs(repeat.src)) <= 512;
+    return sweep.emplace(nest, SweepOptions{.listed = &pattern}).is_shuffle() || words <= 8 ||
+           rows_are_close;
   }
 
   int64_t part_count() const {
@@ -169,8 +172,10 @@ int direct_threads(const TablePlan& plan) {
 bool run(const TablePlan& plan, const TableOptions& options) {
   if (const DirectKernel kernel = direct_kernel(plan)) {
     const int threads = direct_threads(plan);
-    if (threads == 1 || (options.is_order_free && plan.block.operation.is_move())) {
-      const int64_t done = run_directly(plan, kernel, threads);
+    const bool can_share = options.is_order_free && plan.block.operation.is_move();
+    // Owners each read the whole table, so a few of them lose to one thread on small words.
+    if (can_share || threads == 1 || (threads < 4 && plan.block.word < 32)) {
+      const int64_t done = run_directly(plan, kernel, can_share ? threads : 1);
       return done == plan.entries || TableRun(rest_of(plan, done), options).run();
     }
   }

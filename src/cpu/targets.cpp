@@ -22,6 +22,7 @@ std::vector<std::string> simd_targets() {
 }
 
 void use_simd_target(const std::string& name) {
+  ++simd_target_changes;
   for (const int64_t target : available_targets()) {
     if (name == hwy::TargetName(target)) return hwy::SetSupportedTargetsForTest(target);
   }

@@ -9,6 +9,8 @@ namespace slicekit {
 
 /// `count` steps, each `dst` bytes on in the destination and `src` bytes on in the source.
 struct Loop {
+  friend bool operator==(const Loop&, const Loop&) = default;
+
   int64_t count = 1;
   int64_t dst = 0;
   int64_t src = 0;

@@ -15,6 +15,8 @@ struct Operation {
   DType src;
   Reduce reduce = Reduce::None;
 
+  friend bool operator==(const Operation&, const Operation&) = default;
+
   /// Moves need to know nothing but how many bytes.
   bool is_move() const { return dst == src && reduce == Reduce::None; }
 };

@@ -80,7 +80,7 @@ def _atomically(path: Path, may_replace: bool, size: int) -> Iterator[BinaryIO]:
         _check_target(path, may_replace)
         partial.replace(target)
     except OSError as error:
-        is_own = error.filename in (str(partial), target.parent) or error.errno in NO_ROOM
+        is_own = str(error.filename) in (str(partial), str(target.parent)) or error.errno in NO_ROOM
         raise OSError(error.errno, error.strerror, path) if is_own else error from None
     finally:
         with contextlib.suppress(OSError):

@@ -110,19 +110,29 @@ DirectKernel mover(int64_t word) {
 }
 
 template <class Value>
+DirectKernel mover(int64_t word, Direction direction) {
+  return direction == Direction::Write ? mover<Direction::Write, Value>(word) : mover<Direction::Read, Value>(word);
+}
+
+template <class Value>
 DirectKernel choose(const Nest& block, Direction direction) {
   constexpr Direction kWrite = Direction::Write;
   const auto [dst, src, reduce] = block.operation;
-  if (block.operation.is_move()) {
-    return direction == kWrite ? mover<kWrite, Value>(block.word)
-                               : mover<Direction::Read, Value>(block.word);
-  }
+  if (block.operation.is_move()) return mover<Value>(block.word, direction);
   if (reduce != Reduce::Add || dst != src) return nullptr;
   switch (dst.code()) {
+    case DType::Int8:
+    case DType::UInt8:
+      return run_direct<kWrite, Value, AddWord<std::uint8_t>>;
+    case DType::Int16:
+    case DType::UInt16:
+      return run_direct<kWrite, Value, AddWord<std::uint16_t>>;
     case DType::Int32:
-      return run_direct<kWrite, Value, AddWord<std::int32_t>>;
+    case DType::UInt32:
+      return run_direct<kWrite, Value, AddWord<std::uint32_t>>;
     case DType::Int64:
-      return run_direct<kWrite, Value, AddWord<int64_t>>;
+    case DType::UInt64:
+      return run_direct<kWrite, Value, AddWord<std::uint64_t>>;
     case DType::Float32:
       return run_direct<kWrite, Value, AddWord<float>>;
     case DType::Float64:
@@ -133,6 +143,8 @@ DirectKernel choose(const Nest& block, Direction direction) {
 }
 
 }  // namespace
+
+DirectKernel direct_mover(int64_t word, Direction direction) { return mover<int64_t>(word, direction); }
 
 DirectKernel direct_kernel(const Nest& block, Direction direction, DType index) {
   if (!block.loops.empty()) return nullptr;

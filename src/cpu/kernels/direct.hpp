@@ -20,6 +20,9 @@ struct DirectRun {
 /// destination overlap. It stops at a value outside 0 to `last_start`, and returns how many it did.
 using DirectKernel = int64_t (*)(const DirectRun& run);
 
+/// For int64 values, and a word of up to `kMaxWord` bytes.
+DirectKernel direct_mover(int64_t word, Direction direction);
+
 /// Null for the operations and index types that are too rare to have one.
 DirectKernel direct_kernel(const Nest& block, Direction direction, DType index);
 

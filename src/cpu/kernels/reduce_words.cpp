@@ -29,7 +29,8 @@ void reduce_words(const Kernel& /*kernel*/, const Tile& tile) {
 }  // namespace
 
 TileFunction reducer(DType target, DType operand, Reduce reduce) {
-  TileFunction found = nullptr;
+  TileFunction found = half_adder(target, operand, reduce);
+  if (found != nullptr) return found;
   visit_reduction(target, operand, reduce,
                   [&]<class Constant, class T, class Operand>(Constant, T, Operand) {
                     found = reduce_words<Constant::value, T, Operand>;

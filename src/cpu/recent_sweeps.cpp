@@ -1,0 +1,55 @@
+#include "cpu/recent_sweeps.hpp"
+
+#include <array>
+
+#include "cpu/targets.hpp"
+
+namespace slicekit::cpu {
+namespace {
+
+constexpr int kSlots = 8;
+constexpr int kMostLoops = 8;
+constexpr int64_t kMostBytes = 256 * KiB;
+
+struct Slot {
+  bool holds(const Nest& nest) const {
+    return word == nest.word && depth == nest.loops.size() && operation == nest.operation &&
+           target_changes == simd_target_changes &&
+           std::equal(nest.loops.begin(), nest.loops.end(), loops);
+  }
+
+  void note(const Nest& nest) {
+    word = nest.word;
+    depth = nest.loops.size();
+    operation = nest.operation;
+    target_changes = simd_target_changes;
+    std::ranges::copy(nest.loops, loops);
+    is_prepared = false;
+  }
+
+  int64_t word = 0;
+  int depth = 0;
+  int target_changes = 0;
+  Operation operation{DType::Bool, DType::Bool};
+  Loop loops[kMostLoops];
+  bool is_prepared = false;
+  Deferred<Sweep> sweep;
+};
+
+}  // namespace
+
+const Sweep* recent_sweep(const Nest& nest) {
+  if (nest.loops.size() > kMostLoops || nest.bytes_written() > kMostBytes) return nullptr;
+  std::uint64_t hash = nest.word;
+  for (const Loop& loop : nest.loops) hash = hash * 31 + loop.count + loop.dst * 3 + loop.src * 7;
+  thread_local std::array<Slot, kSlots> slots;
+  Slot& slot = slots[(hash * 0x9e3779b97f4a7c15 >> 32) % kSlots];
+  if (!slot.holds(nest)) {
+    slot.note(nest);
+    return nullptr;
+  }
+  if (!std::exchange(slot.is_prepared, true)) slot.sweep.emplace(nest, SweepOptions{.is_kept = true});
+  return &*slot.sweep;
+}
+
+}  // namespace slicekit::cpu

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cpu/sweep.hpp"
+
+namespace slicekit::cpu {
+
+/// Programs repeat the form of a slice, at one address or another, and preparing its best kernel
+/// takes longer than a small one does. So each thread keeps the sweeps of a few recent forms.
+///
+/// Null for a form that is new, or too large to gain. The result is valid until the next call.
+const Sweep* recent_sweep(const Nest& nest);
+
+}  // namespace slicekit::cpu
