@@ -36,6 +36,21 @@ class Array {
         std::span<const std::int64_t> strides, Access access = Access::ReadWrite,
         std::shared_ptr<void> owner = nullptr, Device device = {});
 
+  /// The same on the host with no checks, for a layout that another library has checked.
+  struct Trusted {};
+  Array(Trusted /*tag*/, void* data, DType dtype, int rank, const std::int64_t* shape,
+        const std::int64_t* strides, Access access)
+      : data_(static_cast<std::byte*>(data)), dtype_(dtype), access_(access) {
+    std::int64_t* lengths = shape_.resize_for_overwrite(rank);
+    std::int64_t* steps = strides_.resize_for_overwrite(rank);
+    std::uint64_t size = 1;
+    for (int axis = 0; axis < rank; ++axis) {
+      size *= lengths[axis] = shape[axis];
+      steps[axis] = strides[axis];
+    }
+    size_ = static_cast<std::int64_t>(size);
+  }
+
   /// Wraps the caller's memory. A pointer to const gives a read-only array.
   template <class T>
   static Array wrap(T* data, const Shape& shape, const Strides& strides) {

@@ -25,11 +25,13 @@ constexpr std::pair<int, DType::Code> kNumbers[] = {
     {NPY_CFLOAT, DType::Complex64}, {NPY_CDOUBLE, DType::Complex128}, {NPY_LONGLONG, DType::Int64},
     {NPY_ULONGLONG, DType::UInt64}};
 
-constexpr auto kCodeByTypeNumber = [] {
+constexpr auto kTypeByNumber = [] {
   std::array<DType::Code, NPY_NTYPES_LEGACY> codes{};
   codes.fill(DType::Opaque);
   for (const auto& [number, code] : kNumbers) codes[number] = code;
-  return codes;
+  return [&]<size_t... kNumber>(std::index_sequence<kNumber...>) {
+    return std::array{DType(codes[kNumber])...};
+  }(std::make_index_sequence<NPY_NTYPES_LEGACY>());
 }();
 
 std::array<PyArray_Descr*, DType::Opaque + 1> descr_by_code;
@@ -118,10 +120,10 @@ void import_numpy() {
 
 DType dtype_of(PyArray_Descr* descr) {
   const auto number = static_cast<unsigned>(descr->type_num);
-  const bool is_common = number < kCodeByTypeNumber.size() &&
-                         kCodeByTypeNumber[number] != DType::Opaque &&
+  const bool is_common = number < kTypeByNumber.size() &&
+                         kTypeByNumber[number] != DType::Opaque &&
                          PyArray_ISNBO(descr->byteorder);
-  return is_common ? kCodeByTypeNumber[number] : uncommon_dtype_of(descr);
+  return is_common ? kTypeByNumber[number] : uncommon_dtype_of(descr);
 }
 
 PyArray_Descr* descr_of(DType dtype) {
@@ -157,11 +159,12 @@ nb::handle numpy_dtype_of(DType dtype) {
 [[gnu::flatten]] Array borrow_ndarray(nb::handle array) {
   if (!PyArray_CheckExact(array.ptr())) refuse_masked(array);
   PyArrayObject* source = as_ndarray(array);
-  const auto rank = static_cast<size_t>(PyArray_NDIM(source));
-  return {PyArray_DATA(source),
+  return {Array::Trusted{},
+          PyArray_DATA(source),
           dtype_of(PyArray_DESCR(source)),
-          {reinterpret_cast<const int64_t*>(PyArray_DIMS(source)), rank},
-          {reinterpret_cast<const int64_t*>(PyArray_STRIDES(source)), rank},
+          PyArray_NDIM(source),
+          reinterpret_cast<const int64_t*>(PyArray_DIMS(source)),
+          reinterpret_cast<const int64_t*>(PyArray_STRIDES(source)),
           PyArray_ISWRITEABLE(source) ? Access::ReadWrite : Access::ReadOnly};
 }
 
@@ -177,8 +180,8 @@ nb::object new_ndarray(const Shape& shape, nb::handle like, Contents contents) {
   PyTypeObject* type = &PyArray_Type;
   if (!PyArray_CheckExact(like.ptr()))
     type = reinterpret_cast<PyTypeObject*>(bridge("ndarrays", "result_class")(like).ptr());
-  auto bytes = static_cast<double>(PyArray_ITEMSIZE(as_ndarray(like)));
-  for (const int64_t length : shape) bytes *= static_cast<double>(length);
+  std::uint64_t bytes = PyArray_ITEMSIZE(as_ndarray(like));
+  for (const int64_t length : shape) bytes *= length;  // NumPy refuses a size that wraps around.
   if (bytes < kOwnAllocatorBytes) return checked(new_like(shape, like, type));
   const nb::object previous = checked(
       PyDataMem_SetHandler(contents == Contents::Any ? memory_handler<Contents::Any>()

@@ -43,7 +43,7 @@ class XlaHost final : public Host {
       fail<ValueError>("the result has shape ", shape, ", but was compiled with shape ",
                        result_.shape());
     }
-    if (contents == Contents::LazyZeros) clear(result_);
+    if (contents == Contents::LazyZeros) paint(result_, nullptr);
     return result_;
   }
 

@@ -14,12 +14,26 @@ Nest fill_nest(const TablePlan& plan, const byte* fill) {
   return nest;
 }
 
+bool spans_beyond_cache(Loop loop) {
+  return loop.count * std::max(loop.dst, std::abs(loop.src)) > MiB;
+}
+
 int64_t block_count(const TablePlan& plan) {
   return iterations(plan.outer) *
          (plan.entries == kUnknown ? iterations(plan.mask.loops) : plan.entries);
 }
 
 }  // namespace
+
+Tile rows_at(const TablePlan& plan, Entries entries, Offsets outer) {
+  const Offsets step = plan.oriented(0, plan.dense_step());
+  Tile rows{plan.block.dst + outer.dst + entries.first * step.dst,
+            plan.block.src + outer.src + entries.first * step.src,
+            {entries.count, step.dst, step.src},
+            {}};
+  (plan.direction == Direction::Read ? rows.src_rows : rows.dst_rows) = entries.offsets;
+  return rows;
+}
 
 RowPrefetcher::RowPrefetcher(const TablePlan& plan, Entries entries)
     : reads_(plan.direction == Direction::Read), first_(reads_ ? plan.block.src : plan.block.dst) {
@@ -52,13 +66,25 @@ void Blocks::run(Entries entries, Offsets outer, Ownership owned) const {
     if (entries.has_marks) return run_with_marks(entries, outer, owned, dense);
     return run_listed(outer, entries.count, entries.offsets, dense);
   }
-  const Offsets step = plan_.oriented(0, plan_.dense_step());
-  Tile rows{plan_.block.dst + outer.dst + entries.first * step.dst,
-            plan_.block.src + outer.src + entries.first * step.src,
-            {entries.count, step.dst, step.src},
-            {}};
-  (plan_.direction == Direction::Read ? rows.src_rows : rows.dst_rows) = entries.offsets;
-  run_at_rows(rows);
+  run_at_rows(rows_at(plan_, entries, outer));
+}
+
+bool Blocks::try_repeated(Entries entries, int64_t begin, int64_t end) const {
+  if (entries.has_marks || plan_.dense_entries.size() > 1 || !sweep_.is_one_short_row()) return false;
+  const Tile first = sweep_.tile_of_rows(rows_at(plan_, entries, {}));
+  const bool is_far = sweep_.kernel().residence != Residence::NearCache ||
+                      (!plan_.outer.empty() && spans_beyond_cache(plan_.outer[0]));
+  const RowPrefetcher prefetcher(plan_, is_far ? entries : Entries{});
+  Tile tile = first;
+  for_each_run(plan_.outer, begin, end, end, [&](Offsets outer, Loop run) {
+    for (int64_t i = 0; i < run.count; ++i, outer.dst += run.dst, outer.src += run.src) {
+      prefetcher.prefetch_after(outer);
+      tile.dst = first.dst + outer.dst;
+      tile.src = first.src + outer.src;
+      sweep_.kernel()(tile);
+    }
+  });
+  return true;
 }
 
 void Blocks::run_at_rows(const Tile& places) const {

@@ -6,6 +6,9 @@
 
 namespace slicekit::cpu {
 
+/// A row for each entry, where the entries are evenly spaced on the dense side.
+Tile rows_at(const TablePlan& plan, Entries entries, Offsets outer);
+
 /// Runs a table's block at some of its entries, in their order.
 class Blocks {
  public:
@@ -14,6 +17,10 @@ class Blocks {
 
   /// `outer` is the current iteration of the plan's outer loops.
   void run(Entries entries, Offsets outer, Ownership owned) const;
+
+  /// The same for outer iterations `begin` to `end`, with less to do between them. Returns false
+  /// unless each block is one short row.
+  bool try_repeated(Entries entries, int64_t begin, int64_t end) const;
 
   const Sweep& sweep() const { return sweep_; }
 

@@ -2,13 +2,15 @@
 
 #include <numeric>
 
+#include "core/layout.hpp"
 #include "cpu/threads.hpp"
 
 namespace slicekit::cpu {
 
 MaskTotals count_mask(const Array& mask) {
-  const Loops loops = loops_over(mask);
   const MaskChunks chunks(mask.size());
+  if (chunks.count() == 1 && is_contiguous(mask)) return {count_true(mask.bytes(), mask.size())};
+  const Loops loops = loops_over(mask);
   MaskTotals totals(static_cast<int>(chunks.count()), 0);
   if (mask.size() == 0) return totals;
   parallel(threads_for(static_cast<double>(mask.size())), [&](Share share) {
@@ -44,8 +46,8 @@ Array list_positions(const Array& mask, const MaskTotals& totals, int axis) {
                                        list_true(piece, run.count, first, run.dst, found);
                                    next = std::copy_n(found, std::min(count, stop - next), next);
                                  });
-             std::fill(next, stop,
-                       0);  // Only if another thread has changed the mask since it was counted.
+             // Some are left only if another thread has changed the mask.
+ std::fill(next, stop, 0);
            });
   return positions;
 }

@@ -91,8 +91,12 @@ void overlay(const Nest& nest, const Array& out, const byte* background_bytes) {
   background.paint_with_threads(last_end, out_end);
 }
 
-void clear(const Array& out) {
-  Background(out, nullptr).paint_with_threads(out.bytes(), out.bytes() + out.size_in_bytes());
+void paint(const Array& out, const byte* background_bytes) {
+  const Background background(out, background_bytes);
+  byte* end = out.bytes() + out.size_in_bytes();
+  // The scatter that follows would have to fetch another thread's part from that thread's cache.
+  if (out.size_in_bytes() <= MiB) return background.paint(out.bytes(), end);
+  background.paint_with_threads(out.bytes(), end);
 }
 
 }  // namespace slicekit::cpu

@@ -9,7 +9,7 @@ namespace slicekit::cpu {
 /// from `background`, which is laid out as `out` is, or is zero if that is null.
 void overlay(const Nest& nest, const Array& out, const byte* background);
 
-/// Sets every byte of the C-contiguous `out` to zero.
-void clear(const Array& out);
+/// The background alone, for a table to write over.
+void paint(const Array& out, const byte* background);
 
 }  // namespace slicekit::cpu

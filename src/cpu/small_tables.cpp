@@ -1,6 +1,6 @@
 #include "cpu/small_tables.hpp"
 
-#include "cpu/kernels/kernel.hpp"
+#include "cpu/blocks.hpp"
 #include "cpu/mask_table.hpp"
 
 namespace slicekit::cpu {
@@ -17,14 +17,10 @@ int64_t moves_in(const Nest& block) {
 
 void move_entries(const TablePlan& plan, const int64_t* offsets, int64_t count) {
   const Nest& block = plan.block;
-  const Offsets step = plan.oriented(0, plan.dense_step());
-  const bool reads = plan.direction == Direction::Read;
   const Kernel kernel(block);
   Odometer outer(plan.outer, 0);
   for (int64_t left = iterations(plan.outer); left > 0; --left, outer.advance()) {
-    const Tile rows{block.dst + outer.offsets().dst, block.src + outer.offsets().src,
-                    {count, step.dst, step.src},     {},
-                    reads ? nullptr : offsets,       reads ? offsets : nullptr};
+    const Tile rows = rows_at(plan, {0, count, offsets, false}, outer.offsets());
     if (block.loops.empty()) {
       word_mover(block.word)(kernel, rows);
       continue;
@@ -35,13 +31,7 @@ void move_entries(const TablePlan& plan, const int64_t* offsets, int64_t count) 
 
 void move_under_short_mask(const TablePlan& plan, int64_t elements) {
   int64_t offsets[kShortMask];
-  int64_t count = 0;
-  for_each_run(plan.mask.loops, 0, elements, elements, [&](Offsets first, Loop run) {
-    for (int64_t i = 0; i < run.count; ++i) {
-      offsets[count] = first.dst + i * run.dst;
-      count += plan.mask.data[first.src + i * run.src] != byte{0};
-    }
-  });
+  const int64_t count = list_singly(plan.mask.data, plan.mask.loops, 0, elements, offsets);
   // There are more than were counted if another thread has changed the mask.
   move_entries(plan, offsets, plan.entries == kUnknown ? count : std::min(count, plan.entries));
 }

@@ -33,6 +33,12 @@ Residence residence_of(int64_t bytes_written) {
   return bytes_written < 24 * MiB ? Residence::FarCache : Residence::Memory;
 }
 
+/// For a source that is not constant.
+TileFunction run_reducer_for(DType target, DType operand, Reduce reduce, bool is_contiguous) {
+  const TileFunction halves = half_adder(target, operand, reduce);
+  return halves ? halves : run_reducer(target, operand, reduce, is_contiguous);
+}
+
 /// True if preparing a sweep would take longer than all of the work does.
 bool is_small_move(const Nest& nest) {
   if (!nest.operation.is_move() || nest.loops.size() > kSmallNestDepth) return false;
@@ -81,14 +87,7 @@ void Sweep::run(byte* dst, const byte* src) const {
 }
 
 void Sweep::run_at_rows(const Tile& places) const {
-  if (is_one_row_ && cost_ < 2 * kBytesPerThread) {
-    return kernel_({places.dst,
-                    places.src,
-                    {places.rows.count, places.rows.dst, places.rows.src},
-                    cols_,
-                    places.dst_rows,
-                    places.src_rows});
-  }
+  if (is_one_short_row()) return kernel_(tile_of_rows(places));
   if (is_cut_ || !grid_.empty()) {
     for (int64_t row = 0; row < places.rows.count; ++row)
       run(places.dst_row(row), places.src_row(row));
@@ -167,7 +166,7 @@ void Sweep::add_cast() {
   const DType operand = operand_type(dst, src, reduce);
   if (operand == src) return;
   kernel_.cast = cast_function(operand, src);
-  kernel_.after_cast = std::exchange(kernel_.run, cast_tile);
+  kernel_.last_step = std::exchange(kernel_.run, cast_tile);
 }
 
 bool Sweep::try_runs() {
@@ -178,8 +177,8 @@ bool Sweep::try_runs() {
   if (reduce != Reduce::None) {
     const bool is_contiguous = grid_.back().dst == word && (step == src.size() || step == 0);
     const DType operand = operand_type(dst, src, reduce);
-    const TileFunction halves = step == 0 ? nullptr : half_adder(dst, operand, reduce);
-    const TileFunction function = halves ? halves : run_reducer(dst, operand, reduce, is_contiguous);
+    const TileFunction function = step == 0 ? run_reducer(dst, operand, reduce, is_contiguous)
+                                            : run_reducer_for(dst, operand, reduce, is_contiguous);
     if (function != nullptr) use(function, "reduce runs");
   } else if (grid_.back().dst != word) {
     return false;
@@ -194,13 +193,23 @@ bool Sweep::try_runs() {
 bool Sweep::try_transposer() {
   const int64_t word = kernel_.word;
   const int nearest = nearest_in_source();
-  if (!kernel_.operation.is_move() || nearest < 0 || nearest == grid_.size() - 1) return false;
+  const auto [dst, src, reduce] = kernel_.operation;
+ if (dst != src || nearest < 0 || nearest == grid_.size() - 1) return false;
   if (std::abs(grid_[nearest].src) != word || grid_.back().dst != word || grid_.back().src == 0)
     return false;
   if (grid_[nearest].count * grid_.back().count <= Pattern::kCapacity) return false;
   const TileFunction function = transposer(word, grid_[nearest].count, grid_.back().count);
   if (function == nullptr) return false;
   use(function, "transpose");
+  if (reduce != Reduce::None) {
+    kernel_.first_step = function;
+    kernel_.last_step = run_reducer_for(dst, src, reduce, true);
+    if (kernel_.last_step == nullptr || grid_.back().count * word < kCacheLine) {
+      use_word_by_word();
+      return false;
+    }
+    use(reduce_transposed, "transpose and reduce");
+  }
   cols_ = take_innermost();
   rows_ = take_loop(nearest);
   row_block_ = col_block_ = std::min<int64_t>(KiB / word, 256);

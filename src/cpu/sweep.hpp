@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cpu/kernels/kernel.hpp"
+#include "cpu/threads.hpp"
 #include "plan/nest.hpp"
 
 namespace slicekit::cpu {
@@ -28,6 +29,12 @@ class Sweep {
 
   /// Runs at the start of each row of `places`, in order.
   void run_at_rows(const Tile& places) const;
+
+  /// If so, all the rows of `places` make one tile.
+  bool is_one_short_row() const { return is_one_row_ && cost_ < 2 * kBytesPerThread; }
+  Tile tile_of_rows(const Tile& places) const {
+    return {places.dst, places.src, {places.rows.count, places.rows.dst, places.rows.src}, cols_, places.dst_rows, places.src_rows};
+  }
 
   const Kernel& kernel() const { return kernel_; }
 

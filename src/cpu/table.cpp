@@ -110,10 +110,13 @@ class TableRun {
 
   void run_share(Share share) {
     const int64_t parts = part_count();
-    if (is_order_free_) {
+    if (outer_count_ >= (is_order_free_ ? 16 : 1) * share.count) {
+      const int64_t begin = share.begin(outer_count_);
+      const int64_t end = share.end(outer_count_);
+      if (!is_short_ || !blocks_.try_repeated(short_table_.entries(), begin, end))
+        run_range(begin * parts, end * parts, {});
+    } else if (is_order_free_) {
       run_range(share.begin(outer_count_ * parts), share.end(outer_count_ * parts), {});
-    } else if (outer_count_ >= share.count) {
-      run_range(share.begin(outer_count_) * parts, share.end(outer_count_) * parts, {});
     } else {
       run_range(0, outer_count_ * parts, owned_by(plan_, share));
     }

@@ -6,7 +6,7 @@ namespace slicekit::cpu {
 
 /// Each thread must have at least this many bytes to read and write: waking one can take as long
 /// as moving them does.
-inline constexpr int64_t kBytesPerThread = 256 * KiB;
+inline constexpr int64_t kBytesPerThread = 384 * KiB;
 
 /// How many threads are worth using to read and write `bytes` in all.
 int threads_for(double bytes);

@@ -108,7 +108,8 @@ bool plan_shuffle(const ShuffleJob& job, ShuffleUnit unit, Shuffle& shuffle) {
     }
     if (sources.needed != 0) continue;
     const bool rows_are_long = unit.masked || repeat.count >= shuffle.reach;
-    return rows_are_long && shuffle.periods * moves_per_period >= 2 * shuffle.loads;
+    const int64_t steps = ceil_div(repeat.count, shuffle.periods);  // The last may be partial.
+    return rows_are_long && repeat.count * moves_per_period >= 2 * shuffle.loads * steps;
   }
   return false;
 }

@@ -77,14 +77,14 @@ void run_on(Device device, const FlatPlan& plan, byte* out, const byte* a, const
 void overlay(const Nest& nest, const Array& out, const Array* background) {
   if (!out.device().is_cuda())
     return cpu::overlay(nest, out, background ? background->bytes() : nullptr);
-  if (background == nullptr) clear(out);
-  if (background != nullptr) run_on(out.device(), plan_copy(out, *background));
+  paint(out, background);
   run_on(out.device(), nest);
 }
 
-void clear(const Array& out) {
-  if (!out.device().is_cuda()) return cpu::clear(out);
-  run_on(out.device(), plan_copy(out, moved_to(broadcast_zeros({}, out.dtype()), out.device())));
+void paint(const Array& out, const Array* background) {
+  if (!out.device().is_cuda()) return cpu::paint(out, background ? background->bytes() : nullptr);
+  const Array source = background ? *background : moved_to(broadcast_zeros({}, out.dtype()), out.device());
+  run_on(out.device(), plan_copy(out, source));
 }
 
 MaskTotals count_mask(const Array& mask) {

@@ -37,7 +37,7 @@ void run_on(Device device, const FlatPlan& plan, byte* out, const byte* a, const
 /// Fills the C-contiguous `out`: `nest` writes its part, and the rest comes from the contiguous
 /// `background`, or is zero if that is null.
 void overlay(const Nest& nest, const Array& out, const Array* background);
-void clear(const Array& out);
+void paint(const Array& out, const Array* background);
 
 // On a GPU these three wait for it.
 MaskTotals count_mask(const Array& mask);

@@ -126,10 +126,14 @@ Array updated(const Array& x, const Index& index, const Array& value, const Writ
   host.expect_work(out.size_in_bytes());
   if (write.can_overlay() && is_contiguous(x)) {
     write.overlay(out, &x);
+    return out;
+  }
+  if (is_contiguous(x)) {
+    paint(out, &x);
   } else {
     run_on(worker_of(x), plan_copy(out, x));
-    write.into(out);
   }
+  write.into(out);
   return out;
 }
 
@@ -154,7 +158,7 @@ Array embed(const Array& value, const Shape& shape, const Index& index, const Wr
   if (write.can_overlay() && !is_lazy) {
     write.overlay(out, nullptr);
   } else {
-    if (!is_lazy) clear(out);
+    if (!is_lazy) paint(out, nullptr);
     write.into(out);
   }
   return out;

@@ -61,7 +61,7 @@ void cast_tile(const Kernel& kernel, const Tile& tile) {
     const Tile band = tile.some_rows(row, std::min(rows, tile.rows.count - row));
     for (int64_t col = 0; col < tile.cols.count; col += cols) {
       const Tile piece = band.some_cols(col, std::min(cols, tile.cols.count - col));
-      kernel.after_cast(kernel, cast_into(buffer, size, kernel.cast, piece));
+      kernel.last_step(kernel, cast_into(buffer, size, kernel.cast, piece));
     }
   }
 }

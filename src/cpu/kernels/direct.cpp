@@ -137,6 +137,10 @@ DirectKernel choose(const Nest& block, Direction direction) {
       return run_direct<kWrite, Value, AddWord<float>>;
     case DType::Float64:
       return run_direct<kWrite, Value, AddWord<double>>;
+    case DType::Complex64:
+      return run_direct<kWrite, Value, AddWord<std::complex<float>>>;
+    case DType::Complex128:
+      return run_direct<kWrite, Value, AddWord<std::complex<double>>>;
     default:
       return nullptr;
   }

@@ -99,8 +99,10 @@ struct Kernel {
   Operation operation;
   int64_t word;
   Residence residence = Residence::NearCache;
-  CastFunction cast = nullptr;        ///< From the source's type to the operand's,
-  TileFunction after_cast = nullptr;  ///< and what is then done with the operands.
+  // Some kernels first put their operands in a buffer, by one of these two.
+  CastFunction cast = nullptr;
+  TileFunction first_step = nullptr;
+  TileFunction last_step = nullptr;  ///< What is then done with the operands.
   Pattern pattern;
   Shuffle shuffle;
 };
@@ -138,8 +140,11 @@ TileFunction run_reducer(DType target, DType operand, Reduce reduce, bool is_con
 /// Either of those for sums of float16. Null for anything else, or without the instructions.
 TileFunction half_adder(DType target, DType operand, Reduce reduce);
 
-/// Casts the source with `Kernel::cast`, a piece at a time, and hands it to `Kernel::after_cast`.
+/// Casts the source with `Kernel::cast`, a piece at a time, and hands it to `Kernel::last_step`.
 void cast_tile(const Kernel& kernel, const Tile& tile);
+
+/// Transposes the source with `Kernel::first_step`, and hands it to `Kernel::last_step`.
+void reduce_transposed(const Kernel& kernel, const Tile& tile);
 
 /// The instruction set that the kernels use on this machine.
 const char* simd_target();
