@@ -1,5 +1,6 @@
 """Times several ways of doing one job, side by side."""
 
+import ctypes
 import functools
 import statistics
 import time
@@ -40,6 +41,7 @@ def race_cold(ways: Mapping[str, Call]) -> dict[str, float]:
     for _ in range(3):
         for name, call in ways.items():
             sk.release_memory()
+            ctypes.CDLL(None).malloc_trim(0)  # The peers' freed memory goes back too.
             _larger_than_caches().sum()
             times[name].append(seconds_per_call(call, 1))
     return {name: statistics.median(samples) for name, samples in times.items()}

@@ -77,6 +77,9 @@ class Bound {
   Bound(std::int64_t value) : value_(value) {}  // NOLINT(*-explicit-*)
   Bound(Tensor tensor);                         // NOLINT(*-explicit-*)
 
+  /// False if it is traced, or on a GPU.
+  bool is_on_host() const;
+
   /// Empty if it is traced.
   std::optional<std::int64_t> known() const;
 

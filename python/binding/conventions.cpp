@@ -93,12 +93,15 @@ void define_getitem(nb::module_& module, const char* name,
   module.def(
       name,
       [function](nb::handle x, nb::handle subscript) {
-        bridge("ndarrays", "refuse_float_index")(subscript);
         const StreamScope scope(stream_of(x));
         try {
           return result_like(x, function(to_tensor(x), PythonIndex(subscript).subscript()));
         } catch (const IndexError& error) {
+          bridge("ndarrays", "refuse_float_index")(subscript);
           throw PositionError(error.what());
+        } catch (const std::exception&) {
+          bridge("ndarrays", "refuse_float_index")(subscript);
+          throw;
         }
       },
       nb::arg(), nb::arg().none());

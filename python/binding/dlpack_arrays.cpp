@@ -134,6 +134,10 @@ const Producer* producer_of(nb::handle object) {
 
   const nb::handle type = object.type();
   if (is_latest_producer(object)) return latest_producer;
+  // Asking a class for an attribute that it lacks takes longer than a small slice does.
+  if (PyLong_CheckExact(object.ptr()) || PyFloat_CheckExact(object.ptr()) ||
+      PyList_CheckExact(object.ptr()))
+    return nullptr;
   if (const auto found = known.find(type.ptr()); found != known.end()) {
     // NumPy's arrays and tensors speak DLPack too, but have ways of their own.
     if (found->second.is_torch) latest_producer = &found->second;

@@ -120,8 +120,7 @@ void import_numpy() {
 
 DType dtype_of(PyArray_Descr* descr) {
   const auto number = static_cast<unsigned>(descr->type_num);
-  const bool is_common = number < kTypeByNumber.size() &&
-                         kTypeByNumber[number] != DType::Opaque &&
+  const bool is_common = number < kTypeByNumber.size() && kTypeByNumber[number] != DType::Opaque &&
                          PyArray_ISNBO(descr->byteorder);
   return is_common ? kTypeByNumber[number] : uncommon_dtype_of(descr);
 }

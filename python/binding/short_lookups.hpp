@@ -2,8 +2,8 @@
 
 #include "binding/python.hpp"
 
-// NumPy has a shortcut for one short array of positions, and is done before the general way has
-// planned anything. These take the same case, where every position is plainly inside the axis.
+// NumPy has shortcuts for one short mask or array of positions, and is done before the general way
+// has planned anything. These take the same cases, where every position is plainly inside the axis.
 // They return null, and have changed nothing, for any other call.
 namespace slicekit::python::short_lookups {
 

@@ -2,6 +2,7 @@
 
 #include "binding/pytorch.hpp"
 #include "binding/value.hpp"
+#include "core/release.hpp"
 #include "graph/state.hpp"
 #include "tensor/operands.hpp"
 
@@ -10,17 +11,10 @@ namespace {
 
 /// The deleter of memory that a Python object owns. It may run on a thread without the GIL.
 struct Release {
-  void operator()(Operand* operand) const {
+  void operator()(Chained<Operand>* operand) const {
     if (!nb::is_alive()) return;
     const nb::gil_scoped_acquire gil;
-    // An array may hold another tensor's memory, and that another array. They wait their turn
-    // here, so that a long chain does not recurse.
-    thread_local std::vector<Operand*> waiting;
-    waiting.push_back(operand);
-    if (waiting.size() > 1) return;
-    for (size_t i = 0; i < waiting.size(); ++i)
-      delete waiting[i];  // NOLINT(modernize-loop-convert): it grows.
-    waiting.clear();
+    Chained<Operand>::release(operand);  // An array may hold another tensor's memory.
   }
 };
 
@@ -35,7 +29,7 @@ Tensor to_tensor(nb::handle object) {
   if (is_tensor(object)) return tensor_in(object);
   if (Operand::is_watched_by_pytorch(object))
     pytorch::plain_tensor(object);  // It throws the reason.
-  const std::shared_ptr<Operand> operand(new Operand(object), Release());
+  const std::shared_ptr<Operand> operand(new Chained<Operand>{Operand(object)}, Release());
   operand->join_stream();
   const Array& array = operand->array();
   const bool is_number = array.dtype().code() != DType::Opaque;

@@ -1,9 +1,25 @@
 #include "conventions/translation.hpp"
 
 #include "graph/state.hpp"
+#include "graph/tracer.hpp"
 #include "tensor/views.hpp"
 
 namespace slicekit {
+
+namespace {
+
+/// How a program prints the call, with a `?` for each operand.
+std::string text_of_call(const char* name, size_t tensor_count, const KeptLists& lists) {
+  std::vector<std::string> arguments(tensor_count, "?");
+  for (const auto& list : lists) {
+    std::vector<std::string> entries;
+    for (const auto [value, operand] : list) entries.push_back(operand < 0 ? joined(value) : "?");
+    arguments.push_back(call_text("", entries));
+  }
+  return call_text(name, arguments);
+}
+
+}  // namespace
 
 Integers::Integers(const Tensor& tensor) {
   if (tensor.rank() != 1 || tensor.shape()[0] == kUnknown ||
@@ -15,41 +31,37 @@ Integers::Integers(const Tensor& tensor) {
 }
 
 Known Given::known(int list, int position) const {
-  const Array& value = array(list, position);
-  return value.is_placeholder() ? std::nullopt : Known(integer_in(value));
+  const auto [value, operand] = lists_[list][position];
+  if (operand < 0) return value;
+  return operands_[operand].is_placeholder() ? std::nullopt : Known(integer_in(operands_[operand]));
+}
+
+Array Given::array(int list, int position) const {
+  const auto [value, operand] = lists_[list][position];
+  return operand < 0 ? Array::scalar(value) : operands_[operand];
 }
 
 Subscript translate(const char* name, const std::vector<Integers>& lists,
                     const std::vector<Tensor>& tensors, Translation translation) {
-  std::vector<std::vector<Array>> constants(lists.size());
-  std::vector<Tensor> operands;
-  std::vector<std::string> texts;
-  for (size_t list = 0; list < lists.size(); ++list) {
-    std::vector<std::string> entries;
-    for (const Bound& bound : lists[list]) {
+  KeptLists kept;
+  std::vector<Tensor> operands = tensors;
+  for (const Integers& list : lists) {
+    auto& bounds = kept.emplace_back();
+    for (const Bound& bound : list) {
       // One on a GPU is read, and so waited for, only if the translation asks for its value.
-      const Tensor tensor = bound.tensor();
-      const bool is_operand = tensor.is_traced() || tensor.device().is_cuda();
-      constants[list].push_back(is_operand ? Array::placeholder({}, DType::Int64)
-                                           : Array::scalar(*bound.known()));
-      if (is_operand) operands.push_back(tensor);
-      entries.push_back(is_operand ? "?" : text_of(bound));
+      if (bound.is_on_host()) {
+        bounds.push_back({*bound.known()});
+      } else {
+        bounds.push_back({0, static_cast<int>(operands.size())});
+        operands.push_back(bound.tensor());
+      }
     }
-    texts.push_back(call_text("", entries));
   }
-  operands.insert(operands.end(), tensors.begin(), tensors.end());
-  texts.insert(texts.end(), tensors.size(), "?");
-  return {call_text(name, texts), std::move(operands),
-          [constants = std::move(constants), translation = std::move(translation)](
-              const Shape& shape, Arrays arrays) {
-            std::vector<std::vector<Array>> filled = constants;
-            for (std::vector<Array>& list : filled) {
-              for (Array& value : list) {
-                if (value.is_placeholder()) value = std::exchange(arrays, arrays.subspan(1))[0];
-              }
-            }
-            return translation(shape, Given(filled, arrays));
-          }};
+  std::string text = Tracer::active_id() == 0 ? "" : text_of_call(name, tensors.size(), kept);
+  return {
+      std::move(text), std::move(operands),
+      [kept = std::move(kept), translation = std::move(translation)](
+          const Shape& shape, Arrays arrays) { return translation(shape, Given(kept, arrays)); }};
 }
 
 Tensor strict_get(const Tensor& x, const Subscript& subscript, Mode mode) {

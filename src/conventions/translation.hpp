@@ -17,23 +17,31 @@ namespace slicekit {
 /// A bound's value, unless it arrives later.
 using Known = std::optional<int64_t>;
 
+/// A bound as a translation keeps it: its value, or its place among the operands.
+struct KeptBound {
+  int64_t value = 0;
+  int operand = -1;
+};
+
+using KeptLists = SmallVector<SmallVector<KeptBound, 6>, 4>;
+
 /// What a translation is given besides the array's shape.
 class Given {
  public:
-  Given(const std::vector<std::vector<Array>>& lists, Arrays tensors)
-      : lists_(lists), tensors_(tensors) {}
+  /// `operands` are the tensors, and then the bounds that are not constants.
+  Given(const KeptLists& lists, Arrays operands) : lists_(lists), operands_(operands) {}
 
-  int count(int list) const { return static_cast<int>(lists_[list].size()); }
+  int count(int list) const { return lists_[list].size(); }
   Known known(int list, int position) const;
 
   /// With no axes, and not read: it may be on a device.
-  const Array& array(int list, int position) const { return lists_[list][position]; }
+  Array array(int list, int position) const;
 
-  const Array& tensor(int position) const { return tensors_[position]; }
+  const Array& tensor(int position) const { return operands_[position]; }
 
  private:
-  const std::vector<std::vector<Array>>& lists_;
-  Arrays tensors_;
+  const KeptLists& lists_;
+  Arrays operands_;
 };
 
 using Translation = std::function<Index(const Shape&, const Given&)>;

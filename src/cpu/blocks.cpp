@@ -70,7 +70,8 @@ void Blocks::run(Entries entries, Offsets outer, Ownership owned) const {
 }
 
 bool Blocks::try_repeated(Entries entries, int64_t begin, int64_t end) const {
-  if (entries.has_marks || plan_.dense_entries.size() > 1 || !sweep_.is_one_short_row()) return false;
+  if (entries.has_marks || plan_.dense_entries.size() > 1 || !sweep_.is_one_short_row())
+    return false;
   const Tile first = sweep_.tile_of_rows(rows_at(plan_, entries, {}));
   const bool is_far = sweep_.kernel().residence != Residence::NearCache ||
                       (!plan_.outer.empty() && spans_beyond_cache(plan_.outer[0]));

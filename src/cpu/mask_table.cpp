@@ -73,7 +73,8 @@ void MaskTable::list(int64_t begin, int64_t end, Batch& batch, FunctionRef<void(
       batch.first += std::exchange(batch.count, 0);
     }
     // There are more than were counted if another thread has changed the mask.
-    batch.count = std::min(batch.count + list_into(batch.offsets + batch.count), stop - batch.first);
+    batch.count =
+        std::min(batch.count + list_into(batch.offsets + batch.count), stop - batch.first);
   };
   const byte* mask = plan_.mask.data;
   const Loops& loops = plan_.mask.loops;
@@ -86,8 +87,10 @@ void MaskTable::list(int64_t begin, int64_t end, Batch& batch, FunctionRef<void(
   } else {
     for_each_mask_piece(mask, loops, chunks_.first(begin), last, kLongestListed,
                         [&](const byte* piece, int64_t first, Loop run) {
-      add([&](int64_t* offsets) { return list_true(piece, run.count, first, run.dst, offsets); });
-    });
+                          add([&](int64_t* offsets) {
+                            return list_true(piece, run.count, first, run.dst, offsets);
+                          });
+                        });
   }
   if (batch.count > 0) use();
 }

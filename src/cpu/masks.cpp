@@ -47,7 +47,7 @@ Array list_positions(const Array& mask, const MaskTotals& totals, int axis) {
                                    next = std::copy_n(found, std::min(count, stop - next), next);
                                  });
              // Some are left only if another thread has changed the mask.
- std::fill(next, stop, 0);
+             std::fill(next, stop, 0);
            });
   return positions;
 }

@@ -48,7 +48,8 @@ const Sweep* recent_sweep(const Nest& nest) {
     slot.note(nest);
     return nullptr;
   }
-  if (!std::exchange(slot.is_prepared, true)) slot.sweep.emplace(nest, SweepOptions{.is_kept = true});
+  if (!std::exchange(slot.is_prepared, true))
+    slot.sweep.emplace(nest, SweepOptions{.is_kept = true});
   return &*slot.sweep;
 }
 

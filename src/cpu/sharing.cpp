@@ -9,9 +9,13 @@ namespace {
 /// Small words that are cached are written fastest by one thread. Several would take the lines from
 /// each other or, as owners, each read the whole table.
 bool shared_writes_pay(const TablePlan& plan) {
-  return plan.block.bytes_written() >= 32 ||
-         (plan.terms.size() == 1 &&
-          plan.terms[0].bounds.length * std::abs(plan.terms[0].stride) >= 2 * MiB);
+  const Nest& block = plan.block;
+  const bool has_runs = !block.loops.empty() && block.loops.back().dst == block.word;
+  const int64_t run = block.word * (has_runs ? block.loops.back().count : 1);
+  const bool spreads_far = std::ranges::any_of(plan.terms, [](const Term& term) {
+    return term.bounds.length * std::abs(term.stride) >= 2 * MiB;
+  });
+  return run >= 32 || (spreads_far && (plan.terms.size() == 1 || block.bytes_written() >= 32));
 }
 
 /// How many blocks fit side by side along the term's axis, if the term moves along it at all.

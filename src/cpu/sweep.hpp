@@ -33,7 +33,8 @@ class Sweep {
   /// If so, all the rows of `places` make one tile.
   bool is_one_short_row() const { return is_one_row_ && cost_ < 2 * kBytesPerThread; }
   Tile tile_of_rows(const Tile& places) const {
-    return {places.dst, places.src, {places.rows.count, places.rows.dst, places.rows.src}, cols_, places.dst_rows, places.src_rows};
+    return {places.dst, places.src,      {places.rows.count, places.rows.dst, places.rows.src},
+            cols_,      places.dst_rows, places.src_rows};
   }
 
   const Kernel& kernel() const { return kernel_; }
@@ -68,7 +69,8 @@ class Sweep {
     }
     if (is_cut_) {
       const int last = grid_.size() - 1;
-      tile.rows.count = std::min(row_block_, rows_.count - place.digit(rows_position_) * row_block_);
+      tile.rows.count =
+          std::min(row_block_, rows_.count - place.digit(rows_position_) * row_block_);
       tile.cols.count = std::min(col_block_, cols_.count - place.digit(last) * col_block_);
     }
     return tile;
@@ -92,7 +94,7 @@ class Sweep {
   void cut_into_tiles(int64_t tile_bytes);
 
   Kernel kernel_;
-  Loops grid_;  // The loops around a tile. If it is cut, two step from block to block:
+  Loops grid_;              // The loops around a tile. If it is cut, two step from block to block:
   int rows_position_ = -1;  // this one along the rows, and the last along the columns.
   Loop rows_;
   Loop cols_;

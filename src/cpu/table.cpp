@@ -41,6 +41,7 @@ class TableRun {
   }
 
   bool run() {
+    if (is_short_ && short_table_.count == 0) return true;
     if (Deferred<Sweep> sweep; sweep_as_pattern(sweep)) {
       sweep->run(plan_.block.dst, plan_.block.src);
     } else {
@@ -83,7 +84,8 @@ class TableRun {
     Nest nest = plan_.block;
     nest.loops = plan_.outer;
     const Loop& repeat = plan_.outer.back();
-    const bool rows_are_close = repeat.count >= 16 && std::max(repeat.dst, std::abs(repeat.src)) <= 512;
+    const bool rows_are_close =
+        repeat.count >= 16 && std::max(repeat.dst, std::abs(repeat.src)) <= 512;
     return sweep.emplace(nest, SweepOptions{.listed = &pattern}).is_shuffle() || words <= 8 ||
            rows_are_close;
   }

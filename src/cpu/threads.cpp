@@ -72,7 +72,7 @@ int threads_for(double bytes) {
 
 void run_on_threads(int threads, FunctionRef<void(Share)> work) {
   if (threads_are_taken.test_and_set(std::memory_order_acquire)) return work(Share{});
-const double start = omp_get_wtime();
+  const double start = omp_get_wtime();
   if (start < serial_until) {
     work(Share{});
   } else {

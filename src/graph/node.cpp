@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/layout.hpp"
+#include "core/release.hpp"
 #include "graph/ops/arithmetic.hpp"
 #include "graph/state.hpp"
 #include "graph/tracer.hpp"
@@ -13,20 +14,6 @@ namespace slicekit {
 namespace {
 
 thread_local bool recording = true;
-
-struct QueuedNode : Node {
-  QueuedNode* next = nullptr;
-};
-
-/// Deleting a node releases its parents. Those wait in a list for the outermost call to reach them.
-void delete_node(QueuedNode* node) {
-  thread_local QueuedNode* waiting = nullptr;
-  thread_local bool is_deleting = false;
-  node->next = std::exchange(waiting, node);
-  if (std::exchange(is_deleting, true)) return;
-  while (waiting != nullptr) delete std::exchange(waiting, waiting->next);
-  is_deleting = false;
-}
 
 }  // namespace
 
@@ -43,9 +30,9 @@ Tensor Form::zeros() const {
 NodePointer make_node(Form form, Parents parents, Backward backward) {
   static std::atomic<std::uint64_t> count = 0;
   const std::uint64_t sequence = count.fetch_add(1, std::memory_order_relaxed);
-  return {new QueuedNode{{std::move(form), std::move(parents), std::move(backward), sequence,
-                          Tracer::active_id()}},
-          delete_node};
+  return {new Chained<Node>{{std::move(form), std::move(parents), std::move(backward), sequence,
+                             Tracer::active_id()}},
+          Chained<Node>::release};
 }
 
 bool is_recording() { return recording; }

@@ -4,6 +4,7 @@
 #include "core/text.hpp"
 #include "graph/place.hpp"
 #include "graph/state.hpp"
+#include "graph/tracer.hpp"
 #include "tensor/views.hpp"
 
 namespace slicekit {
@@ -75,6 +76,11 @@ Bound::Bound(Tensor tensor) : value_(tensor) {
   if (tensor.rank() > 0) value_ = indexed(tensor, Index(tensor.rank(), 0));
 }
 
+bool Bound::is_on_host() const {
+  const auto* tensor = std::get_if<Tensor>(&value_);
+  return tensor == nullptr || (!tensor->is_traced() && !tensor->device().is_cuda());
+}
+
 std::optional<int64_t> Bound::known() const {
   const auto* tensor = std::get_if<Tensor>(&value_);
   if (tensor == nullptr) return std::get<int64_t>(value_);
@@ -94,7 +100,8 @@ std::string text_of(const TensorSlice& slice) {
 std::string text_of(const Bound& bound) { return bound.known() ? joined(*bound.known()) : "?"; }
 
 Subscript Subscript::checked_by(std::function<void(const Shape&, const Index&)> check) const {
-  return {text(), operands_,
+  // Only programs print it, and the text of a long array takes long to make.
+  return {Tracer::active_id() == 0 ? text_ : text(), operands_,
           [rule = rule_, items = owned_copy(index_), check = std::move(check)](const Shape& shape,
                                                                                Arrays operands) {
             Index index = rule ? rule(shape, operands) : Index(items.begin(), items.end());

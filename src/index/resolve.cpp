@@ -13,7 +13,8 @@ namespace {
 /// Each lap of a ring is planned on its own, so a mistyped size would otherwise take hours.
 constexpr int64_t kMaxLaps = 1 << 24;
 
-bool is_one_readable_value(const Array& array) { return array.size() == 1 && !array.is_placeholder() && !array.device().is_cuda();
+bool is_one_readable_value(const Array& array) {
+  return array.size() == 1 && !array.is_placeholder() && !array.device().is_cuda();
 }
 
 bool is_advanced(const Item& item) {
@@ -151,7 +152,8 @@ class Resolver {
   }
 
   void add_mask(const Array& mask) {
-    if (mask.rank() == 0 && is_one_readable_value(mask)) return add(load<Truth>(mask.bytes()).byte != 0);
+    if (mask.rank() == 0 && is_one_readable_value(mask))
+      return add(load<Truth>(mask.bytes()).byte != 0);
     note_advanced();
     Lookup& lookup = selection_.lookups.emplace_back(mask, Bounds{axis_, 0, 1, false, mode_});
     for (const int64_t mask_length : mask.shape()) {
@@ -173,13 +175,14 @@ class Resolver {
   int64_t look_up(const Array& values, const Bounds& bounds) {
     note_advanced();
     broadcast_table(values.shape());
- if (is_one_readable_value(values) && length() != kUnknown) {
+    if (is_one_readable_value(values) && length() != kUnknown) {
       const int64_t value = visit_integer(values.dtype(), [&]<class T>(T /*type*/) {
         return bounds.widen(load<T>(values.bytes()));
       });
       const int64_t start = bounds.start_of(value);
       if (bounds.is_inside(start)) return start;
-      if (values.rank() == 0 && (mode_ == Mode::Raise || bounds.admits_nothing())) bounds.reject(value);
+      if (values.rank() == 0 && (mode_ == Mode::Raise || bounds.admits_nothing()))
+        bounds.reject(value);
     }
     selection_.has_unknown_items |= values.is_placeholder();
     selection_.lookups.emplace_back(values, bounds);

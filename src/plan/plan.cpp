@@ -91,14 +91,15 @@ Offsets table_reach(const TablePlan& plan) {
 void place_loops(TablePlan& plan, const Transfer& transfer) {
   const Selection& selection = transfer.selection;
   const Offsets reach = table_reach(plan);
+  const bool moves = !plan.has_mask() || !plan.mask.loops.empty();
   for (int axis = 0; axis < selection.shape.size(); ++axis) {
     const int source = selection.walks[axis].axis;
     if (source == kNoAxis) continue;
     const Loop loop = loop_of(transfer, axis);
     Term* window =
         std::ranges::find(plan.terms, source, [](auto& term) { return term.bounds.axis; });
-    const bool is_far =
-        std::abs(loop.dst) > reach.dst && (std::abs(loop.src) > reach.src || loop.src == 0);
+    const bool is_far = moves && std::abs(loop.dst) > reach.dst &&
+                        (std::abs(loop.src) > reach.src || loop.src == 0);
     if (window != plan.terms.end()) window->window_loop = plan.uncut.loops.size();
     if (is_far && window == plan.terms.end()) {
       append_merged(plan.outer, loop);

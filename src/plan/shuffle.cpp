@@ -98,7 +98,8 @@ bool plan_shuffle(const ShuffleJob& job, ShuffleUnit unit, Shuffle& shuffle) {
   // Planning a load takes about as long as moving six words for each of its bytes.
   if (total_words < 6 * shuffle.periods * read_per_period) return false;
   const int moves_per_period = pattern.count * (std::has_single_bit<std::uint64_t>(word) ? 1 : 2);
-  // A load and its permutation cost about as much as two moves of a word.
+  // In moves of a word, a load and its permutation cost two or three, and starting a row this.
+  constexpr int64_t kRowCost = 4;
   for (; shuffle.periods * moves_per_period >= 2; shuffle.periods /= 2) {
     Sources sources = list_sources(pattern, word, repeat, shuffle);
     shuffle.loads = 0;
@@ -109,7 +110,8 @@ bool plan_shuffle(const ShuffleJob& job, ShuffleUnit unit, Shuffle& shuffle) {
     if (sources.needed != 0) continue;
     const bool rows_are_long = unit.masked || repeat.count >= shuffle.reach;
     const int64_t steps = ceil_div(repeat.count, shuffle.periods);  // The last may be partial.
-    return rows_are_long && repeat.count * moves_per_period >= 2 * shuffle.loads * steps;
+    const int64_t cost = (3 * shuffle.loads - 1) * steps + kRowCost;
+    return rows_are_long && repeat.count * moves_per_period >= cost;
   }
   return false;
 }

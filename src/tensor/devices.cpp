@@ -83,7 +83,8 @@ void overlay(const Nest& nest, const Array& out, const Array* background) {
 
 void paint(const Array& out, const Array* background) {
   if (!out.device().is_cuda()) return cpu::paint(out, background ? background->bytes() : nullptr);
-  const Array source = background ? *background : moved_to(broadcast_zeros({}, out.dtype()), out.device());
+  const Array source =
+      background ? *background : moved_to(broadcast_zeros({}, out.dtype()), out.device());
   run_on(out.device(), plan_copy(out, source));
 }
 

@@ -8,7 +8,7 @@
 namespace slicekit {
 namespace {
 
-/// A write whose operands have all been checked.
+/// A write whose operands have been checked, but for the values in its index arrays.
 class Write {
  public:
   Write(const Shape& shape, DType dtype, Device device, const Index& index, const Array& value,
@@ -25,7 +25,7 @@ class Write {
     bytes_ = selected_bytes(selection_, dtype);
     host.expect_work(bytes_);
     if (selection_.has_table()) {
-      check_indices(selection_);
+      if (is_empty() || device.is_cuda() || std::ranges::count(shape, 0) > 0) check_indices_once();
       place_lookups(selection_, device);
     }
     if (worker_of(value) != device) value_ = &copy_.emplace(operand_on(device, value, "the value"));
@@ -41,6 +41,7 @@ class Write {
 
   void in_place(const Array& target) {
     if (is_empty()) return;
+    if (selection_.has_table()) check_indices_once();
     const Extent extent = extent_of(target);
     const Extent source = extent_of(*value_);
     if (source.overlaps(extent) && source.overlaps(selected_extent(target, selection_))) {
@@ -51,14 +52,15 @@ class Write {
     into(target);
   }
 
-  /// `target` overlaps no operand.
-  void into(const Array& target) const {
+  /// `target` overlaps no operand. Nobody sees a new one if the call fails, so its indices are
+  /// checked as they are used.
+  void into(const Array& target) {
     if (is_empty()) return;
     if (!selection_.has_table()) return run_on(device_, plan_strided(transfer(target)));
     const bool writes_one_value = value_->size() == 1 && reduce_ == Reduce::None;
-    run_on(device_, TablePlan(transfer(target)),
-           {.is_order_free = writes_one_value || !has_repeats(),
-            .is_deterministic = is_deterministic_});
+    const TableOptions options{.is_order_free = writes_one_value || !has_repeats(),
+                               .is_deterministic = is_deterministic_};
+    if (!run_on(device_, TablePlan(transfer(target)), options)) check_indices_once();
   }
 
   bool can_overlay() const { return !is_empty() && !selection_.has_table(); }
@@ -68,6 +70,10 @@ class Write {
   }
 
  private:
+  void check_indices_once() {
+    if (!std::exchange(are_indices_checked_, true)) check_indices(selection_);
+  }
+
   Transfer transfer(const Array& target) const {
     return {Direction::Write, target, selection_, *value_, reduce_};
   }
@@ -97,6 +103,7 @@ class Write {
   Reduce reduce_;
   bool is_deterministic_;
   bool is_unique_;
+  bool are_indices_checked_ = false;
   int64_t bytes_;
 };
 
@@ -120,7 +127,7 @@ void set(const Array& x, const Index& index, const Array& value, const WriteOpti
 
 Array updated(const Array& x, const Index& index, const Array& value, const WriteOptions& options,
               Host& host) {
-  const Write write(x.shape(), x.dtype(), worker_of(x), index, value, options, host);
+  Write write(x.shape(), x.dtype(), worker_of(x), index, value, options, host);
   Array out = host.allocate(x.shape(), x.dtype(), worker_of(x), Contents::Any);
   if (out.size_in_bytes() == 0) return out;
   host.expect_work(out.size_in_bytes());

@@ -111,7 +111,8 @@ DirectKernel mover(int64_t word) {
 
 template <class Value>
 DirectKernel mover(int64_t word, Direction direction) {
-  return direction == Direction::Write ? mover<Direction::Write, Value>(word) : mover<Direction::Read, Value>(word);
+  return direction == Direction::Write ? mover<Direction::Write, Value>(word)
+                                       : mover<Direction::Read, Value>(word);
 }
 
 template <class Value>
@@ -148,7 +149,9 @@ DirectKernel choose(const Nest& block, Direction direction) {
 
 }  // namespace
 
-DirectKernel direct_mover(int64_t word, Direction direction) { return mover<int64_t>(word, direction); }
+DirectKernel direct_mover(int64_t word, Direction direction) {
+  return mover<int64_t>(word, direction);
+}
 
 DirectKernel direct_kernel(const Nest& block, Direction direction, DType index) {
   if (!block.loops.empty()) return nullptr;

@@ -12,7 +12,8 @@ template <Reduce kReduce, class T, class Operand>
 
 template <Reduce kReduce, class T, class Operand>
 void reduce_words(const Kernel& /*kernel*/, const Tile& tile) {
-  if constexpr (std::is_arithmetic_v<T> && std::is_same_v<T, Operand>) {
+  constexpr bool kIsCheap = std::is_arithmetic_v<T> || (kIsComplex<T> && kReduce == Reduce::Add);
+  if constexpr (kIsCheap && std::is_same_v<T, Operand>) {
     for_each_word(tile, [](byte* dst, const byte* src) { reduce_one<kReduce, T, T>(dst, src); });
   } else {
     // The arithmetic outweighs the addressing, so one loop is enough.

@@ -136,6 +136,10 @@ void fill_words(const Kernel& kernel, const Tile& shared) {
     const auto words = repeated<kWord>(tile.src_row(row));
     store_bytes(dst, words);
     int64_t i = to_next_line(dst) % kVectorBytes / kWord * kWord;
+    // The hardware cannot foresee where a listed row lies.
+    const byte* ahead = tile.dst_rows ? tile.ahead_of(row, size).dst : nullptr;
+    for (int64_t line = 0; ahead && line < std::min(size, kPrefetchBytes); line += kCacheLine)
+      __builtin_prefetch(ahead + line);
     for (; i + kVectorBytes < size; i += kVectorBytes) store_bytes(dst + i, words);
     store_bytes(dst + size - kVectorBytes, words);
   }

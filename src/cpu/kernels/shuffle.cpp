@@ -110,8 +110,8 @@ HWY_INLINE Offsets prefetch_offsets(const Tile& tile, int64_t row, Loop steps) {
 
 #if SLICEKIT_AVX512
 template <int kLoads>
-HWY_INLINE void walk_cached(const Step<kLoads>& whole, const Step<kLoads>& partial, const Tile& tile,
-                            Loop steps, int64_t rest) {
+HWY_INLINE void walk_cached(const Step<kLoads>& whole, const Step<kLoads>& partial,
+                            const Tile& tile, Loop steps, int64_t rest) {
   for (int64_t row = 0; row < tile.rows.count; ++row) {
     byte* dst = tile.dst_row(row);
     const byte* src = tile.src_row(row);
@@ -129,7 +129,8 @@ void shuffle_tile(const Kernel& kernel, const Tile& shared) {
   const int64_t rest = tile.cols.count % periods;
   const Step<kLoads> whole(kernel.shuffle, periods);
   const Step<kLoads> partial(kernel.shuffle, rest);
-  if (kernel.residence == Residence::NearCache) return walk_cached(whole, partial, tile, steps, rest);
+  if (kernel.residence == Residence::NearCache)
+    return walk_cached(whole, partial, tile, steps, rest);
   for (int64_t row = 0; row < tile.rows.count; ++row) {
     byte* dst = tile.dst_row(row);
     const byte* src = tile.src_row(row);

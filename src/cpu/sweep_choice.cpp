@@ -1,0 +1,301 @@
+// How a sweep chooses its kernel and its tiles.
+#include "cpu/sweep.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+
+#include "core/reductions.hpp"
+
+namespace slicekit::cpu {
+namespace {
+
+/// Up to this many words are moved before a shuffle's tables could be worked out.
+constexpr int64_t kFewWords = 512;
+
+/// Moving one word on its own takes as long as a plain copy takes to read and write this much.
+constexpr int64_t kWordCost = 24;
+
+constexpr int64_t kTileBytes = 64 * KiB;
+constexpr int64_t kSmallTileBytes = 16 * KiB;
+
+/// How much of a stream a tile may pass over and still find it in the first cache on its next row.
+constexpr int64_t kRevisitedBytes = 8 * KiB;
+
+/// Bytes of memory that one step of `stride` pulls through the cache.
+int64_t bytes_per_step(int64_t stride, int64_t word) {
+  return std::max(word, std::min(std::abs(stride), kCacheLine));
+}
+
+Residence residence_of(int64_t bytes_written) {
+  if (bytes_written <= 512 * KiB) return Residence::NearCache;
+  return bytes_written < 24 * MiB ? Residence::FarCache : Residence::Memory;
+}
+
+/// For a source that is not constant.
+TileFunction run_reducer_for(DType target, DType operand, Reduce reduce, bool is_contiguous) {
+  const TileFunction halves = half_adder(target, operand, reduce);
+  return halves ? halves : run_reducer(target, operand, reduce, is_contiguous);
+}
+
+}  // namespace
+
+Sweep::Sweep(const Nest& nest, const SweepOptions& options) : kernel_(nest), grid_(nest.loops) {
+  const int64_t words = iterations(grid_) * (options.listed ? options.listed->count : 1);
+  words_ = words * options.repeats;
+  if (options.listed == nullptr && !options.is_kept && words_ <= kFewWords) {
+    if (!try_runs()) use_word_by_word();
+    cols_ = take_innermost();
+    rows_ = take_innermost();
+    cost_ = static_cast<double>(words * 2 * kernel_.word);
+  } else {
+    choose(options);
+    const int64_t word = kernel_.word;
+    const int64_t period = is_shuffle_ ? kernel_.pattern.count : 1;
+    const int64_t step = bytes_per_step(cols_.dst, word * period) +
+                         bytes_per_step(is_in_order_ ? cols_.src : 0, word * period);
+    const int64_t columns = words / period;
+    cost_ = static_cast<double>(columns) *
+            static_cast<double>(is_vector_ ? step : std::max(step, kWordCost));
+    kernel_.residence = residence_of(words_ * word);
+  }
+  is_one_row_ = grid_.empty() && rows_.count == 1 && !rows_are_listed_;
+  if (words > kFewWords || rows_position_ >= 0)
+    cut_into_tiles(options.small_tiles ? kSmallTileBytes : kTileBytes);
+  if (!kernel_.operation.is_move()) add_cast();
+}
+
+void Sweep::choose(const SweepOptions& options) {
+  use_word_by_word();
+  if (options.listed != nullptr) {
+    kernel_.pattern = *options.listed;
+    if (!try_shuffle(grid_.size() - 1, options)) return list_rows();
+  } else if (try_transposer()) {
+    return;
+  } else if (try_runs() || !try_shuffles(options)) {
+    if (!is_vector_ && try_short_loops_as_rows()) return;
+    cols_ = take_innermost();
+  }
+  if (options.small_tiles || !try_longer_rows()) take_rows();
+}
+
+Loop Sweep::take_loop(int position) {
+  const Loop loop = grid_[position];
+  grid_.erase(position);
+  return loop;
+}
+
+Loop Sweep::take_innermost() {
+  if (grid_.empty()) return {};
+  const Loop loop = grid_.back();
+  grid_.pop_back();
+  return loop;
+}
+
+/// The loop with the shortest step through the source, or -1.
+int Sweep::nearest_in_source() const {
+  int nearest = -1;
+  for (int i = 0; i < grid_.size(); ++i) {
+    const int64_t step = std::abs(grid_[i].src);
+    if (step != 0 && (nearest < 0 || step <= std::abs(grid_[nearest].src))) nearest = i;
+  }
+  return nearest;
+}
+
+void Sweep::use(TileFunction function, const char* name) {
+  kernel_.run = function;
+  kernel_.name = name;
+  is_vector_ = true;
+}
+
+void Sweep::use_word_by_word() {
+  const auto [dst, src, reduce] = kernel_.operation;
+  if (reduce == Reduce::None) {
+    use(word_mover(kernel_.word), "word by word");
+  } else {
+    use(reducer(dst, operand_type(dst, src, reduce), reduce), "reduce word by word");
+  }
+  is_vector_ = false;
+}
+
+/// Puts a cast in front of the kernel, if the source is not of the type that it takes.
+void Sweep::add_cast() {
+  const auto [dst, src, reduce] = kernel_.operation;
+  const DType operand = operand_type(dst, src, reduce);
+  if (operand == src) return;
+  kernel_.cast = cast_function(operand, src);
+  kernel_.last_step = std::exchange(kernel_.run, cast_tile);
+}
+
+bool Sweep::try_runs() {
+  const int64_t word = kernel_.word;
+  if (grid_.empty() || grid_.back().count * word < kCacheLine) return false;
+  const int64_t step = grid_.back().src;
+  const auto [dst, src, reduce] = kernel_.operation;
+  if (reduce != Reduce::None) {
+    const bool is_contiguous = grid_.back().dst == word && (step == src.size() || step == 0);
+    const DType operand = operand_type(dst, src, reduce);
+    const TileFunction function = step == 0 ? run_reducer(dst, operand, reduce, is_contiguous)
+                                            : run_reducer_for(dst, operand, reduce, is_contiguous);
+    if (function != nullptr) use(function, "reduce runs");
+  } else if (grid_.back().dst != word) {
+    return false;
+  } else if (dst == src && step == word) {
+    use(run_copier(), "copy runs");
+  } else if (dst == src && step == 0) {
+    use(run_filler(word), "fill runs");
+  }
+  return is_vector_;
+}
+
+bool Sweep::try_transposer() {
+  const int64_t word = kernel_.word;
+  const int nearest = nearest_in_source();
+  const auto [dst, src, reduce] = kernel_.operation;
+  if (dst != src || nearest < 0 || nearest == grid_.size() - 1) return false;
+  if (std::abs(grid_[nearest].src) != word || grid_.back().dst != word || grid_.back().src == 0)
+    return false;
+  if (grid_[nearest].count * grid_.back().count <= Pattern::kCapacity) return false;
+  const TileFunction function = transposer(word, grid_[nearest].count, grid_.back().count);
+  if (function == nullptr) return false;
+  use(function, "transpose");
+  if (reduce != Reduce::None) {
+    kernel_.first_step = function;
+    kernel_.last_step = run_reducer_for(dst, src, reduce, true);
+    if (kernel_.last_step == nullptr || grid_.back().count * word < kCacheLine) {
+      use_word_by_word();
+      return false;
+    }
+    use(reduce_transposed, "transpose and reduce");
+  }
+  cols_ = take_innermost();
+  rows_ = take_loop(nearest);
+  row_block_ = col_block_ = std::min<int64_t>(KiB / word, 256);
+  is_in_order_ = false;
+  return true;
+}
+
+/// Tries the kernel's pattern with the loop at `repeat`, which then replaces all from there on.
+bool Sweep::try_shuffle(int repeat, const SweepOptions& options) {
+  const int64_t words = options.is_kept ? std::numeric_limits<int64_t>::max() : words_;
+  const ShuffleJob job{kernel_.pattern, kernel_.word, grid_[repeat], words, options.may_zero_gaps};
+  if (!kernel_.operation.is_move() || !plan_shuffle(job, shuffle_unit(), kernel_.shuffle)) {
+    return false;
+  }
+  use(shuffler(kernel_.shuffle.loads), "byte shuffle");
+  is_shuffle_ = true;
+  cols_ = grid_[repeat];
+  grid_.truncate(repeat);
+  return true;
+}
+
+/// Prefers the longest period that one vector holds, because that gives the longest rows.
+bool Sweep::try_shuffles(const SweepOptions& options) {
+  if (grid_.empty()) return false;
+  int repeat = grid_.size() - 1;
+  while (repeat > 0 && grid_[repeat - 1].dst <= Shuffle::kMaxBytes) --repeat;
+  for (; repeat < grid_.size(); ++repeat) {
+    kernel_.pattern.assign(grid_, repeat + 1);
+    if (try_shuffle(repeat, options)) return true;
+  }
+  return false;
+}
+
+/// Where tiles would be tiny, the short loops that step inside a long one become listed rows, so
+/// that the kernel's own loop is the long one.
+bool Sweep::try_short_loops_as_rows() {
+  int64_t long_count = 5;
+  for (const Loop& loop : grid_)
+    long_count = std::max(long_count, std::min<int64_t>(loop.count, 16));
+  int along = grid_.size() - 1;
+  while (along >= 0 && grid_[along].count < long_count) --along;
+  if (along < 0 || along == grid_.size() - 1) return false;
+  Loops rest;
+  Loops listed;
+  for (int i = 0; i < along; ++i) {
+    const bool reads_inside = grid_[i].count < long_count && grid_[i].src != 0 &&
+                              std::abs(grid_[i].src) < std::abs(grid_[along].src);
+    (reads_inside ? listed : rest).push_back(grid_[i]);
+  }
+  const bool is_in_order = listed.empty();
+  listed.append(grid_.begin() + along + 1, grid_.end());
+  // One loop of five or more words is better walked in order, unless all is in the cache anyway.
+  const bool is_cached = words_ * kernel_.word <= kTileBytes;
+  if (iterations(listed) > (listed.size() == 1 && !is_cached ? 4 : Pattern::kCapacity))
+    return false;
+  kernel_.pattern.assign(listed, 0);
+  rest.push_back(grid_[along]);
+  grid_ = rest;
+  is_in_order_ = is_in_order;
+  list_rows();
+  return true;
+}
+
+void Sweep::list_rows() {
+  rows_are_listed_ = true;
+  cols_ = take_innermost();
+  rows_ = {kernel_.pattern.count};
+  row_block_ = rows_.count;
+  col_block_ = kRevisitedBytes /
+               (bytes_per_step(cols_.dst, kernel_.word) + bytes_per_step(cols_.src, kernel_.word));
+}
+
+/// A tile of a few short rows is mostly overhead. A longer loop from further out then gives the
+/// rows, a block at a time, so that the short loops inside it find the block in the cache.
+bool Sweep::try_longer_rows() {
+  const int64_t columns = is_vector_ ? cols_.count * cols_.dst / kCacheLine + 1 : cols_.count;
+  if (grid_.size() < 2 || grid_.back().count * columns >= 64) return false;
+  int best = grid_.size() - 1;
+  int64_t best_rows = grid_.back().count;
+  int64_t inside = std::max(cols_.count * bytes_per_step(cols_.dst, kernel_.word),
+                            cols_.count * bytes_per_step(cols_.src, kernel_.word));
+  for (int i = grid_.size() - 2; i >= 0; --i) {
+    inside *= grid_[i + 1].count;
+    const int64_t rows = std::min(grid_[i].count, kSmallTileBytes / inside);
+    if (rows < 2 * best_rows) continue;
+    best = i;
+    best_rows = rows;
+  }
+  if (best == grid_.size() - 1) return false;
+  rows_ = take_loop(best);
+  rows_position_ = best;
+  row_block_ = best_rows;
+  col_block_ = cols_.count;
+  is_in_order_ = false;
+  return true;
+}
+
+/// If another loop reads the source more closely than the columns do, tiles are made of those two.
+void Sweep::take_rows() {
+  const int nearest = nearest_in_source();
+  if (nearest < 0 ||
+      std::abs(grid_[nearest].src) >= std::min(std::abs(cols_.src), kCacheLine * 2)) {
+    rows_ = take_innermost();
+    return;
+  }
+  rows_ = take_loop(nearest);
+  row_block_ = 64;
+  col_block_ = std::max<int64_t>(32, kRevisitedBytes / std::abs(cols_.src));
+  is_in_order_ = false;
+}
+
+void Sweep::cut_into_tiles(int64_t tile_bytes) {
+  if (col_block_ == 0) {
+    const int64_t step =
+        std::max(bytes_per_step(cols_.dst, kernel_.word), bytes_per_step(cols_.src, kernel_.word));
+    if (cols_.count * step * rows_.count <= tile_bytes) return;
+    // Rows are cut only when they are far too long, since each cut restarts the prefetching.
+    col_block_ = cols_.count * step <= 2 * tile_bytes ? cols_.count : tile_bytes / step;
+    row_block_ = std::max<int64_t>(1, tile_bytes / (col_block_ * step));
+  }
+  if (is_shuffle_ && col_block_ < cols_.count)
+    col_block_ = round_up(col_block_, kernel_.shuffle.periods);
+  if (rows_position_ < 0) rows_position_ = grid_.size();
+  grid_.insert(rows_position_,
+               {ceil_div(rows_.count, row_block_), row_block_ * rows_.dst, row_block_ * rows_.src});
+  grid_.push_back(
+      {ceil_div(cols_.count, col_block_), col_block_ * cols_.dst, col_block_ * cols_.src});
+  is_cut_ = true;
+}
+
+}  // namespace slicekit::cpu
