@@ -1,4 +1,4 @@
-"""A drawn job through each of slicekit's interfaces. None stands for a job that one cannot spell."""
+"""A drawn job through each of slicekit's interfaces. None is for a job that one cannot spell."""
 
 import subprocess
 import sys

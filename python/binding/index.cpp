@@ -17,6 +17,11 @@ int64_t to_integer(nb::handle object) {
   return value;
 }
 
+/// Arrays of many libraries have `__index__` too.
+bool has_length(nb::handle object) {
+  return PyType_GetSlot(Py_TYPE(object.ptr()), Py_mp_length) != nullptr;
+}
+
 bool holds_plain_indices(nb::handle ndarray) {
   PyArrayObject* array = as_ndarray(ndarray);
   return PyArray_ISBOOL(array) || (PyArray_ISINTEGER(array) && PyArray_ISNOTSWAPPED(array));
@@ -134,7 +139,7 @@ void PythonIndex::add_unusual(nb::handle item) {
                                                         : window(to_array(starts), size));
   } else if (is_latest_producer(item)) {
     index_.emplace_back(std::in_place_type<Array>, operands_.emplace_back(item).array());
-  } else if (PyIndex_Check(item.ptr()) && !PySequence_Check(item.ptr()) &&
+  } else if (PyIndex_Check(item.ptr()) && !has_length(item) &&
              !PyArray_IsScalar(item.ptr(), Bool) && !Operand::is_array(item)) {
     index_.emplace_back(to_integer(item));
   } else {

@@ -1,4 +1,5 @@
-// What the bridges to PyTorch, JAX and Dask ask of the engine, so that they hold no indexing rule.
+// The questions that the bridges to PyTorch, JAX and Dask ask the engine about indices, layouts and
+// options, so that they need not know its rules.
 #include "binding/arguments.hpp"
 #include "binding/classes.hpp"
 #include "binding/index.hpp"

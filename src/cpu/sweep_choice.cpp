@@ -32,10 +32,10 @@ Residence residence_of(int64_t bytes_written) {
   return bytes_written < 24 * MiB ? Residence::FarCache : Residence::Memory;
 }
 
-/// For a source that is not constant.
-TileFunction run_reducer_for(DType target, DType operand, Reduce reduce, bool is_contiguous) {
-  const TileFunction halves = half_adder(target, operand, reduce);
-  return halves ? halves : run_reducer(target, operand, reduce, is_contiguous);
+TileFunction halves_or(TileFunction other, const Operation& operation) {
+  const auto [dst, src, reduce] = operation;
+  const TileFunction halves = half_adder(dst, operand_type(dst, src, reduce), reduce);
+  return halves ? halves : other;
 }
 
 }  // namespace
@@ -113,7 +113,8 @@ void Sweep::use_word_by_word() {
   if (reduce == Reduce::None) {
     use(word_mover(kernel_.word), "word by word");
   } else {
-    use(reducer(dst, operand_type(dst, src, reduce), reduce), "reduce word by word");
+    use(halves_or(reducer(dst, operand_type(dst, src, reduce), reduce), kernel_.operation),
+        "reduce word by word");
   }
   is_vector_ = false;
 }
@@ -134,9 +135,8 @@ bool Sweep::try_runs() {
   const auto [dst, src, reduce] = kernel_.operation;
   if (reduce != Reduce::None) {
     const bool is_contiguous = grid_.back().dst == word && (step == src.size() || step == 0);
-    const DType operand = operand_type(dst, src, reduce);
-    const TileFunction function = step == 0 ? run_reducer(dst, operand, reduce, is_contiguous)
-                                            : run_reducer_for(dst, operand, reduce, is_contiguous);
+    TileFunction function = run_reducer(dst, operand_type(dst, src, reduce), reduce, is_contiguous);
+    if (step != 0) function = halves_or(function, kernel_.operation);
     if (function != nullptr) use(function, "reduce runs");
   } else if (grid_.back().dst != word) {
     return false;
@@ -161,7 +161,7 @@ bool Sweep::try_transposer() {
   use(function, "transpose");
   if (reduce != Reduce::None) {
     kernel_.first_step = function;
-    kernel_.last_step = run_reducer_for(dst, src, reduce, true);
+    kernel_.last_step = halves_or(run_reducer(dst, src, reduce, true), kernel_.operation);
     if (kernel_.last_step == nullptr || grid_.back().count * word < kCacheLine) {
       use_word_by_word();
       return false;

@@ -8,6 +8,12 @@
 namespace slicekit {
 namespace {
 
+/// True for a slice or a mask. An array of one position is planned as a slice, but must be added as
+/// a longer one would be.
+bool cannot_repeat(const Selection& selection) {
+  return selection.has_table() ? selection.lookups[0].is_mask() : selection.table_shape().empty();
+}
+
 /// A write whose operands have been checked, but for the values in its index arrays.
 class Write {
  public:
@@ -18,7 +24,7 @@ class Write {
         device_(device),
         reduce_(options.reduce),
         is_deterministic_(options.deterministic),
-        is_unique_(options.unique || !selection_.has_table() || selection_.lookups[0].is_mask() ||
+        is_unique_(options.unique || cannot_repeat(selection_) ||
                    !may_repeat(index, options.mode)) {
     check_types(dtype, value.dtype(), reduce_);
     check_value_shape(value.shape(), selection_);
@@ -52,8 +58,8 @@ class Write {
     into(target);
   }
 
-  /// `target` overlaps no operand. Nobody sees a new one if the call fails, so its indices are
-  /// checked as they are used.
+  /// `target` overlaps no operand. Indices that have not been checked are so as they are used,
+  /// which suits a new target: nobody sees it if the call fails.
   void into(const Array& target) {
     if (is_empty()) return;
     if (!selection_.has_table()) return run_on(device_, plan_strided(transfer(target)));

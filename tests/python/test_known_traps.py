@@ -133,3 +133,29 @@ def test_extreme_values_in_every_mode():
     assert sk.get(x, extremes, mode="wrap").tolist() == [[2, 3], [2, 3]]
     assert sk.get(x, extremes, mode="drop", fill=9).tolist() == [[9, 9], [9, 9]]
     assert sk.get(np.zeros(0), [3], mode="drop", fill=9).tolist() == [9]
+
+
+def test_an_integer_that_can_be_indexed_is_still_an_integer():
+    class Bits(int):
+        def __getitem__(self, position):
+            return self >> position & 1
+
+    assert sk.get(np.arange(6), Bits(-1), mode="drop") == 5
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_embed_adds_whatever_the_length_of_the_index(count):
+    assert not np.signbit(sk.embed(np.full(count, -0.0), (3,), np.arange(count))).any()
+
+
+@pytest.mark.parametrize("index", [np.array([2, 0, 2]), np.array([True, False, True, True])])
+def test_short_lookups_that_overlap_or_fail(index):
+    x, expected = np.arange(4), np.arange(4)
+    sk.set(x, index, x[1:])
+    expected[index] = np.arange(1, 4)
+    assert x.tolist() == expected.tolist()
+    with pytest.raises(OverflowError):
+        sk.set(x, index, 2**70)
+    with pytest.raises(IndexError):
+        sk.set(x, np.append(index, index[:1] + 7 if index.dtype != bool else True), 0)
+    assert x.tolist() == expected.tolist()

@@ -4,7 +4,6 @@ import contextlib
 import errno
 import math
 import os
-import secrets
 import shutil
 import sys
 import time
@@ -67,7 +66,7 @@ def _boxes(shape: tuple[int, ...], elements: int) -> Iterator[list[slice]]:
 def _atomically(path: Path, may_replace: bool, size: int) -> Iterator[BinaryIO]:
     _check_target(path, may_replace)
     target = Path(os.path.realpath(path))  # A link stays a link.
-    partial = target.with_name(f".slicekit-{secrets.token_hex(8)}.partial")
+    partial = target.with_name(f".slicekit-{os.urandom(8).hex()}.partial")
     try:
         if size > (free := shutil.disk_usage(target.parent).free) > 0:
             raise OSError(errno.ENOSPC, f"{in_units(size)} do not fit in the {in_units(free)} free")

@@ -19,7 +19,6 @@ from slicekit._files import npy
 from slicekit._files.arrays import Archive, Layout, LazyArray, engine_file, lazy_array
 from slicekit._files.damage import NO_ROOM, reporting
 
-MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
 _LOCAL_HEADER = struct.Struct("<26xHH")  # It ends with the lengths of two fields that follow it.
 
 

@@ -1,17 +1,17 @@
 """Finds a file's format from its first bytes, because caches store files without their suffix."""
 
 import builtins
-import difflib
 import os
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from slicekit._files import npy, npz, safetensors, shards
+from slicekit._files import npy, safetensors, shards
 from slicekit._files.arrays import Archive, LazyArray, engine_file, lazy_array
 from slicekit._files.damage import reporting
 
+_ZIP_MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
 _OTHER_FORMATS = {
     b"\x80": "it is a pickle, which is refused because it can run code",
     b"version https://git-lfs": "it is a Git LFS pointer; run `git lfs pull` to fetch the file",
@@ -38,6 +38,8 @@ def choose(opened: LazyArray | Archive, name: str | None, option: str) -> LazyAr
         advice = f"; choose one, such as {next(iter(opened))!r}, with {option}" if opened else ""
         raise ValueError(f"{file} holds {len(opened)} arrays{advice}")
     if name is not None and name not in opened:
+        import difflib
+
         advice = "".join(
             f"; did you mean {n!r}?" for n in difflib.get_close_matches(name, opened, 1)
         )
@@ -67,7 +69,9 @@ def _open(path: Path, may_be_index: bool) -> LazyArray | Archive:
 def _read_archive(stream: BinaryIO, path: Path, start: bytes, may_be_index: bool) -> Archive:
     if safetensors.is_safetensors(start):
         return safetensors.read_archive(stream, path)
-    if start.startswith(npz.MAGICS):
+    if start.startswith(_ZIP_MAGICS):
+        from slicekit._files import npz  # zipfile would double the time of importing slicekit.
+
         return npz.read_archive(stream, path)
     # Before the brace there may be a byte order mark, and the zeros of UTF-16.
     if may_be_index and start.lstrip(b"\xef\xbb\xbf\xfe\xff\0 \t\r\n").startswith(b"{"):

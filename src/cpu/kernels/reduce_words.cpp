@@ -30,8 +30,7 @@ void reduce_words(const Kernel& /*kernel*/, const Tile& tile) {
 }  // namespace
 
 TileFunction reducer(DType target, DType operand, Reduce reduce) {
-  TileFunction found = half_adder(target, operand, reduce);
-  if (found != nullptr) return found;
+  TileFunction found = nullptr;
   visit_reduction(target, operand, reduce,
                   [&]<class Constant, class T, class Operand>(Constant, T, Operand) {
                     found = reduce_words<Constant::value, T, Operand>;

@@ -103,7 +103,7 @@ def _perform(call: Call, place: Place, *operands: Any) -> Any:
 
 
 def _can_record_in_place(x: Any, operands: Sequence[Any]) -> bool:
-    """PyTorch refuses some leaves, views and inference tensors only after a custom function has written them."""
+    """PyTorch refuses some leaves, views and inference tensors only after they are written."""
     if x._base is not None or (x.is_leaf and x.requires_grad) or tensors.is_watched():
         return False
     return not any(
