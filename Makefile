@@ -71,7 +71,7 @@ bench: bench-programs
 	python bench/run.py --cpp build/bench/bench/cpp/slicekit_bench --docs docs
 
 sweep: bench-programs
-	python bench/sweep.py --largest 1e8 --jobs 100 --docs docs
+	python bench/sweep.py --largest 3e7 --jobs 100 --docs docs
 
 lint: .venv/lint.group
 	scripts/install-system-packages libgtest-dev libeigen3-dev libxtensor-dev libomp-dev

@@ -13,7 +13,8 @@ struct Device {
     Cuda,
   };
 
-  bool is_cuda() const { return kind == Cuda; }
+  /// A call on the CPU may take nanoseconds, so its code is what the compiler should keep together.
+  bool is_cuda() const { return __builtin_expect(kind == Cuda, 0) != 0; }
 
   /// "cpu", "pinned", "cuda", or "cuda:1" and so on.
   std::string name() const;

@@ -16,7 +16,8 @@ int table_threads(const TablePlan& plan, double cost);
 
 Ownership owned_by(const TablePlan& plan, Share share);
 
-/// Finding an entry takes as long as a plain copy takes to read and write this much.
+/// Finding an entry takes, for each of its terms, as long as a plain copy takes to read and write
+/// this much.
 inline constexpr double kEntryCost = 48;
 
 }  // namespace slicekit::cpu

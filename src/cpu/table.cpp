@@ -101,7 +101,8 @@ class TableRun {
       return mask_bytes * static_cast<double>(1 + 2 * plan_.block.bytes_written());
     const double entries =
         plan_.entries == kUnknown ? mask_bytes / 2 : static_cast<double>(plan_.entries);
-    return mask_bytes + entries * (kEntryCost + blocks_.sweep().cost());
+    const double finding = kEntryCost * std::max(plan_.terms.size(), 1);
+    return mask_bytes + entries * (finding + blocks_.sweep().cost());
   }
 
   int threads() const {

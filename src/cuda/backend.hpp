@@ -39,6 +39,6 @@ class Backend {
 
 /// The GPU is the thread's current one while the result lives. Throws RuntimeError if the library
 /// was built without CUDA, or if there is no driver or no such GPU.
-std::unique_ptr<Backend> use(Device device);
+[[gnu::cold]] std::unique_ptr<Backend> use(Device device);
 
 }  // namespace slicekit::cuda
