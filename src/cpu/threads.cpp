@@ -26,12 +26,14 @@ std::atomic_flag threads_are_taken;
 
 // Guarded by `threads_are_taken`. In seconds, as `omp_get_wtime` counts them.
 double serial_until = 0;
-int stalls_in_a_row = 0;
+double time_saved = 0;
 
-/// A team waits for a thread whose core another process holds, and that takes milliseconds. After
-/// such a stall calls stay on one thread for a while, the longer the more often it happens.
+/// A team waits for a thread whose core another process holds, and that takes milliseconds. Once
+/// such stalls outweigh what the threads have lately saved, calls stay on one thread for a while.
 void run_team(int threads, FunctionRef<void(cpu::Share)> work, double start) {
-  constexpr double kStall = 500e-6;
+  constexpr double kMostCredit = 0.05;
+  constexpr double kMostDebt = 0.02;
+  constexpr double kRest = 0.5;
   double worked = 0;
 #pragma omp parallel num_threads(threads) reduction(+ : worked)
   {
@@ -40,13 +42,10 @@ void run_team(int threads, FunctionRef<void(cpu::Share)> work, double start) {
     worked += omp_get_wtime();
   }
   const double end = omp_get_wtime();
-  const double lost = end - start - worked;
-  if (lost < kStall) {
-    if (end > serial_until + 0.1) stalls_in_a_row = 0;
-    return;
-  }
-  serial_until = end + std::min(lost * ((1 << 2 * stalls_in_a_row) - 1), 1.0);
-  stalls_in_a_row = std::min(stalls_in_a_row + 1, 4);
+  time_saved = std::min(time_saved + worked - (end - start), kMostCredit);
+  if (time_saved > -kMostDebt) return;
+  serial_until = end + kRest;
+  time_saved = -kMostDebt / 2;
 }
 
 }  // namespace
