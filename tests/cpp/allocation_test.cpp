@@ -15,7 +15,10 @@ namespace {
 
 std::atomic<long> allocations_left = -1;  // Negative: none fails.
 
-bool next_allocation_fails() { return allocations_left >= 0 && allocations_left-- == 0; }
+bool next_allocation_fails() {
+  if (allocations_left < 0) return false;
+  return allocations_left-- == 0;
+}
 
 }  // namespace
 
