@@ -193,7 +193,11 @@ bool Sweep::try_shuffle(int repeat, const SweepOptions& options) {
 bool Sweep::try_shuffles(const SweepOptions& options) {
   if (grid_.empty()) return false;
   int repeat = grid_.size() - 1;
-  while (repeat > 0 && grid_[repeat - 1].dst <= Shuffle::kMaxBytes) --repeat;
+  // A window that is longer than its axis has more words than the stride around it has room for.
+  for (int64_t words = 1; repeat > 0 && grid_[repeat - 1].dst <= Shuffle::kMaxBytes; --repeat) {
+    words *= grid_[repeat].count;
+    if (words > Pattern::kCapacity) break;
+  }
   for (; repeat < grid_.size(); ++repeat) {
     kernel_.pattern.assign(grid_, repeat + 1);
     if (try_shuffle(repeat, options)) return true;

@@ -159,3 +159,10 @@ def test_short_lookups_that_overlap_or_fail(index):
     with pytest.raises(IndexError):
         sk.set(x, np.append(index, index[:1] + 7 if index.dtype != bool else True), 0)
     assert x.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("mode", ["wrap", "drop"])
+def test_a_window_much_longer_than_a_short_inner_axis(mode):
+    x, value = np.zeros((30, 20, 3), np.uint8), np.arange(1, 101, dtype=np.uint8)
+    sk.set(x, sk.s[sk.window([0, 10], 20), :, sk.window([0, 0], 100)], value, mode=mode)
+    assert (x == ([100, 98, 99] if mode == "wrap" else [1, 2, 3])).all()

@@ -150,3 +150,16 @@ def test_jax_results_keep_their_width_and_placement():
     result = sk.get(x, s[:])
     assert (np.asarray(result).tolist(), result.committed) == ([2**40 + 1], False)
     assert sk.get(jax.device_put(jnp.ones(2), jax.devices()[0]), 0).committed
+
+
+def test_unusual_tensors_in_a_process_that_has_loaded_nothing_else():
+    code = """if True:
+        import pytest, slicekit as sk, torch
+        assert sk.get(torch.tensor([1j]).conj(), 0) == -1j
+        from torch.distributed import init_process_group
+        from torch.distributed.tensor import DeviceMesh, DTensor
+        from torch.testing._internal.distributed.fake_pg import FakeStore
+        init_process_group("fake", store=FakeStore(), rank=0, world_size=1)
+        with pytest.raises(TypeError, match="distributed tensors"):
+            sk.get(DTensor.from_local(torch.ones(2), DeviceMesh("cpu", [0])), 0)"""
+    subprocess.run([sys.executable, "-c", code], check=True)

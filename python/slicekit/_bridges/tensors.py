@@ -100,9 +100,8 @@ def plain_tensor(tensor: Any) -> tuple[Any, bool]:
     if tensor.numel() and not tensor.untyped_storage().nbytes():
         raise TypeError("tensors whose storage has been freed are not supported")
     is_lazy = tensor.is_conj() or tensor.is_neg()
-    with (
-        _torch()._C._DisableFuncTorch()
-    ):  # A transform would wrap even this plain tensor's results.
+    # A transform would wrap even this plain tensor's results.
+    with _torch()._C._DisableFuncTorch():
         return tensor.detach().resolve_conj().resolve_neg(), is_lazy
 
 

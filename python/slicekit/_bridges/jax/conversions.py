@@ -23,10 +23,7 @@ def as_array(operand: Any) -> Any:
     array = jnp.asarray(_narrowed(operand) if is_integers else operand)
     if not all(type(length) is int for length in array.shape):
         raise TypeError(f"symbolic shapes such as {array.shape} are not supported")
-    if (
-        jnp.issubdtype(array.dtype, jax.dtypes.extended)
-        or jax.dtypes.itemsize_bits(array.dtype) % 8
-    ):
+    if not _is_whole_bytes(array.dtype):
         raise TypeError(f"elements of {array.dtype} are not supported: they must be whole bytes")
     return array
 
@@ -67,6 +64,13 @@ def with_masks_listed(place: Place, shape: Any) -> Place:
         listed += parts
     unique = place.unique or not selection.may_repeat
     return place._replace(pattern=",".join(tokens), arrays=listed, unique=unique)
+
+
+def _is_whole_bytes(dtype: Any) -> bool:
+    if jnp.issubdtype(dtype, jax.dtypes.extended):
+        return False
+    limits = jnp.iinfo if jnp.issubdtype(dtype, jnp.integer) else jnp.finfo
+    return bool(dtype == np.bool_ or limits(dtype).bits % 8 == 0)
 
 
 def _as_index_array(item: Any) -> Any:
