@@ -163,6 +163,6 @@ def test_short_lookups_that_overlap_or_fail(index):
 
 @pytest.mark.parametrize("mode", ["wrap", "drop"])
 def test_a_window_much_longer_than_a_short_inner_axis(mode):
-    x, value = np.zeros((30, 20, 3), np.uint8), np.arange(100, 0, -1, dtype=np.uint8)[::-1]
-    sk.set(x, sk.s[sk.window([0, 10], 20), :, sk.window([0, 0], 100)], value, mode=mode)
-    assert (x == ([100, 98, 99] if mode == "wrap" else [1, 2, 3])).all()
+    x, value = np.zeros((30, 20, 3), np.int16), np.arange(1000, 0, -1, dtype=np.int16)[::-1]
+    sk.set(x, sk.s[sk.window([0, 10], 20), :, sk.window([0, 0], 1000)], value, mode=mode)
+    assert (x == ([1000, 998, 999] if mode == "wrap" else [1, 2, 3])).all()
