@@ -166,3 +166,10 @@ def test_a_window_much_longer_than_a_short_inner_axis(mode):
     x, value = np.zeros((30, 20, 3), np.int16), np.arange(1000, 0, -1, dtype=np.int16)[::-1]
     sk.set(x, sk.s[sk.window([0, 10], 20), :, sk.window([0, 0], 1000)], value, mode=mode)
     assert (x == ([1000, 998, 999] if mode == "wrap" else [1, 2, 3])).all()
+
+
+@pytest.mark.parametrize("columns", [4, 5, 7, 9])
+def test_a_value_that_is_cast_into_short_rows_of_wide_elements(columns):
+    x, value = np.zeros((50, 10), complex), np.arange(50 * columns).reshape(50, columns)
+    sk.set(x, sk.s[:, :columns], value, reduce="add")
+    assert np.array_equal(x[:, :columns], value)

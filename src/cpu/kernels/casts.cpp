@@ -13,11 +13,12 @@ constexpr int64_t kBufferBytes = 8 * KiB;
 constexpr int64_t kShortRow = 8;
 
 /// Casts a tile that fits `buffer` into it, and returns the tile that reads it from there.
-Tile cast_into(byte* buffer, int64_t size, CastFunction cast, const Tile& tile) {
+Tile cast_into(byte* buffer, int64_t size, CastFunction cast, const Tile& tile,
+               bool may_transpose) {
   Tile buffered = tile;
   buffered.src = buffer;
   buffered.src_rows = nullptr;
-  if (tile.cols.count < kShortRow && tile.src_rows == nullptr) {
+  if (may_transpose && tile.cols.count < kShortRow && tile.src_rows == nullptr) {
     buffered.rows.src = size;
     buffered.cols.src = size * tile.rows.count;
     for (int64_t col = 0; col < tile.cols.count; ++col) {
@@ -54,14 +55,19 @@ void cast_tile(const Kernel& kernel, const Tile& tile) {
     return;
   }
   alignas(kCacheLine) byte buffer[kBufferBytes];
-  const int64_t size = operand_type(operation.dst, operation.src, operation.reduce).size();
+  const DType operand = operand_type(operation.dst, operation.src, operation.reduce);
+  const int64_t size = operand.size();
+  // The kernels for runs need each row of operands to be contiguous.
+  const bool takes_any_strides =
+      operation.reduce == Reduce::None ||
+      kernel.last_step == reducer(operation.dst, operand, operation.reduce);
   const int64_t cols = std::min(tile.cols.count, kBufferBytes / size);
   const int64_t rows = kBufferBytes / size / cols;
   for (int64_t row = 0; row < tile.rows.count; row += rows) {
     const Tile band = tile.some_rows(row, std::min(rows, tile.rows.count - row));
     for (int64_t col = 0; col < tile.cols.count; col += cols) {
       const Tile piece = band.some_cols(col, std::min(cols, tile.cols.count - col));
-      kernel.last_step(kernel, cast_into(buffer, size, kernel.cast, piece));
+      kernel.last_step(kernel, cast_into(buffer, size, kernel.cast, piece, takes_any_strides));
     }
   }
 }
