@@ -231,3 +231,11 @@ def test_a_sparse_gradient():
         torch.tensor([0]), sk.get(weight, s[::-1]), sparse=True
     ).backward()
     assert weight.grad.tolist() == [[0], [0], [1]]
+
+
+def test_the_gradient_uses_the_index_that_a_hook_has_kept():
+    (x,), rows = leaves([1.0, 2.0]), torch.tensor([0, 0])
+    with torch.autograd.graph.saved_tensors_hooks(torch.clone, lambda kept: kept):
+        part = sk.get(x, rows)
+    rows += 1
+    assert torch.autograd.grad(part.sum(), x)[0].tolist() == [2, 0]

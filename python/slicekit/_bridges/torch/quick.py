@@ -20,14 +20,13 @@ class Get(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def backward(ctx: Any, gradient: Any) -> tuple[Any, None, None]:
-        _ = ctx.saved_tensors  # Raises if an index has been written since.
+        # Reading them raises if one has been written since, or gives what a hook has kept.
+        saved = iter(ctx.saved_tensors)
+        items = ctx.index if type(ctx.index) is tuple else (ctx.index,)
+        index = tuple(next(saved) if type(item) is torch.Tensor else item for item in items)
         gradient = gradient.to_dense() if gradient.is_sparse else gradient
         is_deterministic = torch.are_deterministic_algorithms_enabled()
-        return (
-            _core.embed(gradient, ctx.shape, ctx.index, deterministic=is_deterministic),
-            None,
-            None,
-        )
+        return _core.embed(gradient, ctx.shape, index, deterministic=is_deterministic), None, None
 
     @staticmethod
     def jvp(ctx: Any, tangent: Any, *_: None) -> Any:
