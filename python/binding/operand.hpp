@@ -99,6 +99,12 @@ class PythonHost final : public Host {
     return made_ ? std::move(made_) : like_.import_like(result);
   }
 
+  void check_interrupt() override {
+    take_gil();
+    if (PyErr_CheckSignals() < 0) nb::raise_python_error();
+    begin_long_work();
+  }
+
  private:
   Array allocate_on_gpu(const Shape& shape, DType dtype, Device device);
 

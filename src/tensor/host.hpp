@@ -27,6 +27,10 @@ class Host {
     if (bytes >= kLongWork) begin_long_work();
   }
 
+  /// Work that may last for seconds calls this now and then, on the caller's own thread. What it
+  /// throws ends the work. In Python it may take milliseconds, because it waits for the GIL.
+  virtual void check_interrupt() {}
+
  private:
   virtual void begin_long_work() {}
 };
