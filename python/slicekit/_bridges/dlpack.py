@@ -7,6 +7,8 @@ import numpy as np
 
 _IMMUTABLE_LIBRARIES = {"jax", "jaxlib", "tensorflow"}
 
+# A capsule from before DLPack 1.0 cannot say whether it may be written, so only these are trusted.
+_MUTABLE_LIBRARIES = {"cupy", "mindspore", "mxnet", "numpy", "oneflow", "paddle", "torch", "warp"}
 
 _ON_CUDA = (2, 13)  # DLPack's device types for plain and for managed memory.
 
@@ -15,16 +17,19 @@ class Traits(NamedTuple):
     is_torch: bool
     is_plain_torch: bool
     is_immutable: bool
+    is_known_mutable: bool
     is_jax_tracer: bool
 
 
 def traits_of(cls: type) -> Traits:
     torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
     is_torch = torch is not None and issubclass(cls, torch.Tensor)
+    libraries = set(map(_library_of, cls.__mro__))
     return Traits(
         is_torch=is_torch,
         is_plain_torch=torch is not None and cls in (torch.Tensor, torch.nn.Parameter),
-        is_immutable=any(_library_of(base) in _IMMUTABLE_LIBRARIES for base in cls.__mro__),
+        is_immutable=bool(libraries & _IMMUTABLE_LIBRARIES),
+        is_known_mutable=bool(libraries & _MUTABLE_LIBRARIES),
         is_jax_tracer=jax is not None and issubclass(cls, jax.core.Tracer),
     )
 
