@@ -124,8 +124,16 @@ TEST_F(Gpu, BadInputChangesNothing) {
   EXPECT_THROW(get(x, {window(on_gpu(Array::scalar(2)), 2)}), IndexError);
   EXPECT_THROW(set(x, {}, before), ValueError);
   EXPECT_THROW(get(before, {on_gpu(Array::of({0}))}), ValueError);
-  EXPECT_THROW(embed(x, {int64_t{1} << 55}, {Slice{0, 3}}), MemoryError);
   EXPECT_TRUE(has_same_bits(x, before));
+}
+
+// compute-sanitizer counts a failed allocation as an error, so scripts/check-gpu runs this test
+// only without it.
+TEST_F(Gpu, WorksAfterRunningOutOfMemory) {
+  const Array before = Array::of({1, 2, 3});
+  const Array x = on_gpu(before);
+  EXPECT_THROW(embed(x, {int64_t{1} << 55}, {Slice{0, 3}}), MemoryError);
+  EXPECT_TRUE(has_same_bits(get(x, {}), before));
 }
 
 TEST_F(Gpu, DifferentiatesAndRunsPrograms) {

@@ -1,4 +1,4 @@
-"""PyTorch's, CuPy's and JAX's arrays on a real GPU. `make test-gpu` runs these."""
+"""PyTorch's, CuPy's and JAX's arrays on a real GPU. `scripts/check-gpu` runs these."""
 
 import cupy
 import jax
@@ -65,9 +65,13 @@ def test_a_bad_index_leaves_the_target_and_the_context_usable():
 
 
 def test_offsets_past_32_bits():
+    torch.cuda.reset_peak_memory_stats()
     x = torch.zeros(32769, 65536, dtype=torch.uint8, device="cuda")
     sk.set(x, s[[32768], 1::2], 7)
-    assert sk.get(x, s[::-1])[0].sum().item() == x.sum().item() == 7 * 32768
+    assert sk.get(x, s[::-1])[0].tolist() == x[-1].tolist() == [0, 7] * 32768
+    # PyTorch would widen all of x to int64 for a sum, but it takes a maximum as it is.
+    assert x[:-1].max().item() == 0
+    assert torch.cuda.max_memory_allocated() < 3 * x.nbytes
 
 
 def test_autograd_and_compile():
