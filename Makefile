@@ -6,8 +6,8 @@ export CMAKE_GENERATOR := Ninja
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu')
 
-.PHONY: demo test test-cpp test-python test-emulated test-gpu test-install test-frameworks fuzz fuzz-parser \
-  bench-programs bench sweep lint format package clean
+.PHONY: demo test test-cpp test-python test-emulated test-gpu gpu-kit test-install test-frameworks fuzz \
+  fuzz-parser bench-programs bench sweep lint format package clean
 
 demo: package .venv/demo.group
 	python examples/photo.py build/demo.png
@@ -30,14 +30,15 @@ test-emulated: .venv/build.group .venv/test.group
 	  -C cmake.define.SLICEKIT_CUDA=EMULATED .
 	SLICEKIT_TEST_DEVICES="cuda pinned" pytest -k "cuda or pinned"
 
-# Fails where there is no GPU.
-test-gpu: package .venv/gpu.group
-	python -c "import slicekit; slicekit.Tensor(0).to('cuda')"
+# Fails where there is no GPU. ONNX is installed here, so its cases run too.
+test-gpu: .venv/build.group .venv/gpu.group
 	scripts/install-system-packages libgtest-dev
-	cmake -S . -B build/gpu -DSLICEKIT_TESTS=ON -DSLICEKIT_CUDA=ON
-	cmake --build build/gpu
-	compute-sanitizer --error-exitcode 1 build/gpu/tests/cpp/slicekit_tests --gtest_filter='Gpu*'
-	SLICEKIT_TEST_DEVICES="cuda pinned" pytest tests/python tests/gpu -k "cuda or pinned or gpu"
+	scripts/check-gpu --also tests/python/test_onnx_nodes.py
+
+# What scripts/check-gpu needs on a machine with no network.
+gpu-kit: .venv/build.group
+	scripts/install-system-packages libhwy-dev googletest
+	scripts/prepare-gpu-kit
 
 test-install: .venv/build.group
 	scripts/check-installs

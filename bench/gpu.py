@@ -1,15 +1,19 @@
 """The large jobs on a GPU, beside eager PyTorch."""
 
+import sys
+import traceback
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 
 from jobs import Job, all_jobs
-from libraries import converted, eager_way, items_of, operands_for, slicekit_way
-from report import Row
-from timing import Call, race
+from libraries import converted, items_of, operands_for, slicekit_way, torch_way
+from timing import Call, in_units, race
+
+if TYPE_CHECKING:
+    from report import Row
 
 CALLS_PER_WAIT = 20
 
@@ -29,11 +33,42 @@ def queued(job: Job, way: Any) -> tuple[Call, Any]:
     return call, (x if job.is_in_place else result).cpu().numpy()
 
 
-def all_rows() -> Iterator[Row]:
-    for job in all_jobs():
-        if job.group != "small":
-            ours, result = queued(job, slicekit_way(job))
-            theirs, expected = queued(job, job.ways.get("torch", eager_way(job, torch)))
-            np.testing.assert_array_equal(result, expected, job.name)
-            times = race({"slicekit": ours, "PyTorch": theirs}, pause=0)
-            yield Row(job.group, job.name, {name: t / CALLS_PER_WAIT for name, t in times.items()})
+def large_jobs() -> Iterator[Job]:
+    return (job for job in all_jobs() if job.group != "small")
+
+
+def measure(job: Job) -> dict[str, float]:
+    """Each library's seconds per call, once their results have been compared."""
+    ours, result = queued(job, slicekit_way(job))
+    theirs, expected = queued(job, torch_way(job))
+    np.testing.assert_array_equal(result, expected, job.name)
+    times = race({"slicekit": ours, "PyTorch": theirs}, pause=0)
+    return {name: seconds / CALLS_PER_WAIT for name, seconds in times.items()}
+
+
+def all_rows() -> Iterator["Row"]:
+    from report import Row  # It needs Matplotlib, which a run of this file does without.
+
+    return (Row(job.group, job.name, measure(job)) for job in large_jobs())
+
+
+def main() -> None:
+    """Prints each job as it ends, so that a job which fails or hangs costs no other's figures."""
+    print(f"{torch.cuda.get_device_name():37}{'slicekit':>10}{'PyTorch':>10}")
+    jobs, failed = list(large_jobs()), []
+    for job in jobs:
+        try:
+            ours, theirs = measure(job).values()
+        except Exception:
+            traceback.print_exc()
+            failed.append(job.name)
+        else:
+            figures = f"{in_units(ours):>10}{in_units(theirs):>10}{theirs / ours:7.2f}x"
+            print(f"{job.group:9}{job.name:28}{figures}", flush=True)
+    print(f"{len(jobs) - len(failed)} jobs measured")
+    if failed:
+        sys.exit(f"Failed: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -9,18 +9,22 @@ set(slicekit_dlpack_advice "apache-tvm-ffi (PyPI) or dlpack (conda-forge)")
 set(slicekit_GTest_source https://github.com/google/googletest.git v1.15.2)
 set(slicekit_GTest_advice "libgtest-dev (Debian, Ubuntu), gtest-devel (Fedora) or gtest (conda-forge)")
 
-# A failed download ends in an error about a build step, so the source is asked first.
+# A failed download ends in an error about a build step, so the source is asked first, unless a copy
+# is given in FETCHCONTENT_SOURCE_DIR_<NAME>.
 function(slicekit_fetch name)
   list(GET slicekit_${name}_source 0 repository)
   list(GET slicekit_${name}_source 1 tag)
-  execute_process(COMMAND git ls-remote --exit-code ${repository} ${tag}
-    RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET TIMEOUT 30)
+  string(TOUPPER ${name} upper_name)
+  if(NOT FETCHCONTENT_SOURCE_DIR_${upper_name})
+    execute_process(COMMAND git ls-remote --exit-code ${repository} ${tag}
+      RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET TIMEOUT 30)
+  endif()
   if(failed)
     message(FATAL_ERROR "slicekit needs ${name}, which is not installed and could not be fetched "
       "from ${repository}. Install ${slicekit_${name}_advice}.")
   endif()
   set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
-  foreach(part HWY_ENABLE_CONTRIB HWY_ENABLE_EXAMPLES HWY_ENABLE_TESTS BUILD_MOCK INSTALL_GTEST)
+  foreach(part HWY_ENABLE_CONTRIB HWY_ENABLE_EXAMPLES HWY_ENABLE_TESTS BUILD_GMOCK INSTALL_GTEST)
     set(${part} OFF)
   endforeach()
   FetchContent_Declare(${name} GIT_REPOSITORY ${repository} GIT_TAG ${tag} GIT_SHALLOW ON)

@@ -33,7 +33,10 @@ target_compile_options(_core PRIVATE ${scalar_code_options})
 target_compile_definitions(_core PRIVATE SLICEKIT_VERSION="${PROJECT_VERSION}")
 
 # Calls inside the module are then direct or inlined, which small slices notice.
-set_target_properties(slicekit _core PROPERTIES CXX_VISIBILITY_PRESET hidden INTERPROCEDURAL_OPTIMIZATION ON)
+set_target_properties(slicekit _core PROPERTIES CXX_VISIBILITY_PRESET hidden)
+if(NOT DEFINED CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+  set_target_properties(slicekit _core PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+endif()
 
 # By default g++ stops inlining once a module this large has grown by 40%, small calls first.
 target_link_options(_core PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=200
