@@ -83,8 +83,11 @@ class DType {
     return code() == Opaque ? Kind::Bits : Kind::Complex;
   }
 
-  /// NumPy's name, such as "float32".
+  /// NumPy's name, such as "float32", or the one that an opaque type was given.
   std::string name() const;
+
+  /// Gives this opaque type a name, which messages then use.
+  void set_name(std::string name) const;
 
   friend constexpr bool operator==(DType, DType) = default;
 

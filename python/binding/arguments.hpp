@@ -20,8 +20,10 @@ struct Call {
 
 /// Passes a call on, unchanged, to a function in `slicekit._bridges`.
 inline nb::object delegate(const char* module, const char* name, const Call& call) {
-  return checked(PyObject_Vectorcall(bridge(module, name).ptr(), call.arguments, call.positional,
-                                     call.keywords));
+  PyObject* function = bridge(module, name).function.ptr();
+  return checked(entering_python([&] {
+    return PyObject_Vectorcall(function, call.arguments, call.positional, call.keywords);
+  }));
 }
 
 /// The first `required` of `names` may also be given by position; the others are optional.

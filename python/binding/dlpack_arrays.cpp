@@ -26,9 +26,10 @@ Producer study(nb::handle type) {
   const auto has = [&](const char* trait) { return nb::cast<bool>(traits.attr(trait)); };
   // The table's quick export has no read-only flag, so only PyTorch, which has none either, uses
   // it.
-  return {nb::borrow(type),    has("is_torch") ? exchange_table(type) : nullptr,
-          has("is_torch"),     has("is_plain_torch"),
-          has("is_immutable"), has("is_jax_tracer")};
+  return {nb::borrow(type),       has("is_torch") ? exchange_table(type) : nullptr,
+          has("is_torch"),        has("is_plain_torch"),
+          has("is_immutable"),    has("is_jax_tracer"),
+          has("is_known_mutable")};
 }
 
 /// The capsule is never renamed as consumed, so it frees the export when it goes.
@@ -37,7 +38,8 @@ Export export_by_capsule(nb::handle object, const Producer& producer) {
   if (PyCapsule_IsValid(capsule.ptr(), "dltensor")) {
     const auto* managed =
         static_cast<DLManagedTensor*>(PyCapsule_GetPointer(capsule.ptr(), "dltensor"));
-    return {managed->dl_tensor, std::move(capsule), producer.is_immutable};
+    return {managed->dl_tensor, std::move(capsule), !producer.is_known_mutable,
+            !producer.is_known_mutable};
   }
   const auto* managed = static_cast<DLManagedTensorVersioned*>(
       PyCapsule_GetPointer(capsule.ptr(), "dltensor_versioned"));
@@ -50,38 +52,6 @@ Export export_by_capsule(nb::handle object, const Producer& producer) {
   const bool is_read_only =
       (managed->flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED)) != 0;
   return {managed->dl_tensor, std::move(capsule), is_read_only || producer.is_immutable};
-}
-
-/// DLPack's code for each of `DType::Code` but the last.
-constexpr DLDataTypeCode kCodes[DType::Opaque] = {kDLBool,
-                                                  kDLInt,
-                                                  kDLInt,
-                                                  kDLInt,
-                                                  kDLInt,
-                                                  kDLUInt,
-                                                  kDLUInt,
-                                                  kDLUInt,
-                                                  kDLUInt,
-                                                  kDLFloat8_e4m3fn,
-                                                  kDLFloat8_e4m3fnuz,
-                                                  kDLFloat8_e5m2,
-                                                  kDLFloat8_e5m2fnuz,
-                                                  kDLFloat,
-                                                  kDLBfloat,
-                                                  kDLFloat,
-                                                  kDLFloat,
-                                                  kDLComplex,
-                                                  kDLComplex};
-
-DType dtype_of(DLDataType type) {
-  const unsigned bits = type.bits * type.lanes;
-  if (bits % 8 != 0)
-    fail<TypeError>("elements of ", bits, " bits are not supported: they must be whole bytes");
-  for (int code = DType::Opaque - 1; code >= 0 && type.lanes == 1; --code) {
-    const DType dtype = static_cast<DType::Code>(code);
-    if (kCodes[code] == type.code && dtype.size() * 8 == bits) return dtype;
-  }
-  return DType::opaque(bits / 8);
 }
 
 Device device_of(DLDevice device) {
@@ -120,12 +90,6 @@ struct Result {
 
 }  // namespace
 
-DLDataType dlpack_type_of(DType dtype) {
-  if (dtype.code() == DType::Opaque) fail<TypeError>("DLPack has no name for elements of ", dtype);
-  return {static_cast<std::uint8_t>(kCodes[dtype.code()]),
-          static_cast<std::uint8_t>(dtype.size() * 8), 1};
-}
-
 const Producer* latest_producer = nullptr;
 
 const Producer* producer_of(nb::handle object) {
@@ -143,7 +107,8 @@ const Producer* producer_of(nb::handle object) {
     if (found->second.is_torch) latest_producer = &found->second;
     return &found->second;
   }
-  if (!nb::hasattr(type, "__dlpack__")) return nullptr;
+  // Arrow exports only some of its types, but NumPy converts them all, and shares what it can.
+  if (!nb::hasattr(type, "__dlpack__") || nb::hasattr(type, "__arrow_c_array__")) return nullptr;
   Producer producer = study(type);
   return &known.try_emplace(type.ptr(), std::move(producer)).first->second;
 }
@@ -185,10 +150,8 @@ nb::object import_array(const Array& array, DLDataType type, nb::handle like,
     // JAX's own import would narrow 64-bit types and choose the device.
     const Array bytes(array.bytes(), DType::UInt8, Shape{array.size_in_bytes()}, Strides{1},
                       Access::ReadWrite, array.owner());
-    const bool is_number = array.dtype().code() != DType::Opaque;
-    return bridge("dlpack", "import_bytes")(
-        share_as_ndarray(bytes), to_python(array.shape()),
-        is_number ? nb::borrow(numpy_dtype_of(array.dtype())) : nb::getattr(like, "dtype"), like);
+    return bridge("dlpack", "import_bytes")(share_as_ndarray(bytes), to_python(array.shape()),
+                                            numpy_dtype_of(array.dtype()), like);
   }
   if (producer.table == nullptr)
     return bridge("dlpack", "import_like")(exchange_object(array, type), like);
@@ -197,6 +160,17 @@ nb::object import_array(const Array& array, DLDataType type, nb::handle like,
                                                           &object) != 0)
     nb::raise_python_error();
   return nb::steal(static_cast<PyObject*>(object));
+}
+
+void relabel(nb::handle capsule, DLDataType type) {
+  const char* name = PyCapsule_GetName(capsule.ptr());
+  void* managed = PyCapsule_GetPointer(capsule.ptr(), name);
+  if (managed == nullptr) nb::raise_python_error();
+  if (PyCapsule_IsValid(capsule.ptr(), "dltensor")) {
+    static_cast<DLManagedTensor*>(managed)->dl_tensor.dtype = type;
+  } else if (PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned")) {
+    static_cast<DLManagedTensorVersioned*>(managed)->dl_tensor.dtype = type;
+  }
 }
 
 nb::object exchange_object(const Array& array, DLDataType type) {

@@ -15,9 +15,8 @@ struct Producer {
   bool is_plain_torch = false;  ///< `Tensor` or `Parameter`, which wrap no other tensors.
   bool is_immutable = false;    ///< JAX exports its arrays with no read-only flag.
   bool is_jax_tracer = false;
+  bool is_known_mutable = false;  ///< A capsule from before DLPack 1.0 cannot say so itself.
 };
-
-DLDataType dlpack_type_of(DType dtype);
 
 /// The class of PyTorch's that was seen last. Comparing with it saves small calls several lookups.
 extern const Producer* latest_producer;
@@ -34,6 +33,7 @@ struct Export {
   DLTensor tensor;
   nb::object capsule;
   bool is_read_only;
+  bool may_be_immutable = false;  ///< It is read-only because its library cannot say.
 };
 
 Export export_array(nb::handle object, const Producer& producer);
@@ -43,6 +43,9 @@ bool export_quickly(nb::handle object, const Producer& producer, DLTensor& tenso
 
 /// The exported memory. Throws unless it is on the CPU and its elements are whole bytes.
 Array borrow_export(const Export& exported);
+
+/// Changes the element type of a capsule that has not been consumed, to one of the same size.
+void relabel(nb::handle capsule, DLDataType type);
 
 /// An object that speaks DLPack for an array that owns its memory. On a GPU it waits for the array.
 nb::object exchange_object(const Array& array, DLDataType type);

@@ -26,6 +26,7 @@ void bind_errors(nb::module_& module) {
       add_class(module, "ChainedAssignmentError",
                 "An assignment into a temporary copy, which would be lost.", PyExc_AttributeError);
   nb::register_exception_translator([](const std::exception_ptr& exception, void* /*payload*/) {
+    sleep_if_thread_is_ending(exception);
     try {
       std::rethrow_exception(exception);
     } catch (const Error&) {

@@ -31,7 +31,8 @@ template <class Body>
 PyObject* guarded(const Body& body) noexcept {
   try {
     return body().release().ptr();
-  } catch (const std::exception&) {
+  } catch (...) {
+    sleep_if_thread_is_ending(std::current_exception());
     set_python_error();
     return nullptr;
   }

@@ -3,6 +3,7 @@
 #include "binding/tensors.hpp"
 #include "graph/state.hpp"
 #include "slicekit/program.hpp"
+#include "tensor/operands.hpp"
 
 namespace slicekit::python {
 namespace {
@@ -17,9 +18,17 @@ int64_t to_integer(nb::handle object) {
   return value;
 }
 
-/// Arrays of many libraries have `__index__` too.
-bool has_length(nb::handle object) {
-  return PyType_GetSlot(Py_TYPE(object.ptr()), Py_mp_length) != nullptr;
+/// As in NumPy, whatever gives an integer is one, even if it is a sequence too. Arrays of many
+/// libraries have `__index__`, but are arrays all the same.
+std::optional<int64_t> integer_of(nb::handle object) {
+  if (!PyIndex_Check(object.ptr()) || PyArray_IsScalar(object.ptr(), Bool) ||
+      Operand::is_array(object))
+    return std::nullopt;
+  const nb::object integer = nb::steal(PyNumber_Index(object.ptr()));
+  if (integer) return to_integer(integer);
+  if (!PySequence_Check(object.ptr())) nb::raise_python_error();
+  PyErr_Clear();
+  return std::nullopt;
 }
 
 bool holds_plain_indices(nb::handle ndarray) {
@@ -79,9 +88,26 @@ void import_window_class() {
 }
 
 [[gnu::always_inline]] inline int64_t PythonIndex::known_bound(nb::handle bound) {
-  if (!python::is_traced(bound)) return to_clamped_integer(bound);
-  is_traced_ = true;
+  if (python::is_traced(bound)) {
+    is_traced_ = true;
+  } else if (PyLong_CheckExact(bound.ptr()) || PyIndex_Check(bound.ptr())) {
+    return to_clamped_integer(bound);
+  } else if (!bad_bound_) {
+    bad_bound_ = bound;
+    bad_slice_ = index_.size() - 1;
+  }
   return 1;
+}
+
+/// NumPy reads a slice's bounds only when it gets to that axis, which is where it finds a step of
+/// zero too. Any IndexError that would come before that one comes before this.
+void PythonIndex::reject_bound(const Shape* shape) {
+  index_[bad_slice_] = Slice{.step = 0};
+  try {
+    if (shape != nullptr) infer(*shape, index_, Mode::Drop);
+  } catch (const ValueError&) {  // NOLINT(bugprone-empty-catch): the bound's own error follows.
+  }
+  reject_slice_bound(bad_bound_);
 }
 
 Subscript PythonIndex::subscript() const {
@@ -99,14 +125,16 @@ Subscript PythonIndex::subscript() const {
   return Subscript(entries);
 }
 
-PythonIndex::PythonIndex(nb::handle subscript) : source_(subscript) {
-  if (!PyTuple_Check(subscript.ptr())) {
+PythonIndex::PythonIndex(nb::handle subscript, const Shape* shape) : source_(subscript) {
+  if (PyTuple_Check(subscript.ptr())) {
+    const Py_ssize_t count = PyTuple_GET_SIZE(subscript.ptr());
+    if (count > kMaxItems) fail<IndexError>("too many indices for array: ", count, " were given");
+    for (Py_ssize_t i = 0; i < count; ++i) add(PyTuple_GET_ITEM(subscript.ptr(), i));
+  } else {
     add(subscript);
-    return;
   }
-  const Py_ssize_t count = PyTuple_GET_SIZE(subscript.ptr());
-  if (count > kMaxItems) fail<IndexError>("too many indices for array: ", count, " were given");
-  for (Py_ssize_t i = 0; i < count; ++i) add(PyTuple_GET_ITEM(subscript.ptr(), i));
+  if (bad_bound_) [[unlikely]]
+    reject_bound(shape);
 }
 
 void PythonIndex::add(nb::handle item) {
@@ -135,13 +163,14 @@ void PythonIndex::add_unusual(nb::handle item) {
   } else if (item.type().ptr() == window_class) {
     const nb::object starts = checked(PyObject_GetAttr(item.ptr(), starts_name));
     const int64_t size = to_integer(checked(PyObject_GetAttr(item.ptr(), size_name)));
-    index_.emplace_back(PyLong_CheckExact(starts.ptr()) ? window(to_integer(starts), size)
-                                                        : window(to_array(starts), size));
+    // A truth value is no start, and NumPy's unsigned integers may be beyond int64.
+    const bool stays_array = PyBool_Check(starts.ptr()) || PyArray_IsScalar(starts.ptr(), Generic);
+    const std::optional<int64_t> start = stays_array ? std::nullopt : integer_of(starts);
+    index_.emplace_back(start ? window(*start, size) : window(to_array(starts), size));
   } else if (is_latest_producer(item)) {
     index_.emplace_back(std::in_place_type<Array>, operands_.emplace_back(item).array());
-  } else if (PyIndex_Check(item.ptr()) && !has_length(item) &&
-             !PyArray_IsScalar(item.ptr(), Bool) && !Operand::is_array(item)) {
-    index_.emplace_back(to_integer(item));
+  } else if (const std::optional<int64_t> integer = integer_of(item)) {
+    index_.emplace_back(*integer);
   } else {
     index_.emplace_back(to_array(item));
   }

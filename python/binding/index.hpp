@@ -11,7 +11,9 @@ void import_window_class();
 /// What a Python subscript stands for, and the arrays that it borrows.
 class PythonIndex {
  public:
-  explicit PythonIndex(nb::handle subscript);
+  /// `shape` is that of the indexed array, if it is known. It only decides which of several faults
+  /// is reported.
+  explicit PythonIndex(nb::handle subscript, const Shape* shape = nullptr);
 
   /// If any part is traced, the index is complete only as `subscript`.
   bool is_traced() const { return is_traced_; }
@@ -24,11 +26,14 @@ class PythonIndex {
 
  private:
   int64_t known_bound(nb::handle bound);
+  [[noreturn]] void reject_bound(const Shape* shape);
   void add(nb::handle item);
   void add_unusual(nb::handle item);
   Array to_array(nb::handle object);
 
   nb::handle source_;
+  nb::handle bad_bound_;  // The first that is no integer,
+  int bad_slice_ = 0;     // and the item that it is in.
   bool is_traced_ = false;
   Index index_;
   SmallVector<Operand, 2> operands_;

@@ -2,10 +2,7 @@
 #include "binding/numpy_arrays.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
-#include <limits>
-#include <vector>
 
 #include "core/layout.hpp"
 
@@ -17,54 +14,7 @@ static_assert(sizeof(npy_intp) == sizeof(int64_t), "slicekit needs a 64-bit plat
 /// Smaller results use NumPy's allocator, which is faster than switching to ours.
 constexpr int64_t kOwnAllocatorBytes = 512 * KiB;
 
-constexpr std::pair<int, DType::Code> kNumbers[] = {
-    {NPY_BOOL, DType::Bool},        {NPY_INT8, DType::Int8},          {NPY_INT16, DType::Int16},
-    {NPY_INT32, DType::Int32},      {NPY_INT64, DType::Int64},        {NPY_UINT8, DType::UInt8},
-    {NPY_UINT16, DType::UInt16},    {NPY_UINT32, DType::UInt32},      {NPY_UINT64, DType::UInt64},
-    {NPY_HALF, DType::Float16},     {NPY_FLOAT, DType::Float32},      {NPY_DOUBLE, DType::Float64},
-    {NPY_CFLOAT, DType::Complex64}, {NPY_CDOUBLE, DType::Complex128}, {NPY_LONGLONG, DType::Int64},
-    {NPY_ULONGLONG, DType::UInt64}};
-
-constexpr auto kTypeByNumber = [] {
-  std::array<DType::Code, NPY_NTYPES_LEGACY> codes{};
-  codes.fill(DType::Opaque);
-  for (const auto& [number, code] : kNumbers) codes[number] = code;
-  return [&]<size_t... kNumber>(std::index_sequence<kNumber...>) {
-    return std::array{DType(codes[kNumber])...};
-  }(std::make_index_sequence<NPY_NTYPES_LEGACY>());
-}();
-
-std::array<PyArray_Descr*, DType::Opaque + 1> descr_by_code;
-
-std::vector<PyArray_Descr*> descr_by_tag{nullptr};
 thread_local int conversions_running = 0;
-
-/// ml_dtypes registers its types under the names that `DType` gives them.
-DType::Code extension_code(PyArray_Descr* descr) {
-  constexpr std::string_view kModule = "ml_dtypes.";
-  const std::string_view name = descr->typeobj->tp_name;
-  if (!name.starts_with(kModule)) return DType::Opaque;
-  for (int code = DType::BFloat16; code >= DType::Float8E4M3FN; --code) {
-    const DType dtype = static_cast<DType::Code>(code);
-    if (name.substr(kModule.size()) == dtype.name()) return dtype.code();
-  }
-  return DType::Opaque;
-}
-
-[[gnu::noinline]] DType uncommon_dtype_of(PyArray_Descr* descr) {
-  const DType::Code code = PyArray_ISNBO(descr->byteorder) ? extension_code(descr) : DType::Opaque;
-  if (code != DType::Opaque) return code;
-  const npy_intp size = PyDataType_ELSIZE(descr);
-  if (PyDataType_REFCHK(descr) || size > std::numeric_limits<std::uint32_t>::max()) {
-    fail<TypeError>("arrays of dtype ",
-                    nb::str(nb::handle(reinterpret_cast<PyObject*>(descr))).c_str(),
-                    " are not supported: their elements refer to objects elsewhere, so they cannot "
-                    "be moved as bits");
-  }
-  if (size == 0 && PyDataType_ISSTRING(descr))
-    fail<TypeError>("strings of no length are not supported");
-  return DType::opaque(size);
-}
 
 [[gnu::noinline]] void refuse_masked(nb::handle array) {
   bridge("ndarrays", "refuse_masked")(array);
@@ -113,46 +63,7 @@ PyObject* new_like(const Shape& shape, nb::handle like, PyTypeObject* type) {
 
 void import_numpy() {
   if (PyArray_ImportNumPyAPI() < 0) nb::raise_python_error();
-  for (const auto& [number, code] : kNumbers) {
-    if (descr_by_code[code] == nullptr) descr_by_code[code] = PyArray_DescrFromType(number);
-  }
-}
-
-DType dtype_of(PyArray_Descr* descr) {
-  const auto number = static_cast<unsigned>(descr->type_num);
-  const bool is_common = number < kTypeByNumber.size() && kTypeByNumber[number] != DType::Opaque &&
-                         PyArray_ISNBO(descr->byteorder);
-  return is_common ? kTypeByNumber[number] : uncommon_dtype_of(descr);
-}
-
-PyArray_Descr* descr_of(DType dtype) {
-  return dtype.tag() == 0 ? descr_by_code[dtype.code()] : descr_by_tag[dtype.tag()];
-}
-
-DType tagged_dtype_of(PyArray_Descr* descr) {
-  const DType dtype = dtype_of(descr);
-  if (dtype.code() != DType::Opaque) return dtype;
-  auto known =
-      std::find_if(descr_by_tag.begin() + 1, descr_by_tag.end(),
-                   [&](PyArray_Descr* other) { return PyArray_EquivTypes(descr, other) != 0; });
-  if (known == descr_by_tag.end()) {
-    if (descr_by_tag.size() > std::numeric_limits<std::uint16_t>::max())
-      fail<TypeError>("tensors have been made of 65535 different dtypes, which is the limit");
-    Py_INCREF(descr);
-    known = descr_by_tag.insert(known, descr);
-  }
-  return DType::opaque(dtype.size(), known - descr_by_tag.begin());
-}
-
-DType to_dtype(nb::handle name) {
-  return tagged_dtype_of(
-      reinterpret_cast<PyArray_Descr*>(bridge("ndarrays", "dtype_named")(name).ptr()));
-}
-
-nb::handle numpy_dtype_of(DType dtype) {
-  if (PyArray_Descr* descr = descr_of(dtype)) return reinterpret_cast<PyObject*>(descr);
-  return bridge("ndarrays",
-                "dtype_named")(dtype.name().c_str());  // NumPy keeps a registered type alive.
+  prepare_element_types();
 }
 
 [[gnu::flatten]] Array borrow_ndarray(nb::handle array) {
@@ -170,7 +81,8 @@ nb::handle numpy_dtype_of(DType dtype) {
 nb::object to_ndarray(nb::handle object, PyArray_Descr* descr) {
   Py_XINCREF(descr);
   ++conversions_running;
-  PyObject* array = PyArray_FromAny(object.ptr(), descr, 0, 0, NPY_ARRAY_FORCECAST, nullptr);
+  PyObject* array = entering_python(
+      [&] { return PyArray_FromAny(object.ptr(), descr, 0, 0, NPY_ARRAY_FORCECAST, nullptr); });
   --conversions_running;
   return checked(array);
 }

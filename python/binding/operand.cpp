@@ -15,9 +15,11 @@ Array Operand::borrow() {
   if (is_tensor(source_)) return tensor_in(source_).array();
   producer_ = producer_of(source_);
   if (producer_ != nullptr) return borrow_foreign();
-  is_converted_ = true;
-  bridge("ndarrays", "refuse_sparse")(source_);
-  source_ = to_ndarray(source_, nullptr);
+  converted_from_ = source_.type();
+  const bool is_plain = is_plain_data(source_);
+  if (!is_plain && nb::cast<bool>(bridge("objects", "is_jax_array")(source_)))
+    throw NeedsFramework("jax.verbs", "the array holds a type that only JAX knows");
+  source_ = is_plain ? to_ndarray(source_, nullptr) : bridge("objects", "as_ndarray")(source_);
   return borrow_ndarray(source_);
 }
 
@@ -35,32 +37,24 @@ Array Operand::borrow_foreign() {
   if (!is_plain) exported = export_array(source_, *producer_);
   foreign_type_ = exported.tensor.dtype;
   capsule_ = exported.capsule;
+  may_be_immutable_ = exported.may_be_immutable;
   return borrow_export(exported);
 }
 
-bool Operand::has_type_of(const Operand& other) const {
-  if (array_.dtype().code() != DType::Opaque) return array_.dtype() == other.array_.dtype();
-  if (array_.dtype().size() != other.array_.dtype().size()) return false;
-  if (descr() || other.descr())
-    return descr() && other.descr() && PyArray_EquivTypes(descr(), other.descr()) != 0;
-  return foreign_type_.code == other.foreign_type_.code &&
-         foreign_type_.bits == other.foreign_type_.bits;
-}
-
 void Operand::check_mutable(const char* role, const char* advice) const {
-  if (is_converted_)
-    fail<TypeError>(role, " must be a NumPy array, or an array that speaks DLPack");
-  if (producer_ != nullptr && producer_->is_immutable) {
+  if (converted_from_) {
+    fail<TypeError>(role,
+                    " must be a NumPy array, or a mutable array that speaks DLPack, but is a ",
+                    nb::type_name(converted_from_).c_str(), "; ", advice);
+  }
+  if (producer_ != nullptr && producer_->is_immutable)
     fail<TypeError>(role, " is a ", class_name(source_), ", which is immutable; ", advice);
+  if (may_be_immutable_) {
+    fail<TypeError>(role, " is a ", class_name(source_),
+                    ", whose DLPack is older than 1.0 and cannot say that it may be written; ",
+                    advice);
   }
-}
-
-void Operand::check_is_out_for(const Operand& x) const {
-  check_mutable("out", "leave it out to get a new array");
-  if (array_.dtype() == x.array_.dtype() && !has_type_of(x)) {
-    fail<TypeError>("out holds ", nb::str(source_.attr("dtype")).c_str(), ", but the result holds ",
-                    nb::str(x.source_.attr("dtype")).c_str());
-  }
+  check_takes_plain_values();
 }
 
 void* Operand::library_stream() const {
@@ -74,7 +68,7 @@ void* Operand::library_stream() const {
 }
 
 Array PythonHost::allocate_on_gpu(const Shape& shape, DType dtype, Device device) {
-  take_gil();
+  gil_.take();
   const nb::object made = bridge("dlpack", "empty_like")(like_.object(), to_python(shape));
   if (made.is_none()) return Host::allocate(shape, dtype, device, Contents::Any);
   made_ = made;

@@ -19,31 +19,43 @@ class Operand {
     return PyArray_Check(object.ptr()) || is_tensor(object) || producer_of(object);
   }
 
+  /// True for Python's own numbers and sequences, and for NumPy's scalars.
+  static bool is_plain_data(nb::handle object) {
+    return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()) ||
+           PyArray_IsAnyScalar(object.ptr());
+  }
+
   /// The constructor does not ask this, because once for a call is enough.
   static bool is_watched_by_pytorch(nb::handle object);
 
   const Array& array() const { return array_; }
   nb::handle object() const { return source_; }
 
-  /// NumPy's description of the elements, or null if it has none.
-  PyArray_Descr* descr() const {
-    return is_ndarray() ? PyArray_DESCR(as_ndarray(source_)) : descr_of(array_.dtype());
-  }
-
   bool is_ndarray() const { return producer_ == nullptr && !is_tensor(source_); }
-  bool has_type_of(const Operand& other) const;
 
   /// True if writing the array's bits would not do what the caller means: a lazily conjugated or
   /// negated tensor, or a view of some fields of a record.
   bool needs_bridge_to_write() const {
-    return is_resolved_copy_ || (is_ndarray() && has_gaps(descr()));
+    return is_resolved_copy_ || (is_ndarray() && has_gaps(PyArray_DESCR(as_ndarray(source_))));
   }
 
   /// Throws if the array is of a kind that can never be written.
   void check_mutable(const char* role, const char* advice) const;
+  void check_is_out_for(const Operand& /*x*/) const { check_is_out(); }
+  void check_is_out() const { check_mutable("out", "leave it out to get a new array"); }
 
-  /// The same for `out`, and throws if NumPy tells its type from that of `x` but the engine cannot.
-  void check_is_out_for(const Operand& x) const;
+  /// True if the array's class has an assignment of its own, which may convert or refuse a value.
+  bool has_own_assignment() const {
+    const bool is_plain = producer_ == nullptr
+                              ? PyArray_CheckExact(source_.ptr()) || is_tensor(source_)
+                              : producer_->is_plain_torch;
+    return !is_plain && nb::cast<bool>(bridge("objects", "has_own_assignment")(source_));
+  }
+
+  /// Throws TypeError if it has.
+  void check_takes_plain_values() const {
+    if (has_own_assignment()) bridge("objects", "refuse_own_assignment")(source_);
+  }
 
   /// The stream that the array's library has queued its work on; null on the host.
   void* stream() const { return array_.device().is_cuda() ? library_stream() : nullptr; }
@@ -71,8 +83,9 @@ class Operand {
   const Producer* producer_ = nullptr;
   DLDataType foreign_type_{};
   bool is_resolved_copy_ = false;
-  bool is_converted_ = false;
-  bool is_unwatched_;  // The caller has asked `is_watched_by_pytorch`.
+  bool may_be_immutable_ = false;
+  nb::handle converted_from_;  // The class of what was no array.
+  bool is_unwatched_;          // The caller has asked `is_watched_by_pytorch`.
   Array array_;
 };
 
@@ -82,12 +95,11 @@ class PythonHost final : public Host {
   explicit PythonHost(const Operand& like) : like_(like) {
     if (like.array().device().is_cuda()) stream_.emplace(like.stream());
   }
-  ~PythonHost() override { take_gil(); }
 
   Array allocate(const Shape& shape, DType dtype, Device device, Contents contents) override {
     if (device.is_cuda()) return allocate_on_gpu(shape, dtype, device);
     if (!like_.is_ndarray()) return Host::allocate(shape, dtype, device, contents);
-    take_gil();
+    gil_.take();
     made_ = new_ndarray(shape, like_.object(), contents);
     return borrow_ndarray(made_);
   }
@@ -95,31 +107,25 @@ class PythonHost final : public Host {
   /// The Python object for a verb's result. Other libraries get it only now that it is complete,
   /// because some copy what they import.
   nb::object finish(const Array& result) {
-    take_gil();
+    gil_.take();
     return made_ ? std::move(made_) : like_.import_like(result);
   }
 
   void check_interrupt() override {
-    take_gil();
+    gil_.take();
     if (PyErr_CheckSignals() < 0) nb::raise_python_error();
-    begin_long_work();
+    gil_.release();
   }
 
  private:
   Array allocate_on_gpu(const Shape& shape, DType dtype, Device device);
 
-  void begin_long_work() override {
-    if (thread_ == nullptr) thread_ = PyEval_SaveThread();
-  }
-
-  void take_gil() {
-    if (thread_ != nullptr) PyEval_RestoreThread(std::exchange(thread_, nullptr));
-  }
+  void begin_long_work() override { gil_.release(); }
 
   const Operand& like_;
   Deferred<StreamScope> stream_;
   nb::object made_;
-  PyThreadState* thread_ = nullptr;
+  Gil gil_;  // It is last, so that it is taken before the others are destroyed.
 };
 
 }  // namespace slicekit::python

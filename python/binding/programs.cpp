@@ -15,19 +15,18 @@ using nb::arg;
 
 /// A program, and the form in which its function returned.
 struct PythonProgram {
-  enum class Returns : std::uint8_t { Nothing, One, Tuple };
-
   template <class Results, class Convert>
   nb::object packed(const Results& results, const Convert& convert) const {
-    if (returns != Returns::Tuple)
-      return returns == Returns::One ? convert(results[0]) : nb::none();
+    if (!returns_tuple) return results.empty() ? nb::none() : convert(results[0]);
     nb::list objects;
-    for (const auto& result : results) objects.append(convert(result));
+    auto result = results.begin();
+    for (const bool is_none : nones) objects.append(is_none ? nb::none() : convert(*result++));
     return nb::tuple(objects);
   }
 
   Program program;
-  Returns returns;
+  bool returns_tuple;
+  std::vector<bool> nones;  ///< For each place in the tuple, whether it holds None.
 };
 
 PythonProgram trace_function(nb::handle function, const nb::args& given) {
@@ -38,20 +37,23 @@ PythonProgram trace_function(nb::handle function, const nb::args& given) {
                       class_name(spec));
     specs.push_back(nb::cast<Spec>(spec));
   }
-  using Returns = PythonProgram::Returns;
-  Returns returns = Returns::Nothing;
+  bool returns_tuple = false;
+  std::vector<bool> nones;
   Program program = trace(
       [&](const std::vector<Tensor>& inputs) {
         nb::list arguments;
         for (const Tensor& input : inputs) arguments.append(wrap(input));
-        const nb::object result = function(*arguments);
-        if (result.is_none()) return std::vector<Tensor>();
-        returns = PyTuple_Check(result.ptr()) || PyList_Check(result.ptr()) ? Returns::Tuple
-                                                                            : Returns::One;
-        return returns == Returns::Tuple ? to_tensors(result) : std::vector{to_tensor(result)};
+        const nb::object result = Callback{function}(*arguments);
+        returns_tuple = PyTuple_Check(result.ptr()) || PyList_Check(result.ptr());
+        std::vector<Tensor> outputs;
+        for (const nb::handle output : returns_tuple ? nb::tuple(result) : nb::make_tuple(result)) {
+          nones.push_back(output.is_none());
+          if (!output.is_none()) outputs.push_back(to_tensor(output));
+        }
+        return outputs;
       },
       specs);
-  return {std::move(program), returns};
+  return {std::move(program), returns_tuple, std::move(nones)};
 }
 
 /// One of Python's numbers takes its Spec's type, if that is of its kind or a higher one.

@@ -12,14 +12,15 @@ nb::tuple to_python(const Shape& shape) {
   return nb::tuple(lengths);
 }
 
-[[gnu::noinline]] nb::handle bridge(const char* module, const char* name) {
+[[gnu::noinline]] Callback bridge(const char* module, const char* name) {
   static std::map<std::pair<const char*, const char*>, nb::handle> known;
   nb::handle& function = known[{module, name}];
   if (!function) {
-    function = nb::getattr(nb::module_::import_(joined("slicekit._bridges.", module).c_str()), name)
-                   .release();
+    const std::string path = joined("slicekit._bridges.", module);
+    const nb::object imported = entering_python([&] { return nb::module_::import_(path.c_str()); });
+    function = nb::getattr(imported, name).release();
   }
-  return function;
+  return {function};
 }
 
 }  // namespace slicekit::python

@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "binding/gil.hpp"
 #include "core/basics.hpp"
 #include "core/text.hpp"
 
@@ -25,13 +26,15 @@ inline PyObject* interned(const char* name) {
 
 inline const char* class_name(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
 
+[[noreturn]] inline void reject_slice_bound(nb::handle bound) {
+  fail<TypeError>(
+      "slice indices must be integers or None or have an __index__ method, but one is a ",
+      class_name(bound));
+}
+
 /// A bound of any size, which Python clamps.
 inline int64_t to_clamped_integer(nb::handle bound) {
-  if (!PyLong_CheckExact(bound.ptr()) && PyIndex_Check(bound.ptr()) == 0) {
-    fail<TypeError>(
-        "slice indices must be integers or None or have an __index__ method, but one is a ",
-        class_name(bound));
-  }
+  if (!PyLong_CheckExact(bound.ptr()) && PyIndex_Check(bound.ptr()) == 0) reject_slice_bound(bound);
   int overflow = 0;
   const int64_t value = PyLong_AsLongLongAndOverflow(bound.ptr(), &overflow);
   if (value != -1) return value;
@@ -42,8 +45,18 @@ inline int64_t to_clamped_integer(nb::handle bound) {
 /// `None` stands for an unknown length.
 nb::tuple to_python(const Shape& shape);
 
+/// A function that is written in Python, and lives for ever.
+struct Callback {
+  template <class... Arguments>
+  nb::object operator()(Arguments&&... arguments) const {
+    return entering_python([&] { return function(std::forward<Arguments>(arguments)...); });
+  }
+
+  nb::handle function;
+};
+
 /// A function from a module of `slicekit._bridges`, which handles what is rare and particular to
 /// one library. Both names are literals, so their addresses identify them.
-nb::handle bridge(const char* module, const char* name);
+Callback bridge(const char* module, const char* name);
 
 }  // namespace slicekit::python

@@ -1,8 +1,9 @@
-// The questions that the bridges to PyTorch, JAX and Dask ask the engine about indices, layouts and
-// options, so that they need not know its rules.
+// The questions that the bridges to PyTorch, JAX and Dask ask the engine about indices, values,
+// layouts and options, so that they need not know its rules.
 #include "binding/arguments.hpp"
 #include "binding/classes.hpp"
 #include "binding/index.hpp"
+#include "binding/value.hpp"
 #include "cpu/indices.hpp"
 #include "tensor/operands.hpp"
 
@@ -12,9 +13,10 @@ namespace {
 /// The fields of `slicekit._selections.Selection`.
 nb::tuple resolve_for_python(nb::handle lengths, nb::handle subscript, nb::handle mode_name,
                              nb::handle value_lengths) {
-  const PythonIndex index(subscript);
+  const Shape shape = to_shape(lengths, true);
+  const PythonIndex index(subscript, &shape);
   const Mode mode = to_mode(mode_name);
-  const Selection selection = infer(to_shape(lengths, true), index.index(), mode);
+  const Selection selection = infer(shape, index.index(), mode);
   if (!value_lengths.is_none()) check_value_shape(to_shape(value_lengths, true), selection);
   nb::list walks;
   for (const Walk& walk : selection.walks) {
@@ -24,7 +26,8 @@ nb::tuple resolve_for_python(nb::handle lengths, nb::handle subscript, nb::handl
   return nb::make_tuple(to_python(selection.shape), nb::tuple(walks), to_python(selection.origin),
                         selection.table_begin, selection.table_end,
                         !selection.has_table() && selection.table_end == selection.table_begin,
-                        has_lone_mask(index.index()), may_repeat(index.index(), mode));
+                        has_lone_mask(index.index()), may_repeat(index.index(), mode),
+                        has_arrays(index.index()));
 }
 
 /// For each index array, window and axis of a mask: the axis, its `starts_of`, and whether it is a
@@ -52,6 +55,23 @@ bool may_overlap(nb::handle lengths, nb::handle strides) {
       layout.with_layout(0, to_shape(lengths, false), to_shape(strides, false)));
 }
 
+nb::object converted_value(nb::handle object, nb::handle target, nb::handle reduce_name,
+                           bool has_arrays) {
+  const DType dtype = to_dtype(target);
+  const Reduce reduce = to_reduce(reduce_name);
+  const nb::object assigned = as_assigned(object, has_arrays);
+  const Value value(assigned, dtype, reduce);
+  check_types(dtype, value.array().dtype(), reduce);
+  return share_as_ndarray(copy_to(value.array(), {}));
+}
+
+/// For an `out` that the engine cannot be shown.
+void check_form_of_out(nb::handle out_type, nb::handle out_shape, nb::handle type,
+                       nb::handle shape) {
+  check_out(Array::placeholder(to_shape(out_shape, true), to_dtype(out_type)), to_dtype(type),
+            to_shape(shape, true));
+}
+
 /// As XLA's handlers take them.
 nb::tuple option_numbers(nb::handle reduce, nb::handle mode) {
   return nb::make_tuple(static_cast<int>(to_reduce(reduce)), static_cast<int>(to_mode(mode)));
@@ -63,6 +83,8 @@ void bind_resolution(nb::module_& module) {
   const auto any = nb::arg().none();
   module.def("_resolve", resolve_for_python, any, any, any, any);
   module.def("_lookups", lookups_for_python, any, any, any);
+  module.def("_value", converted_value, any, any, any, any);
+  module.def("_check_out", check_form_of_out);
   module.def("_may_overlap_itself", may_overlap);
   module.def("_option_numbers", option_numbers, any, any);
 }

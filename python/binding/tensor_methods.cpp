@@ -134,8 +134,17 @@ void bind_devices() {
   method("_to", [](nb::handle self, int kind, std::uint8_t ordinal) {
     return wrap(self_in(self).to({static_cast<Device::Kind>(kind), ordinal}));
   });
-  method("_exchange", [](nb::handle self) {
-    return exchange_object(self_in(self).array(), dlpack_type_of(self_in(self).dtype()));
+  const auto exported_type = [](nb::handle self) {
+    const DType dtype = self_in(self).dtype();
+    const std::optional<DLDataType> type = dlpack_type_of(dtype);
+    if (!type) fail<TypeError>("DLPack has no name for elements of ", dtype);
+    return *type;
+  };
+  method("_exchange", [=](nb::handle self) {
+    return exchange_object(self_in(self).array(), exported_type(self));
+  });
+  method("_relabel", [=](nb::handle self, const nb::capsule& capsule) {
+    relabel(capsule, exported_type(self));
   });
 }
 
@@ -171,7 +180,8 @@ void bind_tensor_methods(nb::module_& module) {
   bind_devices();
   bind_functions(module);
   set_long_work_wrapper([](FunctionRef<void()> work) {
-    const nb::gil_scoped_release others_run;
+    Gil gil;
+    gil.release();
     work();
   });
 }

@@ -7,6 +7,7 @@
 #include "binding/errors.hpp"
 #include "binding/index.hpp"
 #include "binding/tensors.hpp"
+#include "binding/value.hpp"
 #include "graph/state.hpp"
 #include "graph/tracer.hpp"
 #include "tensor/operands.hpp"
@@ -43,7 +44,7 @@ void destroy(PyObject* self) {
 
 PyObject* get_item(PyObject* self, PyObject* subscript) {
   return guarded([&] {
-    const PythonIndex index(subscript);
+    const PythonIndex index(subscript, &tensor_in(self).state()->array.shape());
     return wrap(index.is_traced() ? tensor_in(self)[index.subscript()]
                                   : indexed(tensor_in(self), index.index()));
   });
@@ -63,7 +64,9 @@ int set_item(PyObject* self, PyObject* subscript, PyObject* value) {
     const Tensor& tensor = tensor_in(self);
     if (value == nullptr) fail<ValueError>("cannot delete elements of a Tensor");
     if (is_temporary(self) && is_unreachable_copy(tensor)) raise_chained_assignment();
-    set(tensor, PythonIndex(subscript).subscript(), to_value_for(value, tensor));
+    const PythonIndex index(subscript, &tensor.shape());
+    const nb::object assigned = as_assigned(value, tensor.state()->array, index.index());
+    set(tensor, index.subscript(), to_value_for(assigned, tensor));
     note_write(tensor);
     return nb::none();
   }));

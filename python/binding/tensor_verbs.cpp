@@ -1,6 +1,7 @@
 #include "binding/tensor_verbs.hpp"
 
-#include "core/layout.hpp"
+#include "graph/state.hpp"
+#include "tensor/operands.hpp"
 
 namespace slicekit::python {
 
@@ -13,12 +14,8 @@ nb::object get_tensor(nb::handle x, const PythonIndex& index, nb::handle out, Mo
   if (fill) options.fill = to_value(fill, source.dtype()).array();
   const Tensor result = get(source, index.subscript(), options);
   if (!out) return result_like(x, result);
-  const Tensor target = to_tensor(out);
-  if (target.dtype() != result.dtype())
-    fail<TypeError>("out holds ", target.dtype(), ", but the result holds ", result.dtype());
-  if (!may_equal(target.shape(), result.shape()))
-    fail<ValueError>("out has shape ", target.shape(), ", but the result has shape ",
-                     result.shape());
+  if (!is_tensor(out)) Operand(out).check_is_out();
+  check_out(array_or_placeholder(to_tensor(out)), result.dtype(), result.shape());
   set_tensor(out, Index(), wrap(result), {});
   return nb::borrow(out);
 }

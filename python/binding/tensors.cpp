@@ -13,15 +13,11 @@ namespace {
 struct Release {
   void operator()(Chained<Operand>* operand) const {
     if (!nb::is_alive()) return;
-    const nb::gil_scoped_acquire gil;
+    const PyGILState_STATE before = entering_python(PyGILState_Ensure);
     Chained<Operand>::release(operand);  // An array may hold another tensor's memory.
+    PyGILState_Release(before);
   }
 };
-
-Array retyped(const Array& array, DType dtype, Access access, std::shared_ptr<void> owner) {
-  return {array.bytes(),    dtype,         array.shape(), array.strides(), access,
-          std::move(owner), array.device()};
-}
 
 }  // namespace
 
@@ -32,13 +28,11 @@ Tensor to_tensor(nb::handle object) {
   const std::shared_ptr<Operand> operand(new Chained<Operand>{Operand(object)}, Release());
   operand->join_stream();
   const Array& array = operand->array();
-  const bool is_number = array.dtype().code() != DType::Opaque;
-  if (!is_number && !operand->is_ndarray())
-    fail<TypeError>("a Tensor cannot hold the element type of this ", class_name(object));
-  // A write into the bits of such an array would be lost, or would change other fields.
-  const Access access = operand->needs_bridge_to_write() ? Access::ReadOnly : array.access();
-  return Tensor(retyped(array, is_number ? array.dtype() : tagged_dtype_of(operand->descr()),
-                        access, operand));
+  descr_of(array.dtype());  // A tensor's `dtype` is NumPy's, so there must be one.
+  // A write into the bits of such an array would be lost, unconverted, or change other fields.
+  const bool is_guarded = operand->needs_bridge_to_write() || operand->has_own_assignment();
+  return Tensor({array.bytes(), array.dtype(), array.shape(), array.strides(),
+                 is_guarded ? Access::ReadOnly : array.access(), operand, array.device()});
 }
 
 std::vector<Tensor> to_tensors(nb::handle sequence) {
@@ -65,14 +59,9 @@ Tensor to_value(nb::handle object, DType target, Reduce reduce) {
       (needs_graph(object) || tensor_in(object).dtype().code() != DType::Opaque) && is_number)
     return tensor_in(object);
   if (is_traced(object)) return tensor_in(object);
-  const Operand like(wrap(Tensor(Array::placeholder({}, target))));
-  const Value value(object, like, reduce);
-  const Array& array = value.array();
+  const Value value(object, target, reduce);
   if (value.is_borrowed_from(object)) return to_tensor(object);
-  const Array copy = copy_as(array, array.dtype());
-  return Tensor(array.dtype().code() == DType::Opaque
-                    ? retyped(copy, target, Access::ReadOnly, copy.owner())
-                    : copy);
+  return Tensor(copy_as(value.array(), value.array().dtype()));
 }
 
 Bound to_bound(nb::handle object) {
@@ -102,11 +91,9 @@ nb::object result_like(nb::handle like, const Tensor& result) {
 }
 
 nb::object array_like(nb::handle like, const Array& result) {
-  const Producer* producer = PyArray_Check(like.ptr()) || result.dtype().code() == DType::Opaque
-                                 ? nullptr
-                                 : producer_of(like);
-  return producer ? import_array(result, dlpack_type_of(result.dtype()), like, *producer)
-                  : share_as_ndarray(result);
+  const Producer* producer = PyArray_Check(like.ptr()) ? nullptr : producer_of(like);
+  const std::optional<DLDataType> type = producer ? dlpack_type_of(result.dtype()) : std::nullopt;
+  return type ? import_array(result, *type, like, *producer) : share_as_ndarray(result);
 }
 
 }  // namespace slicekit::python

@@ -1,5 +1,6 @@
 #include "binding/value.hpp"
 
+#include "binding/tensors.hpp"
 #include "tensor/operands.hpp"
 
 namespace slicekit::python {
@@ -7,23 +8,23 @@ namespace {
 
 bool is_number(DType dtype) { return dtype.kind() != DType::Kind::Bits; }
 
-/// The type that NumPy should convert to. For a minifloat that it lacks, the engine does the rest.
-PyArray_Descr* descr_for(const Operand& target) {
-  if (PyArray_Descr* descr = target.descr()) return descr;
-  if (!is_number(target.array().dtype())) {
-    fail<TypeError>(
-        "the target's element type can only be moved, so the value must be an array of the same "
-        "type");
-  }
-  return descr_of(DType::Float64);
-}
-
 void warn_of_lost_imaginary_part() {
   const nb::object category = nb::module_::import_("numpy.exceptions").attr("ComplexWarning");
   if (PyErr_WarnEx(category.ptr(), "Casting complex values to real discards the imaginary part",
                    1) < 0) {
     nb::raise_python_error();
   }
+}
+
+/// For integers on every axis NumPy takes a value with no axes. A bool or a record is the
+/// exception, and takes any array with one element.
+bool drops_axes_of(nb::handle value, const Array& x, const Index& index) {
+  if (x.dtype() != DType::Bool && x.dtype().code() != DType::Opaque) return false;
+  if (index.size() != x.rank() || !Operand::is_array(value)) return false;
+  if (x.dtype() != DType::Bool && !has_fields(x.dtype())) return false;
+  const Shape shape = to_tensor(value).shape();
+  return !shape.empty() && std::ranges::count(shape, 1) == shape.size() && !has_arrays(index) &&
+         infer(x.shape(), index, Mode::Drop).max_value_rank == 0;
 }
 
 }  // namespace
@@ -37,50 +38,64 @@ std::optional<DType> python_number_type(nb::handle number) {
   return std::nullopt;
 }
 
-Value::Value(nb::handle object, const Operand& target, Reduce reduce) {
+Value::Value(nb::handle object, DType target, Reduce reduce) {
   if (try_scalar(object, target, reduce)) return;
   const bool replaces = reduce == Reduce::None;
   // An empty list has no type of its own, though NumPy would call it float64.
   const bool is_empty_list = PyList_Check(object.ptr()) && PyList_GET_SIZE(object.ptr()) == 0;
   if ((replaces || is_empty_list) && !Operand::is_array(object)) {
-    const Array& array = operand_.emplace(to_ndarray(object, descr_for(target))).array();
-    if (target.array().device().is_cuda()) {
-      const StreamScope scope(target.stream());
-      made_.emplace(moved_to(array, target.array().device()));
-    }
+    if (!Operand::is_plain_data(object)) bridge("objects", "refuse_without_values")(object);
+    operand_.emplace(to_ndarray(object, descr_of(target)));
     return;
   }
-  const Operand& value = operand_.emplace(object);
-  if (value.has_type_of(target) &&
-      (value.is_ndarray() || !target.is_ndarray() || is_number(value.array().dtype())))
-    return;
-  const DType from = value.array().dtype();
-  const DType to = target.array().dtype();
-  if (!is_number(from) || !is_number(to)) {
-    const nb::object source = nb::borrow(value.object());
-    operand_.emplace(replaces ? to_ndarray(source, descr_for(target))
-                              : bridge("ndarrays", "native_numbers")(source));
-  } else if (replaces && from.kind() == DType::Kind::Complex && to.kind() != DType::Kind::Complex &&
-             to != DType::Bool) {
+  const DType from = operand_.emplace(object).array().dtype();
+  if (from == target) return;
+  if (!is_number(from) || !is_number(target)) {
+    const nb::object source = share_as_ndarray(operand_->array());
+    converted_ = replaces ? to_ndarray(source, descr_of(target))
+                          : bridge("ndarrays", "native_numbers")(source);
+    made_.emplace(borrow_ndarray(converted_));
+  } else if (replaces && from.kind() == DType::Kind::Complex &&
+             target.kind() != DType::Kind::Complex && target != DType::Bool) {
     warn_of_lost_imaginary_part();
   }
 }
 
-bool Value::try_scalar(nb::handle object, const Operand& target, Reduce reduce) {
+Value::Value(nb::handle object, const Operand& target, Reduce reduce)
+    : Value(object, target.array().dtype(), reduce) {
+  const Device device = target.array().device();
+  if (!device.is_cuda() || made_ || reduce != Reduce::None || Operand::is_array(object)) return;
+  const StreamScope scope(target.stream());
+  made_.emplace(moved_to(operand_->array(), device));
+}
+
+bool Value::try_scalar(nb::handle object, DType target, Reduce reduce) {
   const std::optional<DType> natural = python_number_type(object);
-  const DType dtype = target.array().dtype();
   const bool is_scalar =
-      natural || (reduce == Reduce::None && PyArray_IsScalar(object.ptr(), Number));
-  if (!is_scalar || !is_number(dtype)) return false;
+      natural || (reduce == Reduce::None && PyArray_IsScalar(object.ptr(), Generic));
+  if (!is_scalar || !is_number(target)) return false;
   // A float is not rounded for a reduction into integers: it stays a float, and the engine refuses
   // it.
-  const bool is_refused = reduce != Reduce::None && natural->kind() > dtype.kind();
-  PyArray_Descr* descr = is_refused ? descr_of(*natural) : descr_for(target);
-  if (PyArray_Pack(descr, scalar_bytes_, object.ptr()) < 0) nb::raise_python_error();
-  made_.emplace(scalar_bytes_, dtype_of(descr), std::span<const int64_t>(),
-                std::span<const int64_t>(), Access::ReadOnly);
-  if (!is_refused && made_->dtype() != dtype) made_.emplace(copy_as(*made_, dtype));
+  const bool is_refused = reduce != Reduce::None && natural->kind() > target.kind();
+  const DType dtype = is_refused ? *natural : target;
+  if (PyArray_Pack(descr_of(dtype), scalar_bytes_, object.ptr()) < 0) nb::raise_python_error();
+  made_.emplace(scalar_bytes_, dtype, std::span<const int64_t>(), std::span<const int64_t>(),
+                Access::ReadOnly);
   return true;
+}
+
+nb::object as_assigned(nb::handle value, bool has_arrays) {
+  if (!has_arrays || !PyArray_IsScalar(value.ptr(), Generic)) return nb::borrow(value);
+  return checked(PyArray_FromScalar(value.ptr(), nullptr));
+}
+
+nb::object as_assigned(nb::handle value, const Array& x, const Index& index) {
+  if (python_number_type(value)) return nb::borrow(value);
+  if (drops_axes_of(value, x, index)) {
+    const Tensor tensor = to_tensor(value);
+    return wrap(tensor[Index(tensor.rank(), 0)]);
+  }
+  return as_assigned(value, !PyArray_CheckExact(value.ptr()) && has_arrays(index));
 }
 
 }  // namespace slicekit::python

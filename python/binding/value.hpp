@@ -10,10 +10,21 @@ namespace slicekit::python {
 /// The type that stands for one of Python's own numbers, which have no width.
 std::optional<DType> python_number_type(nb::handle number);
 
+/// NumPy checks that one of its scalars fits the target, unless the index `has_arrays`. Then it
+/// casts the scalar as it does an array, which this therefore makes of it.
+nb::object as_assigned(nb::handle value, bool has_arrays);
+
+/// The value as NumPy's assignment sees it at `index`. Of `x`, only the type and shape are used.
+nb::object as_assigned(nb::handle value, const Array& x, const Index& index);
+
 /// What is to be written into a target, in a type that the engine can cast to the target's.
-/// Python's own objects, and the types that only NumPy knows, are converted by NumPy.
+/// Python's own objects, and the types that only NumPy knows, are converted by NumPy. Every
+/// interface converts its values here.
 class Value {
  public:
+  Value(nb::handle object, DType target, Reduce reduce);
+
+  /// The same, and a list goes to the target's device.
   Value(nb::handle object, const Operand& target, Reduce reduce);
   Value(const Value&) = delete;
   Value& operator=(const Value&) = delete;
@@ -26,14 +37,13 @@ class Value {
   }
 
   /// True if no conversion was needed.
-  bool is_borrowed_from(nb::handle object) const {
-    return operand_ && operand_->object().is(object);
-  }
+  bool is_borrowed_from(nb::handle object) const { return !made_ && operand_->object().is(object); }
 
  private:
-  bool try_scalar(nb::handle object, const Operand& target, Reduce reduce);
+  bool try_scalar(nb::handle object, DType target, Reduce reduce);
 
   Deferred<Operand> operand_;
+  nb::object converted_;
   Deferred<Array> made_;
   alignas(16) byte scalar_bytes_[16];
 };
@@ -43,7 +53,9 @@ class PythonReadMode : public ReadMode {
  public:
   PythonReadMode(nb::handle mode_name, nb::handle fill_object, const Operand& x)
       : ReadMode{to_mode(mode_name)} {
-    if (has_fill(mode, fill_object)) fill = &fill_.emplace(fill_object, x, Reduce::None).array();
+    if (!has_fill(mode, fill_object)) return;
+    x.check_takes_plain_values();
+    fill = &fill_.emplace(fill_object, x, Reduce::None).array();
   }
 
   /// The default means no bits set in every type, though NumPy would write "0" into a string.

@@ -5,6 +5,7 @@
 #include "binding/tensor_verbs.hpp"
 #include "binding/value.hpp"
 #include "graph/place.hpp"
+#include "graph/state.hpp"
 #include "index/selection.hpp"
 
 namespace slicekit::python {
@@ -22,17 +23,37 @@ struct Subject : Deferred<Operand> {
   }
 };
 
+bool is_common(nb::handle object) {
+  return PyArray_CheckExact(object.ptr()) || is_latest_producer(object) || is_tensor(object);
+}
+
 /// NumPy could convert such an array, but would read all of it.
 bool is_in_file(nb::handle object) {
-  return !PyArray_CheckExact(object.ptr()) && !is_latest_producer(object) && !is_tensor(object) &&
+  return !is_common(object) && std::string_view(class_name(object)) == "LazyArray" &&
          nb::hasattr(object, "_slicekit_file");
+}
+
+/// The same for other libraries' arrays in storage, which slicekit cannot read in part.
+nb::handle unless_stored(nb::handle x) {
+  if (!is_common(x) && !Operand::is_plain_data(x) && !Operand::is_array(x))
+    bridge("objects", "refuse_stored")(x);
+  return x;
+}
+
+/// Only its type and shape may be used, because a tensor may be traced.
+const Array& form_of(const Subject& subject, nb::handle x) {
+  return subject ? subject->array() : tensor_in(x).state()->array;
+}
+
+nb::object value_at(nb::handle value, const Array& x, const PythonIndex& index, Reduce reduce) {
+  return reduce == Reduce::None ? as_assigned(value, x, index.index()) : nb::borrow(value);
 }
 
 /// Dates, long doubles and byte-swapped numbers have arithmetic, but only NumPy knows it.
 bool only_numpy_can_reduce(const Operand& operand) {
-  return operand.array().dtype().code() == DType::Opaque && operand.is_ndarray() &&
-         (PyDataType_ISNUMBER(operand.descr()) || PyDataType_ISDATETIME(operand.descr()) ||
-          PyDataType_ISUSERDEF(operand.descr()));
+  if (operand.array().dtype().code() != DType::Opaque || !operand.is_ndarray()) return false;
+  PyArray_Descr* descr = PyArray_DESCR(as_ndarray(operand.object()));
+  return PyDataType_ISNUMBER(descr) || PyDataType_ISDATETIME(descr) || PyDataType_ISUSERDEF(descr);
 }
 
 WriteOptions write_options(nb::handle reduce, nb::handle mode, nb::handle unique,
@@ -59,8 +80,8 @@ nb::object get(const Call& call) {
   const auto [x_object, subscript, out_object, mode, fill_object] =
       bind(call, "get", {"x", "index", "out", "mode", "fill"}, 2);
   if (is_in_file(x_object)) return delegate("files", "get", call);
-  const Subject subject(x_object);
-  const PythonIndex index(subscript);
+  const Subject subject(unless_stored(x_object));
+  const PythonIndex index(subscript, &form_of(subject, x_object).shape());
   const bool has_out = out_object && !out_object.is_none();
   if (!subject || index.is_traced() || (has_out && is_tensor(out_object))) {
     const bool has_fill = PythonReadMode::has_fill(to_mode(mode), fill_object);
@@ -75,7 +96,7 @@ nb::object get(const Call& call) {
     return host.finish(slicekit::get(x.array(), index.index(), options, host));
   }
   const Operand out(out_object);
-  out.check_is_out_for(x);
+  out.check_is_out();
   if (out.needs_bridge_to_write()) return delegate("outputs", "get", call);
   get_into(x, index, out, options);
   return nb::borrow(out_object);
@@ -85,13 +106,15 @@ nb::object set(const Call& call) {
   if (PyObject* const* given = call.arguments; call.has_only(3)) {
     if (nb::object result = short_lookups::set(given[0], given[1], given[2])) return result;
   }
-  const auto [x_object, subscript, value_object, reduce, mode, unique, deterministic] =
+  const auto [x_object, subscript, given_value, reduce, mode, unique, deterministic] =
       bind(call, "set", kWriteNames, 3);
   if (is_in_file(x_object))
     fail<TypeError>("an array in a file is read-only; use slicekit.updated to get a changed copy");
   const WriteOptions options = write_options(reduce, mode, unique, deterministic);
-  const Subject subject(x_object);
-  const PythonIndex index(subscript);
+  const Subject subject(unless_stored(x_object));
+  const PythonIndex index(subscript, &form_of(subject, x_object).shape());
+  const nb::object value_object =
+      value_at(given_value, form_of(subject, x_object), index, options.reduce);
   if (!subject || index.is_traced() || needs_graph(value_object)) {
     set_tensor(x_object, index.subscript(), value_object, options);
     return nb::none();
@@ -117,11 +140,14 @@ nb::object updated(const Call& call) {
   if (PyObject* const* given = call.arguments; call.has_only(3)) {
     if (nb::object result = short_lookups::updated(given[0], given[1], given[2])) return result;
   }
-  const auto [x_object, subscript, value_object, reduce, mode, unique, deterministic] =
+  const auto [x_object, subscript, given_value, reduce, mode, unique, deterministic] =
       bind(call, "updated", kWriteNames, 3);
   const WriteOptions options = write_options(reduce, mode, unique, deterministic);
-  const Subject subject(x_object);
-  const PythonIndex index(subscript);
+  const Subject subject(unless_stored(x_object));
+  const PythonIndex index(subscript, &form_of(subject, x_object).shape());
+  const nb::object value_object =
+      value_at(given_value, form_of(subject, x_object), index, options.reduce);
+  if (subject) subject->check_takes_plain_values();
   if (!subject || index.is_traced() || needs_graph(value_object))
     return updated_tensor(x_object, index, value_object, options);
   const Operand& x = *subject;
@@ -167,7 +193,8 @@ nb::object explain(const Call& call) {
   if (is_in_file(x_object)) return delegate("files", "explain", call);
   const PythonIndex index(subscript);
   return nb::str(
-      slicekit::explain(Operand(x_object).array(), index.index(), to_mode(mode)).c_str());
+      slicekit::explain(Operand(unless_stored(x_object)).array(), index.index(), to_mode(mode))
+          .c_str());
 }
 
 }  // namespace slicekit::python

@@ -18,6 +18,8 @@ class Selection(NamedTuple):
     is_strided: bool
     has_lone_mask: bool
     may_repeat: bool
+    has_arrays: bool
+    """NumPy then casts one of its scalars as it does an array, and does not check that it fits."""
 
     def ranges(self) -> list[range]:
         """The positions on each axis of the array, before its index arrays add to them."""

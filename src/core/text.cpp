@@ -1,6 +1,29 @@
 #include "core/text.hpp"
 
+#include <map>
+#include <mutex>
+
 namespace slicekit {
+namespace {
+
+struct OpaqueNames {
+  // It is never destroyed, because a thread may still form a message while the process exits.
+  static OpaqueNames& instance() {
+    static auto* const names = new OpaqueNames;
+    return *names;
+  }
+
+  std::mutex mutex;
+  std::map<std::uint64_t, std::string> by_bits;
+};
+
+}  // namespace
+
+void DType::set_name(std::string name) const {
+  OpaqueNames& names = OpaqueNames::instance();
+  const std::scoped_lock lock(names.mutex);
+  names.by_bits[bits_] = std::move(name);
+}
 
 std::string DType::name() const {
   static constexpr const char* kNames[] = {"bool",
@@ -22,7 +45,11 @@ std::string DType::name() const {
                                            "float64",
                                            "complex64",
                                            "complex128"};
-  return code() == Opaque ? joined("opaque (", size(), " bytes)") : kNames[code()];
+  if (code() != Opaque) return kNames[code()];
+  OpaqueNames& names = OpaqueNames::instance();
+  const std::scoped_lock lock(names.mutex);
+  const auto found = names.by_bits.find(bits_);
+  return found == names.by_bits.end() ? joined("opaque (", size(), " bytes)") : found->second;
 }
 
 std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << dtype.name(); }

@@ -261,6 +261,10 @@ Selection resolve(const Shape& shape, const Index& index, Mode mode, MaskCounter
 
 bool is_basic(const Index& index) { return std::ranges::none_of(index, is_advanced); }
 
+bool has_arrays(const Index& index) {
+  return std::ranges::any_of(index, is_mask) || may_repeat(index, Mode::Raise);
+}
+
 bool may_repeat(const Index& index, Mode mode) {
   return std::ranges::any_of(index, [mode](const Item& item) {
     if (const auto* window = std::get_if<Window>(&item))

@@ -66,6 +66,10 @@ Selection resolve(const Shape& shape, const Index& index, Mode mode, MaskCounter
 /// True if `index` has no array, window or truth value, so that a view can stand for it.
 bool is_basic(const Index& index);
 
+/// True if `index` has a mask, a truth value, or an array or a window's starts with axes. That is
+/// where NumPy's assignment takes its second way, which casts a scalar as it does an array.
+bool has_arrays(const Index& index);
+
 /// False if no element can be selected twice, whatever the values in `index` are.
 bool may_repeat(const Index& index, Mode mode);
 

@@ -75,8 +75,9 @@ void check_no_shared_elements(const Array& target, const Selection* selection, c
 void check_out(const Array& out, DType dtype, const Shape& shape) {
   if (out.dtype() != dtype)
     fail<TypeError>("out holds ", out.dtype(), ", but the result holds ", dtype);
-  if (out.shape() != shape)
+  if (!may_equal(out.shape(), shape))
     fail<ValueError>("out has shape ", out.shape(), ", but the result has shape ", shape);
+  if (out.is_placeholder()) return;
   if (out.access() == Access::ReadOnly) fail<ValueError>("out is read-only");
   check_no_shared_elements(out, nullptr, "out");
 }

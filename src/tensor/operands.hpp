@@ -28,7 +28,8 @@ Extent selected_extent(const Array& indexed, const Selection& selection);
 /// Throws ValueError if elements of `target`, or of its `selection` if given, may share memory.
 void check_no_shared_elements(const Array& target, const Selection* selection, const char* role);
 
-/// Throws unless `out` can take a result of `dtype` and `shape`.
+/// Throws unless `out` can take a result of `dtype` and `shape`. Of a placeholder, only the type
+/// and the known lengths are checked.
 void check_out(const Array& out, DType dtype, const Shape& shape);
 
 /// The fill value as one element of `dtype`, in memory of its own.

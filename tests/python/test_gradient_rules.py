@@ -25,7 +25,7 @@ def by_the_rules(x, place, value, reduce, upstream):
         return gradients.target_gradient(upstream, place, reduce), dvalue
     p, q = gradients.partials(NumPy(), x, place, value, reduce)
     part = sk.get(upstream, place.index, mode=place.mode)
-    return p * upstream, gradients.summed_to(np.asarray(q * part), value.shape)
+    return p * upstream, gradients.summed_to(NumPy(), np.asarray(q * part), value.shape)
 
 
 @pytest.mark.parametrize("reduce", REDUCTIONS)

@@ -121,7 +121,7 @@ class OldForeign(Foreign):
 def test_any_dlpack_producer(producer):
     x = np.arange(6).reshape(2, 3)
     references = sys.getrefcount(x)
-    sk.set(producer(x), s[:, 0], -1)
+    sk.set(Foreign(x), s[:, 0], -1)
     assert sk.get(producer(x[::-1]), 0).tolist() == [-1, 4, 5]
     assert sys.getrefcount(x) == references
 

@@ -7,18 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from slicekit._bridges.objects import refuse_without_values
+
 
 def refuse_masked(array: object) -> None:
     if isinstance(array, np.ma.MaskedArray):
         raise TypeError(
             "masked arrays are not supported: the mask would be lost; pass .data or .filled()"
         )
-
-
-def refuse_sparse(array: object) -> None:
-    """NumPy would make it dense, or see it as one object."""
-    if ".sparse" in f".{type(array).__module__}":
-        raise TypeError(f"sparse arrays ({type(array).__name__}) are not supported")
 
 
 def result_class(array: NDArray[Any]) -> type:
@@ -28,6 +24,7 @@ def result_class(array: NDArray[Any]) -> type:
 
 def index_array(item: object) -> NDArray[Any]:
     """Integers or booleans in the machine's byte order."""
+    refuse_without_values(item)
     array = np.asanyarray(item)
     if array.size == 0 and not isinstance(item, np.ndarray):
         return array.astype(np.intp)
@@ -71,6 +68,11 @@ def dtype_named(name: Any) -> np.dtype[Any]:
         importlib.import_module("ml_dtypes")  # It registers these names with NumPy.
     dtype: np.dtype[Any] = np.dtype(name)
     return dtype
+
+
+def is_extension(dtype: np.dtype[Any]) -> bool:
+    """True for a type that another package has added to NumPy, such as bfloat16."""
+    return dtype.type.__module__ != "numpy"
 
 
 def is_engine_number(dtype: np.dtype[Any]) -> bool:

@@ -3,16 +3,12 @@
 from typing import Any
 
 from slicekit import _core
-from slicekit._bridges.ndarrays import dtype_named
 
 
 def get(x: Any, index: object, *, out: Any, **options: Any) -> Any:
     result = _core.get(x, index, **options)
-    if dtype_named(out.dtype) != dtype_named(result.dtype):
-        raise TypeError(f"out holds {out.dtype}, but the result holds {result.dtype}")
-    if out.shape != result.shape:
-        raise ValueError(
-            f"out has shape {tuple(out.shape)}, but the result has shape {tuple(result.shape)}"
-        )
+    # Symbolic lengths are compared by their framework, and read only to be reported.
+    shapes = [(), ()] if out.shape == result.shape else [out.shape, result.shape]
+    _core._check_out(out.dtype, shapes[0], result.dtype, shapes[1])
     _core.set(out, ..., result)
     return out

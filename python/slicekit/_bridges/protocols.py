@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from slicekit._bridges.ndarrays import is_extension
 from slicekit._core import Tensor
 
 
@@ -72,7 +73,14 @@ class _Methods:
         return np.asarray(self._plain_numpy(), dtype, copy=copy)
 
     def __dlpack__(self: Any, **options: Any) -> Any:
-        return (self._exchange() if _is_on_gpu(self) else self.numpy()).__dlpack__(**options)
+        if _is_on_gpu(self):
+            return self._exchange().__dlpack__(**options)
+        if not is_extension(self.dtype):
+            return self.numpy().__dlpack__(**options)
+        # NumPy exports only its own types, so these go as bits and get their name afterwards.
+        capsule = self.numpy().view(f"u{self.dtype.itemsize}").__dlpack__(**options)
+        self._relabel(capsule)
+        return capsule
 
     def __dlpack_device__(self: Any) -> Any:
         return (2, int(self.device[5:] or 0)) if _is_on_gpu(self) else (1, 0)

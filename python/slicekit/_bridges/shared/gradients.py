@@ -1,7 +1,7 @@
 """The gradient rules, in terms of the verbs, so that they can be differentiated again.
 
 `get` and `embed` are each other's transpose. A write is linear in x and the value, or else is made
-so by its `partials`. The value has x's type here: the frameworks differentiate the cast.
+so by its `partials`. Narrow floats are summed and multiplied in a wider type, and rounded once.
 """
 
 import math
@@ -31,19 +31,33 @@ def value_gradient(
     if reduce is None and _may_repeat(gradient, place):
         numbers, last = _groups(host, gradient, part, place)
         part = updated(part, numbers != last, 0)
-    return summed_to(part, shape)
+    return summed_to(host, part, shape)
 
 
-def summed_to(array: Any, shape: Any) -> Any:
-    """The transpose of broadcasting."""
+def working_type(host: Framework, target: Any, value: Any) -> Any:
+    """What a gradient is worked out in, for a target and a value of these types."""
+    is_double = any(str(dtype).endswith(("float64", "complex128")) for dtype in (target, value))
+    if "complex" in str(target):
+        return host.xp.complex128 if is_double else host.xp.complex64
+    return host.xp.float64 if is_double else host.xp.float32
+
+
+def summed_to(host: Framework, array: Any, shape: Any) -> Any:
+    """The transpose of broadcasting. A sum of narrow floats is left wide, for the caller to round."""
     extra = array.ndim - len(shape)
     axes = tuple(axis for axis in range(array.ndim) if axis < extra or shape[axis - extra] == 1)
-    is_broadcast = any(not isinstance(n, int) or n != 1 for n in (array.shape[a] for a in axes))
-    return (array.sum(axes) if is_broadcast else array).reshape(shape)
+    if any(not isinstance(n, int) or n != 1 for n in (array.shape[a] for a in axes)):
+        array = host.cast(array, working_type(host, array.dtype, array.dtype)).sum(axes)
+    return array.reshape(shape)
 
 
 def partials(host: Framework, x: Any, place: Place, value: Any, reduce: Any) -> tuple[Any, Any]:
-    """Factors p and q, for which the result changes by `updated(p * dx, index, q * dv, "add")`."""
+    """Factors p and q, for which the result changes by `updated(p * dx, index, q * dv, "add")`.
+
+    They have the `working_type`.
+    """
+    dtype = working_type(host, x.dtype, value.dtype)
+    x, value = host.cast(x, dtype), host.cast(value, dtype)
     before = get(x, place.index, mode=place.mode)
     value = host.xp.broadcast_to(with_rank(value, before.ndim), before.shape)
     if reduce != "mul":
@@ -101,12 +115,10 @@ def _shares_of_extreme(
     host: Framework, x: Any, place: Place, value: Any, reduce: Any
 ) -> tuple[Any, Any]:
     def ties(array: Any, extreme: Any) -> Any:
-        is_tied = (array == extreme) | ((array != array) & (extreme != extreme))
-        # Sixteen bits would stop counting at 256.
-        return host.cast(is_tied, host.xp.promote_types(x.dtype, host.xp.float32))
+        return host.cast((array == extreme) | ((array != array) & (extreme != extreme)), x.dtype)
 
     result = updated(x, place.index, value, reduce=reduce, **place.options)
     x_ties, value_ties = ties(x, result), ties(value, get(result, place.index, mode=place.mode))
     counts = updated(x_ties, place.index, value_ties, reduce="add", **place.options)
     value_shares = value_ties / get(counts, place.index, mode=place.mode, fill=1)
-    return host.cast(x_ties / counts, x.dtype), host.cast(value_shares, x.dtype)
+    return x_ties / counts, value_shares

@@ -101,8 +101,7 @@ def place_of(index: Any, convert: Callable[[Any], Any], symbols: Any = (), **opt
         return "#"
 
     def integer_or_array(value: Any) -> str:
-        is_array = hasattr(value, "__len__") or not hasattr(value, "__index__")
-        if not is_array and not isinstance(value, bool | np.bool_):
+        if isinstance(value, symbols) or _is_integer(value):
             return integer(value)
         arrays.append(convert(value))
         return "?"
@@ -118,8 +117,28 @@ def place_of(index: Any, convert: Callable[[Any], Any], symbols: Any = (), **opt
         names = [name for name, constant in _CONSTANTS.items() if item is constant]
         return names[0] if names else integer_or_array(item)
 
-    pattern = ",".join(map(token, index if isinstance(index, tuple) else (index,)))
+    items = index if isinstance(index, tuple) else (index,)
+    try:
+        pattern = ",".join(map(token, items))
+    except TypeError:
+        # NumPy finds an item that is no index at all before it reads the bounds of any slice.
+        for item in items:
+            if not isinstance(item, slice):
+                token(item)
+        raise
     return Place(pattern, integers, arrays, **options)
+
+
+def _is_integer(item: Any) -> bool:
+    """As in NumPy, whatever gives an integer is one, unless it is an array or a truth value."""
+    if not hasattr(item, "__index__") or isinstance(item, bool | np.bool_):
+        return False
+    if not hasattr(item, "__len__"):
+        return True
+    try:
+        return not hasattr(item, "__dlpack__") and isinstance(operator.index(item), int)
+    except TypeError:
+        return False
 
 
 def _static(bound: Any) -> Any:

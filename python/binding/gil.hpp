@@ -1,0 +1,53 @@
+#pragma once
+
+#include <Python.h>
+
+#include <chrono>
+#include <exception>
+#include <thread>
+#include <utility>
+
+// Once the interpreter is finalising, Python before 3.14 ends each daemon thread that asks for the
+// GIL by unwinding its stack. C++ frames cannot survive that: their destructors would touch
+// Python's objects without the GIL, and a `noexcept` among them aborts the process. Such a thread
+// therefore sleeps until the process ends, as it does from Python 3.14 on.
+namespace slicekit::python {
+
+/// `exception` is the one being handled. It is null for the unwinding that ends a thread.
+inline void sleep_if_thread_is_ending(const std::exception_ptr& exception) {
+  while (!exception) std::this_thread::sleep_for(std::chrono::hours(1));
+}
+
+/// Runs `call`, which may ask for the GIL, or run Python code that does.
+template <class Call>
+decltype(auto) entering_python(const Call& call) {
+  try {
+    return call();
+  } catch (...) {
+    sleep_if_thread_is_ending(std::current_exception());
+    throw;
+  }
+}
+
+/// Lets other threads run from `release` until `take`, or until it is destroyed.
+class Gil {
+ public:
+  Gil() = default;
+  Gil(const Gil&) = delete;
+  Gil& operator=(const Gil&) = delete;
+  ~Gil() { take(); }
+
+  void release() {
+    if (thread_ == nullptr) thread_ = PyEval_SaveThread();
+  }
+
+  void take() {
+    if (thread_ != nullptr)
+      entering_python([this] { PyEval_RestoreThread(std::exchange(thread_, nullptr)); });
+  }
+
+ private:
+  PyThreadState* thread_ = nullptr;
+};
+
+}  // namespace slicekit::python
