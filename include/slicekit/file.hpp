@@ -18,18 +18,29 @@ class File {
   /// Takes a duplicate of `descriptor`. `name` is for messages.
   File(int descriptor, std::string name);
 
+  /// The same for a file that the caller appends to, and otherwise leaves alone. It never counts as
+  /// changed.
+  static File growing(int descriptor, std::string name);
+
   const std::string& name() const;
   int descriptor() const;
   std::int64_t size() const;
 
-  /// True if its time of modification is not what it was when it was opened.
+  /// True if it may have been written since it was opened, even with its size and time of
+  /// modification put back. New permissions look the same, so they count too. Renaming, linking and
+  /// deleting it do not.
   bool has_changed() const;
+
+  /// Throws ValueError if it has changed.
+  void check() const;
 
   /// Throws FileError unless it can read them all.
   void read(std::byte* to, std::int64_t offset, std::int64_t bytes) const;
 
  private:
   struct State;
+  explicit File(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
   std::shared_ptr<const State> state_;
 };
 

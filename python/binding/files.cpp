@@ -47,14 +47,22 @@ nb::object read(const PythonFileArray& self, nb::handle subscript, nb::handle ou
 }
 
 std::string describe(const PythonFileArray& self, nb::handle subscript, nb::handle mode) {
-  return explain(self.array, PythonIndex(subscript).index(), to_mode(mode));
+  const PythonIndex index(subscript);
+  const Operand like(self.like);
+  PythonHost host(like);
+  return explain(self.array, index.index(), to_mode(mode), host);
 }
 
 }  // namespace
 
 void bind_files(nb::module_& module) {
   const auto any = nb::arg().none();
-  nb::class_<File>(module, "_File").def(nb::init<int, std::string>());
+  nb::class_<File>(module, "_File")
+      .def(nb::init<int, std::string>())
+      .def_static("growing", File::growing)
+      .def("fileno", &File::descriptor)
+      .def("has_changed", &File::has_changed)
+      .def("check", &File::check);
   nb::class_<PythonFileArray>(module, "_FileArray")
       .def("__init__", construct)
       .def("read", read, any, any, any, any,

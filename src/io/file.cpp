@@ -5,10 +5,12 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <optional>
 #include <system_error>
 
 #include "core/layout.hpp"
 #include "core/text.hpp"
+#include "io/changes.hpp"
 
 namespace slicekit {
 
@@ -34,27 +36,35 @@ struct File::State {
   void adopt(int opened) {
     if (opened < 0) fail_with(errno);
     descriptor = opened;
-    const struct stat found = status();
-    modified = found.st_mtim;
-    if (!S_ISREG(found.st_mode)) throw FileError(joined(name, " is not a regular file"), EINVAL);
+    if (!S_ISREG(status().st_mode)) throw FileError(joined(name, " is not a regular file"), EINVAL);
   }
+
+  void watch() { changes.emplace(descriptor, status()); }
 
   std::string name;
   int descriptor = -1;
-  timespec modified{};
+  std::optional<io::ChangeDetector> changes;
 };
 
 File::File(const std::filesystem::path& path) {
   const auto state = std::make_shared<State>(path.string());
   // Opening a pipe would otherwise wait for a writer.
   state->adopt(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  state->watch();
   state_ = state;
 }
 
 File::File(int descriptor, std::string name) {
   const auto state = std::make_shared<State>(std::move(name));
   state->adopt(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+  state->watch();
   state_ = state;
+}
+
+File File::growing(int descriptor, std::string name) {
+  const auto state = std::make_shared<State>(std::move(name));
+  state->adopt(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
+  return File(state);
 }
 
 const std::string& File::name() const { return state_->name; }
@@ -64,8 +74,13 @@ int File::descriptor() const { return state_->descriptor; }
 int64_t File::size() const { return state_->status().st_size; }
 
 bool File::has_changed() const {
-  const timespec modified = state_->status().st_mtim;
-  return modified.tv_sec != state_->modified.tv_sec || modified.tv_nsec != state_->modified.tv_nsec;
+  return state_->changes && state_->changes->has_changed([&] { return state_->status(); });
+}
+
+void File::check() const {
+  if (!has_changed()) return;
+  fail<ValueError>(name(), " has changed since it was opened, in its contents or its attributes; ",
+                   "open it again");
 }
 
 void File::read(byte* to, int64_t offset, int64_t bytes) const {
@@ -90,8 +105,7 @@ FileArray::FileArray(File file, int64_t offset, DType dtype, const Shape& shape,
 
 void FileArray::check() const {
   check_extent();
-  if (file_.has_changed())
-    fail<ValueError>(file_.name(), " has been written since it was opened; open it again");
+  file_.check();
 }
 
 void FileArray::check_extent() const {

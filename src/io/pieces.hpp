@@ -25,16 +25,18 @@ struct Pieces {
   /// Such runs are not merged, because that would copy them twice.
   bool are_long_runs() const { return are_runs() && span >= 8 * KiB; }
 
-  /// Calls `visit(offsets)` for pieces `begin` to `end`, as nearly as may be in the file's order.
+  /// Calls `visit(offsets)` for pieces `begin` to `end`, as nearly as may be in the file's order,
+  /// until it returns false.
   template <class Visit>
-  void for_each(int64_t begin, int64_t end, const Visit& visit) const {
+  void for_each_while(int64_t begin, int64_t end, const Visit& visit) const {
     const int64_t steps = iterations(inner);
     Odometer far(outer, begin / steps / std::ssize(entries));
     Odometer near(inner, begin % steps);
     size_t entry = begin / steps % entries.size();
     for (int64_t step = begin % steps; begin < end; ++begin) {
-      visit(Offsets{first.dst + far.offsets().dst + entries[entry].dst + near.offsets().dst,
-                    first.src + far.offsets().src + entries[entry].src + near.offsets().src});
+      const Offsets piece{first.dst + far.offsets().dst + entries[entry].dst + near.offsets().dst,
+                          first.src + far.offsets().src + entries[entry].src + near.offsets().src};
+      if (!visit(piece)) return;
       near.advance();
       if (++step < steps) continue;
       step = 0;

@@ -13,30 +13,38 @@ namespace {
 /// A system call takes as long as a plain copy takes to read and write this much.
 constexpr double kCallCost = 8 * KiB;
 
+/// Pieces that are still to be read, by their numbers.
+struct Backlog {
+  bool is_empty() const { return begin == end; }
+
+  int64_t begin = 0;
+  int64_t end = 0;
+};
+
 /// Pieces in rising order, and the merged ranges that hold them. Together the ranges fit a buffer.
 class Batch {
  public:
   explicit Batch(const Pieces& pieces)
-      : span_(pieces.span), are_runs_(pieces.are_runs()), merges_(!pieces.are_long_runs()) {}
+      : pieces_(pieces),
+        span_(pieces.span),
+        are_runs_(pieces.are_runs()),
+        merges_(!pieces.are_long_runs()) {}
 
-  /// Returns false if there is no room.
-  bool add(Offsets piece) {
-    const Range last = range_count_ > 0 ? ranges_[range_count_ - 1] : Range{0, 0};
-    const bool joins = range_count_ > 0 && merges_ && piece.src - last.end() < kShortestSkip;
-    const int64_t growth = joins ? piece.src + span_ - last.end() : span_;
-    if (count_ == kMostPieces || piece.src < latest_ || bytes_ + growth > kLongestRead)
-      return false;
-    if (!joins) ranges_[range_count_++] = {piece.src, 0};
-    ranges_[range_count_ - 1].size += growth;
-    bytes_ += growth;
-    latest_ = piece.src;
-    dst_[count_] = piece.dst;
-    src_[count_++] = bytes_ - span_;
-    return true;
+  /// Replaces its pieces with as many of the backlog's first ones as it has room for.
+  void fill(Backlog backlog) {
+    count_ = range_count_ = bytes_ = latest_ = 0;
+    const int64_t most = std::min({backlog.end - backlog.begin, kMostPieces, kMostMoved / span_});
+    pieces_.for_each_while(backlog.begin, backlog.begin + most,
+                           [&](Offsets piece) { return add(piece); });
   }
 
-  void clear() { count_ = range_count_ = bytes_ = latest_ = 0; }
+  /// Drops the ranges after the first `count`, with their pieces.
+  void keep_ranges(int64_t count) {
+    while (range_count_ > count) bytes_ -= ranges_[--range_count_].size;
+    while (src_[count_ - 1] >= bytes_) --count_;
+  }
 
+  int64_t count() const { return count_; }
   std::span<const Range> ranges() const { return {ranges_, static_cast<size_t>(range_count_)}; }
   int64_t bytes() const { return bytes_; }
   int64_t dst_of(int64_t piece) const { return dst_[piece]; }
@@ -59,6 +67,25 @@ class Batch {
  private:
   static constexpr int64_t kMostPieces = Gatherer::kMostRanges;
 
+  /// Pieces that overlap fit the buffer in any number, but placing them cannot be interrupted.
+  static constexpr int64_t kMostMoved = 16 * MiB;
+
+  /// Returns false if there is no room.
+  bool add(Offsets piece) {
+    const Range last = range_count_ > 0 ? ranges_[range_count_ - 1] : Range{0, 0};
+    const bool joins = range_count_ > 0 && merges_ && piece.src - last.end() < kShortestSkip;
+    const int64_t growth = joins ? piece.src + span_ - last.end() : span_;
+    if (piece.src < latest_ || bytes_ + growth > kLongestRead) return false;
+    if (!joins) ranges_[range_count_++] = {piece.src, 0};
+    ranges_[range_count_ - 1].size += growth;
+    bytes_ += growth;
+    latest_ = piece.src;
+    dst_[count_] = piece.dst;
+    src_[count_++] = bytes_ - span_;
+    return true;
+  }
+
+  const Pieces& pieces_;
   int64_t span_;
   bool are_runs_;
   bool merges_;
@@ -71,18 +98,6 @@ class Batch {
   int64_t src_[kMostPieces];  // In the buffer.
 };
 
-template <class Visit>
-void for_each_batch(const Pieces& pieces, cpu::Share share, const Visit& visit) {
-  Batch batch(pieces);
-  pieces.for_each(share.begin(pieces.count()), share.end(pieces.count()), [&](Offsets piece) {
-    if (batch.add(piece)) return;
-    visit(batch);
-    batch.clear();
-    batch.add(piece);
-  });
-  if (batch.bytes() > 0) visit(batch);
-}
-
 Nest nest_of(const Pieces& pieces, byte* out) {
   Nest nest(out, out, {DType::UInt8, DType::UInt8});
   simplify(nest, pieces.piece);
@@ -92,45 +107,60 @@ Nest nest_of(const Pieces& pieces, byte* out) {
 /// One thread's reading.
 class Reader {
  public:
-  Reader(const File& file, const Pieces& pieces, byte* out)
+  Reader(const File& file, const Pieces& pieces, byte* out, const Interrupts& interrupts)
       : file_(file),
+        interrupts_(interrupts),
+        batch_(pieces),
         gatherer_(file.descriptor()),
         may_gather_(!pieces.are_long_runs()),
         out_(out),
         nest_(nest_of(pieces, out)),
         sweep_(nest_, {.repeats = pieces.count()}) {}
 
-  void read(const Batch& batch) {
-    const std::span<const Range> ranges = batch.ranges();
-    if (batch.is_one_run()) return pack(ranges, out_ + batch.dst_of(0));
-    if (batch.has_plain_ranges() && !gathers(ranges)) {
-      for (int i = 0; i < std::ssize(ranges); ++i)
-        pack(ranges.subspan(i, 1), out_ + batch.dst_of(i));
-      return;
+  /// Works the backlog off until interrupts are due. It always makes some progress.
+  void read(Backlog& backlog) {
+    while (!backlog.is_empty()) {
+      batch_.fill(backlog);
+      read_batch();
+      backlog.begin += batch_.count();
+      if (interrupts_.are_due()) return;
     }
-    if (!buffer_) buffer_.emplace(Array::empty({kLongestRead}, DType::UInt8));
-    pack(ranges, buffer_->bytes());
-    sweep_.run_at_rows(batch.places(nest_.dst, buffer_->bytes() + (nest_.src - out_)));
-    sweep_.kernel().finish();
   }
 
  private:
-  bool gathers(std::span<const Range> ranges) const {
-    return may_gather_ && Gatherer::suits(ranges);
+  void read_batch() {
+    if (batch_.is_one_run()) return pack(out_ + batch_.dst_of(0));
+    if (batch_.has_plain_ranges() && !gathers())
+      return read_singly([&](int64_t range) { return out_ + batch_.dst_of(range); });
+    if (!buffer_) buffer_.emplace(Array::empty({kLongestRead}, DType::UInt8));
+    pack(buffer_->bytes());
+    sweep_.run_at_rows(batch_.places(nest_.dst, buffer_->bytes() + (nest_.src - out_)));
+    sweep_.kernel().finish();
   }
 
-  void pack(std::span<const Range> ranges, byte* to) {
-    if (gathers(ranges)) {
-      if (gatherer_.gather(ranges, to)) return;
+  bool gathers() const { return may_gather_ && Gatherer::suits(batch_.ranges()); }
+
+  void pack(byte* to) {
+    if (gathers()) {
+      if (gatherer_.gather(batch_.ranges(), to)) return;
       may_gather_ = false;
     }
-    for (const Range& range : ranges) {
-      file_.read(to, range.begin, range.size);
-      to += range.size;
+    read_singly([&](int64_t range) { return std::exchange(to, to + batch_.ranges()[range].size); });
+  }
+
+  /// Each range may wait for a disk, so the batch is cut short when interrupts are due.
+  template <class Target>
+  void read_singly(const Target& target_of) {
+    const std::span<const Range> ranges = batch_.ranges();
+    for (int64_t i = 0; i < std::ssize(ranges); ++i) {
+      if (i % 4 == 3 && interrupts_.are_due()) return batch_.keep_ranges(i);
+      file_.read(target_of(i), ranges[i].begin, ranges[i].size);
     }
   }
 
   const File& file_;
+  const Interrupts& interrupts_;
+  Batch batch_;
   Gatherer gatherer_;
   bool may_gather_;
   byte* out_;
@@ -147,27 +177,47 @@ int threads_for(const Pieces& pieces) {
 
 }  // namespace
 
-void read_ranges(const File& file, const Pieces& pieces, byte* out) {
-  const int threads = threads_for(pieces);
-  std::vector<std::exception_ptr> failures(threads);
-  cpu::parallel(threads, [&](cpu::Share share) {
-    try {
-      Reader reader(file, pieces, out);
-      for_each_batch(pieces, share, [&](const Batch& batch) { reader.read(batch); });
-    } catch (const std::exception&) {
-      failures[share.index] = std::current_exception();
+// The threads work in rounds, and the host is asked between those. Its signal handlers so never run
+// inside a team, and no thread is left to stop when one of them throws.
+void read_ranges(const File& file, const Pieces& pieces, byte* out, Interrupts& interrupts) {
+  struct Task {
+    Backlog backlog;
+    std::exception_ptr failure;
+  };
+  std::vector<Task> tasks(threads_for(pieces));
+  for (int i = 0; i < std::ssize(tasks); ++i) {
+    const cpu::Share share{i, static_cast<int>(tasks.size())};
+    tasks[i].backlog = {share.begin(pieces.count()), share.end(pieces.count())};
+  }
+  while (!tasks.empty()) {
+    interrupts.check();
+    const int count = static_cast<int>(tasks.size());
+    cpu::parallel(count, [&](cpu::Share share) {
+      try {
+        Reader reader(file, pieces, out, interrupts);
+        for (int64_t i = share.begin(count); i < share.end(count); ++i) {
+          reader.read(tasks[i].backlog);
+          if (!tasks[i].backlog.is_empty()) break;
+        }
+      } catch (const std::exception&) {
+        tasks[share.index].failure = std::current_exception();
+      }
+    });
+    for (const Task& task : tasks) {
+      if (task.failure) std::rethrow_exception(task.failure);
     }
-  });
-  for (const std::exception_ptr& failure : failures) {
-    if (failure) std::rethrow_exception(failure);
+    std::erase_if(tasks, [](const Task& task) { return task.backlog.is_empty(); });
   }
 }
 
-void count_ranges(const Pieces& pieces, ReadCount& count) {
-  for_each_batch(pieces, {}, [&](const Batch& batch) {
+void count_ranges(const Pieces& pieces, ReadCount& count, Interrupts& interrupts) {
+  Batch batch(pieces);
+  for (Backlog backlog{0, pieces.count()}; !backlog.is_empty(); backlog.begin += batch.count()) {
+    interrupts.check();
+    batch.fill(backlog);
     count.ranges += std::ssize(batch.ranges());
     count.bytes += batch.bytes();
-  });
+  }
 }
 
 }  // namespace slicekit::io

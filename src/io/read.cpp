@@ -22,8 +22,9 @@ void read(const FileArray& x, const Selection& selection, const Array& out, Read
   host.expect_work(Host::kLongWork);  // Even one byte may wait for a disk.
   if (options.mode == Mode::Drop && selection.has_table())
     run_on({}, plan_copy(out, moved_to(fill_element(options, x.dtype()), {})));
-  io::for_selected_pieces(x, selection, out, [&](const io::Pieces& pieces) {
-    io::read_ranges(x.file(), pieces, out.bytes());
+  io::Interrupts interrupts(host);
+  io::for_selected_pieces(x, selection, out, interrupts, [&](const io::Pieces& pieces) {
+    io::read_ranges(x.file(), pieces, out.bytes(), interrupts);
   });
   x.check();  // What was read may be of two versions.
 }
@@ -57,12 +58,18 @@ void get(const FileArray& x, const Index& index, const Array& out, const ReadOpt
 
 std::string explain(const FileArray& x, const Index& index, Mode mode) {
   Host host;
+  return explain(x, index, mode, host);
+}
+
+std::string explain(const FileArray& x, const Index& index, Mode mode, Host& host) {
   const Selection selection = checked_selection(x, index, mode, host);
   const Array result = layout_only(selection.shape, x.dtype());
   io::ReadCount count;
   if (result.size_in_bytes() > 0) {
-    io::for_selected_pieces(x, selection, result,
-                            [&](const io::Pieces& pieces) { io::count_ranges(pieces, count); });
+    io::Interrupts interrupts(host);
+    io::for_selected_pieces(x, selection, result, interrupts, [&](const io::Pieces& pieces) {
+      io::count_ranges(pieces, count, interrupts);
+    });
   }
   return joined("result:  ", selection.shape, ", ", counted(result.size_in_bytes(), "byte"),
                 "\nread:    ", counted(count.bytes, "byte"), " in ",

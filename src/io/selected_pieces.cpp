@@ -14,10 +14,12 @@ constexpr size_t kSortedEntries = 1 << 20;
 /// Lets the planner for memory plan a file: an address stands for a position in it.
 class PieceFinder {
  public:
-  PieceFinder(const FileArray& x, const Array& out, FunctionRef<void(const Pieces&)> visit)
+  PieceFinder(const FileArray& x, const Array& out, Interrupts& interrupts,
+              FunctionRef<void(const Pieces&)> visit)
       : offset_(x.offset()),
         stand_in_(out.bytes(), x.dtype(), x.shape(), x.strides(), Access::ReadOnly),
         out_(out),
+        interrupts_(interrupts),
         visit_(visit) {}
 
   void find(const Selection& selection) {
@@ -52,6 +54,7 @@ class PieceFinder {
   }
 
   void add(const TablePlan& plan, const cpu::Batch& batch) {
+    interrupts_.check();
     Odometer dense(plan.dense_entries, batch.first);
     for (int64_t i = 0; i < batch.count; ++i, dense.advance()) {
       const int64_t place = dense.offsets().src;
@@ -65,15 +68,23 @@ class PieceFinder {
 
   void flush(const TablePlan& plan) {
     if (entries_.empty()) return;
-    if (!std::ranges::is_sorted(entries_, {}, &Offsets::src))
-      std::ranges::sort(entries_, {}, &Offsets::src);
+    if (!std::ranges::is_sorted(entries_, {}, &Offsets::src)) sort_entries();
     cut(plan.block, plan.outer, entries_);
     entries_.clear();
+  }
+
+  void sort_entries() {
+    std::uint16_t comparisons = 0;
+    std::ranges::sort(entries_, [&](const Offsets& a, const Offsets& b) {
+      if (++comparisons == 0) interrupts_.check();
+      return a.src < b.src;
+    });
   }
 
   int64_t offset_;
   Array stand_in_;
   const Array& out_;
+  Interrupts& interrupts_;
   FunctionRef<void(const Pieces&)> visit_;
   std::vector<Offsets> entries_;
 };
@@ -81,8 +92,8 @@ class PieceFinder {
 }  // namespace
 
 void for_selected_pieces(const FileArray& x, const Selection& selection, const Array& out,
-                         FunctionRef<void(const Pieces&)> visit) {
-  if (std::ranges::count(x.shape(), 0) == 0) PieceFinder(x, out, visit).find(selection);
+                         Interrupts& interrupts, FunctionRef<void(const Pieces&)> visit) {
+  if (std::ranges::count(x.shape(), 0) == 0) PieceFinder(x, out, interrupts, visit).find(selection);
 }
 
 }  // namespace slicekit::io

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "index/selection.hpp"
+#include "io/interrupts.hpp"
 #include "io/pieces.hpp"
 #include "slicekit/file.hpp"
 
@@ -9,6 +10,6 @@ namespace slicekit::io {
 /// Calls `visit` with pieces that together are all of `selection` that lies inside `x`. Their
 /// destinations are offsets into `out`, which has elements.
 void for_selected_pieces(const FileArray& x, const Selection& selection, const Array& out,
-                         FunctionRef<void(const Pieces&)> visit);
+                         Interrupts& interrupts, FunctionRef<void(const Pieces&)> visit);
 
 }  // namespace slicekit::io

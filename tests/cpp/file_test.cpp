@@ -5,8 +5,12 @@
 #include <filesystem>
 #include <fstream>
 #include <numeric>
+#include <thread>
 
+#include "io/ranges.hpp"
+#include "io/selected_pieces.hpp"
 #include "slicekit/slicekit.hpp"
+#include "tensor/operands.hpp"
 
 namespace slicekit {
 namespace {
@@ -40,6 +44,44 @@ TEST_F(Files, GiveWhatMemoryGives) {
       }
     }
   }
+}
+
+struct CountingHost : Host {
+  void check_interrupt() override {
+    EXPECT_EQ(std::this_thread::get_id(), caller);
+    ++checks;
+  }
+
+  std::thread::id caller = std::this_thread::get_id();
+  int checks = 0;
+};
+
+TEST_F(Files, GoOnAfterEveryCheckForInterrupts) {
+  const FileArray stored(path_, 3, x_.dtype(), x_.shape());
+  for (const char* text : {"...", "::-1, ::-3", ":, 100:300", "::5, 7", "::-5, 7:20", "::5, 9:0:-2",
+                           "::50, [9, 2, 900, 9]", "window([3, 4, 300], 20), :9"}) {
+    const Index index = parse_index(text);
+    const Array expected = get(x_, index);
+    const Array actual = Array::empty(expected.shape(), x_.dtype());
+    std::memset(actual.bytes(), 0, actual.size_in_bytes());
+    CountingHost host;
+    io::Interrupts always(host, 0);
+    io::for_selected_pieces(stored, select(x_.shape(), index, Mode::Raise, host), actual, always,
+                            [&](const io::Pieces& pieces) {
+                              io::read_ranges(stored.file(), pieces, actual.bytes(), always);
+                            });
+    EXPECT_GT(host.checks, 0) << text;
+    EXPECT_EQ(std::memcmp(actual.bytes(), expected.bytes(), actual.size_in_bytes()), 0) << text;
+  }
+}
+
+TEST_F(Files, NoticeAWriteThatKeepsTheSizeAndTime) {
+  const FileArray stored(path_, 3, x_.dtype(), x_.shape());
+  const auto modified = std::filesystem::last_write_time(path_);
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));  // File times may be this coarse.
+  std::fstream(path_).seekp(100'000) << "other";
+  std::filesystem::last_write_time(path_, modified);
+  EXPECT_THROW(get(stored, {0, 0}), ValueError);
 }
 
 TEST_F(Files, RefuseWhatTheyDoNotHold) {

@@ -1,15 +1,19 @@
 """A bad file is a ValueError or an OSError that names the cause, and never a crash."""
 
 import contextlib
+import gzip
 import json
 import os
 import pickle
+import struct
 import threading
 
+import h5py
 import numpy as np
 import pytest
 import safetensors.numpy
 import torch
+import zarr
 
 import slicekit as sk
 
@@ -71,6 +75,9 @@ def test_any_byte_changed(tmp_path, rng, name):
         (b"a,b\n1,2\n", "is not .npy, .npz"),
         (pickle.dumps(X), "pickle"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        *((b"GGUF" + struct.pack("<IQQ", 3, n, 0), "a GGUF file") for n in (1, ord("{"))),
+        (gzip.compress(b"text"), "a gzip file.*unpack"),
+        (b"PAR1" + bytes(8), "a Parquet file"),
         (b"\x93NUMPY\4\0", "version 4.0"),
         (b"\x93NUMPY\2\0\xff\xff\xff\xff", "limit is 1048576"),
         (npy_with("(-1,)"), "impossible shape"),
@@ -110,6 +117,24 @@ def test_pickles_in_zip_files(tmp_path):
     assert sk.open(tmp_path / "a.npz")["x"][1, 0] == 6
     with pytest.raises(ValueError, match=r"'objects' in .*pickled objects"):
         sk.open(tmp_path / "a.npz")["objects"]
+
+
+@pytest.mark.parametrize("user_block", [None, 512])
+def test_hdf5_is_named(tmp_path, user_block):
+    with h5py.File(tmp_path / "a", "w", userblock_size=user_block) as file:
+        file["x"] = X
+    with pytest.raises(ValueError, match="it is an HDF5 file"):
+        sk.open(tmp_path / "a")
+
+
+@pytest.mark.parametrize(("version", "metadata"), [(2, ".zarray"), (3, "zarr.json")])
+def test_zarr_is_named(tmp_path, version, metadata):
+    zarr.save_array(tmp_path / "a", X, zarr_format=version)
+    with zarr.storage.ZipStore(tmp_path / "b", mode="w") as store:
+        zarr.create_array(store, data=X, zarr_format=version)
+    for name in ["a", f"a/{metadata}", "b"]:
+        with pytest.raises((ValueError, OSError), match="it is a Zarr store"):
+            sk.open(tmp_path / name)
 
 
 def test_what_is_no_regular_file(tmp_path):

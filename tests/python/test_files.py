@@ -5,6 +5,7 @@ import io
 import json
 import multiprocessing
 import pickle
+import signal
 import zipfile
 from pathlib import Path
 
@@ -76,6 +77,42 @@ def test_a_zip_file_made_by_hand(tmp_path):
         archive.writestr("__MACOSX/._x.npy", "twin")
         archive.writestr("x.NPY", npy_bytes(X), zipfile.ZIP_LZMA)
     assert_reads_as(dict(sk.open(tmp_path / "a.npz")).pop("x"), X)
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_members_are_told_by_their_first_bytes(tmp_path, method):
+    members = ["a", "b.npy", "c.npy", "c", "d.NPY", "d.npy", "e.npy.npy", "e.npy"]
+    with zipfile.ZipFile(tmp_path / "a.npz", "w", method) as archive:
+        for name in ["metadata.pkl", "run/data.pkl", "folder/"]:
+            archive.writestr(name, b"" if name.endswith("/") else pickle.dumps({}))
+        for number, name in enumerate(members):
+            archive.writestr(name, npy_bytes(X + number))
+    archive = sk.open(tmp_path / "a.npz")
+    assert list(archive) == ["a", "b", "c.npy", "c", "d.NPY", "d", "e.npy", "e"]
+    for number, lazy in enumerate(archive.values()):
+        assert_same(pickle.loads(pickle.dumps(lazy))[...], X + number)
+
+
+@pytest.mark.parametrize("kind", "SUV")
+def test_elements_of_no_length(tmp_path, kind):
+    array = np.ndarray((2, 30), f"{kind}0")
+    np.save(tmp_path / "a.npy", array)
+    np.savez(tmp_path / "a.npz", x=array, y=X)
+    np.savez_compressed(tmp_path / "b.npz", x=array, y=X)
+    members = [sk.open(tmp_path / name)["x"] for name in ("a.npz", "b.npz")]
+    for lazy in [sk.open(tmp_path / "a.npy"), *members]:
+        assert_reads_as(lazy, array.copy())
+        assert sk.get(lazy, 0, out=array[0].copy()).tolist() == array[0].tolist()
+        assert "read:    0 bytes" in sk.explain(lazy, 0)
+
+
+def test_numbers_that_are_not_finite_in_an_index(tmp_path):
+    safetensors.numpy.save_file({"x": X}, tmp_path / "1.st")
+    index = {"metadata": {"loss": np.nan, "best": -np.inf}, "weight_map": {"x": "1.st"}}
+    (tmp_path / "index.json").write_text(json.dumps(index))
+    archive = sk.open(tmp_path / "index.json")
+    assert repr(archive.metadata) == "{'loss': nan, 'best': -inf}"
+    assert_same(archive["x"][...], X)
 
 
 def test_safetensors(tmp_path):
@@ -165,6 +202,54 @@ def test_offsets_past_32_bits(tmp_path):
     sparse = np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.uint8, (81921, 65536))
     sparse[-1, -2:] = 3, 4
     assert sk.open(tmp_path / "x.npy")[[0, -1], :-3:-1].tolist() == [[0, 0], [4, 3]]
+
+
+def interrupt(call):
+    """Signals that wait are handled as one, so a third shows that the call lets them in."""
+    handled = []
+
+    def handle(*_):
+        handled.append(True)
+        if len(handled) == 3:
+            raise KeyboardInterrupt
+
+    previous = signal.signal(signal.SIGALRM, handle)
+    signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            call()
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+
+
+@pytest.mark.parametrize("columns", [512, 4096, 65536])
+def test_a_long_read_can_be_interrupted(tmp_path, columns):
+    np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.uint8, (2**34 // columns, columns))
+    lazy = sk.open(tmp_path / "x.npy")
+    out = np.ones(len(lazy), np.uint8)
+    interrupt(lambda: sk.get(lazy, s[:, 0], out=out))
+    assert out.any()
+    assert lazy[:3, 0].tolist() == [0, 0, 0]
+
+
+def test_sorting_and_explaining_can_be_interrupted(tmp_path, rng):
+    np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.uint8, (2**28, 2048))
+    lazy, rows = sk.open(tmp_path / "x.npy"), rng.integers(0, 1000, 20_000_000, np.int16)
+    interrupt(lambda: sk.explain(lazy, s[:, 0]))
+    interrupt(lambda: sk.explain(lazy, s[rows, 0]))
+    interrupt(lambda: lazy[rows, 0])
+
+
+def test_unpacking_can_be_interrupted(tmp_path, rng):
+    x = rng.integers(0, 4, 4_000_000, np.uint8)
+    with zipfile.ZipFile(tmp_path / "a.npz", "w", zipfile.ZIP_BZIP2, compresslevel=1) as archive:
+        archive.writestr("x.npy", npy_bytes(x))
+        archive.writestr("y.npy", npy_bytes(X))
+    lazy, other = sk.open(tmp_path / "a.npz").values()
+    interrupt(lambda: lazy[0])
+    assert_same(other[...], X)
+    assert_same(lazy[...], x)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::RuntimeWarning")

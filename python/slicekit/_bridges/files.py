@@ -6,7 +6,7 @@ from slicekit._bridges import outputs
 
 
 def get(x: Any, index: object, *, out: Any = None, mode: Any = "raise", fill: Any = 0) -> Any:
-    result = x._slicekit_file().read(index, out, mode, fill)
+    result = x._read(index, out, mode, fill)
     return outputs.get(x, index, out=out, mode=mode, fill=fill) if result is None else result
 
 

@@ -26,6 +26,7 @@ def write(array: LazyArray, resolved: Resolved, path: Path, may_replace: bool) -
     header, dtype = _format_for(path, array, resolved.shape)
     total = math.prod(resolved.shape) * dtype.itemsize
     with _atomically(path, may_replace, total) as stream, _progress(total) as show:
+        array._verify_for(resolved.shape)
         stream.write(header)
         for box in _boxes(resolved.shape, _box_elements(array, total)) if total else ():
             values = np.ascontiguousarray(resolved.part(box).read(array), dtype)

@@ -1,44 +1,54 @@
 """What `slicekit.open` returns."""
 
-import dataclasses
 import math
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar, final
+from typing import Any, Protocol, TypeVar, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from slicekit import _core
+from slicekit._files.handles import Handle
+from slicekit._files.layouts import Layout
+from slicekit._files.versions import Stamp, Version
 
 Self = TypeVar("Self", bound="_Closable")
 
 
-@dataclasses.dataclass(frozen=True)
-class Layout:
-    dtype: np.dtype[Any]
-    shape: tuple[int, ...]
-    offset: int
-    is_fortran: bool = False
+class Elements(Protocol):
+    """What the engine offers for an array in a file."""
 
-    @property
-    def nbytes(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize
-
-    def in_file(self, file: _core._File) -> _core._FileArray:
-        if not all(length < 2**63 for length in self.shape):
-            raise ValueError(f"no array can have shape {self.shape}")
-        like = np.empty(0, self.dtype)
-        return _core._FileArray(file, self.offset, like, self.shape, self.is_fortran)
+    def read(self, index: object, out: Any, mode: Any, fill: Any, /) -> Any: ...
+    def explain(self, index: object, mode: Any, /) -> str: ...
 
 
-def engine_file(stream: BinaryIO, path: Path) -> _core._File:
-    return _core._File(stream.fileno(), repr(str(path)))
+class _EmptyStrings:
+    """Strings of no length have no bytes in a file. In NumPy's copies of them they have one."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.array = np.broadcast_to(np.zeros((), layout.dtype), layout.shape)
+
+    def read(self, index: object, out: Any, mode: Any, fill: Any, /) -> Any:
+        return _core.get(self.array, index, out=out, mode=mode, fill=fill)
+
+    def explain(self, index: object, mode: Any, /) -> str:
+        return f"result:  {_core.shape(self.array.shape, index, mode=mode)}\nread:    0 bytes"
+
+
+def _are_empty_strings(layout: Layout) -> bool:
+    return layout.dtype.itemsize == 0 and layout.dtype.kind in "SU"
 
 
 class _Closable:
+    def __init__(self, handle: Handle) -> None:
+        self.path = handle.path
+        self._version: Callable[[], Version] = handle.version
+
     def close(self) -> None:
-        raise NotImplementedError
+        """What has been closed can still be pickled."""
+        version = self._version()
+        self._version = lambda: version
 
     def __enter__(self: Self) -> Self:
         return self
@@ -51,20 +61,47 @@ class _Closable:
 class LazyArray(_Closable):
     """An array in a file. Indexing it reads only what is selected, into a new NumPy array.
 
-    `slicekit.get` takes it too, with all its options. It is pickled as its path and name.
+    `slicekit.get` takes it too, with all its options. It is pickled as its path and name, and
+    is then loaded only from the same file.
     """
 
     def __init__(
-        self, path: Path, name: str | None, layout: Layout, source: Callable[[], _core._FileArray]
+        self,
+        handle: Handle,
+        name: str | None,
+        layout: Layout,
+        elements: Callable[[], Elements] | None,
+        verify: Callable[[], None] | None = None,
     ) -> None:
-        self.path, self.name = path, name
-        self.shape, self.dtype, self.nbytes = layout.shape, layout.dtype, layout.nbytes
+        """`verify` compares all of the array with a checksum that `elements` does not look at."""
+        super().__init__(handle)
+        self.name, self.shape, self.dtype = name, layout.shape, layout.dtype
+        if elements is None or _are_empty_strings(layout):
+            strings = _EmptyStrings(layout)
+            self.dtype, elements = strings.array.dtype, lambda: strings
         self.ndim, self.size = len(self.shape), math.prod(self.shape)
-        self._slicekit_file = source
+        self.nbytes = self.size * self.dtype.itemsize
+        self._slicekit_file, self._verify = elements, verify
 
     def __getitem__(self, index: object) -> NDArray[Any]:
         result: NDArray[Any] = self._slicekit_file().read(index, None, "raise", 0)
+        if self._verify and result.size >= self.size:
+            self._verify()
         return result
+
+    def _read(self, index: object, out: Any, mode: Any, fill: Any) -> Any:
+        """Return None for an `out` that only `set` knows how to write."""
+        if self._verify and out is not None:
+            self._verify_for(_core.shape(self.shape, index, mode=mode))
+        result = self._slicekit_file().read(index, out, mode, fill)
+        if self._verify and out is None:
+            self._verify_for(result.shape)
+        return result
+
+    def _verify_for(self, shape: tuple[Any, ...]) -> None:
+        """Compare the checksum if a result of this shape is large enough to hold every element."""
+        if self._verify and math.prod(shape) >= self.size:
+            self._verify()
 
     def __len__(self) -> int:
         if not self.shape:
@@ -75,7 +112,12 @@ class LazyArray(_Closable):
         return True
 
     def __iter__(self) -> Iterator[NDArray[Any]]:
-        return map(self.__getitem__, range(len(self)))
+        return map(self._row_in_turn, range(len(self)))
+
+    def _row_in_turn(self, row: int) -> NDArray[Any]:
+        if row == len(self) - 1:
+            self._verify_for(self.shape)
+        return self[row]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
@@ -89,11 +131,12 @@ class LazyArray(_Closable):
     def __reduce__(self) -> tuple[Any, ...]:
         from slicekit._files.opening import reopen
 
-        return reopen, (self.path, self.name, self.shape, self.dtype)
+        return reopen, (self.path, self.name, self.shape, self.dtype, self._version())
 
     def close(self) -> None:
         """Let go of the file. That also happens when nothing refers to the array."""
-        self._slicekit_file = _refuse_closed
+        super().close()
+        self._slicekit_file, self._verify = _refuse_closed, None
 
 
 @final
@@ -102,11 +145,15 @@ class Archive(_Closable, Mapping[str, LazyArray]):
 
     def __init__(
         self,
-        path: Path,
+        handle: Handle,
         members: Mapping[str, Callable[[], LazyArray]],
         metadata: Mapping[str, Any] | None = None,
+        shards: dict[Path, Stamp] | None = None,
     ) -> None:
-        self.path, self.metadata, self._members = path, dict(metadata or {}), members
+        """`shards` has the stamp that each shard must have when it is opened."""
+        super().__init__(handle)
+        self.metadata, self._members = dict(metadata or {}), members
+        self._shards = {} if shards is None else shards
 
     def __getitem__(self, name: str) -> LazyArray:
         return self._members[name]()
@@ -124,18 +171,21 @@ class Archive(_Closable, Mapping[str, LazyArray]):
         return f"Archive({str(self.path)!r}, {len(self)} arrays)"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from slicekit._files.opening import open
+        from slicekit._files.opening import reopen_archive
 
-        return open, (self.path,)
+        return reopen_archive, (self.path, self._version(), dict(self._shards))
 
     def close(self) -> None:
         """Let go of the files. Arrays that were taken out keep theirs."""
+        super().close()
         self._members = dict.fromkeys(self._members, _refuse_closed)
 
 
-def lazy_array(path: Path, name: str | None, layout: Layout, file: _core._File) -> LazyArray:
-    source = layout.in_file(file)
-    return LazyArray(path, name, layout, lambda: source)
+def lazy_array(
+    handle: Handle, name: str | None, layout: Layout, verify: Callable[[], None] | None = None
+) -> LazyArray:
+    elements = None if _are_empty_strings(layout) else handle.elements(name, layout)
+    return LazyArray(handle, name, layout, elements, verify)
 
 
 def _refuse_closed() -> Any:

@@ -41,6 +41,7 @@ def json_object(text: bytes, what: str) -> dict[str, Any]:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members: dict[str, Any] = {}
     for name, value in pairs:
-        if members.setdefault(name, value) != value:
+        # Lists compare identity first, without which NaN would differ from itself.
+        if [members.setdefault(name, value)] != [value]:
             raise ValueError(f"the name {name!r} is given twice, with different values")
     return members

@@ -6,7 +6,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy_format
 
-from slicekit._files.arrays import Layout
+from slicekit._files.layouts import Layout
 
 MAGIC = npy_format.MAGIC_PREFIX
 LONGEST_HEADER = 1 << 20

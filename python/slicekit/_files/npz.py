@@ -1,54 +1,80 @@
 """NumPy's .npz format: a zip file of .npy files."""
 
-import contextlib
-import dataclasses
 import functools
+import hashlib
 import io
 import os
-import shutil
 import struct
-import tempfile
-import threading
 import zipfile
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 from slicekit import _core
-from slicekit._files import npy
-from slicekit._files.arrays import Archive, Layout, LazyArray, engine_file, lazy_array
-from slicekit._files.damage import NO_ROOM, reporting
+from slicekit._files import foreign, npy
+from slicekit._files.arrays import Archive, LazyArray, lazy_array
+from slicekit._files.damage import reporting
+from slicekit._files.handles import Handle
+from slicekit._files.layouts import Layout
+from slicekit._files.scratch import Scratch
 
 _LOCAL_HEADER = struct.Struct("<26xHH")  # It ends with the lengths of two fields that follow it.
 
+_BLOCK_BYTES = 64 << 10
+"""Little enough that even bzip2 soon lets a signal through."""
 
-def read_archive(stream: BinaryIO, path: Path) -> Archive:
-    members = _Members(stream, path)
-    entries = members.zip.infolist()
-    if any(entry.filename.endswith("data.pkl") for entry in entries):
-        raise ValueError("it is a pickled PyTorch file, which is refused because it can run code")
-    arrays = [entry for entry in entries if _is_array(entry.filename)]
+
+def read_archive(handle: Handle, scratch: Scratch) -> Archive:
+    members = _Members(handle, scratch)
+    entries = {entry.filename: entry for entry in members.zip().infolist()}
+    arrays = {name: entry for name, entry in entries.items() if members.is_array(entry)}
     if entries and not arrays:
-        raise ValueError("it is a zip file with no .npy file in it")
-    return Archive(path, {e.filename[:-4]: functools.partial(members.open, e) for e in arrays})
+        raise ValueError(foreign.describe_zip(list(entries)))
+    checksums = [(name, entry.file_size, entry.CRC) for name, entry in arrays.items()]
+    handle.set_contents(hashlib.sha256(ascii(checksums).encode()).digest())
+    named = _by_short_name(arrays).items()
+    return Archive(handle, {name: functools.partial(members.open, name, e) for name, e in named})
 
 
-def _is_array(name: str) -> bool:
-    """macOS adds a twin of each file that it zips."""
-    return name.lower().endswith(".npy") and not name.startswith("__MACOSX/")
+def _has_suffix(name: str) -> bool:
+    return name.lower().endswith(".npy")
+
+
+def _by_short_name(arrays: dict[str, zipfile.ZipInfo]) -> dict[str, zipfile.ZipInfo]:
+    """A member keeps its suffix only where another would otherwise have the same name."""
+    names: dict[str, str] = {}
+    taken: set[str] = set()
+    for name in sorted(arrays, key=lambda name: (len(name), not name.endswith(".npy"))):
+        names[name] = name[:-4] if _has_suffix(name) and name[:-4] not in taken else name
+        taken.add(names[name])
+    return {names[name]: entry for name, entry in arrays.items()}
 
 
 class _Members:
-    def __init__(self, stream: BinaryIO, path: Path) -> None:
-        self.path, self.file = path, engine_file(stream, path)
-        self.reader = _PositionalReader(stream.fileno())
-        self.zip = zipfile.ZipFile(self.reader)
-        self.inflated: dict[zipfile.ZipInfo, _core._FileArray] = {}
-        self.locks: dict[int, threading.Lock] = {}
+    def __init__(self, handle: Handle, scratch: Scratch) -> None:
+        self.handle, self.scratch = handle, scratch
+        self.zips: dict[int, zipfile.ZipFile] = {}
+        self.verified: set[zipfile.ZipInfo] = set()
 
-    def open(self, entry: zipfile.ZipInfo) -> LazyArray:
-        name = entry.filename[:-4]
-        with reporting(self.path, name), self.zip.open(entry) as member:
+    def zip(self) -> zipfile.ZipFile:
+        """A ZipFile has a lock, which a fork must not inherit while it is held."""
+        if os.getpid() not in self.zips:
+            self.zips[os.getpid()] = zipfile.ZipFile(_PositionalReader(self.handle))
+        return self.zips[os.getpid()]
+
+    def is_array(self, entry: zipfile.ZipInfo) -> bool:
+        """A member that may be a damaged array counts, so that asking for it names the cause."""
+        if entry.filename.startswith("__MACOSX/"):  # macOS adds a twin of each file that it zips.
+            return False
+        if _has_suffix(entry.filename):
+            return True
+        try:
+            with reporting(self.handle.path), self.stream(entry) as member:
+                return member.read(len(npy.MAGIC)) == npy.MAGIC
+        except ValueError:
+            return True
+
+    def open(self, name: str, entry: zipfile.ZipInfo) -> LazyArray:
+        with reporting(self.handle.path, name), self.stream(entry) as member:
             layout = npy.read_header(member)
             is_stored = entry.compress_type == zipfile.ZIP_STORED
             size = min(entry.file_size, entry.compress_size) if is_stored else entry.file_size
@@ -57,46 +83,46 @@ class _Members:
                     f"it is truncated: its {size} bytes are too few for {layout.shape}"
                 )
             if not is_stored:
-                return LazyArray(self.path, name, layout, lambda: self._inflate(entry, layout))
-            placed = dataclasses.replace(layout, offset=self._start_of(entry) + layout.offset)
-            return lazy_array(self.path, name, placed, self.file)
+                unpacked = functools.partial(self.unpacked, name, entry, layout)
+                return LazyArray(self.handle, name, layout, unpacked)
+            verify = functools.partial(self.verify, name, entry)
+            return lazy_array(self.handle, name, layout.moved_by(self.start_of(entry)), verify)
 
-    def _start_of(self, entry: zipfile.ZipInfo) -> int:
-        header = os.pread(self.reader.descriptor, _LOCAL_HEADER.size, entry.header_offset)
+    def stream(self, entry: zipfile.ZipInfo) -> IO[bytes]:
+        self.handle.file().check()
+        return self.zip().open(entry)
+
+    def start_of(self, entry: zipfile.ZipInfo) -> int:
+        file = self.handle.file()
+        header = os.pread(file.fileno(), _LOCAL_HEADER.size, entry.header_offset)
         return entry.header_offset + len(header) + int(sum(_LOCAL_HEADER.unpack(header)))
 
-    def _inflate(self, entry: zipfile.ZipInfo, layout: Layout) -> _core._FileArray:
-        """A compressed stream has no ranges, so it is unpacked, once, into a file with no name."""
-        # A fork must not inherit a lock that is held.
-        with self.locks.setdefault(os.getpid(), threading.Lock()):
-            if entry not in self.inflated:
-                with reporting(self.path, entry.filename[:-4]), _temporary_file() as plain:
-                    with self.zip.open(entry) as member:
-                        shutil.copyfileobj(member, plain, 1 << 20)
-                    plain.flush()
-                    self.inflated[entry] = layout.in_file(engine_file(plain, self.path))
-            return self.inflated[entry]
+    def blocks(self, entry: zipfile.ZipInfo) -> Iterator[bytes]:
+        """zipfile compares the checksum when it reaches the end."""
+        with self.stream(entry) as member:
+            while block := member.read(_BLOCK_BYTES):
+                yield block
 
+    def unpacked(self, name: str, entry: zipfile.ZipInfo, layout: Layout) -> _core._FileArray:
+        self.handle.file().check()
+        if known := self.scratch.arrays.get(entry):
+            return known
+        with reporting(self.handle.path, name):
+            return self.scratch.array(entry, layout, lambda: self.blocks(entry))
 
-@contextlib.contextmanager
-def _temporary_file() -> Iterator[BinaryIO]:
-    try:
-        with tempfile.TemporaryFile() as stream:
-            yield stream
-    except OSError as error:
-        if error.errno not in NO_ROOM:
-            raise
-        message = f"{error.strerror}, while unpacking into the folder that TMPDIR sets"
-        raise OSError(error.errno, message, tempfile.gettempdir()) from error
+    def verify(self, name: str, entry: zipfile.ZipInfo) -> None:
+        if entry not in self.verified:
+            with reporting(self.handle.path, name):
+                for _ in self.blocks(entry):
+                    pass
+            self.verified.add(entry)
 
 
 class _PositionalReader(io.RawIOBase):
     """Forked processes share a descriptor's position, so this keeps its own."""
 
-    descriptor = -1
-
-    def __init__(self, descriptor: int) -> None:
-        self.descriptor, self.position = os.dup(descriptor), 0
+    def __init__(self, handle: Handle) -> None:
+        self.handle, self.position = handle, 0
 
     def readable(self) -> bool:
         return True
@@ -105,18 +131,16 @@ class _PositionalReader(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        position = offset + (0, self.position, os.fstat(self.descriptor).st_size)[whence]
+        if whence == os.SEEK_END:
+            offset += self.handle.version().stamp.size
+        position = offset + (self.position if whence == os.SEEK_CUR else 0)
         if position < 0:
             raise OSError("it is truncated or damaged")
         self.position = position
         return position
 
     def readinto(self, buffer: Any) -> int:
-        count = os.preadv(self.descriptor, [buffer], self.position)
+        file = self.handle.file()  # The descriptor stays open for as long as this name lives.
+        count = os.preadv(file.fileno(), [buffer], self.position)
         self.position += count
         return count
-
-    def close(self) -> None:
-        if not self.closed and self.descriptor >= 0:
-            os.close(self.descriptor)
-        super().close()

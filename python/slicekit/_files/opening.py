@@ -1,21 +1,21 @@
 """Finds a file's format from its first bytes, because caches store files without their suffix."""
 
-import builtins
+import errno
+import functools
 import os
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from slicekit._files import npy, safetensors, shards
-from slicekit._files.arrays import Archive, LazyArray, engine_file, lazy_array
+from slicekit._files import foreign, npy, safetensors, shards
+from slicekit._files.arrays import Archive, LazyArray, lazy_array
 from slicekit._files.damage import reporting
+from slicekit._files.handles import Handle, open_stream
+from slicekit._files.scratch import Scratch
+from slicekit._files.versions import Stamp, Version
 
 _ZIP_MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
-_OTHER_FORMATS = {
-    b"\x80": "it is a pickle, which is refused because it can run code",
-    b"version https://git-lfs": "it is a Git LFS pointer; run `git lfs pull` to fetch the file",
-}
 
 
 def open(path: str | bytes | os.PathLike[Any]) -> Any:
@@ -24,7 +24,13 @@ def open(path: str | bytes | os.PathLike[Any]) -> Any:
     A .npy file gives a `LazyArray`. A .npz file, a .safetensors file or the index.json of a sharded
     checkpoint gives an `Archive`, which maps names to them.
     """
-    return _open(Path(os.fsdecode(path)).absolute(), may_be_index=True)
+    file = Path(os.fsdecode(path)).absolute()
+    try:
+        return _open(file, Scratch(), is_shard=False)
+    except IsADirectoryError:
+        if not foreign.is_zarr(os.listdir(file)):
+            raise
+        raise IsADirectoryError(errno.EISDIR, foreign.ZARR, str(file)) from None
 
 
 def choose(opened: LazyArray | Archive, name: str | None, option: str) -> LazyArray:
@@ -47,9 +53,18 @@ def choose(opened: LazyArray | Archive, name: str | None, option: str) -> LazyAr
     return opened[next(iter(opened)) if name is None else name]
 
 
-def reopen(path: Path, name: str | None, shape: tuple[int, ...], dtype: np.dtype[Any]) -> LazyArray:
-    """The array that another process had."""
+def reopen(
+    path: Path,
+    name: str | None,
+    shape: tuple[int, ...],
+    dtype: np.dtype[Any],
+    version: Version | None = None,
+    trusts_copies: bool = False,
+) -> LazyArray:
+    """The array that another process had. Stored pickles name this, and some have no version."""
     opened = open(path)
+    if version is not None:
+        version.check(opened._version(), path, trusts_copies)
     array = opened.get(name or "") if isinstance(opened, Archive) else opened
     if array is None or (array.name, array.shape, array.dtype) != (name, shape, dtype):
         raise ValueError(f"{str(path)!r} has changed: it had an array of shape {shape} and {dtype}")
@@ -57,39 +72,45 @@ def reopen(path: Path, name: str | None, shape: tuple[int, ...], dtype: np.dtype
     return array
 
 
-def _open(path: Path, may_be_index: bool) -> LazyArray | Archive:
-    with builtins.open(path, "rb", opener=_without_waiting) as stream, reporting(path):
-        file = engine_file(stream, path)
-        start = os.pread(stream.fileno(), 256, 0)
-        if start.startswith(npy.MAGIC):
-            return lazy_array(path, None, npy.read_header(stream), file)
-        return _read_archive(stream, path, start, may_be_index)
+def reopen_archive(path: Path, version: Version, shard_stamps: dict[Path, Stamp]) -> Archive:
+    """The archive that another process had. Stored pickles name this."""
+    archive = open(path)
+    version.check(archive._version(), path)
+    assert isinstance(archive, Archive)
+    archive._shards.update(shard_stamps)
+    return archive
 
 
-def _read_archive(stream: BinaryIO, path: Path, start: bytes, may_be_index: bool) -> Archive:
-    if safetensors.is_safetensors(start):
-        return safetensors.read_archive(stream, path)
+def _open(path: Path, scratch: Scratch, is_shard: bool) -> LazyArray | Archive:
+    with open_stream(path) as stream, reporting(path):
+        handle = Handle(stream, path)
+        if is_shard:
+            handle.join_pool()
+        if handle.start.startswith(npy.MAGIC):
+            return lazy_array(handle, None, npy.read_header(stream))
+        return _read_archive(stream, handle, scratch, is_shard)
+
+
+def _read_archive(stream: BinaryIO, handle: Handle, scratch: Scratch, is_shard: bool) -> Archive:
+    start = handle.start
+    # GGUF's number of tensors can look like the brace that begins a header.
+    if safetensors.is_safetensors(start) and not start.startswith(foreign.GGUF):
+        return safetensors.read_archive(stream, handle)
     if start.startswith(_ZIP_MAGICS):
         from slicekit._files import npz  # zipfile would double the time of importing slicekit.
 
-        return npz.read_archive(stream, path)
+        return npz.read_archive(handle, scratch)
     # Before the brace there may be a byte order mark, and the zeros of UTF-16.
-    if may_be_index and start.lstrip(b"\xef\xbb\xbf\xfe\xff\0 \t\r\n").startswith(b"{"):
-        return shards.read_archive(stream, path, _open_shard)
-    for magic, reason in _OTHER_FORMATS.items():
-        if start.startswith(magic):
-            raise ValueError(reason)
-    kinds = ".npy, .npz, .safetensors or an index.json" if may_be_index else ".safetensors"
-    raise ValueError(f"it is damaged, or is not {kinds}" if start else "it is empty")
+    if not is_shard and start.lstrip(b"\xef\xbb\xbf\xfe\xff\0 \t\r\n").startswith(b"{"):
+        return shards.read_archive(stream, handle, functools.partial(_open_shard, scratch))
+    if not start:
+        raise ValueError("it is empty")
+    kinds = ".safetensors" if is_shard else ".npy, .npz, .safetensors or an index.json"
+    raise ValueError(foreign.describe_file(start) or f"it is damaged, or is not {kinds}")
 
 
-def _open_shard(path: Path) -> Archive:
-    shard = _open(path, may_be_index=False)
+def _open_shard(scratch: Scratch, path: Path) -> Archive:
+    shard = _open(path, scratch, is_shard=True)
     if not isinstance(shard, Archive):
         raise ValueError(f"the shard {str(path)!r} has no named arrays")
     return shard
-
-
-def _without_waiting(path: str, flags: int) -> int:
-    """Opening a pipe would wait for a writer."""
-    return os.open(path, flags | os.O_NONBLOCK)

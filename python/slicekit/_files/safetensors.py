@@ -4,15 +4,15 @@ import functools
 import json
 import math
 import os
-from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from slicekit import _core
 from slicekit._bridges.ndarrays import dtype_named
-from slicekit._files.arrays import Archive, Layout, LazyArray, engine_file, lazy_array
+from slicekit._files.arrays import Archive, LazyArray, lazy_array
 from slicekit._files.damage import LONGEST_JSON, json_object, reporting
+from slicekit._files.handles import Handle
+from slicekit._files.layouts import Layout
 
 _TYPES = {
     "BOOL": "bool",
@@ -46,7 +46,7 @@ def is_safetensors(start: bytes) -> bool:
     return len(start) > 8 and start[7] == 0 and start[6] == 0 and start[8:].lstrip()[:1] == b"{"
 
 
-def read_archive(stream: BinaryIO, path: Path) -> Archive:
+def read_archive(stream: BinaryIO, handle: Handle) -> Archive:
     length, size = int.from_bytes(stream.read(8), "little"), os.fstat(stream.fileno()).st_size
     if length > LONGEST_JSON:
         raise ValueError(f"its header has {length} bytes, but the limit is {LONGEST_JSON}")
@@ -58,9 +58,9 @@ def read_archive(stream: BinaryIO, path: Path) -> Archive:
         raise ValueError(f"its {_METADATA} is not a JSON object")
     entries = {name: _entry_of(name, fields) for name, fields in header.items()}
     _check_coverage(entries, size - 8 - length)
-    tensor = functools.partial(_open_tensor, path, engine_file(stream, path), 8 + length)
+    tensor = functools.partial(_open_tensor, handle, 8 + length)
     members = {name: functools.partial(tensor, name, entry) for name, entry in entries.items()}
-    return Archive(path, members, metadata)
+    return Archive(handle, members, metadata)
 
 
 def header_for(name: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> bytes:
@@ -97,15 +97,15 @@ def _check_coverage(entries: dict[str, _Entry], size: int) -> None:
         raise ValueError(f"it is {fault}: its tensors take {position} bytes, but it has {size}")
 
 
-def _open_tensor(path: Path, file: _core._File, start: int, name: str, entry: _Entry) -> LazyArray:
-    with reporting(path, name):
+def _open_tensor(handle: Handle, start: int, name: str, entry: _Entry) -> LazyArray:
+    with reporting(handle.path, name):
         layout = Layout(*_as_numpy(entry), start + entry.begin)
         if layout.nbytes != entry.end - entry.begin:
             raise ValueError(
                 f"{entry.type} of shape {entry.shape} takes {layout.nbytes} bytes, but it has "
                 f"{entry.end - entry.begin}"
             )
-        return lazy_array(path, name, layout, file)
+        return lazy_array(handle, name, layout)
 
 
 def _as_numpy(entry: _Entry) -> tuple[np.dtype[Any], tuple[int, ...]]:

@@ -1,8 +1,8 @@
 """Dask arrays whose chunks are each read from a file by the worker that needs them."""
 
+import dataclasses
 import functools
 import itertools
-import os
 import threading
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from slicekit._files.arrays import LazyArray
 from slicekit._files.opening import choose, open, reopen
+from slicekit._files.versions import Stamp, Version, stamp_of
 from slicekit._parts import Part, Resolved
 from slicekit.dask._graphs import array_of, sides_of, whole_rows
 
@@ -28,28 +29,58 @@ class Source(NamedTuple):
     name: str | None
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
+    version: Version
+    trusts_copies: bool
 
-    version: tuple[int, int]
 
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Read:
+    """The task that reads one chunk."""
 
-def _version_of(path: Path) -> tuple[int, int]:
-    status = os.stat(path)
-    return status.st_size, status.st_mtime_ns
+    source: Source
+    part: Part
+    fill: Any
+    whole_shape: tuple[int, ...] | None = None
+    """One task has the shape of the whole result, and compares the checksum for them all."""
+
+    def __call__(self) -> NDArray[Any]:
+        with _opening:
+            array = _opened(self.source, stamp_of(self.source.path))
+        if self.whole_shape is not None:
+            array._verify_for(self.whole_shape)
+        return self.part.read(array, self.fill)
+
+    def __dask_tokenize__(self) -> object:
+        """The chunk is the same whether or not the checksum is compared."""
+        return tokenize(self.source, self.part, self.fill)
 
 
 class FileLayer(MaterializedLayer):  # type: ignore[misc]
-    """All of an array in a file, so that `get` can read from the file instead."""
+    """Chunks that are read from a file. With a `source`, they are all of that array."""
 
     source: Source | None = None
 
+    def cull(self, keys: set[Any], all_hlg_keys: Any) -> Any:
+        """Work that needs only some chunks must not read the others for the sake of a checksum."""
+        tasks, last = self.mapping, next(reversed(self.mapping))
+        if last in keys and not keys.issuperset(tasks):
+            tasks = {**tasks, last: (dataclasses.replace(tasks[last][0], whole_shape=None),)}
+        return MaterializedLayer(tasks, self.annotations).cull(keys, all_hlg_keys)
 
-def from_file(path: Any, name: str | None = None, chunks: Any = "auto") -> Any:
-    """Return an array in a file as a Dask array. Every worker must see the file at this path.
+
+def from_file(
+    path: Any, name: str | None = None, chunks: Any = "auto", *, trust_copies: bool = False
+) -> Any:
+    """Return an array in a file as a Dask array. Every worker must see the same file at this path.
 
     `name` chooses among the arrays of a .npz file, a .safetensors file or an index.json.
+    With `trust_copies`, a worker takes any file there with the same size, time of modification and
+    first bytes for a copy of this one.
     """
     array = choose(open(path), name, "name=")
-    source = Source(array.path, array.name, array.shape, array.dtype, _version_of(array.path))
+    source = Source(
+        array.path, array.name, array.shape, array.dtype, array._version(), trust_copies
+    )
     result = read_in_chunks(source, Resolved(array.shape, (), "raise"), chunks)
     if isinstance(layer := result.dask.layers[result.name], FileLayer):
         layer.source = source
@@ -70,20 +101,12 @@ def read_in_chunks(source: Source, resolved: Resolved, chunks: Any, fill: Any = 
     parts = [resolved.part(box) for box in itertools.product(*map(sides_of, chunks))]
     name = "slicekit-read-" + tokenize(source, parts, fill)
     keys = [(name, *place) for place in np.ndindex(*map(len, chunks))]
-    tasks = [(functools.partial(_read, source, part, fill),) for part in parts]
+    tasks = [(_Read(source, part, fill),) for part in parts[:-1]]
+    tasks.append((_Read(source, parts[-1], fill, resolved.shape),))
     return array_of(name, FileLayer(dict(zip(keys, tasks, strict=True))), chunks, source.dtype)
 
 
 @functools.lru_cache(maxsize=4)
-def _opened(source: Source) -> LazyArray:
-    return reopen(source.path, source.name, source.shape, source.dtype)
-
-
-def _read(source: Source, part: Part, fill: Any) -> NDArray[Any]:
-    if _version_of(source.path) != source.version:
-        raise ValueError(
-            f"{str(source.path)!r} has changed, or this worker sees another copy of it"
-        )
-    with _opening:
-        array = _opened(source)
-    return part.read(array, fill)
+def _opened(source: Source, _stamp: Stamp) -> LazyArray:
+    """The stamp is what the path has now, so a file that has been replaced is never served."""
+    return reopen(*source)

@@ -1,0 +1,70 @@
+#include "io/changes.hpp"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <filesystem>
+#include <string_view>
+#include <thread>
+
+#include "core/text.hpp"
+
+namespace slicekit::io {
+namespace {
+
+/// Times are only compared, so they may wrap around.
+std::uint64_t nanoseconds(timespec time) {
+  return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec;
+}
+
+size_t hash_of_first_bytes(int descriptor) {
+  char bytes[4 * KiB];
+  const ssize_t count = pread(descriptor, bytes, sizeof(bytes), 0);
+  return std::hash<std::string_view>()({bytes, static_cast<size_t>(std::max<ssize_t>(count, 0))});
+}
+
+/// It covers the number of links, and the name and folder of the one that was opened, which are
+/// unknown where /proc is not mounted. A folder that is itself renamed stays the same.
+size_t hash_of_links(int descriptor, const struct stat& status) {
+  std::error_code ignored;
+  const auto path = std::filesystem::read_symlink(joined("/proc/self/fd/", descriptor), ignored);
+  struct stat folder{};
+  stat(path.parent_path().c_str(), &folder);
+  return std::hash<std::string>()(
+      joined(status.st_nlink, "/", folder.st_ino, "/", path.filename().string()));
+}
+
+}  // namespace
+
+ChangeDetector::ChangeDetector(int descriptor, const struct stat& status)
+    : descriptor_(descriptor),
+      size_(status.st_size),
+      modified_(nanoseconds(status.st_mtim)),
+      first_bytes_(hash_of_first_bytes(descriptor)),
+      status_changed_(nanoseconds(status.st_ctim)),
+      links_(hash_of_links(descriptor, status)) {}
+
+bool ChangeDetector::has_changed(FunctionRef<struct stat()> status) const {
+  if (has_changed_) return true;
+  if (accept(status)) return false;
+  // A rename that is under way shows its time before its name.
+  std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  if (!accept(status)) has_changed_ = true;
+  return has_changed_;
+}
+
+bool ChangeDetector::accept(FunctionRef<struct stat()> status) const {
+  // These are stored in the other order, so a thread that sees new links sees their time too.
+  const size_t known_links = links_;
+  const std::uint64_t known_time = status_changed_;
+  const struct stat found = status();
+  if (found.st_size != size_ || nanoseconds(found.st_mtim) != modified_) return false;
+  if (nanoseconds(found.st_ctim) == known_time) return true;
+  const size_t links = hash_of_links(descriptor_, found);
+  if (links == known_links || hash_of_first_bytes(descriptor_) != first_bytes_) return false;
+  status_changed_ = nanoseconds(found.st_ctim);
+  links_ = links;
+  return true;
+}
+
+}  // namespace slicekit::io

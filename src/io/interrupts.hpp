@@ -1,0 +1,39 @@
+#pragma once
+
+#include <ctime>
+
+#include "tensor/host.hpp"
+
+namespace slicekit::io {
+
+/// Lets the host interrupt a read, often enough to feel immediate. A short read never asks it.
+class Interrupts {
+ public:
+  /// `interval` is in nanoseconds.
+  explicit Interrupts(Host& host, int64_t interval = 30'000'000)
+      : host_(host), interval_(interval) {}
+
+  /// True if it is time to call `check`. Any thread may ask.
+  bool are_due() const { return now() >= due_; }
+
+  /// Throws what the host throws. Only the caller's thread may call it, while no other is at work.
+  void check() {
+    if (!are_due()) return;
+    host_.check_interrupt();
+    due_ = now() + interval_;
+  }
+
+ private:
+  /// In nanoseconds. The coarse clock is cheap enough to read every few system calls.
+  static int64_t now() {
+    timespec time{};
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+    return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+  }
+
+  Host& host_;
+  int64_t interval_;
+  int64_t due_ = now() + interval_;
+};
+
+}  // namespace slicekit::io
