@@ -1,5 +1,6 @@
 """How scripts/check-gpu judges its steps. Small programs stand in for the real ones."""
 
+import ast
 import runpy
 import subprocess
 import sys
@@ -66,6 +67,22 @@ def test_a_step_that_ran_no_test_fails(script, tmp_path, name, output):
     step = next(step for step in script.test_steps(tmp_path, [], False) if step.name == name)
     step.commands = [["echo", output]]
     assert script.run_step(step, tmp_path / "log", float("inf")) == ("FAILED", "it ran nothing")
+
+
+def packages_for(path):
+    """What a test file imports as it is collected, itself or through the files beside it."""
+    for node in ast.parse(path.read_text()).body:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            names = [node.module] if hasattr(node, "module") else [n.name for n in node.names]
+            for name in (name.partition(".")[0] for name in names):
+                beside = path.with_name(f"{name}.py")
+                yield from packages_for(beside) if beside.exists() else [name]
+
+
+def test_the_chosen_tests_need_only_what_an_offline_machine_has(script):
+    known = {"slicekit", "numpy", "ml_dtypes", "torch", "jax", "pytest", "hypothesis"}
+    for name in ["conftest.py", *script.PYTHON_TESTS]:
+        assert set(packages_for(Path(__file__).with_name(name))) - sys.stdlib_module_names <= known
 
 
 def test_the_limits_leave_room_within_ten_minutes(script):
