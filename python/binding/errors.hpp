@@ -6,13 +6,13 @@
 
 namespace slicekit::python {
 
-/// An operand that its framework is differentiating or tracing. The verbs then hand the call to
-/// that framework's bridge; to any other caller it is an error.
+/// An operand that its framework is differentiating or tracing. The verbs and the conventions then
+/// hand the call to that framework's bridge; to any other caller it is an error.
 struct NeedsFramework : RuntimeError {
   NeedsFramework(const char* module, std::string_view reason)
       : RuntimeError(joined(reason,
-                            ", which only get, set, updated and embed pass on; call one of ",
-                            "those, or give slicekit the plain values")),
+                            ", which only get, set, updated, embed and the conventions pass on; ",
+                            "call one of those, or give slicekit the plain values")),
         bridge_module(module) {}
 
   const char* bridge_module;

@@ -49,18 +49,21 @@ Tensor mask_assign(const Tensor& x, const Tensor& mask, const Tensor& value) {
   if (mask.dtype() != DType::Bool)
     fail<ValueError>("the mask must hold bool, but holds ", mask.dtype());
   const Subscript subscript =
-      translate("mask", {}, {mask}, [](const Shape& shape, const Given& given) {
-        if (!may_equal(given.tensor(0).shape(), shape))
-          fail<ValueError>("the mask must have shape ", shape, ", but has shape ",
-                           given.tensor(0).shape());
-        return Index{given.tensor(0)};
+      translate("mask", x, {}, {mask}, [](const Lengths& shape, const Given& given) {
+        if (!may_equal(given.shape_of(0), shape.whole()))
+          fail<ValueError>("the mask must have shape ", shape.whole(), ", but has shape ",
+                           given.shape_of(0));
+        return Index{given.part_of(0)};
       });
   const Subscript only_element =
       Subscript(Index(value.rank(), 0)).checked_by([](const Shape& shape, const Index& /*index*/) {
         if (!may_equal(shape, Shape(shape.size(), 1)))
           fail<ValueError>("the value must have one element, but has shape ", shape);
       });
-  return updated(x, subscript, value[only_element]);
+  settled_shape(value);
+  const Tensor element = value[only_element];
+  if (Delegate* delegate = Delegate::of(x)) delegate->take({x, subscript, Mode::Raise, element});
+  return updated(x, subscript, element);
 }
 
 }  // namespace slicekit::mindspore

@@ -2,7 +2,6 @@
 
 #include "conventions/onnx_mean.hpp"
 #include "conventions/translation.hpp"
-#include "graph/node.hpp"
 #include "tensor/views.hpp"
 
 namespace slicekit::onnx {
@@ -23,7 +22,7 @@ Array counting(int64_t length, int axis, int rank) {
   return numbers;
 }
 
-Index sliced_axes(const Shape& shape, const Given& given) {
+Index sliced_axes(const Lengths& shape, const Given& given) {
   Index index(shape.size(), all);
   std::vector<bool> is_sliced(shape.size());
   for (int i = 0; i < given.count(0); ++i) {
@@ -33,10 +32,12 @@ Index sliced_axes(const Shape& shape, const Given& given) {
     if (is_sliced[axis]) fail<ValueError>("axes names axis ", axis, " twice");
     is_sliced[axis] = true;
     Known start = given.known(0, i);
+    const Known step = given.known(3, i);
     // Going backwards, a start before the axis is held to its first element; in NumPy it is past
     // the end.
-    if (start && shape[axis] != kUnknown && *start < -shape[axis]) start = 0;
-    index[axis] = slice_of(start, given.known(1, i), given.known(3, i));
+    const bool counts_back = step.value_or(1) < 0 && start.value_or(0) < -1;
+    if (counts_back && shape[axis] != kUnknown && start < -shape[axis]) start = 0;
+    index[axis] = slice_of(start, given.known(1, i), step);
   }
   return index;
 }
@@ -46,15 +47,15 @@ Subscript elements_along(const Tensor& data, const Tensor& indices, int axis) {
   if (indices.rank() != data.rank())
     fail<ValueError>("indices must have ", data.rank(), " axes, but have shape ", indices.shape());
   return translate(
-      "elements", {}, {indices},
-      [along = checked_axis(axis, data.rank())](const Shape& shape, const Given& given) {
-        const Array& values = given.tensor(0);
+      "elements", data, {}, {indices},
+      [along = checked_axis(axis, data.rank())](const Lengths& shape, const Given& given) {
+        const Shape& lengths = given.shape_of(0);
         Index index;
         for (int i = 0; i < shape.size(); ++i) {
           if (i != along)
-            require_between("the shape of indices", i, known_length(values.shape()[i]), 0,
+            require_between("the shape of indices", i, known_length(lengths[i]), 0,
                             known_length(shape[i]));
-          index.emplace_back(i == along ? values : counting(values.shape()[i], i, shape.size()));
+          index.emplace_back(i == along ? given.part_of(0) : counting(lengths[i], i, shape.size()));
         }
         return index;
       });
@@ -67,23 +68,23 @@ Subscript coordinates(const Tensor& data, const Tensor& indices, int batch_dims)
                      ", but must be from 0 to less than the ranks of data and indices, ",
                      data.rank(), " and ", indices.rank());
   }
-  const int64_t depth = indices.shape().back();
+  const int64_t depth = settled_length(indices, indices.rank() - 1);
   if (depth < 1 || depth > data.rank() - batch_dims) {
     fail<ValueError>("the last axis of indices must have a known length from 1 to ",
                      data.rank() - batch_dims, ", but their shape is ", indices.shape());
   }
-  return translate("coordinates", {}, {indices},
-                   [batch_dims, depth](const Shape& shape, const Given& given) {
-                     const Array& values = given.tensor(0);
+  return translate("coordinates", data, {}, {indices},
+                   [batch_dims, depth](const Lengths& shape, const Given& given) {
+                     const Shape& lengths = given.shape_of(0);
                      Index index;
                      for (int axis = 0; axis < batch_dims; ++axis) {
-                       if (!may_equal(values.shape()[axis], shape[axis]))
-                         fail<ValueError>("data of shape ", shape, " and indices of shape ",
-                                          values.shape(), " differ on batch axis ", axis);
-                       index.emplace_back(counting(values.shape()[axis], axis, values.rank() - 1));
+                       if (!may_equal(lengths[axis], shape[axis]))
+                         fail<ValueError>("data of shape ", shape.whole(), " and indices of shape ",
+                                          lengths, " differ on batch axis ", axis);
+                       index.emplace_back(counting(lengths[axis], axis, lengths.size() - 1));
                      }
                      for (int64_t i = 0; i < depth; ++i)
-                       index.emplace_back(view_at(values, {ellipsis, i}));
+                       index.emplace_back(given.part_of(0, {ellipsis, i}));
                      return index;
                    });
 }
@@ -96,8 +97,9 @@ Tensor scatter(const Tensor& data, const Subscript& subscript, const Tensor& upd
 }
 
 /// The condition as a mask of `shape`. It is false where the condition is too short.
-Array fitted(const Array& condition, const Shape& shape) {
-  if (condition.is_placeholder() || !is_known(shape)) return Array::placeholder(shape, DType::Bool);
+Array fitted(const Given& given, const Shape& shape) {
+  const Array condition = given.values_of(0);
+  if (condition.is_placeholder() || !is_known(shape)) return given.padded(0, shape);
   const int64_t size = checked_size(shape, DType::Bool);
   if (slicekit::shape({kUnknown}, {view_at(condition, {Slice{size}})})[0] > 0) {
     fail<ValueError>("the condition selects beyond the ", size, " elements that there are");
@@ -117,7 +119,7 @@ Tensor slice(const Tensor& data, const Integers& starts, const Integers& ends,
   require_count("ends", lists[1], starts.size(), "start");
   require_count("axes", lists[2], starts.size(), "start");
   require_count("steps", lists[3], starts.size(), "start");
-  return strict_get(data, translate("onnx.slice", lists, {}, sliced_axes));
+  return strict_get(data, translate("onnx.slice", data, lists, {}, sliced_axes));
 }
 
 Tensor gather(const Tensor& data, const Tensor& indices, int axis) {
@@ -152,13 +154,13 @@ Tensor compress(const Tensor& input, const Tensor& condition, std::optional<int>
   }
   const int along = checked_axis(axis.value_or(0), input.rank());
   return strict_get(
-      input, translate("onnx.compress", {}, {condition},
-                       [along, flattens = !axis](const Shape& shape, const Given& given) {
-                         Index index(along, all);
-                         index.emplace_back(
-                             fitted(given.tensor(0), flattens ? shape : Shape{shape[along]}));
-                         return index;
-                       }));
+      input,
+      translate("onnx.compress", input, {}, {condition},
+                [along, flattens = !axis](const Lengths& shape, const Given& given) {
+                  Index index(along, all);
+                  index.emplace_back(fitted(given, flattens ? shape.whole() : Shape{shape[along]}));
+                  return index;
+                }));
 }
 
 Tensor tensor_scatter(const Tensor& past_cache, const Tensor& update,
@@ -168,23 +170,24 @@ Tensor tensor_scatter(const Tensor& past_cache, const Tensor& update,
   if (update.rank() != past_cache.rank())
     fail<ValueError>("the update must have ", past_cache.rank(), " axes, but has shape ",
                      update.shape());
-  std::vector<Tensor> tensors{Form(update).zeros(),
+  std::vector<Tensor> tensors{shape_operand(update),
                               write_indices.value_or(Tensor(Array::scalar(0)))};
   require_integers(tensors[1]);
-  const auto translation = [along, has_starts = write_indices.has_value()](const Shape& shape,
+  const auto translation = [along, has_starts = write_indices.has_value()](const Lengths& shape,
                                                                            const Given& given) {
-    const int64_t size = given.tensor(0).shape()[along];
+    const int64_t size = given.shape_of(0)[along];
     require_between("the update's shape", along, known_length(size), 0, known_length(shape[along]));
-    if (has_starts && !may_equal(given.tensor(1).shape(), {shape[0]})) {
+    if (has_starts && !may_equal(given.shape_of(1), {shape[0]})) {
       fail<ValueError>("write_indices must have shape ", Shape{shape[0]}, ", but have shape ",
-                       given.tensor(1).shape());
+                       given.shape_of(1));
     }
     Index index(along, all);
     index[0] = counting(shape[0], 0, 1);
-    index.push_back(size == kUnknown ? Item(UnknownSlice{}) : window(given.tensor(1), size));
+    index.push_back(size == kUnknown ? Item(UnknownSlice{}) : window(given.part_of(1), size));
     return index;
   };
-  return strict_updated(past_cache, translate("onnx.tensor_scatter", {}, tensors, translation),
+  return strict_updated(past_cache,
+                        translate("onnx.tensor_scatter", past_cache, {}, tensors, translation),
                         update, {.mode = circular ? Mode::Wrap : Mode::Raise, .unique = true});
 }
 

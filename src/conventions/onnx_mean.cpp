@@ -57,6 +57,11 @@ Tensor scatter_mean(const Tensor& data, const Subscript& subscript, const Tensor
     fail<ValueError>("there is no mean of ", dtype);
   if (updates.dtype() != dtype)
     fail<ValueError>("the update must hold ", dtype, ", but holds ", updates.dtype());
+  if (Delegate* delegate = Delegate::of(data)) {
+    Tensor sums = strict_updated(data, subscript, updates, {.reduce = Reduce::Add});
+    delegate->take({data, subscript, Mode::Raise, updates, Reduce::Add, false, true});
+    return sums;
+  }
   const auto ones_like = [](const Tensor& like) {
     return broadcast_to(Tensor(Array::scalar<int64_t>(1)), Form(like).zeros());
   };

@@ -22,7 +22,8 @@ std::vector<int> distinct_axes(const std::vector<int64_t>& axes, int rank, bool 
 
 Item one_position(const Item& item, int axis, int64_t length) {
   const auto* slice = std::get_if<Slice>(&item);
-  if (slice == nullptr || length == kUnknown) return 0;  // Any position gives the shape.
+  // Only a program has unknowns here, and it translates again. Any position gives the shape.
+  if (slice == nullptr || length == kUnknown) return 0;
   const Range range = range_of(*slice, length);
   if (range.count != 1)
     fail<ValueError>("decrease_axis names axis ", axis, ", whose length is ", range.count,
@@ -35,8 +36,8 @@ Tensor sliced(const Tensor& x, const std::vector<int>& axes, const std::vector<I
   require_count("starts", bounds[0], axes.size(), "of axes");
   require_count("ends", bounds[1], axes.size(), "of axes");
   require_count("strides", bounds[2], axes.size(), "of axes");
-  return strict_get(x, translate("paddle.slice", bounds, {},
-                                 [axes, dropped](const Shape& shape, const Given& given) {
+  return strict_get(x, translate("paddle.slice", x, bounds, {},
+                                 [axes, dropped](const Lengths& shape, const Given& given) {
                                    Index index(shape.size(), all);
                                    for (int i = 0; i < given.count(0); ++i)
                                      index[axes[i]] = slice_of(given.known(0, i), given.known(1, i),

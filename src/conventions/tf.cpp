@@ -5,26 +5,37 @@
 namespace slicekit::tf {
 namespace {
 
-Item part_of_axis(int axis, Known length, Known begin, Known size) {
+Item part_of_axis(int axis, const Lengths& shape, const Given& given) {
+  const Known size = given.known(1, axis);
+  // A window has the rule for its start that `begin` has, and checks it when the value arrives.
+  const bool is_window = size != -1 && given.is_withheld(0, axis);
+  const Known begin = is_window ? std::nullopt : given.known(0, axis);
+  if (begin == 0 && size == -1) return all;
+  const Known length = known_length(shape[axis]);
   require_between("begin", axis, begin, 0, length);
   require_between("size", axis, size, -1,
                   length ? Known(*length - begin.value_or(0)) : std::nullopt);
+  if (is_window && size) return window(given.array(0, axis), *size);
   if (begin && length && size) return Slice{begin, size == -1 ? *length : *begin + *size};
   return UnknownSlice{size.value_or(-1) == -1 ? kUnknown : *size};
 }
 
-Item strided_entry(int entry, const Masks& masks, Known begin, Known end, Known stride) {
+Item strided_entry(int entry, const Masks& masks, const Given& given) {
   const auto has = [entry](int64_t mask) { return entry < 64 && ((mask >> entry) & 1) != 0; };
   if (has(masks.ellipsis)) return ellipsis;
   if (has(masks.new_axis)) return new_axis;
+  const Known stride = given.known(2, entry);
   if (stride == 0) fail<ValueError>("strides[", entry, "] must not be zero");
   if (has(masks.shrink_axis)) {
     require_between("for an axis that is shrunk, strides", entry, stride, 1, std::nullopt);
-    return begin.value_or(0);  // Any position gives the shape.
+    if (given.is_withheld(0, entry)) return given.array(0, entry);
+    // Only a program has an unknown one, and it translates again. Any position gives the shape.
+    return given.known(0, entry).value_or(0);
   }
+  const Known begin = has(masks.begin) ? std::nullopt : given.known(0, entry);
+  const Known end = has(masks.end) ? std::nullopt : given.known(1, entry);
   if ((!begin && !has(masks.begin)) || (!end && !has(masks.end)) || !stride) return UnknownSlice{};
-  return Slice{has(masks.begin) ? std::nullopt : begin, has(masks.end) ? std::nullopt : end,
-               stride};
+  return Slice{begin, end, stride};
 }
 
 }  // namespace
@@ -33,12 +44,10 @@ Tensor slice(const Tensor& x, const Integers& begin, const Integers& size) {
   require_count("begin", begin, x.rank(), "axis");
   require_count("size", size, x.rank(), "axis");
   return strict_get(
-      x, translate("tf.slice", {begin, size}, {}, [](const Shape& shape, const Given& given) {
+      x, translate("tf.slice", x, {begin, size}, {}, [](const Lengths& shape, const Given& given) {
         Index index;
-        for (int axis = 0; axis < shape.size(); ++axis) {
-          index.push_back(part_of_axis(axis, known_length(shape[axis]), given.known(0, axis),
-                                       given.known(1, axis)));
-        }
+        for (int axis = 0; axis < shape.size(); ++axis)
+          index.push_back(part_of_axis(axis, shape, given));
         return index;
       }));
 }
@@ -51,15 +60,13 @@ Tensor strided_slice(const Tensor& x, const Integers& begin, const Integers& end
   if (std::popcount(static_cast<std::uint64_t>(masks.ellipsis)) > 1) {
     fail<ValueError>("ellipsis_mask may have one bit set at most, but is ", masks.ellipsis);
   }
-  return strict_get(
-      x, translate("tf.strided_slice", {begin, end, steps}, {},
-                   [masks](const Shape& /*shape*/, const Given& given) {
-                     Index index;
-                     for (int i = 0; i < given.count(0); ++i)
-                       index.push_back(strided_entry(i, masks, given.known(0, i), given.known(1, i),
-                                                     given.known(2, i)));
-                     return index;
-                   }));
+  return strict_get(x, translate("tf.strided_slice", x, {begin, end, steps}, {},
+                                 [masks](const Lengths& /*shape*/, const Given& given) {
+                                   Index index;
+                                   for (int i = 0; i < given.count(0); ++i)
+                                     index.push_back(strided_entry(i, masks, given));
+                                   return index;
+                                 }));
 }
 
 }  // namespace slicekit::tf

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "conventions/delegate.hpp"
 #include "core/layout.hpp"
 #include "core/text.hpp"
 #include "graph/ops/indexing.hpp"
@@ -11,7 +12,8 @@
 #include "slicekit/conventions.hpp"
 
 // What the frameworks' translations into Index share. A translation runs once while tracing, with
-// whatever is known then, and again in each run of the program if anything was not.
+// whatever is known then, and again in each run of the program if anything was not. For a delegate
+// it runs only once, and each length and bound that it looks at is asked for then.
 namespace slicekit {
 
 /// A bound's value, unless it arrives later.
@@ -25,29 +27,75 @@ struct KeptBound {
 
 using KeptLists = SmallVector<SmallVector<KeptBound, 6>, 4>;
 
+/// The shape of the array that is indexed. A length that a translation does not look at may stay
+/// symbolic in a delegate's framework.
+class Lengths {
+ public:
+  explicit Lengths(const Shape& shape) : shape_(shape) {}
+  explicit Lengths(const Tensor& stand_in) : shape_(stand_in.shape()), stand_in_(&stand_in) {}
+
+  int size() const { return shape_.size(); }
+  int64_t operator[](int axis) const {
+    return stand_in_ != nullptr ? settled_length(*stand_in_, axis) : shape_[axis];
+  }
+  const Shape& whole() const { return stand_in_ != nullptr ? settled_shape(*stand_in_) : shape_; }
+
+ private:
+  const Shape& shape_;
+  const Tensor* stand_in_ = nullptr;
+};
+
+/// The tensors behind the operands of a translation that runs for a delegate.
+struct StandIns {
+  Delegate& delegate;
+  Tensors operands;
+  std::vector<Tensor> holes{};  ///< One for each placeholder in the index.
+};
+
 /// What a translation is given besides the array's shape.
 class Given {
  public:
   /// `operands` are the tensors, and then the bounds that are not constants.
-  Given(const KeptLists& lists, Arrays operands) : lists_(lists), operands_(operands) {}
+  Given(const KeptLists& lists, Arrays operands, StandIns* stand_ins = nullptr)
+      : lists_(lists), operands_(operands), stand_ins_(stand_ins) {}
 
   int count(int list) const { return lists_[list].size(); }
   Known known(int list, int position) const;
 
-  /// With no axes, and not read: it may be on a device.
+  /// True for a delegate's bound that has no value yet. `known` may then refuse it.
+  bool is_withheld(int list, int position) const;
+
+  const Shape& shape_of(int tensor) const { return operands_[tensor].shape(); }
+
+  /// A placeholder if they arrive later.
+  Array values_of(int tensor) const;
+
+  // The rest give the arrays of the index, and must be called in the order in which it has them.
+
+  /// A bound with no axes, which is not read: it may be on a device.
   Array array(int list, int position) const;
 
-  const Array& tensor(int position) const { return operands_[position]; }
+  /// All of a tensor, or the part that a basic index selects.
+  Array part_of(int tensor, const Index& index = {}) const;
+
+  /// A placeholder for a mask of `shape`: the tensor's elements in C order, and then false.
+  Array padded(int tensor, const Shape& shape) const;
 
  private:
+  bool is_stand_in(int operand) const {
+    return stand_ins_ != nullptr && operands_[operand].is_placeholder();
+  }
+
   const KeptLists& lists_;
   Arrays operands_;
+  StandIns* stand_ins_;
 };
 
-using Translation = std::function<Index(const Shape&, const Given&)>;
+using Translation = std::function<Index(const Lengths&, const Given&)>;
 
-/// `name` is for printing programs. The translation must own all that it refers to.
-Subscript translate(const char* name, const std::vector<Integers>& lists,
+/// A subscript for `x`. `name` is for printing programs. The translation must own all that it
+/// refers to.
+Subscript translate(const char* name, const Tensor& x, const std::vector<Integers>& lists,
                     const std::vector<Tensor>& tensors, Translation translation);
 
 /// `get` and `updated` with a framework's errors. The update has the selection's shape and x's
@@ -55,6 +103,9 @@ Subscript translate(const char* name, const std::vector<Integers>& lists,
 Tensor strict_get(const Tensor& x, const Subscript& subscript, Mode mode = Mode::Raise);
 Tensor strict_updated(const Tensor& x, const Subscript& subscript, const Tensor& update,
                       WriteOptions options = {});
+
+/// An operand for a translation that needs only the shape of `tensor`.
+Tensor shape_operand(const Tensor& tensor);
 
 /// Throws ValueError unless `list` has `count` entries.
 void require_count(const char* name, const Integers& list, size_t count, const char* each);

@@ -1,5 +1,4 @@
 #include "conventions/translation.hpp"
-#include "graph/node.hpp"
 #include "index/range.hpp"
 
 namespace slicekit::xla {
@@ -20,8 +19,8 @@ Tensor slice(const Tensor& x, const Integers& starts, const Integers& limits,
   require_count("limits", limits, x.rank(), "axis");
   require_count("strides", steps, x.rank(), "axis");
   return strict_get(
-      x, translate("xla.slice", {starts, limits, steps}, {},
-                   [](const Shape& shape, const Given& given) {
+      x, translate("xla.slice", x, {starts, limits, steps}, {},
+                   [](const Lengths& shape, const Given& given) {
                      Index index;
                      for (int axis = 0; axis < shape.size(); ++axis) {
                        const Known start = given.known(0, axis);
@@ -44,13 +43,13 @@ Tensor slice(const Tensor& x, const Integers& starts, const Integers& limits,
 Tensor dynamic_slice(const Tensor& x, const Integers& starts, const Integers& sizes) {
   require_count("starts", starts, x.rank(), "axis");
   require_count("sizes", sizes, x.rank(), "axis");
-  const auto translation = [](const Shape& shape, const Given& given) {
+  const auto translation = [](const Lengths& shape, const Given& given) {
     Index index;
     for (int axis = 0; axis < shape.size(); ++axis)
       index.push_back(block_along(axis, shape[axis], given.array(0, axis), given.known(1, axis)));
     return index;
   };
-  return strict_get(x, translate("xla.dynamic_slice", {starts, sizes}, {}, translation),
+  return strict_get(x, translate("xla.dynamic_slice", x, {starts, sizes}, {}, translation),
                     Mode::Clip);
 }
 
@@ -58,17 +57,17 @@ Tensor dynamic_update_slice(const Tensor& x, const Tensor& update, const Integer
   require_count("starts", starts, x.rank(), "axis");
   if (update.rank() != x.rank())
     fail<ValueError>("the update must have ", x.rank(), " axes, but has shape ", update.shape());
-  const auto translation = [](const Shape& shape, const Given& given) {
+  const auto translation = [](const Lengths& shape, const Given& given) {
     Index index;
     for (int axis = 0; axis < shape.size(); ++axis) {
-      const Known size = known_length(given.tensor(0).shape()[axis]);
+      const Known size = known_length(given.shape_of(0)[axis]);
       require_between("the update's shape", axis, size, 0, known_length(shape[axis]));
       index.push_back(block_along(axis, shape[axis], given.array(0, axis), size));
     }
     return index;
   };
   const Subscript subscript =
-      translate("xla.dynamic_update_slice", {starts}, {Form(update).zeros()}, translation);
+      translate("xla.dynamic_update_slice", x, {starts}, {shape_operand(update)}, translation);
   return strict_updated(x, subscript, update, {.mode = Mode::Clip, .unique = true});
 }
 

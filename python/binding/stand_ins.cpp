@@ -1,0 +1,152 @@
+#include "binding/stand_ins.hpp"
+
+#include <algorithm>
+
+#include "binding/arguments.hpp"
+#include "binding/errors.hpp"
+#include "binding/index.hpp"
+#include "binding/tensors.hpp"
+#include "binding/value.hpp"
+#include "graph/ops/index_op.hpp"
+#include "graph/state.hpp"
+#include "tensor/devices.hpp"
+#include "tensor/views.hpp"
+
+namespace slicekit::python {
+namespace {
+
+/// Each framework takes an operand from the host as NumPy's array.
+nb::object constant(const Array& array) { return share_as_ndarray(moved_to(array, {})); }
+
+}  // namespace
+
+Tensor PythonDelegate::stand_in_for(nb::handle object, const Shape& shape, DType dtype) {
+  Tensor tensor = stand_in(shape, dtype);
+  arrays_[tensor.state()->value] = nb::borrow(object);
+  return tensor;
+}
+
+std::optional<Tensor> PythonDelegate::framework_stand_in(nb::handle object) {
+  if (PyLong_CheckExact(object.ptr())) return std::nullopt;
+  if (needs_graph(object)) {
+    if (is_traced(object)) {
+      fail<TypeError>(
+          "a traced Tensor cannot be used with an array in a file, or with what PyTorch ",
+          "or JAX is differentiating or tracing");
+    }
+    return stand_in_for(object, tensor_in(object).shape(), tensor_in(object).dtype());
+  }
+  const nb::object found = bridge("conventions", "described")(object);
+  if (found.is_none()) return std::nullopt;
+  return stand_in_for(found[0], to_shape(found[1], true), to_dtype(found[2]));
+}
+
+Tensor PythonDelegate::subject(nb::handle object) {
+  if (std::optional<Tensor> found = framework_stand_in(object)) return *found;
+  const Tensor plain = to_tensor(object);
+  return stand_in_for(object, plain.shape(), plain.dtype());
+}
+
+Tensor PythonDelegate::tensor(nb::handle object) {
+  std::optional<Tensor> found = framework_stand_in(object);
+  return found ? *found : to_tensor(object);
+}
+
+Tensor PythonDelegate::value(nb::handle object, DType target) {
+  // The verb converts a number by its own rule.
+  if (python_number_type(object) || PyArray_IsScalar(object.ptr(), Generic))
+    return stand_in_for(object, {}, target);
+  std::optional<Tensor> found = framework_stand_in(object);
+  return found ? *found : to_value(object, target);
+}
+
+Bound PythonDelegate::bound(nb::handle object) {
+  const bool is_list = PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
+  std::optional<Tensor> found = is_list ? std::nullopt : framework_stand_in(object);
+  if (!found) return to_bound(object);
+  settled_shape(*found);
+  return *found;
+}
+
+int64_t PythonDelegate::length_of(const Tensor& tensor, int axis) {
+  return to_clamped_integer(object_of(tensor).attr("shape")[axis]);
+}
+
+int64_t PythonDelegate::integer_of(const Tensor& bound) {
+  if (const std::optional<Array> values = values_of(bound)) return integer_in(*values);
+  return to_clamped_integer(bridge("conventions", "integer_of")(object_of(bound), name_));
+}
+
+std::optional<Array> PythonDelegate::values_of(const Tensor& tensor) {
+  return values_of(tensor.state()->value);
+}
+
+/// A view is taken here, because a framework that is tracing would trace its own.
+std::optional<Array> PythonDelegate::values_of(int value) try {
+  if (const std::optional<View> view = view_for(value)) {
+    const std::optional<Array> whole = values_of(view->whole);
+    return whole ? std::optional(view_at(*whole, view->index)) : std::nullopt;
+  }
+  const nb::handle object = arrays_.at(value);
+  return Operand::is_array(object) ? std::optional(to_tensor(object).array()) : std::nullopt;
+} catch (const NeedsFramework&) {
+  return std::nullopt;
+}
+
+Tensor PythonDelegate::padded(const Tensor& mask, const Shape& shape) {
+  return stand_in_for(bridge("conventions", "padded")(object_of(mask), to_python(shape)), shape,
+                      DType::Bool);
+}
+
+nb::object PythonDelegate::object_of(const Tensor& tensor) {
+  return tensor.is_traced() ? object_of(tensor.state()->value) : constant(tensor.array());
+}
+
+nb::object PythonDelegate::object_of(int value) {
+  const std::optional<View> view = view_for(value);
+  if (!view) return arrays_.at(value);
+  const nb::object whole = object_of(view->whole);
+  return view->index.empty() ? whole : bridge("conventions", "get")(whole, to_python(view->index));
+}
+
+/// Whatever has no array of its own is a view, such as an entry of a list of bounds.
+std::optional<PythonDelegate::View> PythonDelegate::view_for(int value) const {
+  if (arrays_.contains(value)) return std::nullopt;
+  const Instruction& read = *std::ranges::find(listing().instructions, value, &Instruction::result);
+  return View{read.inputs[0], dynamic_cast<const IndexOp&>(*read.op).place().index({}, {})};
+}
+
+nb::tuple PythonDelegate::index_of(const VerbCall& call) {
+  size_t holes = 0;
+  const auto filled = [&](const Array& array) {
+    return array.is_placeholder() ? object_of(call.subscript.operands().at(holes++))
+                                  : constant(array);
+  };
+  nb::list items;
+  for (const Item& item : inferable_index(call.subscript, call.x.shape())) {
+    if (const auto* array = std::get_if<Array>(&item)) {
+      items.append(filled(*array));
+    } else if (const auto* window = std::get_if<Window>(&item)) {
+      const Array& starts = window->starts;
+      const bool is_integer = starts.rank() == 0 && !starts.is_placeholder();
+      items.append(bridge("conventions", "Window")(
+          is_integer ? nb::object(nb::int_(integer_in(starts))) : filled(starts), window->size));
+    } else {
+      items.append(to_python(Index{item})[0]);
+    }
+  }
+  return nb::tuple(items);
+}
+
+nb::object PythonDelegate::verb_call() {
+  static constexpr const char* kModes[] = {"raise", "clip", "wrap", "drop"};
+  static constexpr const char* kReductions[] = {nullptr, "add", "mul", "min", "max"};
+  if (!call_) fail<RuntimeError>(name_, " called no verb");
+  const VerbCall& call = *call_;
+  const char* reduce = call.is_mean ? "mean" : kReductions[static_cast<int>(call.reduce)];
+  return nb::make_tuple(object_of(call.x), index_of(call), kModes[static_cast<int>(call.mode)],
+                        call.value ? object_of(*call.value) : nb::none(),
+                        reduce != nullptr ? nb::object(nb::str(reduce)) : nb::none(), call.unique);
+}
+
+}  // namespace slicekit::python
