@@ -5,6 +5,7 @@
 #include <xla/ffi/api/ffi.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <vector>
 
 #include "tensor/host.hpp"
@@ -32,6 +33,21 @@ Array array_in(const ffi::AnyBuffer& buffer, Device device) {
   return {buffer.untyped_data(), dtype,   shape, Array::contiguous_strides(shape, dtype),
           Access::ReadWrite,     nullptr, device};
 }
+
+/// XLA's threads flush subnormal numbers to zero, and an eager call does not.
+class DefaultArithmetic {
+ public:
+  DefaultArithmetic() {
+    std::fegetenv(&xlas_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  DefaultArithmetic(const DefaultArithmetic&) = delete;
+  DefaultArithmetic& operator=(const DefaultArithmetic&) = delete;
+  ~DefaultArithmetic() { std::fesetenv(&xlas_); }
+
+ private:
+  std::fenv_t xlas_{};
+};
 
 /// Gives a verb the result that XLA has allocated.
 class XlaHost final : public Host {
@@ -65,6 +81,7 @@ void perform(std::string_view verb, std::span<const Array> operands, std::string
 ffi::Error handle(Device device, ffi::RemainingArgs buffers, ffi::Result<ffi::AnyBuffer> result,
                   std::string_view verb, std::string_view index, int64_t reduce, int64_t mode,
                   bool unique, bool deterministic) try {
+  const DefaultArithmetic arithmetic;
   std::vector<Array> operands;
   operands.reserve(buffers.size());
   for (size_t i = 0; i < buffers.size(); ++i)

@@ -140,7 +140,7 @@ def test_a_bounds_error_has_our_message():
         (lambda x: sk.get(x, ..., out=x), TypeError, "leave it out"),
         (lambda x: sk.get(x, x > 0), ValueError, "no static shape"),
         (lambda x: sk.get(x, np.array([True, False])), IndexError, "boolean index did not match"),
-        (lambda x: sk.get(x, np.array([2**32])), OverflowError, "jax_enable_x64"),
+        (lambda x: sk.get(np.array([2**32]), x), OverflowError, "jax_enable_x64"),
         (lambda x: sk.get(x, s[3]), IndexError, "out of bounds"),
         (lambda x: sk.get(x, [0], mode="fill"), ValueError, "mode must be"),
         (lambda x: sk.get(x.astype(jnp.int4), [0]), TypeError, "whole bytes"),

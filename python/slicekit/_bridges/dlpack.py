@@ -72,7 +72,7 @@ def import_like(result: Any, like: Any) -> Any:
         return sys.modules["torch"].from_dlpack(result)
     if _library_of(type(like)) in ("jax", "jaxlib"):
         with sys.modules["jax"].enable_x64(True):
-            return like.__array_namespace__().from_dlpack(result)
+            return _as_weak_as(like, like.__array_namespace__().from_dlpack(result))
     if hasattr(like, "__array_namespace__"):
         return like.__array_namespace__().from_dlpack(result)
     library = sys.modules.get(_library_of(type(like)))
@@ -86,7 +86,15 @@ def import_bytes(data: Any, shape: tuple[int, ...], dtype: Any, like: Any) -> An
         return sys.modules["tensorflow"].convert_to_tensor(array)
     jax = sys.modules["jax"]
     with jax.enable_x64(True):
-        return jax.device_put(array, like.device if like.committed else None)
+        return _as_weak_as(like, jax.device_put(array, like.device if like.committed else None))
+
+
+def _as_weak_as(like: Any, result: Any) -> Any:
+    """A JAX array that was made from Python's numbers gives way to other types, as do its parts."""
+    if not like.weak_type:
+        return result
+    convert = sys.modules["jax"].lax.convert_element_type_p
+    return convert.bind(result, new_dtype=result.dtype, weak_type=True, sharding=None)
 
 
 def _library_of(cls: type) -> str:

@@ -1,5 +1,6 @@
 """A call's other operands as JAX's arrays, or as NumPy's where they are constants."""
 
+import functools
 from typing import Any
 
 import jax
@@ -7,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from slicekit import _core
+from slicekit._bridges.jax.primitives import cast
 from slicekit._bridges.ndarrays import index_array, refuse_masked
 from slicekit._bridges.shared.places import Place, is_mask, place_of
 
@@ -17,33 +19,51 @@ def is_traced(operand: Any) -> bool:
     return isinstance(operand, jax.core.Tracer)
 
 
+def is_canonical(dtype: Any) -> bool:
+    """False for the types of 64 bits, unless those are enabled."""
+    return bool(dtype == jax.dtypes.canonicalize_dtype(dtype))
+
+
 def as_array(operand: Any) -> Any:
     refuse_masked(operand)
-    is_integers = isinstance(operand, np.ndarray) and operand.dtype.kind in "iu"
-    array = jnp.asarray(_narrowed(operand) if is_integers else operand)
-    if not all(type(length) is int for length in array.shape):
-        raise TypeError(f"symbolic shapes such as {array.shape} are not supported")
-    if not _is_whole_bytes(array.dtype):
-        raise TypeError(f"elements of {array.dtype} are not supported: they must be whole bytes")
+    if isinstance(operand, np.ndarray) and operand.dtype.kind in "iu":
+        _check_fits(operand)
+    array = jnp.asarray(operand)
+    _check_type(array)
     return array
 
 
-def as_value(value: Any, x: Any, reduce: Any = None) -> Any:
-    """A list or a number is converted as the engine does it for the target x."""
-    is_number = type(value) in (bool, int, float, complex)
-    is_jax = is_traced(value) or isinstance(value, jax.Array)
-    if is_jax or (reduce and not is_number):
-        value = as_array(value) if is_jax else np.asanyarray(value)
-    # On no elements, the engine only checks the reduction and the types.
-    sample = value if is_number else np.zeros(0, getattr(value, "dtype", x.dtype))
-    _core.set(np.zeros(0, x.dtype), ..., sample, reduce=reduce)
-    if is_jax:
-        # A float that was passed to a jitted function still takes the target's type.
-        is_float = jax.typeof(value).weak_type and jnp.issubdtype(x.dtype, jnp.floating)
-        return value.astype(x.dtype) if is_float else value
-    if reduce and not is_number and value.dtype == jax.dtypes.canonicalize_dtype(value.dtype):
-        return as_array(value)
-    return _core.updated(np.zeros(np.shape(value), x.dtype), ..., value)
+def as_value(value: Any, x: Any, reduce: Any, has_arrays: bool) -> Any:
+    """A constant is converted as in an eager call. The engine casts the rest when it runs."""
+    if not is_traced(value) and not isinstance(value, jax.Array):
+        array = _core._value(value, x.dtype, reduce, has_arrays)
+        if reduce is None and array.dtype != x.dtype:
+            array = _core.updated(np.zeros(array.shape, x.dtype), ..., array)
+        return _constant(array)
+    is_wide = isinstance(value, jax.Array) and not is_canonical(value.dtype)
+    value = value if is_wide else jnp.asarray(value)
+    _check_type(value)
+    _core._value(np.zeros(0, value.dtype), x.dtype, reduce, has_arrays)
+    is_number = is_traced(value) and value.ndim == 0 and jax.typeof(value).weak_type
+    is_rounded = jnp.issubdtype(x.dtype, jnp.floating) and x.dtype.itemsize < value.dtype.itemsize
+    if is_number and is_rounded and reduce is not None:
+        # A number that was passed to a jitted function still takes the target's type.
+        is_float = jnp.issubdtype(value.dtype, jnp.floating)
+        return _rounded(value, x.dtype) if is_float else cast(value, x.dtype)
+    return value
+
+
+def is_default_fill(fill: Any) -> bool:
+    """It means no bits set, also in a type that has no zero."""
+    return type(fill) is int and fill == 0
+
+
+def as_fill(fill: Any, x: Any) -> Any:
+    array = np.zeros((), x.dtype) if is_default_fill(fill) else fill
+    array = as_value(array, x, None, has_arrays=False)
+    if array.size != 1:
+        raise ValueError(f"fill must be one element, but has shape {array.shape}")
+    return array
 
 
 def as_place(index: Any, **options: Any) -> Place:
@@ -58,12 +78,31 @@ def with_masks_listed(place: Place, shape: Any) -> Place:
         parts = [next(arrays)] if "?" in token else []
         if parts and is_mask(parts[0]) and not is_traced(parts[0]):
             mask = np.asarray(parts[0])
-            parts = [_narrowed(positions) for positions in mask.nonzero()] if mask.ndim else []
+            parts = (
+                [_index_constant(positions) for positions in mask.nonzero()] if mask.ndim else []
+            )
             token = ",".join("?" * mask.ndim) or str(bool(mask))
         tokens.append(token)
         listed += parts
     unique = place.unique or not selection.may_repeat
     return place._replace(pattern=",".join(tokens), arrays=listed, unique=unique)
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(1,))
+def _rounded(value: Any, dtype: Any) -> Any:
+    """It keeps its own type, so that its gradient is not rounded."""
+    value = jnp.asarray(value)
+    return cast(cast(value, dtype), value.dtype)
+
+
+_rounded.defjvp(lambda dtype, primals, tangents: (_rounded(primals[0], dtype), tangents[0]))
+
+
+def _check_type(array: Any) -> None:
+    if not all(type(length) is int for length in array.shape):
+        raise TypeError(f"symbolic shapes such as {array.shape} are not supported")
+    if not _is_whole_bytes(array.dtype):
+        raise TypeError(f"elements of {array.dtype} are not supported: they must be whole bytes")
 
 
 def _is_whole_bytes(dtype: Any) -> bool:
@@ -74,17 +113,38 @@ def _is_whole_bytes(dtype: Any) -> bool:
 
 
 def _as_index_array(item: Any) -> Any:
-    if is_traced(item):
-        return jnp.asarray(item)
-    return item if isinstance(item, jax.Array) else _narrowed(index_array(item))
+    if isinstance(item, jax.Array):
+        if jnp.issubdtype(item.dtype, jax.dtypes.extended):
+            raise IndexError(
+                "arrays used as indices must be of integer (or boolean) type, but one is "
+                f"{item.dtype}"
+            )
+        return item
+    return jnp.asarray(item) if is_traced(item) else _index_constant(index_array(item))
+
+
+def _index_constant(array: Any) -> Any:
+    narrow = _narrowed(array)
+    return narrow if np.array_equal(narrow, array) else _constant(array)
+
+
+def _constant(array: Any) -> Any:
+    """The engine takes 64 bits even where JAX, left to itself, would keep only 32 of them."""
+    if is_canonical(array.dtype):
+        return array
+    with jax.enable_x64(True):
+        return jnp.asarray(array)
 
 
 def _narrowed(array: Any) -> Any:
-    """JAX would drop the upper bits in silence."""
-    narrow = np.asarray(array).astype(jax.dtypes.canonicalize_dtype(array.dtype))
+    return np.asarray(array).astype(jax.dtypes.canonicalize_dtype(array.dtype))
+
+
+def _check_fits(array: Any) -> None:
+    """For an array that gives a result its type. JAX would drop the upper bits in silence."""
+    narrow = _narrowed(array)
     if narrow.dtype != array.dtype and not np.array_equal(narrow, array):
         raise OverflowError(
             f"the integer {array[narrow != array][0]} does not fit {narrow.dtype}; "
             "set jax_enable_x64 for 64 bits"
         )
-    return narrow

@@ -5,6 +5,9 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
+
+from slicekit._bridges.jax.sharding import with_whole_first_axis
 
 
 class Jax:
@@ -20,7 +23,16 @@ class Jax:
         return jnp.arange(length)
 
     def map(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Any:
-        return jax.lax.map(lambda members: function(*members), tuple(arrays))
+        whole = tuple(map(with_whole_first_axis, arrays))
+        return jax.lax.map(lambda members: function(*members), whole)
+
+
+class _JaxWithConstantCounts(Jax):
+    """A batch's members are numbered by a constant, which `counts_in` can recognise."""
+
+    def count(self, length: int, like: Any) -> Any:
+        return np.arange(length)
 
 
 host = Jax()
+batch_host = _JaxWithConstantCounts()

@@ -1,7 +1,8 @@
-"""A primitive for each verb, lowered to the engine through XLA's foreign function interface.
+"""A primitive for each verb, and one for a masked fill.
 
 The operands are x and the fill for `get`, x and the value for `updated`, and the value for `embed`.
-The index's arrays follow them, and `place` has the rest of it.
+The index's arrays follow them. `place` has the rest of it, with a `Count` or None for each array.
+`shape` is that of the indexed array.
 """
 
 import functools
@@ -10,81 +11,95 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.extend.core import Primitive
-from jax.interpreters import mlir
+from jax.interpreters import xla
 
-from slicekit import _core
+from slicekit._bridges.jax import sharding
+from slicekit._bridges.jax.axes import Axes, Labels, counts_in
 from slicekit._bridges.shared.places import Place
 
 get_p = Primitive("slicekit_get")
 updated_p = Primitive("slicekit_updated")
 embed_p = Primitive("slicekit_embed")
 
-_TARGET = "slicekit"
+fill_p = Primitive("slicekit_fill")
+"""Of x, a value and a mask, which have one rank: `where(mask, value, x)` with the engine's bits."""
 
 
-def bind(primitive: Any, place: Place, *operands: Any, **parameters: Any) -> Any:
-    static = place._replace(integers=tuple(place.integers), arrays=())
-    return primitive.bind(*_varying_alike([*operands, *place.arrays]), place=static, **parameters)
+def bind(primitive: Any, place: Place, *operands: Any, shape: Any, **parameters: Any) -> Any:
+    counts = counts_in(place, shape)
+    arrays = [array for array, count in zip(place.arrays, counts, strict=True) if count is None]
+    static = place._replace(integers=tuple(place.integers), arrays=counts)
+    operands = _varying_alike([*operands, *arrays])
+    return primitive.bind(*operands, place=static, shape=tuple(shape), **parameters)
 
 
-def split(place: Place, operands: Sequence[Any]) -> tuple[Place, Sequence[Any]]:
+def bind_fill(x: Any, value: Any, mask: Any) -> Any:
+    return fill_p.bind(*_varying_alike([x, value, mask]))
+
+
+def cast(value: Any, dtype: Any) -> Any:
+    """By the engine, whose bits XLA's own casts do not always have."""
+    if value.dtype == dtype:
+        return value
+    blank = jnp.zeros(value.shape, dtype)
+    return bind(updated_p, Place("", (), ()), blank, value, shape=value.shape, reduce=None)
+
+
+def split(
+    place: Place, shape: Sequence[int], operands: Sequence[Any], xp: Any = np
+) -> tuple[Place, Sequence[Any]]:
     """The inverse of `bind`."""
-    count = len(operands) - place.pattern.count("?")
-    return place._replace(arrays=operands[count:]), operands[:count]
+    first = len(operands) - place.arrays.count(None)
+    given = iter(operands[first:])
+    arrays = [next(given) if count is None else count.array(xp, shape) for count in place.arrays]
+    return place._replace(arrays=arrays), operands[:first]
 
 
-def _varying_alike(operands: list[Any]) -> list[Any]:
+def labels_of(
+    primitive: Any, operands: Sequence[Any], place: Place, shape: Sequence[int]
+) -> list[Labels]:
+    """Of each operand, and then of the result."""
+    whole, (first, *others) = split(place, shape, operands)
+    axes = Axes(whole, place.arrays, shape, is_read=primitive is get_p)
+    indices = [axes.of_index(array) for array in operands[1 + len(others) :]]
+    if primitive is get_p:
+        fill = (None,) * others[0].ndim
+        return [axes.indexed, fill, *indices, axes.of_part(whole.resolve(shape).shape)]
+    if primitive is updated_p:
+        return [axes.indexed, axes.of_part(others[0].shape), *indices, axes.indexed]
+    return [axes.of_part(first.shape), *indices, axes.indexed]
+
+
+def _varying_alike(operands: list[Any]) -> tuple[Any, ...]:
     """Inside `shard_map`, each operand must vary across the mesh wherever another does.
 
     JAX's own operations record that, and XLA removes these, which change nothing.
     """
     if not jax.sharding.get_abstract_mesh().manual_axes:
-        return operands
+        return tuple(operands)
     # Made from shapes alone, so that it does not depend on a tangent.
     nothings = [jnp.full_like(operand, False, bool, shape=()) for operand in operands]
     never = jnp.stack(nothings).any()
-    return [jnp.where(never, jnp.zeros_like(operand), operand) for operand in operands]
+    with jax.enable_x64(True):  # An operand may have 64 bits where JAX's default is 32.
+        return tuple(jnp.where(never, jnp.zeros_like(operand), operand) for operand in operands)
 
 
-def _infer(first: Any, *_: Any, shape: tuple[int, ...], **__: Any) -> Any:
-    whole = first.sharding.update(spec=jax.sharding.PartitionSpec())
-    return first.update(shape=shape, sharding=whole, weak_type=False)
+def _infer_new(primitive: Any, *operands: Any, place: Place, shape: tuple[int, ...]) -> Any:
+    labels = functools.partial(labels_of, primitive, operands, place, shape)
+    if primitive is get_p:
+        shape = split(place, shape, operands)[0].resolve(shape).shape
+    return operands[0].update(shape=shape, sharding=sharding.inferred(operands, labels))
 
 
-def _foreign_call(verb: str, *operands: Any, place: Place, shape: Any, reduce: Any = None) -> Any:
-    reduce_number, mode_number = _core._option_numbers(reduce, place.mode)
-    call = jax.ffi.ffi_call(
-        _TARGET,
-        jax.ShapeDtypeStruct(shape, operands[0].dtype),
-        # XLA copies x first, unless it is donated or nothing else reads it.
-        input_output_aliases={0: 0} if verb == "set" else {},
-    )
-    return call(
-        *operands,
-        verb=verb,
-        index=_core.format_index(split(place, operands)[0].described().index),
-        reduce=reduce_number,
-        mode=mode_number,
-        unique=place.unique,
-        deterministic=place.deterministic,
-    )
+def _infer_as_first(*operands: Any, **_: Any) -> Any:
+    return operands[0].update(sharding=sharding.on_mesh_of(operands, operands[0].sharding.spec))
 
 
-def _define(primitive: Any, verb: str) -> None:
-    lowered = functools.partial(_foreign_call, verb)
-    primitive.def_abstract_eval(_infer)
-    primitive.def_impl(jax.jit(lowered, static_argnames=("place", "shape", "reduce")))
-    mlir.register_lowering(primitive, mlir.lower_fun(lowered, multiple_results=False))
-
-
-if not _core._xla_handlers:
-    raise ImportError(
-        "slicekit was built without jaxlib's headers, which JAX's transformations need; "
-        "install it again, on Python 3.11 or later and with jaxlib present or build isolation on"
-    )
-for platform, handler in _core._xla_handlers.items():
-    jax.ffi.register_ffi_target(_TARGET, handler, platform=platform)
-_define(get_p, "get")
-_define(updated_p, "set")
-_define(embed_p, "embed")
+get_p.def_abstract_eval(functools.partial(_infer_new, get_p))
+embed_p.def_abstract_eval(functools.partial(_infer_new, embed_p))
+updated_p.def_abstract_eval(_infer_as_first)
+fill_p.def_abstract_eval(_infer_as_first)
+for _primitive in (get_p, updated_p, embed_p, fill_p):
+    _primitive.def_impl(functools.partial(xla.apply_primitive, _primitive))

@@ -1,22 +1,30 @@
-"""The verbs for arrays that JAX is tracing. Other calls never come here."""
+"""The verbs for arrays that JAX is tracing, and its random keys. Other calls never come here."""
 
 import operator
 from typing import Any, NoReturn
 
-import jax
-import jax.numpy as jnp
 from jax import lax
 
-from slicekit._bridges.jax import rules  # noqa: F401
-from slicekit._bridges.jax.conversions import as_array, as_place, as_value, with_masks_listed
-from slicekit._bridges.jax.primitives import bind, embed_p, get_p, updated_p
-from slicekit._bridges.shared.handover import Box, box_of, filling_mask, is_small
+from slicekit._bridges.jax import keys, lowering, rules  # noqa: F401
+from slicekit._bridges.jax.conversions import (
+    as_array,
+    as_fill,
+    as_place,
+    as_value,
+    with_masks_listed,
+)
+from slicekit._bridges.jax.primitives import bind, bind_fill, embed_p, get_p, updated_p
+from slicekit._bridges.jax.sharding import can_be_sliced
+from slicekit._bridges.shared.gradients import with_rank
+from slicekit._bridges.shared.handover import box_of, filling_mask
 from slicekit._bridges.shared.places import Place
 
 
 def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any = 0) -> Any:
     if out is not None:
         raise TypeError("out cannot be written while JAX traces; leave it out to get a new array")
+    if keys.is_keys(x):
+        return keys.get(x, index, mode, fill)
     x = as_array(x)
     place = with_masks_listed(as_place(index, mode=mode), x.shape)
     selection = place.resolve(x.shape)
@@ -25,58 +33,47 @@ def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any =
             "the result of a traced mask has no static shape, which jit and vmap need; use "
             "slicekit.updated, or index with jnp.nonzero(mask, size=...)"
         )
-    if box := box_of(place, x.shape, selection):
+    if (box := box_of(place, x.shape, selection)) and can_be_sliced(x, box.shape):
         return lax.rev(x[box.slices], box.flips).reshape(box.selected)
-    fill = as_value(fill if mode == "drop" else 0, x)
-    return bind(get_p, place, x, fill, shape=selection.shape)
+    return bind(get_p, place, x, as_fill(fill if mode == "drop" else 0, x), shape=x.shape)
 
 
 def set(*_: Any, **__: Any) -> NoReturn:
     raise TypeError(
-        "what JAX traces is immutable; use slicekit.updated to get a changed copy, which jit "
+        "JAX's arrays are immutable; use slicekit.updated to get a changed copy, which jit "
         "makes in place if the array is donated"
     )
 
 
 def updated(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -> Any:
+    if keys.is_keys(x) or keys.is_keys(value):
+        return keys.updated(x, index, value, reduce, options)
     x = as_array(x)
-    value = as_value(value, x, reduce)
-    place, box = _write_place(x.shape, index, value, **options)
-    # XLA's casts of floats to integers saturate, where NumPy's wrap.
-    casts_alike = value.dtype == x.dtype or jnp.issubdtype(x.dtype, jnp.inexact)
-    if casts_alike and (mask := filling_mask(place, x, value, reduce)) is not None:
-        return jnp.where(mask, value.astype(x.dtype), x)
-    if box and casts_alike and reduce is None and _is_better_fused(box.shape, x):
-        return x.at[box.slices].set(box.arranged(jnp, value.astype(x.dtype)))
+    place = _write_place(index, **options)
+    selection = place.resolve(x.shape)
+    value = as_value(value, x, reduce, selection.has_arrays)
+    if x.dtype == bool and selection.shape == () and value.size == 1:
+        value = value.reshape(())  # NumPy takes any one element for a bool.
+    place = _checked(place, x.shape, value)
+    if (mask := filling_mask(place, x, value, reduce)) is not None:
+        return bind_fill(x, with_rank(value, x.ndim), mask)
     return bind(updated_p, place, x, value, shape=x.shape, reduce=reduce)
 
 
 def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
-    value = as_array(value)
     shape = tuple(map(operator.index, shape if hasattr(shape, "__len__") else [shape]))
-    place, box = _write_place(shape, index, value, **options)
-    if box and _is_better_fused(shape, value):
-        gaps = [(s.start, n - s.stop, s.step - 1) for s, n in zip(box.slices, shape, strict=True)]
-        return lax.pad(box.arranged(jnp, value), jnp.zeros((), value.dtype), gaps)
-    return bind(embed_p, place, value, shape=shape)
-
-
-def _is_better_fused(written: tuple[int, ...], like: Any) -> bool:
-    """XLA's static reads are as fast as the engine's, but on the CPU its large writes are not."""
-    return is_small(written, like.dtype.itemsize) or jax.default_backend() != "cpu"
+    if keys.is_keys(value):
+        return keys.embed(value, shape, index, options)
+    value = as_array(value)
+    return bind(embed_p, _checked(_write_place(index, **options), shape, value), value, shape=shape)
 
 
 def _write_place(
-    shape: tuple[int, ...],
-    index: Any,
-    value: Any,
-    *,
-    mode: Any = "raise",
-    unique: Any = False,
-    deterministic: Any = False,
-) -> tuple[Place, Box | None]:
-    place = as_place(index, mode=mode, unique=bool(unique), deterministic=bool(deterministic))
-    selection = place.resolve(shape, value.shape)
-    if not selection.has_lone_mask:
-        place = with_masks_listed(place, shape)
-    return place, box_of(place, shape, selection)
+    index: Any, *, mode: Any = "raise", unique: Any = False, deterministic: Any = False
+) -> Place:
+    return as_place(index, mode=mode, unique=bool(unique), deterministic=bool(deterministic))
+
+
+def _checked(place: Place, shape: tuple[int, ...], value: Any) -> Place:
+    has_lone_mask = place.resolve(shape, value.shape).has_lone_mask
+    return place if has_lone_mask else with_masks_listed(place, shape)
