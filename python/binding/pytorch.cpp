@@ -27,6 +27,9 @@ struct Library {
   nb::object requires_grad = engine.attr("TensorBase").attr("requires_grad");
   nb::object is_neg = engine.attr("TensorBase").attr("is_neg");
   nb::object is_conj = engine.attr("TensorBase").attr("is_conj");
+  nb::object dtype = engine.attr("TensorBase").attr("dtype");
+  nb::object int8 = nb::module_::import_("torch").attr("int8");
+  nb::object uint8 = nb::module_::import_("torch").attr("uint8");
 };
 
 bool is_true(PyObject* result) { return PyObject_IsTrue(checked(result).ptr()) == 1; }
@@ -37,10 +40,19 @@ bool may_have_tangents(const Library& torch) {
   return level == nullptr || PyLong_AsLong(level) >= 0;
 }
 
+PyObject* read(nb::handle property, nb::handle tensor) {
+  return Py_TYPE(property.ptr())->tp_descr_get(property.ptr(), tensor.ptr(), nullptr);
+}
+
 bool records_gradient(const Library& torch, nb::handle tensor) {
-  PyObject* property = torch.requires_grad.ptr();
-  return is_true(Py_TYPE(property)->tp_descr_get(property, tensor.ptr(), nullptr)) &&
+  return is_true(read(torch.requires_grad, tensor)) &&
          is_true(PyObject_CallNoArgs(torch.is_grad_enabled.ptr()));
+}
+
+/// PyTorch exports its integers of one to seven bits as if they had eight.
+bool is_mislabelled(const Library& torch, nb::handle tensor, DLDataType type) {
+  if (type.bits != 8 || (type.code != kDLInt && type.code != kDLUInt)) return false;
+  return !checked(read(torch.dtype, tensor)).is(type.code == kDLInt ? torch.int8 : torch.uint8);
 }
 
 /// A tensor with no storage is exported with its offset for an address. Few real ones are so low.
@@ -66,7 +78,7 @@ bool needs_inspection(nb::handle tensor, const DLTensor& exported, bool is_unwat
     return is_true(PyObject_CallOneArg(method.ptr(), tensor.ptr()));
   };
   const int code = exported.dtype.code;
-  if (lacks_storage(tensor, exported)) return true;
+  if (lacks_storage(tensor, exported) || is_mislabelled(torch, tensor, exported.dtype)) return true;
   if (code == kDLBool) return false;
   if (is(torch.is_neg) || (code == kDLComplex && is(torch.is_conj))) return true;
   return code != kDLInt && code != kDLUInt &&

@@ -180,8 +180,6 @@ def test_what_cannot_be_batched_or_differentiated_says_so():
         sk.get(x, [5], mode="drop", fill=torch.ones((), requires_grad=True))
     with pytest.raises(TypeError, match=r"make it a torch\.Tensor"):
         sk.set(np.zeros(3), ..., x[0].requires_grad_())
-    with pytest.raises(RuntimeError, match="requires a gradient, which only get"):
-        sk.xla.slice(x.requires_grad_(), [0, 0], [1, 1])
 
 
 def test_an_integer_value_has_no_tangent():

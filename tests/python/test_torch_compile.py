@@ -83,6 +83,67 @@ def test_inductor_writes_an_input_in_place(dynamic):
     assert torch.equal(ours, theirs)
 
 
+def shift_after_a_write(x, _):
+    sk.set(x, torch.tensor([1]), 9)
+    sk.set(x, s[1:], x[:-1])
+
+
+def read_before_a_write(x, _):
+    part = sk.get(x, s[::-1])
+    sk.set(x, [0, 1], 7)
+    return part + x
+
+
+def arithmetic_before_a_write(x, _):
+    doubled = x * 2
+    sk.set(x[1:], [0, 1], 7)
+    return doubled + x
+
+
+def copy_before_a_write(x, y):
+    y[:] = sk.get(x, ...)
+    sk.set(x, x[:2], x[2:4])
+
+
+def arithmetic_on_a_temporary(x, y):
+    total = x + y
+    mirrored = total.flip(0)
+    sk.set(total, s[:3], 0)
+    return mirrored - total
+
+
+def update_from_itself(x, _):
+    x.copy_(sk.updated(x, s[1:], x[:-1], reduce="add"))
+
+
+def results_are_new(x, y):
+    results = sk.get(x, ...), sk.updated(y, ..., x), sk.embed(x, x.shape, ...)
+    x.add_(1)
+    return results
+
+
+def test_inductor_keeps_the_order_of_reads_and_writes():
+    programs = [
+        shift_after_a_write,
+        read_before_a_write,
+        arithmetic_before_a_write,
+        copy_before_a_write,
+        arithmetic_on_a_temporary,
+        update_from_itself,
+        results_are_new,
+    ]
+
+    def run_all(pairs):
+        return [program(*pair) for program, pair in zip(programs, pairs, strict=True)]
+
+    # One vector would hold a short array, and hide a loop that reads what it has written.
+    ours, theirs = ([(torch.arange(40), -torch.arange(40)) for _ in programs] for _ in range(2))
+    actual = torch.compile(run_all, fullgraph=True)(ours)
+    torch.testing.assert_close((actual, ours), (run_all(theirs), theirs))
+    assert ours[0][0][:4].tolist() == [0, 0, 9, 2]
+    assert len({tensor.data_ptr() for tensor in (*actual[-1], *ours[-1])}) == 5
+
+
 def test_the_first_call_may_be_a_compiled_one():
     code = """if True:
         import slicekit as sk, torch
@@ -176,12 +237,11 @@ def test_compiled_vmap_of_grad():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda x, n: sk.get(x, np.int64(-1), mode="clip"), "cannot tell a NumPy integer"),
-        (lambda x, n: sk.updated(x, [0], n), "300 out of bounds"),
-        (lambda x, n: sk.set(x.expand(2, 3), s[0, 1:], 9), "is broadcast"),
+        (lambda x: sk.get(x, np.int64(-1), mode="clip"), "cannot tell a NumPy integer"),
+        (lambda x: sk.set(x.expand(2, 3), s[0, 1:], 9), "is broadcast"),
     ],
 )
 def test_what_would_differ_from_eager_mode_is_refused(call, message):
-    compiled = torch.compile(call, fullgraph=True, backend="aot_eager", dynamic="300" in message)
+    compiled = torch.compile(call, fullgraph=True, backend="aot_eager")
     with pytest.raises(RuntimeError, match=message):
-        compiled(torch.zeros(3, dtype=torch.uint8), 300)
+        compiled(torch.zeros(3, dtype=torch.uint8))

@@ -76,6 +76,12 @@ def why_pytorch_is_needed(tensor: Any) -> str | None:
     return "the tensor has a forward-mode tangent" if has_tangent(tensor) else None
 
 
+@functools.cache
+def _mislabelled_types() -> frozenset[Any]:
+    names = (f"{kind}{bits}" for kind in ("int", "uint") for bits in range(1, 8))
+    return frozenset(getattr(_torch(), name) for name in names)
+
+
 def refuse_unsupported(tensor: Any) -> None:
     torch = _torch()
     if tensor.is_nested:
@@ -84,6 +90,11 @@ def refuse_unsupported(tensor: Any) -> None:
         kind = f"sparse and other tensors with layout {tensor.layout}"
     elif tensor.is_quantized:
         kind = "quantized tensors"
+    elif tensor.dtype in _mislabelled_types():
+        raise TypeError(
+            f"tensors of {tensor.dtype} are not supported: DLPack takes them for 8-bit integers; "
+            "view them as torch.uint8"
+        )
     elif type(tensor).__torch_dispatch__ is torch.Tensor.__torch_dispatch__ or is_fake(tensor):
         return
     elif type(tensor).__module__.startswith("torch.distributed"):
@@ -93,10 +104,28 @@ def refuse_unsupported(tensor: Any) -> None:
     raise TypeError(f"{kind} are not supported: their elements are not plain strided memory")
 
 
+def refuse_immutable(tensor: Any) -> None:
+    if tensor._is_zerotensor():
+        raise RuntimeError("autograd's zero tensors are immutable; write to a clone")
+    if tensor.is_inference() and not _torch().is_inference_mode_enabled():
+        raise RuntimeError(
+            "an inference tensor cannot be written outside inference mode; write to a clone"
+        )
+
+
+def from_numpy(array: Any) -> Any:
+    """The array is new and contiguous. PyTorch takes ml_dtypes' types only as bits."""
+    torch, native = _torch(), array.astype(array.dtype.newbyteorder("="), copy=False)
+    if native.dtype.isbuiltin != 2:
+        return torch.from_numpy(native)
+    bits = torch.from_numpy(native.view(f"u{native.itemsize}"))
+    return bits.view(getattr(torch, native.dtype.name))
+
+
 def plain_tensor(tensor: Any) -> tuple[Any, bool]:
     """A tensor whose bits are its values, and whether that took a copy."""
     if tensor._is_zerotensor():  # Autograd's zeros, which have no memory.
-        return _torch().zeros((), dtype=tensor.dtype).expand(tensor.shape), False
+        return _torch().zeros((), dtype=tensor.dtype).expand(tensor.shape), True
     if tensor.numel() and not tensor.untyped_storage().nbytes():
         raise TypeError("tensors whose storage has been freed are not supported")
     is_lazy = tensor.is_conj() or tensor.is_neg()
@@ -107,6 +136,7 @@ def plain_tensor(tensor: Any) -> tuple[Any, bool]:
 
 def write(x: Any, index: object, value: object, **options: Any) -> None:
     """`set` for a tensor that is lazily conjugated or negated."""
+    refuse_immutable(x)
     changed = _core.updated(x, index, value, **options)
     mode = options.get("mode", "raise")
     part, stored = _core.get(changed, index, mode=mode), x

@@ -10,25 +10,31 @@ from slicekit._bridges import tensors
 from slicekit._bridges.shared import batching
 from slicekit._bridges.shared.places import Place
 from slicekit._bridges.torch.calls import Call, Updated
-from slicekit._bridges.torch.framework import host
+from slicekit._bridges.torch.framework import cast, host
 
 
 def save(ctx: Any, call: Call, place: Place, operands: Sequence[Any]) -> None:
     """PyTorch keeps the tensors, so that it notices a later write into any of them."""
     kept = operands if call.keeps_operands else ()
     ctx.call, ctx.place, ctx.kept_count = call, place._replace(arrays=()), len(kept)
-    ctx.is_real = [operand is None or not operand.is_complex() for operand in operands]
+    ctx.dtypes = [None if operand is None else operand.dtype for operand in operands]
     ctx.save_for_backward(*kept, *place.arrays)
 
 
 def gradients_of(ctx: Any, wanted: Sequence[bool], gradient: Any) -> list[Any]:
-    """One for each operand. Autograd casts them, but not from complex to real."""
+    """One for each operand."""
     gradient = gradient.to_dense() if gradient.is_sparse else gradient
     results = ctx.call.backward(*_saved(ctx), wanted, gradient)
     return [
-        (result.real if is_real and result.is_complex() else result) if is_wanted else None
-        for result, is_wanted, is_real in zip(results, wanted, ctx.is_real, strict=False)
+        _rounded(result, dtype) if is_wanted else None
+        for result, is_wanted, dtype in zip(results, wanted, ctx.dtypes, strict=False)
     ]
+
+
+def _rounded(gradient: Any, dtype: Any) -> Any:
+    """Autograd's own cast serves, except from complex to real and into narrow floats."""
+    gradient = gradient.real if gradient.is_complex() and not dtype.is_complex else gradient
+    return cast(gradient, dtype) if dtype.is_floating_point and dtype.itemsize < 4 else gradient
 
 
 def _saved(ctx: Any) -> tuple[Place, Sequence[Any]]:
@@ -76,7 +82,7 @@ class Verb(torch.autograd.Function):  # type: ignore[misc]
     def jvp(ctx: Any, _: None, *tangents: Any) -> Any:
         if not ctx.is_differentiable:
             return None
-        return ctx.call.forward(*_saved(ctx), *tangents[: len(ctx.is_real)])
+        return ctx.call.forward(*_saved(ctx), *tangents[: len(ctx.dtypes)])
 
 
 class TransformedVerb(Verb):

@@ -9,7 +9,7 @@ import torch
 from slicekit import _core
 from slicekit._bridges.shared import batching, gradients
 from slicekit._bridges.shared.places import Place
-from slicekit._bridges.torch.framework import host
+from slicekit._bridges.torch.framework import cast, host
 
 
 @dataclass
@@ -74,8 +74,9 @@ class Updated:
         place = _for_gradient(place)
         if self.keeps_operands:
             p, q = self._partials(place, *kept)
+            gradient = gradient.to(p.dtype)
             part = _core.get(gradient, place.index, mode=place.mode) * q.conj()
-            return gradient * p.conj(), gradients.summed_to(part, self.value_shape)
+            return gradient * p.conj(), gradients.summed_to(host, part, self.value_shape)
         dx = gradients.target_gradient(gradient, place, self.reduce) if wanted[0] else None
         if not wanted[1]:
             return dx, None
@@ -86,14 +87,15 @@ class Updated:
         if not self.keeps_operands:
             return self.run(place, dx, dvalue)
         p, q = self._partials(place, *kept)
-        change = q * gradients.with_rank(dvalue, q.ndim)
-        return _core.updated(p * dx, place.index, change, reduce="add", **place.options)
+        scaled, change = p * dx.to(p.dtype), q * gradients.with_rank(dvalue.to(q.dtype), q.ndim)
+        total = _core.updated(scaled, place.index, change, reduce="add", **place.options)
+        return cast(total, dx.dtype)
 
     def batched(self, batch: batching.Batch) -> tuple[Any, int]:
         return batching.write(_core.updated, batch, self.reduce), 0
 
     def _partials(self, place: Place, x: Any, value: Any) -> tuple[Any, Any]:
-        return gradients.partials(host, x, place, value.to(x.dtype), self.reduce)
+        return gradients.partials(host, x, place, value, self.reduce)
 
 
 Call = Get | Embed | Updated

@@ -1,5 +1,8 @@
 """A call's other operands as tensors, so that PyTorch can save and trace them."""
 
+import operator
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,75 +12,128 @@ from slicekit import _core
 from slicekit._bridges import tensors
 from slicekit._bridges.ndarrays import dtype_named, index_array
 from slicekit._bridges.shared.places import Place, place_of
+from slicekit._bridges.torch import numbers
+from slicekit._bridges.torch.framework import cast
+from slicekit._index import Window
 
-_SYMBOLS = (torch.SymInt, torch.SymFloat, torch.SymBool)
+_SYMBOLS = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}
 
 
-def as_tensor(array: Any, device: Any = "cpu") -> Any:
+@dataclass
+class NumpyScalar:
+    """What Dynamo has made of a NumPy scalar, or of a NumPy array with no axes."""
+
+    tensor: Any
+
+
+def as_tensor(array: Any) -> Any:
     """Another library's array is copied, because PyTorch would not notice a write into it."""
     if isinstance(array, torch.Tensor):
         tensors.refuse_unsupported(array)
         return array
-    if isinstance(array, _core.Tensor) and array.requires_grad:
-        raise TypeError("a slicekit.Tensor's gradient cannot flow through PyTorch's autograd")
-    return _from_numpy(_core.get(np.asanyarray(array), ...)).to(device)
+    _refuse_other_gradient(array)
+    return tensors.from_numpy(_core.get(np.asanyarray(array), ...))
 
 
-def as_value(value: Any, x: Any, reduce: Any = None) -> Any:
-    """A list or a number is converted as the engine does it for the target x."""
-    if isinstance(value, _SYMBOLS):
-        if isinstance(value, torch.SymInt) and not _is_inexact(x) and x.dtype != torch.bool:
-            _check_fits(value, x.dtype)
-        is_refused = reduce and isinstance(value, torch.SymFloat) and not _is_inexact(x)
-        return torch.scalar_tensor(value, dtype=None if is_refused else x.dtype, device=x.device)
-    if isinstance(value, list | tuple) and _holds_tensors(value):
-        return torch.stack([as_value(element, x, reduce) for element in value])
-    is_number = type(value) in (bool, int, float, complex)
-    if hasattr(value, "__dlpack__") or (reduce and not is_number):
-        return as_tensor(value, x.device)
-    # NumPy alone has no type for PyTorch's narrowest floats, which take any real number.
-    is_narrow = x.is_floating_point() and x.element_size() <= 2
-    converted = np.zeros(np.shape(value), np.float64 if is_narrow else dtype_named(x.dtype))
-    _core.set(converted, ..., value, reduce="add" if reduce else None)  # Refuses what it should.
-    _core.set(converted, ..., value)
-    return _from_numpy(converted).to(x.device, x.dtype)
+def as_value(value: Any, x: Any, reduce: Any = None, place: Place | None = None) -> Any:
+    """A tensor that the engine treats as it would `value`. A fill has no place."""
+    is_scalar = isinstance(value, np.generic | NumpyScalar)
+    has_arrays = is_scalar and place is not None and place.resolve(x.shape).has_arrays
+    if isinstance(value, torch.Tensor):
+        return as_tensor(value)
+    if isinstance(value, NumpyScalar) and (has_arrays or reduce):
+        tensor = value.tensor
+    elif type(value) in _SYMBOLS:
+        tensor = numbers.converted(value, x.dtype, reduce)
+    elif is_traced(value):
+        return _stacked(value, _common_type(value) if reduce else x.dtype, x.device)
+    else:
+        _refuse_other_gradient(value)
+        tensor = tensors.from_numpy(_core._value(value, x.dtype, reduce, has_arrays))
+    return tensor.to(x.device)
 
 
 def as_place(index: Any, **options: Any) -> Place:
+    for item in index if isinstance(index, tuple) else (index,):
+        if isinstance(item, slice):
+            _refuse_jit_traced("a slice's bound", item.start, item.stop, item.step)
+        elif isinstance(item, Window):
+            _refuse_jit_traced("a window's size", item.size)
     return place_of(index, _as_index_array, torch.SymInt, **options)
 
 
+def as_shape(shape: Any) -> list[Any]:
+    lengths = [shape] if getattr(shape, "ndim", 1) == 0 or not hasattr(shape, "__len__") else shape
+    _refuse_jit_traced("embed's shape", *lengths)
+    return [n if isinstance(n, torch.SymInt) else operator.index(n) for n in lengths]
+
+
+def _refuse_jit_traced(role: str, *integers: Any) -> None:
+    """That tracer gives lengths as tensors, and stores an operator's integers as constants."""
+    if torch.jit.is_tracing() and any(isinstance(n, torch.Tensor) for n in integers):
+        raise TypeError(
+            f"{role} comes from a tensor or its shape, and torch.jit.trace would keep its present "
+            "value for every input; use torch.export, or int() if it never changes"
+        )
+
+
+def _refuse_other_gradient(array: Any) -> None:
+    if isinstance(array, _core.Tensor) and array.requires_grad:
+        raise TypeError("a slicekit.Tensor's gradient cannot flow through PyTorch's autograd")
+
+
 def _as_index_array(item: Any) -> Any:
-    if isinstance(item, list | tuple) and _holds_tensors(item):
-        return torch.stack([_as_index_array(element) for element in item])
     if isinstance(item, torch.SymInt):
         return torch.scalar_tensor(item, dtype=torch.int64)
+    if isinstance(item, list | tuple) and is_traced(item):
+        return torch.stack([_as_index_array(element) for element in item])
     return as_tensor(item if isinstance(item, torch.Tensor) else index_array(item))
 
 
-def _holds_tensors(sequence: Any) -> bool:
-    return any(
-        _holds_tensors(e)
-        if isinstance(e, list | tuple)
-        else isinstance(e, (torch.Tensor, *_SYMBOLS))
-        for e in sequence
-    )
+def _stacked(value: Any, dtype: Any, device: Any) -> Any:
+    """As `numpy.array(value, dtype)`, which casts arrays but takes a lone element as a number."""
+    if not is_traced(value):
+        tensor = tensors.from_numpy(_core._value([value], dtype, None, False)[0, ...])
+    elif isinstance(value, list | tuple):
+        parts = [_stacked(element, dtype, device) for element in value]
+        if any(part.shape != parts[0].shape for part in parts):
+            raise ValueError("the value is a list whose elements have different shapes")
+        tensor = torch.stack(parts)
+    elif isinstance(value, NumpyScalar):
+        tensor = numbers.converted(value.tensor, dtype, is_numpy=True)
+    elif isinstance(value, torch.Tensor) and (value.ndim or _are_inexact(value.dtype, dtype)):
+        tensor = cast(as_tensor(value), dtype)
+    else:
+        tensor = numbers.converted(value, dtype)
+    return tensor.to(device)
 
 
-def _check_fits(integer: Any, dtype: Any) -> None:
-    if dtype != torch.int64 and not torch.iinfo(dtype).min <= integer <= torch.iinfo(dtype).max:
-        raise OverflowError(f"Python integer {int(integer)} out of bounds for {dtype}")
+def _common_type(value: Any) -> Any:
+    """The type of `numpy.array(value)`."""
+
+    def type_of(leaf: Any) -> Any:
+        if isinstance(leaf, torch.Tensor | NumpyScalar):
+            return dtype_named((leaf.tensor if isinstance(leaf, NumpyScalar) else leaf).dtype)
+        return _SYMBOLS.get(type(leaf)) or np.asarray(leaf).dtype
+
+    common = np.result_type(*map(type_of, _leaves(value)))
+    if not hasattr(torch, common.name):
+        raise TypeError(f"PyTorch has no type for a value of {common}")
+    return getattr(torch, common.name)
 
 
-def _is_inexact(x: Any) -> bool:
-    return bool(x.is_floating_point() or x.is_complex())
+def _leaves(value: Any) -> Iterator[Any]:
+    if isinstance(value, list | tuple):
+        for element in value:
+            yield from _leaves(element)
+    else:
+        yield value
 
 
-def _from_numpy(array: Any) -> Any:
-    """The array is new and contiguous. PyTorch takes ml_dtypes' types only as bits."""
-    native = array.astype(array.dtype.newbyteorder("="), copy=False)
-    if native.dtype.isbuiltin != 2:
-        return torch.from_numpy(native)
-    return torch.from_numpy(native.view(f"u{native.itemsize}")).view(
-        getattr(torch, native.dtype.name)
-    )
+def is_traced(value: Any) -> bool:
+    """True if it is, or holds, something that NumPy must not read."""
+    return any(isinstance(leaf, (torch.Tensor, NumpyScalar, *_SYMBOLS)) for leaf in _leaves(value))
+
+
+def _are_inexact(*dtypes: Any) -> bool:
+    return all(dtype.is_floating_point or dtype.is_complex for dtype in dtypes)

@@ -1,7 +1,7 @@
 """What Dynamo traces in place of the verbs.
 
 Each call becomes one node of its graph. The compiler's next stage runs that node on stand-in
-tensors, and so sees the operators that the bridge chooses.
+tensors, and so sees slicekit's operators.
 """
 
 from typing import Any
@@ -10,28 +10,43 @@ import numpy as np
 import torch
 
 from slicekit import _core
+from slicekit._bridges.torch.conversions import NumpyScalar, as_place, as_value, is_traced
 from slicekit._index import Window
 
 
-def get(x: Any, index: Any, **options: Any) -> Any:
-    return _like(x, _node("get", _encoded((x, _checked(index, options))), _encoded(options)))
+def get(x: Any, index: Any, *, fill: Any = 0, **options: Any) -> Any:
+    arguments = _encoded((x, _checked(index, options)))
+    return _like(x, _node("get", arguments, _encoded_value(fill), _encoded(options)))
 
 
 def set(x: Any, index: Any, value: Any, **options: Any) -> None:
-    _node("set", _encoded((x, _checked(index, options), value)), options)
+    _node("set", _encoded((x, _checked(index, options))), _encoded_value(value), options)
 
 
 def updated(x: Any, index: Any, value: Any, **options: Any) -> Any:
-    return _like(x, _node("updated", _encoded((x, _checked(index, options), value)), options))
+    arguments = _encoded((x, _checked(index, options)))
+    return _like(x, _node("updated", arguments, _encoded_value(value), options))
 
 
 def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
-    return _like(value, _node("embed", _encoded((value, shape, _checked(index, options))), options))
+    arguments = _encoded((value, shape, _checked(index, options)))
+    return _like(value, _node("embed", arguments, None, options))
 
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
-def _node(verb: str, arguments: Any, options: Any) -> Any:
-    return getattr(_core, verb)(*_decoded(arguments), **options)
+def _node(verb: str, arguments: Any, value: Any, options: Any) -> Any:
+    arguments, value = _decoded(arguments), _decoded_value(value)
+    if verb == "embed":
+        return _core.embed(*arguments, **options)
+    # Some backends run this on real tensors, for which a verb would not come to the bridge.
+    x, index = arguments
+    if verb == "get":
+        is_used = options.get("mode") == "drop" and is_traced(value)
+        return _core.get(x, index, fill=as_value(value, x) if is_used else value, **options)
+    if is_traced(value):
+        place = as_place(index, mode=options.get("mode", "raise"))
+        value = as_value(value, x, options.get("reduce"), place)
+    return getattr(_core, verb)(x, index, value, **options)
 
 
 def _checked(index: Any, options: dict[str, Any]) -> Any:
@@ -60,8 +75,24 @@ def _encoded(part: Any) -> Any:
 
 def _decoded(part: Any) -> Any:
     if isinstance(part, dict):
-        return Window(**part)
+        return Window(_decoded(part["starts"]), part["size"])
+    if isinstance(part, list):  # A graph holds lists of a class of its own.
+        return list(map(_decoded, part))
     return tuple(map(_decoded, part)) if isinstance(part, tuple) else part
+
+
+def _encoded_value(value: Any) -> Any:
+    """Dynamo shows a NumPy scalar as an array with no axes, but it is not converted as one."""
+    if isinstance(value, list | tuple):
+        return [_encoded_value(element) for element in value]
+    is_scalar = isinstance(value, np.ndarray) and value.ndim == 0
+    return {"tensor": torch.as_tensor(value)} if is_scalar else _encoded(value)
+
+
+def _decoded_value(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_decoded_value(element) for element in value]
+    return NumpyScalar(**value) if isinstance(value, dict) else value
 
 
 def _like(array: Any, result: Any) -> Any:

@@ -5,12 +5,21 @@ from typing import Any
 
 import torch
 
+from slicekit import _core
+
+
+def cast(tensor: Any, dtype: Any) -> Any:
+    """The engine's cast. PyTorch's rounds float64 to a narrow float twice, and may saturate."""
+    if tensor.dtype == dtype:
+        return tensor
+    return _core.updated(tensor.new_empty(tensor.shape, dtype=dtype), ..., tensor)
+
 
 class PyTorch:
     xp = torch
 
     def cast(self, array: Any, dtype: Any) -> Any:
-        return array.to(dtype)
+        return array.to(dtype)  # The rules only widen, which is exact.
 
     def move_axes(self, array: Any, sources: Any, destinations: Any) -> Any:
         return array.movedim(sources, destinations)  # Its alias moveaxis cannot be batched.

@@ -1,5 +1,6 @@
 """`torch.ops.slicekit`, for whatever traces a program. The schemas are stored in exported ones."""
 
+import importlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -7,8 +8,8 @@ import torch
 
 from slicekit import _core
 from slicekit._bridges import tensors
-from slicekit._bridges.shared.places import Place
-from slicekit._bridges.torch import autograd
+from slicekit._bridges.shared.places import Place, known
+from slicekit._bridges.torch import autograd, numbers  # noqa: F401 (It registers its operator.)
 from slicekit._bridges.torch.calls import Call, Embed, Get, Updated
 from slicekit._bridges.torch.shapes import result_shape
 
@@ -50,7 +51,9 @@ def _infer(call: Call, place: Place, operands: Sequence[Any]) -> Any:
     if isinstance(call, Get):
         return first.new_empty(result_shape(first, place))
     shape = call.shape if isinstance(call, Embed) else first.shape
-    place.resolve(shape, call.value_shape)
+    # A bool takes any array with one element, and the engine checks that when the program runs.
+    is_lone_bool = first.dtype == torch.bool and set(known(call.value_shape)) == {1}
+    place.resolve(shape, () if is_lone_bool else call.value_shape)
     return first.new_empty(shape)
 
 
@@ -91,8 +94,10 @@ def _set(x: Any, value: Any, reduce: Any, *parts: Any) -> None:
     _core.set(x, place.index, value, reduce=reduce, **place.options)
 
 
-def _infer_set(*arguments: Any) -> None:
-    _infer(*_decode_updated(*arguments))
+def _infer_set(x: Any, *arguments: Any) -> None:
+    if tensors.is_fake(x):  # Inductor takes seconds to import, so this waits for a tracer.
+        importlib.import_module("slicekit._bridges.torch.inductor")
+    _infer(*_decode_updated(x, *arguments))
 
 
 _register("get", _decode_get)

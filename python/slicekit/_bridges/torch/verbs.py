@@ -1,6 +1,5 @@
 """The verbs for tensors that PyTorch is differentiating or tracing. Other calls never come here."""
 
-import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,9 +9,9 @@ from slicekit import _core
 from slicekit._bridges import outputs, tensors
 from slicekit._bridges.shared.handover import filling_mask
 from slicekit._bridges.shared.places import Place, known
-from slicekit._bridges.torch import autograd, handover, operators, quick
+from slicekit._bridges.torch import autograd, operators, quick
 from slicekit._bridges.torch.calls import Call, Embed, Get, Updated
-from slicekit._bridges.torch.conversions import as_place, as_tensor, as_value
+from slicekit._bridges.torch.conversions import as_place, as_shape, as_tensor, as_value
 
 
 def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any = 0) -> Any:
@@ -21,8 +20,6 @@ def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any =
     if mode == "raise" and (result := quick.get(x, index)) is not None:
         return result
     x, place = as_tensor(x), as_place(index, mode=mode)
-    if tensors.is_fake(x) and (result := handover.get(x, place)) is not None:
-        return result
     has_fill = mode == "drop" and not (type(fill) is int and fill == 0)
     fill = as_value(fill, x) if has_fill else None
     if has_fill and (tensors.records_gradient(fill) or tensors.has_tangent(fill)):
@@ -32,21 +29,15 @@ def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any =
 
 def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
     value, place = as_tensor(value), _write_place(index, **options)
-    lengths = shape if hasattr(shape, "__len__") else [shape]
-    shape = [n if isinstance(n, torch.SymInt) else operator.index(n) for n in lengths]
-    if tensors.is_fake(value) and (result := handover.embed(value, shape, place)) is not None:
-        return result
-    return _perform(Embed(shape, value.shape), place, value)
+    return _perform(Embed(as_shape(shape), value.shape), place, value)
 
 
 def updated(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -> Any:
-    x = as_tensor(x)
-    place, value = _write_place(index, **options), as_value(value, x, reduce)
-    if tensors.is_fake(x) and (result := handover.updated(x, place, value, reduce)) is not None:
-        return result
-    mask = filling_mask(place, x, value, reduce)
+    x, place = as_tensor(x), _write_place(index, **options)
+    value = as_value(value, x, reduce, place)
+    mask = filling_mask(place, x, value, reduce) if value.dtype == x.dtype else None
     if mask is not None and tensors.is_transformed(mask):  # Or a batch would go one by one.
-        return torch.where(mask.to(x.device), value.to(x.dtype), x).contiguous()
+        return torch.where(mask.to(x.device), value, x).contiguous()
     return _perform(Updated(reduce, value.shape), place, x, value)
 
 
@@ -56,10 +47,9 @@ def set(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -
             f"the target is a {type(x).__name__}, which cannot take what PyTorch is tracing or "
             "differentiating; make it a torch.Tensor"
         )
-    x, place, value = as_tensor(x), _write_place(index, **options), as_value(value, x, reduce)
+    x, place = as_tensor(x), _write_place(index, **options)
+    value = as_value(value, x, reduce, place)
     _check_writable(x)
-    if tensors.is_fake(x) and handover.set(x, place, value, reduce):
-        return
     call = Updated(reduce, value.shape)
     is_plain = not any(
         t.is_conj() or t.is_neg() or tensors.is_differentiated(t) for t in (x, value)
@@ -73,13 +63,12 @@ def set(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -
     else:
         # The copies are what the gradient reads, after x and any value inside it have changed.
         operands = (x.clone(), value.clone()) if call.keeps_operands else (x, value)
-        if x.is_inference() and not torch.is_inference_mode_enabled():
-            raise RuntimeError("an inference tensor cannot record a write; write to a clone")
         x.copy_(_perform(call, place, *operands))
 
 
 def _check_writable(x: Any) -> None:
-    """PyTorch's own copy would let an old value overwrite a new one."""
+    """PyTorch's own copy would raise too late, or let an old value overwrite a new one."""
+    tensors.refuse_immutable(x)
     is_static = None not in known((*x.shape, *x.stride()))
     if is_static and _core._may_overlap_itself(x.shape, x.stride()):
         raise ValueError(

@@ -1,0 +1,234 @@
+"""A value is converted by one rule, whether PyTorch is recording, compiling or neither."""
+
+import numpy as np
+import pytest
+import torch
+
+import slicekit as sk
+from slicekit import s
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::DeprecationWarning", "ignore::FutureWarning", "ignore::torch.jit.TracerWarning"
+)
+needs_torchscript = pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="PyTorch dropped it")
+
+ABOVE_A_TIE = 1 + 2**-11 + 2**-30  # Rounded through float32, it becomes 1 in float16.
+ROUNDED = 1 + 2**-10
+NARROW = [torch.float16, torch.bfloat16, torch.float8_e4m3fn, torch.float8_e5m2]
+
+
+@pytest.fixture(autouse=True)
+def fresh_compiler():
+    torch.compiler.reset()
+
+
+def compiled(function, backend="aot_eager", **options):
+    return torch.compile(function, backend=backend, fullgraph=True, **options)
+
+
+def test_a_number_is_rounded_once_beside_a_gradient():
+    x = torch.zeros(2, dtype=torch.float16, requires_grad=True)
+    wide = torch.tensor(ABOVE_A_TIE, dtype=torch.float64)
+    for value in (ABOVE_A_TIE, np.float64(ABOVE_A_TIE), [ABOVE_A_TIE], [wide, wide], [wide, 1.001]):
+        assert sk.updated(x, ..., value).tolist() == [ROUNDED] * 2
+    assert sk.updated(x, 0, ABOVE_A_TIE, reduce="add")[0] == ROUNDED
+    assert sk.get(x, [9], mode="drop", fill=ABOVE_A_TIE) == ROUNDED
+
+
+def test_a_batched_mask_is_filled_with_the_engine_s_cast():
+    x, value = torch.zeros(1, dtype=torch.float16), torch.tensor(ABOVE_A_TIE, dtype=torch.float64)
+    filled = torch.vmap(lambda mask: sk.updated(x, mask, value))(torch.tensor([[True], [False]]))
+    assert filled.tolist() == [[ROUNDED], [0]]
+
+
+def test_a_list_of_tensors_keeps_its_gradients():
+    a, b = torch.tensor(2.0, requires_grad=True), torch.tensor(3.0).double().requires_grad_()
+    for reduce, expected in [(None, [2, 3, 4]), ("mul", [10, 15, 20])]:
+        x = torch.full((3,), 5.0, requires_grad=True)
+        result = sk.updated(x, ..., [a, b, torch.tensor(4)], reduce=reduce)
+        assert result.tolist() == expected
+        assert torch.autograd.grad(result.sum(), (a, b)) == (expected[0] / 2,) * 2
+
+
+def test_a_list_that_is_reduced_keeps_its_own_type():
+    def least(x, element):
+        return sk.updated(x, ..., [element, 300], reduce="min")
+
+    x = torch.tensor([100, 100], dtype=torch.uint8)
+    assert compiled(least)(x, torch.tensor(7)).tolist() == [7, 100]
+
+
+def test_a_tensor_in_a_list_must_fit():
+    write = compiled(lambda x, element: sk.updated(x, ..., [element]))
+    with pytest.raises(OverflowError, match="300 out of bounds for int8"):
+        write(torch.zeros(1, dtype=torch.int8), torch.tensor(300))
+
+
+@pytest.mark.parametrize("backend", ["eager", "aot_eager"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, n: sk.updated(x, 0, n),
+        lambda x, n: sk.set(x, s[:1], n) or x,
+        lambda x, n: sk.updated(x, [0], [n]),
+        lambda x, n: sk.get(x, [5], mode="drop", fill=n),
+    ],
+)
+def test_a_numpy_scalar_must_fit_under_compile(call, backend):
+    x, call = torch.zeros(1, dtype=torch.int8), compiled(call, backend)
+    assert call(x, np.int64(100)).tolist() == [100]
+    with pytest.raises(OverflowError, match=r"300 out of bounds.*cannot tell a NumPy scalar"):
+        call(x, np.int64(300))
+
+
+def test_a_numpy_scalar_is_cast_where_numpy_casts_it():
+    def writes(x, n):
+        return sk.updated(x, [0], n), sk.updated(x, 0, n, reduce="min"), sk.get(x, [0], fill=n)
+
+    x = torch.tensor([100], dtype=torch.int8)
+    for call in (writes, compiled(writes)):
+        assert torch.cat(call(x, np.int64(300))).tolist() == [44, 100, 100]
+
+
+def test_a_date_is_no_number():
+    date, x = np.datetime64("2020-01-01"), torch.zeros(1, dtype=torch.int8)
+    with pytest.raises(TypeError):
+        torch.compile(lambda x: sk.updated(x, 0, date), backend="aot_eager")(x)
+    with pytest.raises(TypeError):
+        sk.updated(x.to("meta"), 0, date)
+
+
+def test_symbols_and_constants_under_inductor():
+    def writes(integer, real):
+        return [
+            sk.updated(torch.zeros(1, dtype=torch.int8), 0, integer),
+            sk.updated(torch.zeros(1, dtype=torch.float16), 0, real),
+            sk.updated(torch.zeros(1, dtype=torch.float64), 0, real, reduce="add"),
+            sk.updated(torch.zeros(1, dtype=torch.int16), 0, real),
+            sk.updated(torch.zeros(2, dtype=torch.float16), ..., [real, integer]),
+            *(sk.updated(torch.ones(1, dtype=dtype), 0, ABOVE_A_TIE) for dtype in NARROW),
+            *(sk.updated(torch.ones(1, dtype=dtype), 0, -0.0) for dtype in NARROW),
+        ]
+
+    def bits(results):
+        return [result.view(torch.uint8).tolist() for result in results]
+
+    call = compiled(writes, "inductor", dynamic=True)
+    assert bits(call(5, ABOVE_A_TIE)) == bits(writes(5, ABOVE_A_TIE))
+    with torch.compiler.set_stance("fail_on_recompile"):
+        assert bits(call(-7, -2.5)) == bits(writes(-7, -2.5))
+        for integer, real in [(300, 1.0), (5, 4e4)]:
+            with pytest.raises(OverflowError, match="out of bounds"):
+                call(integer, real)
+
+
+def test_a_symbol_of_a_higher_kind_is_not_reduced():
+    add = compiled(lambda x, n: sk.updated(x, 0, n, reduce="add"), dynamic=True)
+    for dtype, number in [(torch.bool, 2), (torch.int32, 2.5)]:
+        with pytest.raises(TypeError):
+            add(torch.zeros(2, dtype=dtype), number)
+
+
+def test_a_bool_takes_any_array_of_one_element():
+    write = compiled(lambda x, value: sk.updated(x, 0, value))
+    assert write(torch.tensor([False, False]), torch.tensor([True])).tolist() == [True, False]
+
+
+def test_the_gradient_of_a_narrow_product():
+    def product(x, factors):
+        return sk.updated(x, [0] * 5, factors, reduce="mul")
+
+    x, factors = torch.tensor([0.001]).half(), torch.tensor([300, 300, 0.01, 0.01, 1]).half()
+    others = (x.double() * factors.double().prod() / factors.double()).half()
+    leaves = x.clone().requires_grad_(), factors.clone().requires_grad_()
+    for call in (product, compiled(product)):
+        dx, dfactors = torch.autograd.grad(call(*leaves), leaves)
+        assert dx.item() == pytest.approx(9, abs=0.01)
+        assert torch.equal(dfactors, others)
+    tangent = torch.func.jvp(product, (x, factors), (torch.ones_like(x), factors * 0))[1]
+    assert (tangent.dtype, tangent.item()) == (torch.float16, dx.item())
+
+
+@pytest.mark.parametrize("dtype", NARROW)
+def test_narrow_products_are_rounded_once(dtype):
+    def product(x):
+        return sk.updated(x, [0] * 40, torch.full((40,), 1.03), reduce="mul")
+
+    x, expected = torch.ones(1, dtype=dtype), torch.tensor(1.03**40).to(dtype).item()
+    tangent = torch.func.jvp(product, (x,), (x,))[1]
+    (gradient,) = torch.func.vjp(product, x)[1](x)
+    assert [(d.dtype, d.item()) for d in (tangent, gradient)] == [(dtype, expected)] * 2
+
+
+@pytest.mark.parametrize("dtype", NARROW)
+@pytest.mark.parametrize("reduce", [None, "add", "mul", "max"])
+def test_a_broadcast_value_s_gradient_is_summed_wide(dtype, reduce):
+    x, value = torch.ones(384, dtype=dtype), torch.tensor(2.0).to(dtype).requires_grad_()
+    sk.updated(x, ..., value, reduce=reduce).backward(x)
+    assert value.grad.item() == 384
+
+
+def test_a_wide_value_is_not_rounded_for_its_gradient():
+    x, value = torch.ones(1, dtype=torch.float16), torch.tensor([1.0001], requires_grad=True)
+    sk.updated(x, [0], value, reduce="max").backward(x)
+    assert value.grad.item() == 1
+
+
+@needs_torchscript
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: sk.get(x, s[: x.shape[0] - 1]),
+        lambda x: sk.updated(x, s[:: x.shape[0]], 0),
+        lambda x: sk.set(x, s[x.shape[0] - 1 :], 0) or x,
+        lambda x: sk.get(x, sk.window(0, x.shape[0] - 1)),
+        lambda x: sk.embed(x[0], x.shape, 0),
+        lambda x: sk.embed(x[0], x.shape[0], 0),
+    ],
+)
+def test_torchscript_does_not_keep_an_old_length(call):
+    with pytest.raises(TypeError, match=r"torch\.jit\.trace would keep its present value"):
+        torch.jit.trace(call, torch.arange(4.0))
+
+
+@needs_torchscript
+def test_torchscript_follows_positions_and_values_from_shapes():
+    def calls(x):
+        last, y = x.shape[0] - 1, x.clone()
+        sk.set(y, last, last * 2)
+        return (
+            y,
+            sk.get(x, last),
+            sk.get(x, [0, last]),
+            sk.get(x, s[1:-1]),
+            sk.get(x, sk.window(last - 1, 2)),
+            sk.get(x, [-1], mode="drop", fill=last),
+            sk.updated(x, s[:2], [last, 1]),
+            sk.embed(x[0], 9, last),
+        )
+
+    x = torch.arange(7.0) + 10
+    torch.testing.assert_close(torch.jit.trace(calls, torch.arange(4.0))(x), calls(x))
+
+
+@pytest.mark.parametrize("name", ["uint1", "uint4", "uint7", "int1", "int4", "int7"])
+def test_integers_of_under_a_byte_are_refused(name):
+    plain = torch.zeros(2, dtype=torch.uint8)
+    small = plain.view(getattr(torch, name))
+    for call in [
+        lambda: sk.get(small, 0),
+        lambda: sk.get(plain, small),
+        lambda: sk.get(plain, ..., out=small),
+        lambda: sk.set(small, 0, 200),
+        lambda: sk.updated(plain, ..., small),
+        lambda: sk.embed(small, (2,), ...),
+        lambda: sk.Tensor(small),
+        lambda: sk.get(small.to("meta"), 0),
+    ]:
+        with pytest.raises(TypeError, match=f"torch.{name} are not supported"):
+            call()
+
+
+def test_autograd_s_zeros_are_not_written():
+    with pytest.raises(RuntimeError, match="immutable"):
+        sk.set(torch._efficientzerotensor(1), 0, 1)
