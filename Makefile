@@ -60,7 +60,7 @@ fuzz-parser:
 	mkdir -p build/fuzz/corpus
 	clang++ -std=c++20 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 	  -Iinclude -Isrc tests/fuzz/parse_index.cpp $(addprefix src/index/,parse.cpp print.cpp scanner.cpp) \
-	  $(addprefix src/core/,array.cpp device.cpp layout.cpp memory.cpp text.cpp) -o build/fuzz/parser
+	  $(addprefix src/core/,array.cpp block_cache.cpp device.cpp layout.cpp memory.cpp text.cpp) -o build/fuzz/parser
 	cd build/fuzz && ./parser -dict=../../tests/fuzz/index.dict -max_total_time=$$((60 * $(MINUTES))) corpus
 
 bench-programs: package .venv/bench.group

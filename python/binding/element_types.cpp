@@ -136,16 +136,21 @@ DType::Code extension_code(PyArray_Descr* descr) {
   return OpaqueTypes::instance().tagged(nb::str(name.c_str()), type.bits * type.lanes / 8);
 }
 
-[[gnu::noinline]] PyArray_Descr* uncommon_descr_of(DType dtype) {
-  if (dtype.code() != DType::Opaque) {
-    nb::object found = bridge("ndarrays", "dtype_named")(dtype.name().c_str());
-    return descr_by_code[dtype.code()] = reinterpret_cast<PyArray_Descr*>(found.release().ptr());
-  }
+/// Null for a number of the engine's, and for a type that NumPy lacks.
+PyArray_Descr* opaque_descr_of(DType dtype) {
+  if (dtype.code() != DType::Opaque) return nullptr;
   PyObject* key = OpaqueTypes::instance().key_of(dtype).ptr();
-  if (!PyArray_DescrCheck(key))
+  return PyArray_DescrCheck(key) ? reinterpret_cast<PyArray_Descr*>(key) : nullptr;
+}
+
+[[gnu::noinline]] PyArray_Descr* uncommon_descr_of(DType dtype) {
+  if (PyArray_Descr* descr = opaque_descr_of(dtype)) return descr;
+  if (dtype.code() == DType::Opaque) {
     fail<TypeError>("NumPy has no type for ", dtype,
                     ", so it can only be moved between arrays of its own");
-  return reinterpret_cast<PyArray_Descr*>(key);
+  }
+  nb::object found = bridge("ndarrays", "dtype_named")(dtype.name().c_str());
+  return descr_by_code[dtype.code()] = reinterpret_cast<PyArray_Descr*>(found.release().ptr());
 }
 
 }  // namespace
@@ -184,9 +189,14 @@ PyArray_Descr* descr_of(DType dtype) {
 }
 
 bool has_fields(DType dtype) {
-  if (dtype.code() != DType::Opaque) return false;
-  PyObject* key = OpaqueTypes::instance().key_of(dtype).ptr();
-  return PyArray_DescrCheck(key) && PyDataType_HASFIELDS(reinterpret_cast<PyArray_Descr*>(key));
+  PyArray_Descr* descr = opaque_descr_of(dtype);
+  return descr != nullptr && PyDataType_HASFIELDS(descr);
+}
+
+bool only_numpy_can_reduce(DType dtype) {
+  PyArray_Descr* descr = opaque_descr_of(dtype);
+  return descr != nullptr && (PyDataType_ISNUMBER(descr) || PyDataType_ISDATETIME(descr) ||
+                              PyDataType_ISUSERDEF(descr));
 }
 
 std::optional<DLDataType> dlpack_type_of(DType dtype) {

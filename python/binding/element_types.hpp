@@ -34,6 +34,9 @@ inline nb::handle numpy_dtype_of(DType dtype) {
 /// True for NumPy's records.
 bool has_fields(DType dtype);
 
+/// Dates, long doubles and byte-swapped numbers have arithmetic, but only NumPy knows it.
+bool only_numpy_can_reduce(DType dtype);
+
 /// Empty for a type that only NumPy has.
 std::optional<DLDataType> dlpack_type_of(DType dtype);
 

@@ -36,7 +36,7 @@ nb::object read(const PythonFileArray& self, nb::handle subscript, nb::handle ou
     return host.finish(get(self.array, index.index(), options, host));
   }
   const Operand out(out_object);
-  out.check_is_out_for(like);
+  out.check_is_out();
   if (out.needs_bridge_to_write() || is_tensor(out_object)) return nb::none();
   {
     PythonHost host(like);

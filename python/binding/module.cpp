@@ -10,7 +10,9 @@
 
 #include "binding/tensor_object.hpp"
 #include "binding/verbs.hpp"
+#include "core/block_cache.hpp"
 #include "cpu/targets.hpp"
+#include "cpu/threads.hpp"
 #include "slicekit/resources.hpp"
 
 namespace slicekit::python {
@@ -99,6 +101,7 @@ NB_MODULE(_core, module) {
   using nb::arg;
 
   nb::set_leak_warnings(false);  // Tensor's class, and so its methods, live for ever.
+  check_cache_setting();
   import_numpy();
   import_window_class();
   if (PyModule_AddFunctions(module.ptr(), verbs) < 0) nb::raise_python_error();
@@ -124,6 +127,10 @@ NB_MODULE(_core, module) {
              "Set the most threads that one call may use.");
   module.def("get_num_threads", get_num_threads, "Return the most threads that one call may use.");
   module.def("release_memory", release_memory, "Return the cached large blocks to the system.");
+  module.def("set_cache_limit", set_cache_limit, arg("bytes"),
+             "Set the most freed memory that is kept for reuse. 0 keeps none.");
+  module.def("_force_threads", cpu::force_threads);
+  module.def("_count_of_teams", cpu::count_of_teams);
   module.def("_simd_targets", cpu::simd_targets);
   module.def("_use_simd_target", cpu::use_simd_target);
 }

@@ -41,7 +41,6 @@ class Operand {
 
   /// Throws if the array is of a kind that can never be written.
   void check_mutable(const char* role, const char* advice) const;
-  void check_is_out_for(const Operand& /*x*/) const { check_is_out(); }
   void check_is_out() const { check_mutable("out", "leave it out to get a new array"); }
 
   /// True if the array's class has an assignment of its own, which may convert or refuse a value.

@@ -59,10 +59,18 @@ nb::object converted_value(nb::handle object, nb::handle target, nb::handle redu
                            bool has_arrays) {
   const DType dtype = to_dtype(target);
   const Reduce reduce = to_reduce(reduce_name);
+  if (reduce != Reduce::None && only_numpy_can_reduce(dtype))
+    return bridge("reductions", "converted")(object, numpy_dtype_of(dtype), reduce_name)
+        .attr("copy")();
   const nb::object assigned = as_assigned(object, has_arrays);
   const Value value(assigned, dtype, reduce);
   check_types(dtype, value.array().dtype(), reduce);
   return share_as_ndarray(copy_to(value.array(), {}));
+}
+
+nb::object assigned_value(nb::handle value, nb::handle dtype, nb::handle shape, nb::handle index) {
+  return as_assigned(value, Array::placeholder(to_shape(shape, true), to_dtype(dtype)),
+                     PythonIndex(index).index());
 }
 
 /// For an `out` that the engine cannot be shown.
@@ -84,6 +92,7 @@ void bind_resolution(nb::module_& module) {
   module.def("_resolve", resolve_for_python, any, any, any, any);
   module.def("_lookups", lookups_for_python, any, any, any);
   module.def("_value", converted_value, any, any, any, any);
+  module.def("_assigned", assigned_value, any, any, any, any);
   module.def("_check_out", check_form_of_out);
   module.def("_may_overlap_itself", may_overlap);
   module.def("_option_numbers", option_numbers, any, any);

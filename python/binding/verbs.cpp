@@ -49,11 +49,15 @@ nb::object value_at(nb::handle value, const Array& x, const PythonIndex& index, 
   return reduce == Reduce::None ? as_assigned(value, x, index.index()) : nb::borrow(value);
 }
 
-/// Dates, long doubles and byte-swapped numbers have arithmetic, but only NumPy knows it.
-bool only_numpy_can_reduce(const Operand& operand) {
-  if (operand.array().dtype().code() != DType::Opaque || !operand.is_ndarray()) return false;
-  PyArray_Descr* descr = PyArray_DESCR(as_ndarray(operand.object()));
-  return PyDataType_ISNUMBER(descr) || PyDataType_ISDATETIME(descr) || PyDataType_ISUSERDEF(descr);
+bool needs_numpy_to_reduce(const Operand& operand) {
+  return only_numpy_can_reduce(operand.array().dtype()) && operand.is_ndarray();
+}
+
+/// The engine cannot know of the shortcut that comes before it.
+std::string with_kernel_of_shortcut(std::string text) {
+  const size_t begin = text.find("kernel:");
+  return text.replace(begin, text.find('\n', begin) - begin,
+                      "kernel:  direct gather, at a short list of positions (1 thread)");
 }
 
 WriteOptions write_options(nb::handle reduce, nb::handle mode, nb::handle unique,
@@ -121,7 +125,7 @@ nb::object set(const Call& call) {
   }
   const Operand& x = *subject;
   x.check_mutable("the target", "use slicekit.updated to get a changed copy");
-  if (options.reduce != Reduce::None && only_numpy_can_reduce(x))
+  if (options.reduce != Reduce::None && needs_numpy_to_reduce(x))
     return delegate("reductions", "write", call);
   if (x.needs_bridge_to_write())
     return delegate(x.is_ndarray() ? "records" : "tensors", "write", call);
@@ -151,7 +155,7 @@ nb::object updated(const Call& call) {
   if (!subject || index.is_traced() || needs_graph(value_object))
     return updated_tensor(x_object, index, value_object, options);
   const Operand& x = *subject;
-  if (options.reduce != Reduce::None && only_numpy_can_reduce(x))
+  if (options.reduce != Reduce::None && needs_numpy_to_reduce(x))
     return delegate("reductions", "updated", call);
   const Value value(value_object, x, options.reduce);
   PythonHost host(x);
@@ -166,13 +170,13 @@ nb::object embed(const Call& call) {
   const WriteOptions options = write_options({}, mode, unique, deterministic);
   const Subject subject(value_object);
   const Shape shape = to_shape(lengths, false);
-  const PythonIndex index(subscript);
+  const PythonIndex index(subscript, &shape);
   if (!subject || index.is_traced()) {
     return result_like(value_object,
                        slicekit::embed(to_tensor(value_object), shape, index.subscript(), options));
   }
   const Operand& value = *subject;
-  if (only_numpy_can_reduce(value) && !options.unique && may_repeat(index.index(), options.mode))
+  if (needs_numpy_to_reduce(value) && !options.unique && may_repeat(index.index(), options.mode))
     return delegate("reductions", "embed", call);
   PythonHost host(value);
   index.join_streams();
@@ -182,7 +186,7 @@ nb::object embed(const Call& call) {
 nb::object shape(const Call& call) {
   const auto [lengths, subscript, mode] = bind(call, "shape", {"shape", "index", "mode"}, 2);
   const Shape shape = to_shape(lengths, true);
-  const PythonIndex index(subscript);
+  const PythonIndex index(subscript, &shape);
   return to_python(slicekit::shape(
       shape, index.is_traced() ? inferable_index(index.subscript(), shape) : index.index(),
       to_mode(mode)));
@@ -191,10 +195,11 @@ nb::object shape(const Call& call) {
 nb::object explain(const Call& call) {
   const auto [x_object, subscript, mode] = bind(call, "explain", {"x", "index", "mode"}, 2);
   if (is_in_file(x_object)) return delegate("files", "explain", call);
-  const PythonIndex index(subscript);
-  return nb::str(
-      slicekit::explain(Operand(unless_stored(x_object)).array(), index.index(), to_mode(mode))
-          .c_str());
+  const Operand x(unless_stored(x_object));
+  const PythonIndex index(subscript, &x.array().shape());
+  const std::string text = slicekit::explain(x.array(), index.index(), to_mode(mode));
+  const bool is_short = call.has_only(2) && short_lookups::get(x_object, subscript);
+  return nb::str((is_short ? with_kernel_of_shortcut(text) : text).c_str());
 }
 
 }  // namespace slicekit::python

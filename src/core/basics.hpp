@@ -20,6 +20,12 @@ inline constexpr int64_t kCacheLine = 64;
 constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t round_up(int64_t a, int64_t multiple) { return ceil_div(a, multiple) * multiple; }
 
+/// `alignment` is a power of two.
+inline byte* align_up(void* address, int64_t alignment) {
+  return static_cast<byte*>(address) +
+         (-reinterpret_cast<std::uintptr_t>(address) & (alignment - 1));
+}
+
 template <class T>
 inline constexpr bool kIsComplex = false;
 template <class T>

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "core/basics.hpp"
+#include <vector>
+
+#include "core/block_cache.hpp"
 #include "slicekit/array.hpp"
 
 namespace slicekit {
-
-inline constexpr int64_t kHugePage = 2 * MiB;
 
 enum class Contents : std::uint8_t {
   Any,
@@ -25,5 +25,25 @@ int64_t block_capacity(const void* block);
 
 /// A C-contiguous array that owns a block.
 Array allocate_array(const Shape& shape, DType dtype, Contents contents);
+
+template <class T>
+struct BlockAllocator {
+  using value_type = T;
+
+  T* allocate(size_t count) { return static_cast<T*>(allocate_block(count * sizeof(T))); }
+  void deallocate(T* block, size_t /*count*/) noexcept { free_block(block); }
+
+  /// Elements that are given no value are not initialised.
+  template <class... Value>
+  void construct(T* place, const Value&... value) {
+    if constexpr (sizeof...(value) > 0) std::construct_at(place, value...);
+  }
+
+  friend bool operator==(BlockAllocator, BlockAllocator) = default;
+};
+
+/// A temporary of plain values, which reuses freed memory as results do.
+template <class T>
+using Scratch = std::vector<T, BlockAllocator<T>>;
 
 }  // namespace slicekit

@@ -85,7 +85,7 @@ constexpr void visit_reduction(DType target, DType operand, Reduce reduce, const
         visitor(constant, type, std::uint64_t{});
       } else if constexpr (kIsComplex<T>) {
         visitor(constant, type, Complex<double>{});
-      } else if constexpr (kIsMinifloat<T> && !kCompares) {
+      } else if constexpr (kIsMinifloat<T> && (!kCompares || sizeof(T) == 1)) {
         if (operand == DType::Float32) return visitor(constant, type, float{});
         visitor(constant, type, double{});
       } else if constexpr (std::is_floating_point_v<T> && !kCompares) {
@@ -93,6 +93,21 @@ constexpr void visit_reduction(DType target, DType operand, Reduce reduce, const
       }
     });
   });
+}
+
+constexpr bool is_narrow_float(DType dtype) {
+  return dtype.kind() == DType::Kind::Floating && dtype.size() < 4;
+}
+
+/// The type in which arithmetic on `dtype` is done.
+constexpr DType working_type(DType dtype) {
+  return is_narrow_float(dtype) ? DType::Float32 : dtype;
+}
+
+/// True if a target that is written several times must be held in the working type of its operands
+/// meanwhile, and rounded once. In bfloat16, a sum of ones would stop at 256.
+constexpr bool is_carried_wide(DType target, Reduce reduce) {
+  return is_narrow_float(target) && (reduce == Reduce::Add || reduce == Reduce::Mul);
 }
 
 /// The type that a value is cast to before it is written into, or combined with, `target`. It is
@@ -106,8 +121,8 @@ constexpr DType operand_type(DType target, DType value, Reduce reduce) {
     if (!compares) return target;
     return value == DType::UInt64 ? DType::UInt64 : DType::Int64;
   }
-  // Rounding keeps real numbers in order.
-  if (compares && target.kind() == Kind::Floating) return target;
+  // Rounding keeps real numbers in order, but for the float8 types that overflow into NaN.
+  if (compares && target.kind() == Kind::Floating && target.size() > 1) return target;
   const bool needs_double = value == DType::Float64 || value == DType::Complex128 ||
                             (value.kind() == Kind::Integer && value.size() >= 4);
   if (target.kind() == Kind::Complex) return needs_double ? DType::Complex128 : target;

@@ -38,8 +38,12 @@ struct Slot {
 
 }  // namespace
 
+bool may_be_kept(const Nest& nest) {
+  return nest.loops.size() <= kMostLoops && nest.bytes_written() <= kMostBytes;
+}
+
 const Sweep* recent_sweep(const Nest& nest) {
-  if (nest.loops.size() > kMostLoops || nest.bytes_written() > kMostBytes) return nullptr;
+  if (!may_be_kept(nest)) return nullptr;
   std::uint64_t hash = nest.word;
   for (const Loop& loop : nest.loops) hash = hash * 31 + loop.count + loop.dst * 3 + loop.src * 7;
   thread_local std::array<Slot, kSlots> slots;

@@ -10,4 +10,7 @@ namespace slicekit::cpu {
 /// Null for a form that is new, or too large to gain. The result is valid until the next call.
 const Sweep* recent_sweep(const Nest& nest);
 
+/// False if `recent_sweep` never gives one for this nest.
+bool may_be_kept(const Nest& nest);
+
 }  // namespace slicekit::cpu

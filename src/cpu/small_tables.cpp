@@ -9,6 +9,8 @@ namespace {
 constexpr int64_t kFewMoves = 256;
 constexpr int64_t kShortMask = 32;
 
+enum class SmallTable : std::uint8_t { No, Listed, ShortMask, VectorMask, ListedMask };
+
 /// A long run counts as one move for each cache line.
 int64_t moves_in(const Nest& block) {
   return block.run_bytes() > block.word ? iterations(block.loops) / kCacheLine
@@ -36,41 +38,53 @@ void move_under_short_mask(const TablePlan& plan, int64_t elements) {
   move_entries(plan, offsets, plan.entries == kUnknown ? count : std::min(count, plan.entries));
 }
 
-bool try_mask(const TablePlan& plan, int64_t most_entries) {
+SmallTable choose_for_mask(const TablePlan& plan, int64_t most_entries) {
   const int64_t elements = iterations(plan.mask.loops);
-  if (elements <= std::min(kShortMask, most_entries)) {
-    move_under_short_mask(plan, elements);
-    return true;
-  }
-  if (elements > 4 * KiB) return false;
-  const MaskTable mask(plan);
-  if (mask.has_vector_kernel()) {
-    if (plan.outer.empty()) mask.move(0, mask.chunk_count(), {});
-    return plan.outer.empty();
-  }
-  if ((plan.entries == kUnknown ? elements / 2 : plan.entries) > most_entries) return false;
-  if (elements > kLongestListed) return false;
-  Batch batch;
-  mask.list(0, mask.chunk_count(), batch, [&] { move_entries(plan, batch.offsets, batch.count); });
-  return true;
+  if (elements <= std::min(kShortMask, most_entries)) return SmallTable::ShortMask;
+  if (elements > 4 * KiB) return SmallTable::No;
+  if (MaskTable(plan).has_vector_kernel())
+    return plan.outer.empty() ? SmallTable::VectorMask : SmallTable::No;
+  const int64_t entries = plan.entries == kUnknown ? elements / 2 : plan.entries;
+  return entries <= most_entries && elements <= kLongestListed ? SmallTable::ListedMask
+                                                               : SmallTable::No;
+}
+
+/// For `Listed`, the entries are drawn into `batch`.
+SmallTable choose(const TablePlan& plan, Batch& batch) {
+  const Nest& block = plan.block;
+  if (!block.operation.is_move() || block.loops.size() > kSmallNestDepth ||
+      plan.dense_entries.size() > 1)
+    return SmallTable::No;
+  const int64_t moves = iterations(plan.outer) * moves_in(block);
+  if (moves > kFewMoves) return SmallTable::No;
+  const int64_t most_entries = moves == 1 ? kFewMoves : kFewMoves / moves;
+  if (plan.has_mask()) return choose_for_mask(plan, most_entries);
+  if (plan.entries > most_entries) return SmallTable::No;
+  batch.draw(plan, 0, plan.entries, {});
+  return batch.has_marks ? SmallTable::No : SmallTable::Listed;
 }
 
 }  // namespace
 
 bool try_small_table(const TablePlan& plan) {
-  const Nest& block = plan.block;
-  if (!block.operation.is_move() || block.loops.size() > kSmallNestDepth ||
-      plan.dense_entries.size() > 1)
-    return false;
-  const int64_t moves = iterations(plan.outer) * moves_in(block);
-  if (moves > kFewMoves) return false;
-  const int64_t most_entries = moves == 1 ? kFewMoves : kFewMoves / moves;
-  if (plan.has_mask()) return try_mask(plan, most_entries);
-  if (plan.entries > most_entries) return false;
   Batch batch;
-  batch.draw(plan, 0, plan.entries, {});
-  if (!batch.has_marks) move_entries(plan, batch.offsets, batch.count);
-  return !batch.has_marks;
+  const auto move_batch = [&] { move_entries(plan, batch.offsets, batch.count); };
+  const SmallTable choice = choose(plan, batch);
+  if (choice == SmallTable::Listed) move_batch();
+  if (choice == SmallTable::ShortMask) move_under_short_mask(plan, iterations(plan.mask.loops));
+  if (choice == SmallTable::VectorMask || choice == SmallTable::ListedMask) {
+    const MaskTable mask(plan);
+    if (choice == SmallTable::VectorMask) mask.move(0, mask.chunk_count(), {});
+    if (choice == SmallTable::ListedMask) mask.list(0, mask.chunk_count(), batch, move_batch);
+  }
+  return choice != SmallTable::No;
+}
+
+const char* small_table_kernel(const TablePlan& plan) {
+  Batch batch;
+  const SmallTable choice = choose(plan, batch);
+  if (choice == SmallTable::No) return nullptr;
+  return choice == SmallTable::VectorMask ? "vector compress" : "small move, at listed offsets";
 }
 
 }  // namespace slicekit::cpu

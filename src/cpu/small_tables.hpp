@@ -8,4 +8,7 @@ namespace slicekit::cpu {
 /// has written nothing, for any other plan, and where an entry needs the mode's rules.
 bool try_small_table(const TablePlan& plan);
 
+/// The name of what `try_small_table` would run, or null.
+const char* small_table_kernel(const TablePlan& plan);
+
 }  // namespace slicekit::cpu

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
 #include "cpu/recent_sweeps.hpp"
 
 namespace slicekit::cpu {
@@ -24,14 +25,18 @@ bool fills_short_runs(const Nest& nest) {
          std::ranges::all_of(nest.loops, [](const Loop& loop) { return loop.src == 0; });
 }
 
-/// The value is repeated until it is as long as a run, which then is one word.
-void fill_short_runs(Nest nest, byte* dst, const byte* value) {
-  byte repeated[kMaxWord];
-  const int64_t count = nest.loops.back().count;
-  for (int64_t i = 0; i < count; ++i) std::memcpy(repeated + i * nest.word, value, nest.word);
-  nest.word *= count;
+/// Each run is one word, for a value that has been repeated until it is that long.
+Nest with_runs_as_words(Nest nest) {
+  nest.word *= nest.loops.back().count;
   nest.loops.pop_back();
-  run(nest, dst, repeated);
+  return nest;
+}
+
+void fill_short_runs(const Nest& nest, byte* dst, const byte* value) {
+  byte repeated[kMaxWord];
+  for (int64_t i = 0; i < nest.loops.back().count; ++i)
+    std::memcpy(repeated + i * nest.word, value, nest.word);
+  run(with_runs_as_words(nest), dst, repeated);
 }
 
 }  // namespace
@@ -41,6 +46,17 @@ void run(const Nest& nest, byte* dst, const byte* src) {
   if (fills_short_runs(nest)) return fill_short_runs(nest, dst, src);
   if (const Sweep* recent = recent_sweep(nest)) return recent->run(dst, src);
   Sweep(nest).run(dst, src);
+}
+
+Description describe(const Nest& nest) {
+  if (is_small_move(nest)) return {"small move", 1};
+  if (fills_short_runs(nest)) return describe(with_runs_as_words(nest));
+  const Sweep first(nest);
+  std::string kernel = first.kernel().name;
+  const char* later =
+      may_be_kept(nest) ? Sweep(nest, {.is_kept = true}).kernel().name : first.kernel().name;
+  if (kernel != later) kernel += joined(", and ", later, " when the call is repeated");
+  return {kernel, threads_for(first.cost())};
 }
 
 void Sweep::run(byte* dst, const byte* src) const {

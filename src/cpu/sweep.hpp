@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "cpu/kernels/kernel.hpp"
 #include "cpu/threads.hpp"
 #include "plan/nest.hpp"
@@ -113,5 +115,13 @@ class Sweep {
 /// Runs a nest once, at these addresses or at its own.
 void run(const Nest& nest, byte* dst, const byte* src);
 inline void run(const Nest& nest) { run(nest, nest.dst, nest.src); }
+
+/// How a plan would run, for people.
+struct Description {
+  std::string kernel;
+  int threads;
+};
+
+Description describe(const Nest& nest);
 
 }  // namespace slicekit::cpu

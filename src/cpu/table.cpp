@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <atomic>
 
+#include "core/reductions.hpp"
 #include "core/text.hpp"
 #include "cpu/blocks.hpp"
 #include "cpu/direct.hpp"
 #include "cpu/mask_table.hpp"
 #include "cpu/sharing.hpp"
 #include "cpu/small_tables.hpp"
+#include "cpu/wide/reduce.hpp"
 
 namespace slicekit::cpu {
 namespace {
@@ -176,6 +178,10 @@ int direct_threads(const TablePlan& plan) {
 }  // namespace
 
 bool run(const TablePlan& plan, const TableOptions& options) {
+  const Operation& operation = plan.block.operation;
+  if (is_carried_wide(operation.dst, operation.reduce) && !options.is_order_free &&
+      wide::may_repeat(plan))
+    return wide::reduce(plan);
   if (const DirectKernel kernel = direct_kernel(plan)) {
     const int threads = direct_threads(plan);
     const bool can_share = options.is_order_free && plan.block.operation.is_move();
@@ -190,12 +196,8 @@ bool run(const TablePlan& plan, const TableOptions& options) {
 
 Description describe(const TablePlan& plan) {
   if (direct_kernel(plan) != nullptr) return {"direct gather", direct_threads(plan)};
+  if (const char* kernel = small_table_kernel(plan)) return {kernel, 1};
   return TableRun(plan, {.is_order_free = true}).describe();
-}
-
-Description describe(const Nest& nest) {
-  const Sweep sweep(nest);
-  return {sweep.kernel().name, threads_for(sweep.cost())};
 }
 
 }  // namespace slicekit::cpu

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <string>
-
+#include "cpu/sweep.hpp"
 #include "plan/plan.hpp"
 
 namespace slicekit::cpu {
@@ -9,13 +8,6 @@ namespace slicekit::cpu {
 /// Skips whatever lies outside the array. Returns false if there was any such thing.
 bool run(const TablePlan& plan, const TableOptions& options);
 
-/// How a plan would run, for people.
-struct Description {
-  std::string kernel;
-  int threads;
-};
-
 Description describe(const TablePlan& plan);
-Description describe(const Nest& nest);
 
 }  // namespace slicekit::cpu

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cfenv>
 
 #include "core/text.hpp"
 #include "slicekit/resources.hpp"
@@ -24,6 +25,25 @@ std::atomic_flag threads_are_taken;
 [[maybe_unused]] const int fork_handlers = pthread_atfork(
     [] { omp_pause_resource_all(omp_pause_soft); }, nullptr, [] { threads_are_taken.clear(); });
 
+std::atomic<bool> threads_are_forced = false;
+std::atomic<int64_t> teams_run = 0;
+
+/// Whether subnormals are flushed, and how results are rounded, is a state of each thread. A worker
+/// has that of whoever started it, and may go on to serve another library.
+class FloatingPointScope {
+ public:
+  explicit FloatingPointScope(const std::fenv_t& wanted) {
+    std::fegetenv(&before_);
+    std::fesetenv(&wanted);
+  }
+  FloatingPointScope(const FloatingPointScope&) = delete;
+  FloatingPointScope& operator=(const FloatingPointScope&) = delete;
+  ~FloatingPointScope() { std::fesetenv(&before_); }
+
+ private:
+  std::fenv_t before_{};
+};
+
 // Guarded by `threads_are_taken`. In seconds, as `omp_get_wtime` counts them.
 double serial_until = 0;
 double time_saved = 0;
@@ -35,10 +55,16 @@ void run_team(int threads, FunctionRef<void(cpu::Share)> work, double start) {
   constexpr double kMostDebt = 0.02;
   constexpr double kRest = 0.5;
   double worked = 0;
+  std::fenv_t callers{};
+  std::fegetenv(&callers);
 #pragma omp parallel num_threads(threads) reduction(+ : worked)
   {
+    const cpu::Share share{omp_get_thread_num(), omp_get_num_threads()};
+    Deferred<FloatingPointScope> scope;
+    if (share.index > 0) scope.emplace(callers);
+    if (share.index == 1) teams_run.fetch_add(1, std::memory_order_relaxed);
     worked -= omp_get_wtime();
-    work(cpu::Share{omp_get_thread_num(), omp_get_num_threads()});
+    work(share);
     worked += omp_get_wtime();
   }
   const double end = omp_get_wtime();
@@ -69,10 +95,14 @@ int threads_for(double bytes) {
   return worthwhile < 2 ? 1 : static_cast<int>(std::min<double>(worthwhile, get_num_threads()));
 }
 
+void force_threads(bool forces) { threads_are_forced = forces; }
+
+int64_t count_of_teams() { return teams_run; }
+
 void run_on_threads(int threads, FunctionRef<void(Share)> work) {
   if (threads_are_taken.test_and_set(std::memory_order_acquire)) return work(Share{});
   const double start = omp_get_wtime();
-  if (start < serial_until) {
+  if (start < serial_until && !threads_are_forced.load(std::memory_order_relaxed)) {
     work(Share{});
   } else {
     run_team(threads, work, start);

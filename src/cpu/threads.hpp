@@ -11,6 +11,12 @@ inline constexpr int64_t kBytesPerThread = 384 * KiB;
 /// How many threads are worth using to read and write `bytes` in all.
 int threads_for(double bytes);
 
+/// For tests, which must not fall back to one thread on a busy machine.
+void force_threads(bool forces);
+
+/// How often work has really been shared among several threads.
+int64_t count_of_teams();
+
 /// One thread's part of a job.
 struct Share {
   int index = 0;

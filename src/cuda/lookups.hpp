@@ -119,16 +119,26 @@ struct ScatterInOrder {
     if (target == Units::kOutside ||
         (neighbour >= 0 && neighbour < units.count.value() && targets[neighbour] == target))
       return;
-    for (int64_t i = place.remainder; i < units.count.value() && targets[i] == target; ++i) {
-      const Spot spot = units.spot(place.quotient, numbers[i], word.remainder);
-      action(units.table.dst + spot.indexed, units.table.src + spot.dense);
-    }
+    byte* dst = units.table.dst +
+                units.spot(place.quotient, numbers[place.remainder], word.remainder).indexed;
+    const auto apply_all = [&](byte* total) {
+      for (int64_t i = place.remainder; i < units.count.value() && targets[i] == target; ++i)
+        action(total,
+               units.table.src + units.spot(place.quotient, numbers[i], word.remainder).dense);
+    };
+    if (held_as == stored_as) return apply_all(dst);
+    alignas(double) byte total[sizeof(double)];
+    write_number(held_as, total, read_number(stored_as, dst));
+    apply_all(total);
+    write_number(stored_as, dst, read_number(held_as, total));
   }
 
   Units units;
   const int64_t* targets;
   const int64_t* numbers;
   bool reduces;
+  DType stored_as;
+  DType held_as;  ///< The target's type while `action` works on it.
   Action action;
 };
 
@@ -142,10 +152,14 @@ inline void scatter_in_order(const Table& table, const Nest& block, bool has_win
   int64_t* const sorted = unsorted + 2 * count;
   for_each_item(count, ListTargets{units, unsorted, unsorted + count});
   sort_pairs(unsorted, unsorted + count, count, sorted, sorted + count);
-  visit_action(block, [&]<class Action>(Action action) {
+  const auto [dst, src, reduce] = block.operation;
+  Nest held = block;
+  if (is_carried_wide(dst, reduce))
+    held.operation.dst = working_type(operand_type(dst, src, reduce));
+  visit_action(held, [&]<class Action>(Action action) {
     for_each_item(table.items(),
-                  ScatterInOrder<Action>{units, sorted, sorted + count,
-                                         block.operation.reduce != Reduce::None, action});
+                  ScatterInOrder<Action>{units, sorted, sorted + count, reduce != Reduce::None, dst,
+                                         held.operation.dst, action});
   });
 }
 

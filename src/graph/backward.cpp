@@ -55,9 +55,11 @@ class BackwardPass {
 
   /// The target's gradient, in memory of its own, if any has reached it.
   std::optional<Tensor> take(Node& target) {
-    target.has_given_gradient |= target.born_in == Tracer::active_id();
+    if (target.born_in == Tracer::active_id()) target.has_given_gradient = true;
     const auto found = gathered_.find(&target);
     if (found == gathered_.end() || !found->second.sum) return std::nullopt;
+    const DType dtype = target.form.dtype();
+    if (found->second.sum->dtype() != dtype) return found->second.sum->astype(dtype);
     Tensor gradient = found->second.own();
     found->second.is_owned = false;  // It may be asked for twice.
     return gradient;
@@ -120,7 +122,7 @@ void Tensor::backward(const std::optional<Tensor>& upstream) const {
   pass.run(first_gradient(*this, upstream));
   for (Node* node : pass.nodes()) {
     const std::optional<Tensor> gradient = is_leaf(*node) ? pass.take(*node) : std::nullopt;
-    if (gradient) node->grad = node->grad ? *node->grad + *gradient : *gradient;
+    if (gradient) node->grad.add(*gradient);
   }
 }
 

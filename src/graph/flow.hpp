@@ -7,13 +7,17 @@
 
 namespace slicekit {
 
-/// The gradient that has reached one node so far.
+/// The gradient that has reached one node so far. It has the node's type, or the working type of a
+/// narrow float, so that a sum of many gradients is rounded only once.
 struct Gathered {
-  /// Adds a tensor of the node's shape and type.
+  /// Adds a tensor of the node's shape, and of either type.
   void add(const Tensor& gradient, bool is_fresh);
 
   /// The sum, in memory that nothing else sees and that may therefore be written.
   const Tensor& own();
+
+  /// The same in the working type, for more to be added.
+  const Tensor& total();
 
   std::optional<Tensor> sum;
   bool is_owned = false;
@@ -49,6 +53,7 @@ class Flow {
   void add_at(int input, const Place& place, bool is_unique = false);
 
  private:
+  bool suits(int input, const Tensor& gradient) const;
   const Form& form_of(int input) const { return node_.parents[input]->form; }
 
   const Node& node_;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 
 #include "graph/op.hpp"
@@ -26,6 +28,18 @@ class Form {
   std::optional<Tensor> traced_zeros_;
 };
 
+/// What `backward` has added up for a leaf. Several threads may add to it at once.
+class LeafGradient {
+ public:
+  std::optional<Tensor> get() const;
+  void add(const Tensor& gradient);
+  void clear();
+
+ private:
+  mutable std::mutex mutex_;
+  std::shared_ptr<TensorState> sum_;
+};
+
 struct Node;
 using NodePointer = std::shared_ptr<Node>;
 using Parents = SmallVector<NodePointer, 2>;
@@ -40,8 +54,8 @@ struct Node {
   Backward backward;       ///< Empty for a leaf.
   std::uint64_t sequence;  ///< Higher than that of every parent.
   std::uint64_t born_in;   ///< The trace that was active, or zero.
-  std::optional<Tensor> grad{};
-  bool has_given_gradient = false;
+  LeafGradient grad{};
+  std::atomic<bool> has_given_gradient = false;
   std::uint64_t stood_for = 0;
   Past past = Past::Overwritten;
 };

@@ -50,11 +50,11 @@ Tensor Tensor::detach(bool requires_grad) const {
 }
 
 std::optional<Tensor> Tensor::grad() const {
-  return state_->leaf ? state_->leaf->grad : std::nullopt;
+  return state_->leaf ? state_->leaf->grad.get() : std::nullopt;
 }
 
 void Tensor::clear_grad() const {
-  if (state_->leaf) state_->leaf->grad.reset();
+  if (state_->leaf) state_->leaf->grad.clear();
 }
 
 Array array_or_placeholder(const Tensor& tensor) {

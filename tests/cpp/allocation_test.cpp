@@ -99,6 +99,14 @@ TEST_F(Allocation, Verbs) {
   }
 }
 
+TEST_F(Allocation, NarrowFloats) {
+  const Array halves(x_.bytes(), DType::Float16, Shape{400, 1000}, Strides{2000, 2});
+  for (const char* text : {"[1, 1, 0]", ":, window([0, 1], 900)"}) {
+    const Index index = parse_index(text);
+    EXPECT_GT(fail_each([&] { set(halves, index, Array::scalar(1), {Reduce::Add}); }), 0);
+  }
+}
+
 TEST_F(Allocation, MasksAndOverlappingOut) {
   const Array mask = updated(Array::empty({400}, DType::Bool), {}, Array::scalar(true));
   EXPECT_GT(fail_each([&] { set(x_, {mask, Array::of({3})}, Array::scalar(7)); }), 0);

@@ -6,6 +6,7 @@
 
 #include "core/text.hpp"
 #include "cpu/targets.hpp"
+#include "cpu/threads.hpp"
 #include "jobs.hpp"
 
 namespace slicekit::testing {
@@ -36,6 +37,7 @@ class Kernels : public ::testing::TestWithParam<std::string> {
   void SetUp() override {
     cpu::use_simd_target(GetParam());
     set_num_threads(3);
+    cpu::force_threads(true);
   }
 
   void TearDown() override { cpu::use_simd_target(cpu::simd_targets().front()); }
@@ -102,6 +104,24 @@ TEST_P(Kernels, AddAndEmbed) {
     EXPECT_TRUE(bytes_of(embed(value, job.x.shape(), job.index, {.mode = job.mode})) ==
                 bytes_of(get(job.x, {})));
   });
+}
+
+// The same job in float32 is the oracle. Its target is a copy, and this one lies at a guard page.
+TEST_P(Kernels, NarrowFloatsAreCarriedWide) {
+  const int64_t teams = cpu::count_of_teams();
+  for_each_job({DType::BFloat16, DType::Float16, DType::Float8E5M2},
+               [&](const Job& job, const Shape& selected) {
+                 const auto as = [](DType dtype, const Array& array) {
+                   return updated(Array::empty(array.shape(), dtype), {}, array);
+                 };
+                 set(job.x, {}, jobs_.array(job.x.shape(), DType::Int8));
+                 const Array value = as(job.x.dtype(), draw_value(selected, DType::Int8));
+                 const WriteOptions options{.reduce = Reduce::Add, .mode = job.mode};
+                 const Array wide = updated(as(DType::Float32, job.x), job.index, value, options);
+                 set(job.x, job.index, value, options);
+                 EXPECT_TRUE(bytes_of(get(job.x, {})) == bytes_of(as(job.x.dtype(), wide)));
+               });
+  EXPECT_GT(cpu::count_of_teams(), teams);
 }
 
 TEST_P(Kernels, Cast) {

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import zlib
 
@@ -31,6 +32,20 @@ def simd_target(request):
 def three_threads():
     """An odd number, whatever the machine, so that work is always shared and shared unevenly."""
     sk.set_num_threads(3)
+    _core._force_threads(True)
+
+
+@pytest.fixture
+def using_threads():
+    """A context whose work must really be shared among threads."""
+
+    @contextlib.contextmanager
+    def context():
+        before = _core._count_of_teams()
+        yield
+        assert _core._count_of_teams() > before, "the work ran on one thread"
+
+    return context
 
 
 @pytest.fixture

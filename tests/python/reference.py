@@ -98,7 +98,13 @@ def updated(x, index, value, reduce=None, mode="raise"):
     targets, values = numbers[kept], np.broadcast_to(value, numbers.shape)[kept]
     result = np.array(x, order="C")
     with np.errstate(all="ignore"):
-        if reduce:
+        if reduce and "float" in x.dtype.name and x.itemsize < 4:
+            # Narrow floats are carried wide, and rounded once.
+            is_double = values.itemsize >= (4 if values.dtype.kind in "iu" else 8)
+            wide = result.reshape(-1).astype(np.float64 if is_double else np.float32)
+            UFUNCS[reduce].at(wide, targets, values.astype(wide.dtype))
+            result.reshape(-1)[targets] = wide[targets]
+        elif reduce:
             UFUNCS[reduce].at(result.reshape(-1), targets, values)
         else:
             targets, last = np.unique(targets[::-1], return_index=True)
@@ -130,7 +136,9 @@ def assert_same(actual, expected, context=""):
     if actual.tobytes() != expected.tobytes():
         wide = np.complex128 if actual.dtype.kind == "c" else np.float64
         assert actual.dtype.kind in "fc" or "float" in actual.dtype.name, context
-        np.testing.assert_array_equal(actual.astype(wide), expected.astype(wide), err_msg=context)
+        with np.errstate(invalid="ignore"):
+            actual, expected = actual.astype(wide), expected.astype(wide)
+        np.testing.assert_array_equal(actual, expected, err_msg=context)
 
 
 def assert_agrees(ours, theirs, context=""):

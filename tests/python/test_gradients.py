@@ -1,5 +1,5 @@
+import ctypes
 import gc
-import resource
 
 import numpy as np
 import pytest
@@ -230,16 +230,24 @@ def test_long_chain_neither_overflows_nor_leaks(put):
         y[0].backward()
         assert x.grad.to("cpu").numpy().tolist() == [1, 0]
 
-    def resident_mib():
-        gc.collect()
-        with open("/proc/self/statm") as status:
-            return int(status.read().split()[1]) * resource.getpagesize() / 2**20
+    chain()
+    before = bytes_from_malloc()
+    chain()
+    chain()
+    assert bytes_from_malloc() - before < 2**20
 
-    chain()
-    before = resident_mib()
-    chain()
-    chain()
-    assert resident_mib() - before < 10
+
+def bytes_from_malloc():
+    """Those in use. Resident memory would count the heap's fragmentation too."""
+
+    class Statistics(ctypes.Structure):
+        _fields_ = (("counts", ctypes.c_size_t * 10),)
+
+    gc.collect()
+    mallinfo2 = ctypes.CDLL(None).mallinfo2
+    mallinfo2.restype = Statistics
+    counts = mallinfo2().counts
+    return counts[4] + counts[7]  # They are mapped, or in the heap.
 
 
 def test_a_value_from_before_a_write_is_not_mistaken_for_the_present_one(put):

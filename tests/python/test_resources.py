@@ -16,39 +16,117 @@ import slicekit as sk
 from slicekit import s
 
 
-@pytest.mark.parametrize("row", [(), (5,), (64,)])
-def test_sums_have_the_same_bits_for_any_number_of_threads(rng, row):
-    targets = rng.integers(0, 900, 60_000)
-    for index in (targets, sk.window(targets[:6000], 10)):
-        values = rng.normal(size=sk.shape((1000, *row), index)).astype(np.float32)
-        sums = set()
-        for threads in (1, 2, 3, 7):
+@pytest.mark.parametrize(
+    ("shape", "dtype"),
+    [((600_000,), "f4"), ((1000, 9), "f4"), ((1000, 64), "f4"), ((1000, 64), "f2")],
+)
+def test_sums_have_the_same_bits_for_any_number_of_threads(rng, using_threads, shape, dtype):
+    targets = rng.integers(0, 900, 60_000) * (shape[0] // 1000)
+    for index in (targets, sk.window(targets[:30_000], 10)):
+        values = rng.normal(size=sk.shape(shape, index)).astype(dtype)
+        sk.set_num_threads(1)
+        expected = sk.updated(np.zeros(shape, dtype), index, values, reduce="add").tobytes()
+        # A few threads lose to one on single elements, and are then not used.
+        for threads in (2, 3, 7) if shape[1:] else (4, 7):
             sk.set_num_threads(threads)
             assert sk.get_num_threads() == threads
-            sums.add(sk.embed(values, (1000, *row), index).tobytes())
-        assert len(sums) == 1
+            x = np.zeros(shape, dtype)
+            with using_threads():
+                sk.set(x, index, values, reduce="add")
+            assert x.tobytes() == expected
 
 
-def test_scatters_into_a_large_array(rng):
+def test_scatters_into_a_large_array(rng, using_threads):
+    sk.set_num_threads(5)
     index = rng.integers(0, 3_000_000, 200_000) // 100 * 100
-    values, expected = rng.normal(size=index.size), np.zeros(3_000_000)
+    values, expected, x = rng.normal(size=index.size), np.zeros(3_000_000), np.zeros(3_000_000)
     np.add.at(expected, index, values)
+    with using_threads():
+        sk.set(x, index, values, reduce="add")
+    assert np.array_equal(x, expected)
     assert np.array_equal(sk.embed(values, expected.shape, index), expected)
     expected[index] = values
-    assert np.array_equal(sk.updated(np.zeros_like(expected), index, values), expected)
+    with using_threads():
+        sk.set(x, index, values)
+    assert np.array_equal(x, expected)
+
+
+def run_python(code, **environment):
+    command = [sys.executable, "-c", f"import numpy as np, slicekit as sk\n{code}"]
+    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_workers_follow_the_callers_floating_point_state(first):
+    """The first call starts the workers, which inherit its state."""
+    done = run_python(f"""
+import torch
+from slicekit import _core
+sk.set_num_threads(3)
+_core._force_threads(True)
+tiny = np.array(1e-40, np.float32)
+for flushes in ({first}, {not first}):
+    x, teams = np.zeros(2_000_000, np.float32), _core._count_of_teams()
+    torch.set_flush_denormal(flushes)
+    sk.set(x, ..., tiny, reduce="add")
+    assert _core._count_of_teams() > teams
+    assert np.count_nonzero(x.view(np.int32)) == (0 if flushes else x.size)
+""")
+    assert done.returncode == 0, done.stderr
+
+
+def test_threads_add_to_one_gradient():
+    leaf = sk.Tensor(np.ones(20_000), requires_grad=True)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: (leaf * 1.0).sum().backward(), range(2000)))
+    assert (leaf.grad.numpy() == 2000).all()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "sk.get(x, sk.s[::-1])",
+        "sk.set(x, ..., numbers)",
+        "sk.set(swapped, ..., 1, reduce='add')",
+        "(sk.Tensor(x, True) * 2.0).sum().backward()",
+        "sk.tf.slice(x, [1], [-1])",
+        "sk.trace(lambda t: sum(range(10**5)) * t, sk.Spec(x.shape, x.dtype))(x)",
+        "lazy[::2]",
+    ],
+)
+def test_exit_while_daemon_threads_work(tmp_path, call):
+    np.save(tmp_path / "x.npy", np.ones(100_000))
+    done = run_python(f"""
+import threading, time
+x, swapped, lazy = np.ones(100_000), np.ones(100_000, ">f8"), sk.open({str(tmp_path / "x.npy")!r})
+numbers, started = memoryview(np.ones(100_000, np.float32)), threading.Semaphore(0)
+def work():
+    while True:
+        {call}
+        started.release()
+class Slow:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.05)  # The threads ask for the GIL while the interpreter is finalising.
+slow = Slow()
+for _ in range(3):
+    threading.Thread(target=work, daemon=True).start()
+    started.acquire()
+""")
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 @pytest.mark.usefixtures("simd_target")
-def test_outputs_too_large_for_the_cache(rng):
+def test_outputs_too_large_for_the_cache(rng, using_threads):
     x = rng.integers(0, 256, (9000, 4100), np.uint8)
     for index in (s[:, 3:4000], s[:, :4032], s[rng.integers(0, 9000, 8000), 1:]):
-        assert np.array_equal(sk.get(x, index), x[index])
+        with using_threads():
+            assert np.array_equal(sk.get(x, index), x[index])
     assert np.array_equal(sk.embed(x[:, 1:], x.shape, s[:, 1:])[:, 1:], x[:, 1:])
     assert np.count_nonzero(sk.embed(np.uint8(1), x.shape, s[7, 5:8])) == 3
 
 
 @pytest.mark.usefixtures("simd_target")
-def test_threads_write_interleaved_elements():
+def test_threads_write_interleaved_elements(using_threads):
     image = np.zeros((200_000, 3), np.uint8)
 
     def paint(channel):
@@ -60,7 +138,7 @@ def test_threads_write_interleaved_elements():
             sk.set(image.reshape(-1), mask, value)
             assert (sk.get(image, s[:, channel]) == value).all()
 
-    with ThreadPoolExecutor(3) as pool:
+    with using_threads(), ThreadPoolExecutor(3) as pool:
         list(pool.map(paint, range(3)))
 
 
@@ -81,7 +159,7 @@ def test_large_work_releases_the_gil():
         other.join()
 
 
-def test_index_that_another_thread_changes():
+def test_index_that_another_thread_changes(using_threads):
     x, index, mask = np.ones(100_000), np.zeros(100_000, int), np.zeros(100_000, bool)
     done = threading.Event()
 
@@ -95,7 +173,8 @@ def test_index_that_another_thread_changes():
     try:
         for _ in range(100):
             sk.set(x, index, 1, mode="clip")
-            assert sk.get(x, index, mode="wrap").all()
+            with using_threads():
+                assert sk.get(x, index, mode="wrap").all()
             assert len(sk.get(x, mask)) <= len(x)
     finally:
         done.set()
@@ -103,14 +182,15 @@ def test_index_that_another_thread_changes():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_fork_after_and_during_threaded_work():
+def test_fork_after_and_during_threaded_work(using_threads):
     x, done = np.arange(1_000_000), threading.Event()
 
     def work():
         while not done.is_set():
             sk.get(x, s[::-1])
 
-    sk.get(x, s[::-1])
+    with using_threads():
+        sk.get(x, s[::-1])
     worker = threading.Thread(target=work)
     worker.start()
     try:
@@ -132,6 +212,7 @@ sk.set_num_threads(2)
 x = np.ones((3000, 4000), np.float32)
 mask = np.broadcast_to(np.arange(4000) % 2 == 0, x.shape).copy()
 rows, columns, doubles = np.arange(3000), np.arange(4000), np.ones(x.shape)
+halves, swapped, few = np.ones(x.shape, "f2"), np.ones(x.shape, ">i2"), np.arange(9000) % 3
 sk.get(x, sk.s[:100])
 sk.release_memory()
 open("/proc/self/clear_refs", "w").write("5")
@@ -153,6 +234,10 @@ print(kib("VmRSS") - before)
         "sk.get(x, (sk.window(rows, 50), sk.window(rows, 50)), mode='drop')",
         "sk.set(x, (rows[:, None], columns), doubles, reduce='add')",
         "sk.set(x, mask, doubles.ravel()[::2])",
+        "sk.set(halves, few, 1, reduce='add')",
+        "sk.set(halves, (few, few), 1, reduce='add')",
+        "sk.set(halves.ravel(), sk.window(few, 1000), 1, reduce='add')",
+        "sk.set(swapped, ..., 1, reduce='add')",
     ],
 )
 def test_no_temporary_grows_with_the_result(call):
@@ -160,6 +245,53 @@ def test_no_temporary_grows_with_the_result(call):
     beyond_result, after_release = map(int, subprocess.check_output(probe).split())
     assert beyond_result <= 2 * 1024
     assert after_release <= 2 * 1024
+
+
+CACHE_PROBE = """
+import os
+def megabytes():
+    return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+x = np.ones(200_000_000, np.uint8)
+sizes = np.random.default_rng(0).integers(1_000_000, 20_000_000, 300)
+before = megabytes()
+{first}
+for size in sizes:
+    sk.get(x, sk.s[:size])
+{last}
+print(megabytes() - before)
+"""
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "setting", "least", "most"),
+    [
+        ("", "", "", 19, 45),
+        ("sk.get(x, ...)", "", "", 19, 45),
+        ("sk.set_cache_limit(0)", "", "", 0, 5),
+        ("", "sk.set_cache_limit(10_000_000)", "", 9, 15),
+        ("", "", "0", 0, 5),
+    ],
+)
+def test_freed_memory_that_is_kept(first, last, setting, least, most):
+    done = run_python(CACHE_PROBE.format(first=first, last=last), SLICEKIT_CACHE_LIMIT=setting)
+    assert least <= float(done.stdout) <= most
+
+
+def test_bad_cache_limits():
+    with pytest.raises(ValueError, match="negative"):
+        sk.set_cache_limit(-1)
+    assert "SLICEKIT_CACHE_LIMIT must be" in run_python("", SLICEKIT_CACHE_LIMIT="lots").stderr
+
+
+def test_results_that_share_cached_memory_stay_apart(rng):
+    kept = {}
+    for number in range(400):
+        size = int(rng.integers(600_000, 5_000_000))
+        kept[rng.integers(8)] = (
+            number % 256,
+            sk.get(np.broadcast_to(np.uint8(number % 256), size), ...),
+        )
+        assert all(value == result[0] == result[-1] for value, result in kept.values())
 
 
 def test_large_results_own_their_memory():
@@ -197,7 +329,7 @@ def test_a_million_calls_with_flat_memory(tmp_path):
     assert sizes[1] - sizes[0] < 500_000
 
 
-def test_threads_read_one_array_and_write_their_own(rng):
+def test_threads_read_one_array_and_write_their_own(rng, using_threads):
     shared, rows = rng.normal(size=(3000, 100)), rng.integers(0, 3000, 2000)
     expected = np.zeros_like(shared)
     np.add.at(expected, rows, shared[rows, ::-1])
@@ -206,7 +338,7 @@ def test_threads_read_one_array_and_write_their_own(rng):
         leaf = sk.Tensor(shared, True)
         return sk.grad(sk.get(leaf, rows), leaf, sk.get(shared, s[rows, ::-1]))[0].numpy()
 
-    with ThreadPoolExecutor(16) as pool:
+    with using_threads(), ThreadPoolExecutor(16) as pool:
         assert all(np.array_equal(result, expected) for result in pool.map(work, range(100)))
 
 

@@ -87,3 +87,11 @@ def test_explain():
     assert "byte shuffle" in sk.explain(image, s[..., [2, 0, 1]])
     assert "transpose" in sk.explain(np.zeros((99, 99)).T, ...)
     assert "2 offsets from 1 array, with windows" in sk.explain(image, sk.window([0, 9], 5))
+
+
+def test_explain_names_the_shortcuts_that_small_calls_take():
+    x = np.arange(256)
+    assert "direct gather" in sk.explain(x, x > 3)
+    assert "direct gather" not in sk.explain(x, x > 3, mode="raise")
+    assert "small move, at listed offsets" in sk.explain(x.reshape(8, 32), [1, 5])
+    assert "kernel:  small move (" in sk.explain(x.astype(np.uint8).reshape(2, 128), s[:, 1:])

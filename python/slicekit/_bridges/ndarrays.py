@@ -2,6 +2,7 @@
 
 import importlib
 import reprlib
+import sys
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from slicekit._bridges.objects import refuse_without_values
 
 
 def refuse_masked(array: object) -> None:
-    if isinstance(array, np.ma.MaskedArray):
+    masked = sys.modules.get("numpy.ma")  # Importing it takes longer than most calls do.
+    if masked is not None and isinstance(array, masked.MaskedArray):
         raise TypeError(
             "masked arrays are not supported: the mask would be lost; pass .data or .filled()"
         )

@@ -33,31 +33,32 @@ def updated(
     The index and the types are checked at once. The value may be a Dask array too.
     """
     x = as_dask(x)
-    value = _converted(value, x.dtype, reduce, mode)
+    _core._option_numbers(reduce, mode)
     write = functools.partial(_core.updated, reduce=reduce, unique=unique)
+    if isinstance(index, da.Array) and (index.dtype, index.shape) == (bool, x.shape):
+        value = _converted(value, x, _core.Spec(x.shape, bool), reduce)
+        if not isinstance(value, da.Array):
+            fill = functools.partial(write, value=value)
+            return da.map_blocks(fill, x, as_dask(index).rechunk(x.chunks), meta=x._meta)
+    index = computed(index)
+    value = _converted(value, x, index, reduce)
     is_single = not isinstance(value, da.Array)
-    if is_single and isinstance(index, da.Array) and (index.dtype, index.shape) == (bool, x.shape):
-        fill = functools.partial(write, value=value)
-        return da.map_blocks(fill, x, as_dask(index).rechunk(x.chunks), meta=x._meta)
-    resolved = Resolved(x.shape, computed(index), mode, np.shape(value))
+    resolved = Resolved(x.shape, index, mode, value.shape)
     targets = _Targets(x, resolved) if 0 not in resolved.shape else None
     if targets is None or not targets.has_any:
         return x.copy()
     return _written(x, targets, value if is_single else targets.arranged(value), write)
 
 
-def _converted(value: Any, dtype: np.dtype[Any], reduce: Any, mode: Any) -> Any:
+def _converted(value: Any, x: Any, index: object, reduce: Any) -> Any:
     """A Dask array, or a single value that each task can carry."""
-    if type(value) in (bool, int, float, complex):
-        _core.set(np.empty(0, dtype), ..., value, reduce=reduce, mode=mode)
-        return value
-    if isinstance(value, list | tuple) and reduce is None:
-        value = np.array(value, dtype)
-    if not isinstance(value, da.Array):
-        # The copy keeps later changes to the caller's array out of the graph.
-        value = _core.get(_core.Tensor(value), ...).numpy()
-    _core.set(np.empty(0, dtype), ..., np.empty(0, value.dtype), reduce=reduce, mode=mode)
-    return value if value.ndim == 0 and isinstance(value, np.ndarray) else as_dask(value)
+    if isinstance(value, da.Array):
+        _core._value(np.empty(0, value.dtype), x.dtype, reduce, True)
+        return as_dask(value)
+    value = value if reduce else _core._assigned(value, x.dtype, x.shape, index)
+    # It is a copy, which keeps later changes to the caller's array out of the graph.
+    array = _core._value(value, x.dtype, reduce, False)
+    return as_dask(array) if array.ndim else array
 
 
 class _Span(NamedTuple):

@@ -78,11 +78,6 @@ TileFunction alike_reducer(DType dtype, Reduce reduce) {
   });
 }
 
-/// Minifloats are combined as float32.
-DType working_type(DType operand) {
-  return operand.kind() == DType::Kind::Floating && operand.size() < 4 ? DType::Float32 : operand;
-}
-
 /// For a target narrower than the working type: pieces are widened, combined and narrowed again.
 void reduce_widened(const Kernel& kernel, const Tile& tile) {
   constexpr int64_t kPiece = 256;

@@ -1,4 +1,5 @@
 // set and updated, and their gradients.
+#include "core/arithmetic.hpp"
 #include "core/text.hpp"
 #include "graph/flow.hpp"
 #include "graph/ops/arithmetic.hpp"
@@ -89,8 +90,11 @@ class WriteOp final : public IndexOp {
       return gradient_of_assigning(place, place.may_repeat() && !options_.unique);
     if (options_.reduce == Reduce::Add) return gradient_of_adding(std::move(place));
     check_types(x.dtype(), inputs[1].dtype(), options_.reduce);
-    const Tensor before = get_at(x, place);
-    const Tensor values = broadcast_to(as_type(inputs[1], x.dtype()), Form(before).zeros());
+    const Tensor& value = inputs[1];
+    const DType dtype = promoted(working_type(x.dtype()),
+                                 is_differentiable(value.dtype()) ? value.dtype() : x.dtype());
+    const Tensor before = as_type(get_at(x, place), dtype);
+    const Tensor values = broadcast_to(as_type(value, dtype), Form(before).zeros());
     if (options_.reduce == Reduce::Mul)
       return gradient_of_multiplying(std::move(place), before, values);
     return gradient_of_comparing(std::move(place), before, values, options_.reduce);

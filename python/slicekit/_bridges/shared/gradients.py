@@ -43,7 +43,7 @@ def working_type(host: Framework, target: Any, value: Any) -> Any:
 
 
 def summed_to(host: Framework, array: Any, shape: Any) -> Any:
-    """The transpose of broadcasting. A sum of narrow floats is left wide, for the caller to round."""
+    """The transpose of broadcasting. A sum of narrow floats stays wide, for the caller to round."""
     extra = array.ndim - len(shape)
     axes = tuple(axis for axis in range(array.ndim) if axis < extra or shape[axis - extra] == 1)
     if any(not isinstance(n, int) or n != 1 for n in (array.shape[a] for a in axes)):

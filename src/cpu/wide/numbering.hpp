@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+
+#include "core/memory.hpp"
+#include "plan/plan.hpp"
+
+namespace slicekit::cpu::wide {
+
+/// Numbers the distinct offsets that a plan's terms give, in the order in which they first appear.
+class Numbering {
+ public:
+  /// About `expected` offsets will be given.
+  Numbering(const TablePlan& plan, int64_t expected);
+
+  /// Sets each of `numbers` to the number of that offset, times `scale`.
+  void look_up(const int64_t* offsets, int64_t count, int64_t scale, int64_t* numbers);
+
+  /// The offset that has each number.
+  std::span<const int64_t> offsets() const {
+    return {offsets_.data(), static_cast<size_t>(count_)};
+  }
+  int64_t count() const { return count_; }
+
+ private:
+  void make_room(int64_t more);
+  void rebuild(int64_t capacity);
+  std::uint64_t home_of(int64_t offset) const;
+  std::uint32_t& find(int64_t offset);
+
+  int64_t lowest_ = 0;
+  int shift_ = 0;  // The bits that all offsets have in common.
+  int64_t possible_ = 0;
+  int hash_shift_ = 0;
+  bool is_direct_ = false;        // The table has a place for every possible offset.
+  Scratch<std::uint32_t> table_;  // Each number plus one, or zero.
+  Scratch<int64_t> offsets_;
+  int64_t count_ = 0;
+};
+
+}  // namespace slicekit::cpu::wide

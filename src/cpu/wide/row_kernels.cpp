@@ -1,0 +1,105 @@
+#include "cpu/wide/row_kernels.hpp"
+
+#include "core/reductions.hpp"
+
+namespace slicekit::cpu::wide {
+namespace {
+
+constexpr int64_t kPieceBytes = 16 * KiB;
+
+/// A row's loops, with `side` of it as the source and a contiguous row of `size` as the
+/// destination.
+Loops packing(const Nest& row, int64_t Loop::* side, int64_t size) {
+  Loops loops = row.loops;
+  for (int i = loops.size() - 1; i >= 0; --i) {
+    loops[i] = {loops[i].count, size, loops[i].*side};
+    size *= loops[i].count;
+  }
+  return loops;
+}
+
+Loops reversed(Loops loops) {
+  for (Loop& loop : loops) std::swap(loop.dst, loop.src);
+  return loops;
+}
+
+/// The loops step upwards in the destination, so simplifying them moves neither side's start.
+Sweep sweep_of(Operation operation, const Loops& loops) {
+  Nest nest(nullptr, nullptr, operation);
+  simplify(nest, loops);
+  // So many repeats choose kernels that prefetch their rows, but do not bypass the caches.
+  return Sweep(nest, {.repeats = 1 + MiB / nest.bytes_written()});
+}
+
+void run(const Sweep& sweep, const Tile& places) {
+  sweep.run_at_rows(places);
+  sweep.kernel().finish();
+}
+
+}  // namespace
+
+RowKernels::RowKernels(const Nest& row)
+    : row_(row),
+      working_(
+          working_type(operand_type(row.operation.dst, row.operation.src, row.operation.reduce))),
+      elements_(iterations(row.loops)),
+      rows_in_piece_(std::max<int64_t>(kPieceBytes / row_bytes(), 1)),
+      half_(round_up(rows_in_piece_ * row_bytes(), kCacheLine)),
+      read_targets_(
+          sweep_of({row.operation.dst, row.operation.dst}, packing(row, &Loop::dst, row.word))),
+      write_targets_(sweep_of({row.operation.dst, row.operation.dst},
+                              reversed(packing(row, &Loop::dst, row.word)))),
+      read_values_(sweep_of({row.operation.src, row.operation.src},
+                            packing(row, &Loop::src, row.operation.src.size()))),
+      combine_(sweep_of({working_, working_, row.operation.reduce},
+                        {{elements_, working_.size(), working_.size()}})),
+      widen_targets_(cast_function(working_, row.operation.dst)),
+      narrow_targets_(cast_function(row.operation.dst, working_)),
+      widen_values_(cast_function(working_, row.operation.src)) {}
+
+template <class Visit>
+void RowKernels::for_each_piece(std::span<const int64_t> offsets, const Visit& visit) const {
+  for (int64_t first = 0; first < std::ssize(offsets); first += rows_in_piece_)
+    visit(first, std::min(rows_in_piece_, std::ssize(offsets) - first));
+}
+
+void RowKernels::widen(Offsets outer, std::span<const int64_t> targets, byte* totals,
+                       byte* staging) const {
+  for_each_piece(targets, [&](int64_t first, int64_t count) {
+    run(read_targets_, {staging,
+                        row_.dst + outer.dst,
+                        {count, elements_ * row_.word, 0},
+                        {},
+                        nullptr,
+                        &targets[first]});
+    widen_targets_(totals + first * row_bytes(), staging, row_.word, count * elements_);
+  });
+}
+
+void RowKernels::narrow(Offsets outer, std::span<const int64_t> targets, const byte* totals,
+                        byte* staging) const {
+  for_each_piece(targets, [&](int64_t first, int64_t count) {
+    narrow_targets_(staging, totals + first * row_bytes(), working_.size(), count * elements_);
+    run(write_targets_,
+        {row_.dst + outer.dst, staging, {count, 0, elements_ * row_.word}, {}, &targets[first]});
+  });
+}
+
+void RowKernels::combine(Offsets outer, std::span<const int64_t> sources, const int64_t* places,
+                         byte* totals, byte* staging) const {
+  const int64_t size = row_.operation.src.size();
+  const bool needs_cast = row_.operation.src != working_;
+  byte* operands = needs_cast ? staging + half_ : staging;
+  for_each_piece(sources, [&](int64_t first, int64_t count) {
+    run(read_values_, {staging,
+                       row_.src + outer.src,
+                       {count, elements_ * size, 0},
+                       {},
+                       nullptr,
+                       &sources[first]});
+    if (needs_cast) widen_values_(operands, staging, size, count * elements_);
+    run(combine_, {totals, operands, {count, 0, row_bytes()}, {}, places + first});
+  });
+}
+
+}  // namespace slicekit::cpu::wide

@@ -1,0 +1,140 @@
+"""Sums and products of float16, bfloat16 and float8 are worked out wide, and rounded once."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import drawing
+import reference
+import slicekit as sk
+from reference import assert_same
+from slicekit import s
+
+NARROW = [np.float16, ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2fnuz]
+WITHOUT_INFINITY = [ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e4m3fnuz, ml_dtypes.float8_e5m2fnuz]
+
+
+@pytest.mark.parametrize("row", [(), (3,), (64,)])
+@pytest.mark.parametrize(
+    ("dtype", "count"),
+    [
+        (ml_dtypes.bfloat16, 1000),
+        (np.float16, 5000),
+        (">f2", 5000),
+        (ml_dtypes.float8_e4m3fn, 128),
+        (ml_dtypes.float8_e4m3b11fnuz, 28),
+    ],
+)
+def test_many_ones_into_one_target(dtype, count, row):
+    x, index, ones = np.zeros((2, *row), dtype), np.zeros(count, int), np.ones((count, *row), dtype)
+    expected = np.array([np.full(row, count), np.zeros(row)]).astype(dtype)
+    assert_same(sk.embed(ones, x.shape, index), expected)
+    assert_same(sk.updated(x, index, 1, reduce="add"), expected)
+    sk.set(x, index, ones, reduce="add")
+    assert_same(x, expected)
+
+
+@pytest.mark.parametrize("mode", ["raise", "clip", "wrap", "drop"])
+def test_overlapping_windows(mode):
+    x = np.zeros(10, ml_dtypes.bfloat16)
+    sk.set(x, sk.window(np.arange(1000) % 2, 3), 1, reduce="add", mode=mode)
+    assert x[:5].tolist() == [500, 1000, 1000, 500, 0]
+
+
+def test_a_window_that_laps_its_axis():
+    x = np.zeros((2, 2), ml_dtypes.bfloat16)
+    sk.set(x, s[[0, 1], sk.window([0, 1], 2000)], 1, reduce="add", mode="wrap")
+    assert x.tolist() == [[1000, 1000]] * 2
+
+
+def test_a_product_that_overflows_on_its_way():
+    x = np.float16([0.001])
+    sk.set(x, [0] * 5, np.float16([3000, 30000, 0.001, 0.001, 1]), reduce="mul")
+    assert x[0] == pytest.approx(0.09, rel=0.01)
+
+
+@pytest.mark.parametrize("dtype", WITHOUT_INFINITY)
+@pytest.mark.parametrize("length", [1, 100])
+def test_comparing_with_a_value_that_the_target_cannot_hold(dtype, length):
+    x, large = np.ones(length, dtype), np.full(length, 1e6, np.float32)
+    for index in (..., np.arange(length)):
+        assert_same(sk.updated(x, index, large, reduce="min"), x)
+        assert_same(sk.updated(x, index, -large.astype(np.int64), reduce="max"), x)
+
+
+@pytest.mark.usefixtures("simd_target")
+def test_random_jobs(rng):
+    for _ in range(120):
+        shape = drawing.draw_shape(rng, drawing.pick(rng, [30, 700, 5000, 20_000, 150_000]))
+        dtype, mode = (
+            drawing.pick(rng, NARROW),
+            drawing.pick(rng, ["raise", "clip", "wrap", "drop"]),
+        )
+        x, index = (
+            drawing.draw_array(rng, shape, dtype),
+            drawing.draw_lookup_index(rng, shape, mode),
+        )
+        source = drawing.pick(rng, [dtype, dtype, dtype, "f4", "f8", "i1", "?"])
+        value = drawing.draw_broadcast(rng, sk.shape(shape, index, mode=mode), source)
+        reduce = drawing.pick(rng, ["add", "add", "mul"])
+        expected = reference.updated(x, index, value, reduce, mode)
+        sk.set(x, index, value, reduce=reduce, mode=mode)
+        assert_same(x, expected, f"{shape} {x.strides} {dtype} {source} {reduce} {mode} {index}")
+
+
+@pytest.mark.parametrize(
+    ("length", "count", "row"), [(10**7, 300_000, ()), (3000, 30_000, (64,)), (10**6, 3000, (17,))]
+)
+def test_many_targets(rng, length, count, row):
+    index = rng.choice(rng.integers(0, length, count // 2), count)
+    value = rng.normal(size=(count, *row)).astype(ml_dtypes.bfloat16)
+    expected = sk.embed(value.astype(np.float32), (length, *row), index).astype(value.dtype)
+    assert_same(sk.embed(value, expected.shape, index), expected)
+
+
+def test_a_bad_index_changes_nothing():
+    x = np.zeros((4, 64), np.float16)
+    for target in (x, x[:, 0]):
+        for verb in (sk.set, sk.updated):
+            with pytest.raises(IndexError, match="index 4 "):
+                verb(target, [0, 0, 4], 1, reduce="add")
+    assert not x.any()
+
+
+def test_gradient_of_a_row_that_is_read_many_times(run):
+    def at_once(x):
+        return sk.grad(x[np.zeros(1000, int)], [x])[0]
+
+    def one_by_one(x):
+        return sk.grad(sk.stack([x[0] for _ in range(1000)]), [x])[0]
+
+    for function in (at_once, one_by_one):
+        gradient = run(function, np.ones((2, 3), ml_dtypes.bfloat16))
+        assert_same(gradient, np.array([[1000] * 3, [0] * 3], ml_dtypes.bfloat16))
+
+
+def test_gradients_of_a_product(run):
+    def gradients(x, value):
+        return sk.grad(sk.updated(x, [0] * 5, value, reduce="mul"), [x, value])
+
+    dx, dvalue = run(gradients, np.float16([0.001]), np.float16([300, 300, 0.01, 0.01, 1]))
+    assert (dx.dtype, dvalue.dtype) == (np.float16, np.float16)
+    np.testing.assert_allclose(dx, [9], rtol=0.002)
+    np.testing.assert_allclose(dvalue, [3e-5, 3e-5, 0.9, 0.9, 0.009], rtol=0.004)
+    _, dvalue = run(gradients, np.float16([0.001]), np.float16([300, 300, 1, 1, 0.5]))
+    np.testing.assert_allclose(dvalue[-1], 90, rtol=0.002)
+
+
+def test_gradient_of_a_wide_value_that_is_broadcast(run):
+    def gradient(x, value):
+        return sk.grad(sk.updated(x, ..., value, reduce="add"), [value])[0]
+
+    assert run(gradient, np.zeros(70_001, np.float16), np.float32(1)) == 70_001
+
+
+def test_gradient_of_a_minimum_with_a_value_that_the_target_cannot_hold(run):
+    def gradients(x, value):
+        return sk.grad(sk.updated(x, [0], value, reduce="min"), [x, value])
+
+    dx, dvalue = run(gradients, np.ones(1, ml_dtypes.float8_e4m3fn), np.float32([1000]))
+    assert (dx.tolist(), dvalue.tolist()) == ([1], [0])
