@@ -94,10 +94,9 @@ def read_before_a_write(x, _):
     return part + x
 
 
-def arithmetic_before_a_write(x, _):
-    doubled = x * 2
+def arithmetic_before_a_write(x, y):
+    y[:] = x.flip(0) * 2
     sk.set(x[1:], [0, 1], 7)
-    return doubled + x
 
 
 def copy_before_a_write(x, y):

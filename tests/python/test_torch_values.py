@@ -122,6 +122,31 @@ def test_symbols_and_constants_under_inductor():
                 call(integer, real)
 
 
+def test_an_integer_beyond_64_bits_under_compile():
+    write = compiled(lambda x, n: sk.updated(x, 0, n), dynamic=True)
+    for number in (5, 2**63, -(2**70)):
+        assert write(torch.zeros(2), number).tolist() == [number, 0]
+
+
+def test_a_length_as_a_value_in_an_exported_program():
+    class Model(torch.nn.Module):
+        def forward(self, x):
+            return sk.updated(x, 0, x.shape[0])
+
+    x, shapes = torch.zeros(4, dtype=torch.int8), [{0: torch.export.Dim("n")}]
+    program = torch.export.export(Model(), (x,), dynamic_shapes=shapes).module()
+    assert program(x.new_zeros(100))[0] == 100
+    with pytest.raises(OverflowError, match="300 out of bounds"):
+        program(x.new_zeros(300))
+
+
+def test_a_numpy_scalar_that_is_made_in_compiled_code():
+    x = torch.zeros(1, dtype=torch.int8)
+    assert compiled(lambda x: sk.updated(x, 0, np.int64(100)))(x) == 100
+    with pytest.raises((OverflowError, RuntimeError), match="300 out of bounds"):
+        compiled(lambda x: sk.updated(x, 0, np.int64(300)))(x)
+
+
 def test_a_symbol_of_a_higher_kind_is_not_reduced():
     add = compiled(lambda x, n: sk.updated(x, 0, n, reduce="add"), dynamic=True)
     for dtype, number in [(torch.bool, 2), (torch.int32, 2.5)]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from torch.fx.experimental.symbolic_shapes import guard_or_false
 
 from slicekit import _core
 from slicekit._bridges import tensors
@@ -16,6 +17,8 @@ torch.library.define(
 
 def converted(number: Any, dtype: Any, reduce: Any = None, is_numpy: bool = False) -> Any:
     """`number` is a symbol, or a tensor that stands for one of Python's or NumPy's scalars."""
+    if isinstance(number, torch.SymInt) and _exceeds_int64(number):
+        return tensors.from_numpy(_core._value(int(number), dtype, reduce, False))
     if isinstance(number, torch.SymFloat):
         # Dynamo keeps a factor symbolic, but would compile `scalar_tensor` again for each float.
         number = torch.ones((), dtype=torch.float64, device="cpu") * number
@@ -25,6 +28,13 @@ def converted(number: Any, dtype: Any, reduce: Any = None, is_numpy: bool = Fals
     if number.dtype == dtype:
         return number
     return torch.ops.slicekit.number.default(number.detach(), dtype, reduce, is_numpy)
+
+
+def _exceeds_int64(integer: Any) -> bool:
+    """Such an integer is compiled as a constant. An exported program may have no such guard."""
+    return not torch.compiler.is_exporting() and bool(
+        guard_or_false(integer >= 2**63) or guard_or_false(integer < -(2**63))
+    )
 
 
 def _run(value: Any, dtype: Any, reduce: str | None, is_numpy: bool) -> Any:
