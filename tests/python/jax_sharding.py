@@ -32,7 +32,7 @@ def placed(mesh, array, spec):
 
 def check(mesh, function, arrays, specs, result_specs, gathers=False):
     """The results are those on one device, and are sharded as `result_specs` says."""
-    with jax.set_mesh(None):
+    with jax.set_mesh(jax.make_mesh((1,), ("one",), axis_types=(AxisType.Auto,))):
         expected = jax.tree.leaves(jax.jit(function)(*arrays))
     inputs = [placed(mesh, array, spec) for array, spec in zip(arrays, specs, strict=True)]
     compiled = jax.jit(function).lower(*inputs).compile()
@@ -152,6 +152,14 @@ def test_what_needs_the_whole_array_is_gathered(mesh):
 
     check(mesh, calls, (X, ROWS), (COLUMNS, P()), None, gathers=True)
     check(mesh, gradient_of(calls), (X, ROWS), (COLUMNS, P()), None, gathers=True)
+
+
+@pytest.mark.parametrize("reduce", ["mul", "max"])
+def test_a_value_that_is_sharded_along_another_axis(mesh, reduce):
+    def total(x, value):
+        return sk.updated(x, s[:4], value, reduce=reduce).sum()
+
+    check(mesh, jax.grad(total, (0, 1)), (X, X[2:]), (COLUMNS, P("d")), None, gathers=True)
 
 
 def test_shardings_that_only_jit_knows():

@@ -1,6 +1,7 @@
 """A call as each device's call on its own shards. XLA would gather a custom call's operands."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -52,7 +53,12 @@ def partitioned(
         grid, (*of_operands, of_result) = shardings([*operands, whole])
         shape = tuple(n // k for n, k in zip(whole.shape, grid.parts(labels[-1]), strict=True))
         mesh = jax.sharding.AbstractMesh((devices,), (_ALL_DEVICES,))
-        return mesh, lambda *shards: call(shards, shape), of_result, tuple(of_operands)
+        return mesh, functools.partial(on_shards, shape), of_result, tuple(of_operands)
+
+    def on_shards(shape: tuple[int, ...], *shards: Any) -> Any:
+        # This is traced while XLA compiles, when the caller's mesh may still be set.
+        with jax.sharding.use_abstract_mesh(jax.sharding.AbstractMesh((), ())):
+            return call(shards, shape)
 
     function = custom_partitioning(lambda *operands: call(operands, result.shape))
     function.def_partition(

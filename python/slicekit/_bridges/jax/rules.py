@@ -20,7 +20,7 @@ from slicekit._bridges.jax.primitives import (
     split,
     updated_p,
 )
-from slicekit._bridges.jax.sharding import replicated, sharded_as
+from slicekit._bridges.jax.sharding import is_explicit, replicated, sharded_as
 from slicekit._bridges.shared import batching, gradients
 from slicekit._bridges.shared.places import Place
 
@@ -67,7 +67,7 @@ def _updated_jvp(
     place = _with_static_count(place, shape, value.shape)
     p, q = _partials(x, place, value, reduce)
     dx = sharded_as(p * dx.astype(p.dtype), jax.typeof(x))
-    dvalue = q * gradients.with_rank(dvalue.astype(q.dtype), q.ndim)
+    dvalue = q * _spread_like(dvalue.astype(q.dtype), q)
     return result, bind(updated_p, place, dx, dvalue, shape=shape, reduce="add").astype(x.dtype)
 
 
@@ -83,7 +83,15 @@ def _partials(x: Any, place: Place, value: Any, reduce: Any) -> tuple[Any, Any]:
         # The factors of repeated targets are found by one sort of them all.
         x, value = replicated(x), replicated(value)
         place = place._replace(arrays=list(map(replicated, place.arrays)))
+    elif is_explicit(value):
+        value = _spread_like(value, _core.get(x, place.index, mode=place.mode))
     return gradients.partials(host, x, place, value, reduce)
+
+
+def _spread_like(value: Any, part: Any) -> Any:
+    """Arithmetic needs its operands to be sharded alike."""
+    stretched = jnp.broadcast_to(gradients.with_rank(value, part.ndim), part.shape)
+    return sharded_as(stretched, jax.typeof(part))
 
 
 def _updated_transpose(
@@ -113,7 +121,7 @@ def _fill_transpose(gradient: Any, x: Any, value: Any, mask: Any) -> list[Any]:
     if ad.is_undefined_primal(x):
         dx = _cotangent_for(x, bind_fill(gradient, zero, mask))
     if ad.is_undefined_primal(value):
-        dvalue = _summed_for(value, bind_fill(gradient, zero, ~mask))
+        dvalue = _summed_for(value, bind_fill(gradient, zero, jnp.logical_not(mask)))
     return [dx, dvalue, None]
 
 

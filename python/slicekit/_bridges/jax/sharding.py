@@ -31,6 +31,10 @@ def inferred(operands: Sequence[Any], labels: Callable[[], Sequence[Labels]]) ->
     return on_mesh_of(operands, PartitionSpec(*map(entries.get, of_result)))
 
 
+def is_explicit(array: Any) -> bool:
+    return bool(jax.typeof(array).sharding.mesh.explicit_axes)
+
+
 def sharded_as(array: Any, aval: Any) -> Any:
     return _resharded(array, on_mesh_of([aval, jax.typeof(array)], aval.sharding.spec))
 
@@ -46,10 +50,10 @@ def replicated(array: Any) -> Any:
 
 def can_be_sliced(array: Any, shape: Sequence[int]) -> bool:
     """JAX's own slices must fall into as many equal shards as the array does."""
-    sharding = jax.typeof(array).sharding
-    if not sharding.mesh.explicit_axes:
+    if not is_explicit(array):
         return True
-    lengths = zip(shape, array.shape, sharding.shard_shape(array.shape), strict=True)
+    shards = jax.typeof(array).sharding.shard_shape(array.shape)
+    lengths = zip(shape, array.shape, shards, strict=True)
     return all(length % (whole // shard) == 0 for length, whole, shard in lengths)
 
 
