@@ -147,7 +147,7 @@ def test_a_bounds_error_has_our_message():
         (lambda x: sk.updated(x, [0], 0.5, reduce="add"), TypeError, "cannot reduce"),
         (lambda x: sk.updated(x, [0], 2**40), OverflowError, "out of bounds"),
         (lambda x: sk.updated(x, [0, 1], x), ValueError, "could not broadcast"),
-        (lambda x: sk.tf.slice(x, [0], [1]), RuntimeError, "traced by JAX, which only get"),
+        (lambda x: sk.Tensor(x), RuntimeError, "traced by JAX"),
     ],
 )
 def test_refused_while_tracing(call, error, message):
