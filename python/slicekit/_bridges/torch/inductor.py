@@ -1,7 +1,7 @@
 """Keeps Inductor from moving a read of x behind a later `set`. Importing this registers the rule.
 
-Inductor defers pointwise work, such as `x.flip(0)`, until it is needed or x is about to be written. For
-an operator that is not its own, it schedules the write first and that work second
+Inductor defers pointwise work, such as `x.flip(0)`, until it is needed or x is about to be written.
+For an operator that is not its own, it schedules the write first and that work second
 (`FallbackKernel.__init__` registers the kernel before it makes its `MutationOutput`), so the work
 would see the new values. Here the deferred work is scheduled before the kernel is made.
 
