@@ -96,11 +96,12 @@ Array fill_element(ReadMode options, DType dtype) {
 }
 
 void check_types(DType target, DType value, Reduce reduce) {
-  const bool is_opaque = target.kind() == DType::Kind::Bits || value.kind() == DType::Kind::Bits;
-  if (is_opaque && target != value)
+  const bool is_opaque = target.kind() == DType::Kind::Bits;
+  if (is_opaque && reduce != Reduce::None)
+    fail<TypeError>("cannot reduce elements of ", target, ": they can only be moved");
+  if ((is_opaque || value.kind() == DType::Kind::Bits) && target != value)
     fail<TypeError>("cannot cast a value of ", value, " to ", target);
   if (reduce == Reduce::None) return;
-  if (is_opaque) fail<TypeError>("cannot reduce elements of ", target, ": they can only be moved");
   if (value.kind() > target.kind())
     fail<TypeError>("cannot reduce a value of ", value, " into ", target);
 }
