@@ -41,6 +41,10 @@ Array Operand::borrow_foreign() {
   return borrow_export(exported);
 }
 
+bool Operand::is_frozen() const {
+  return producer_ != nullptr && producer_->is_torch && pytorch::is_frozen(source_);
+}
+
 void Operand::check_mutable(const char* role, const char* advice) const {
   if (converted_from_) {
     fail<TypeError>(role,
@@ -54,6 +58,7 @@ void Operand::check_mutable(const char* role, const char* advice) const {
                     ", whose DLPack is older than 1.0 and cannot say that it may be written; ",
                     advice);
   }
+  if (is_frozen()) bridge("tensors", "refuse_immutable")(source_);
   check_takes_plain_values();
 }
 

@@ -39,6 +39,9 @@ class Operand {
     return is_resolved_copy_ || (is_ndarray() && has_gaps(PyArray_DESCR(as_ndarray(source_))));
   }
 
+  /// True if the array's library would not write it just now.
+  bool is_frozen() const;
+
   /// Throws if the array is of a kind that can never be written.
   void check_mutable(const char* role, const char* advice) const;
   void check_is_out() const { check_mutable("out", "leave it out to get a new array"); }

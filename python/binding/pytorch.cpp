@@ -18,6 +18,7 @@ struct Library {
 
   nb::object engine = nb::module_::import_("torch._C");
   nb::object is_grad_enabled = engine.attr("is_grad_enabled");
+  nb::object is_inference_mode_enabled = engine.attr("is_inference_mode_enabled");
   nb::object increment_version = engine.attr("_increment_version");
   nb::tuple watchers = nb::borrow<nb::tuple>(bridge("tensors", "watchers")());
   nb::object forward_names = nb::module_::import_("torch.autograd.forward_ad").attr("__dict__");
@@ -27,6 +28,7 @@ struct Library {
   nb::object requires_grad = engine.attr("TensorBase").attr("requires_grad");
   nb::object is_neg = engine.attr("TensorBase").attr("is_neg");
   nb::object is_conj = engine.attr("TensorBase").attr("is_conj");
+  nb::object is_inference = engine.attr("TensorBase").attr("is_inference");
   nb::object dtype = engine.attr("TensorBase").attr("dtype");
   nb::object int8 = nb::module_::import_("torch").attr("int8");
   nb::object uint8 = nb::module_::import_("torch").attr("uint8");
@@ -89,6 +91,12 @@ nb::tuple plain_tensor(nb::handle tensor) {
   const nb::object reason = bridge("tensors", "why_pytorch_is_needed")(tensor);
   if (!reason.is_none()) throw NeedsFramework("torch.verbs", nb::str(reason).c_str());
   return nb::borrow<nb::tuple>(bridge("tensors", "plain_tensor")(tensor));
+}
+
+bool is_frozen(nb::handle tensor) {
+  const Library& torch = Library::instance();
+  return is_true(PyObject_CallOneArg(torch.is_inference.ptr(), tensor.ptr())) &&
+         !is_true(PyObject_CallNoArgs(torch.is_inference_mode_enabled.ptr()));
 }
 
 void note_write(nb::handle tensor) {

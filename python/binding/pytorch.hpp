@@ -19,6 +19,9 @@ bool needs_inspection(nb::handle tensor, const DLTensor& exported, bool is_unwat
 /// that PyTorch is differentiating or tracing.
 nb::tuple plain_tensor(nb::handle tensor);
 
+/// True for an inference tensor outside inference mode, which PyTorch refuses to write.
+bool is_frozen(nb::handle tensor);
+
 /// Raises the counter by which autograd finds out that a tensor which it saved has changed.
 void note_write(nb::handle tensor);
 

@@ -257,3 +257,24 @@ def test_integers_of_under_a_byte_are_refused(name):
 def test_autograd_s_zeros_are_not_written():
     with pytest.raises(RuntimeError, match="immutable"):
         sk.set(torch._efficientzerotensor(1), 0, 1)
+
+
+def test_an_inference_tensor_is_written_only_in_inference_mode():
+    with torch.inference_mode():
+        frozen, lazy = torch.zeros(2), torch.zeros(2, dtype=torch.complex64).conj()
+    write = compiled(lambda x: sk.set(x, [0], 1), "eager")
+    for call in [
+        lambda: sk.set(frozen, 0, 1),
+        lambda: sk.set(lazy, 0, 1),
+        lambda: sk.get(torch.ones(2), ..., out=frozen),
+        lambda: write(frozen),
+    ]:
+        with pytest.raises(RuntimeError, match="inference tensor"):
+            call()
+    with pytest.raises(ValueError, match="read-only"):
+        sk.set(sk.Tensor(frozen), 0, 1)
+    assert sk.get(frozen, ...).tolist() == [0, 0]
+    with torch.inference_mode():
+        sk.set(frozen, 1, 2)
+        write(frozen)
+    assert frozen.tolist() == [1, 2]
