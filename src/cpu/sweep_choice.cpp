@@ -33,8 +33,7 @@ Residence residence_of(int64_t bytes_written) {
 }
 
 TileFunction halves_or(TileFunction other, const Operation& operation) {
-  const auto [dst, src, reduce] = operation;
-  const TileFunction halves = half_adder(dst, operand_type(dst, src, reduce), reduce);
+  const TileFunction halves = half_adder(operation.dst, operation.src, operation.reduce);
   return halves ? halves : other;
 }
 
@@ -123,7 +122,7 @@ void Sweep::use_word_by_word() {
 void Sweep::add_cast() {
   const auto [dst, src, reduce] = kernel_.operation;
   const DType operand = operand_type(dst, src, reduce);
-  if (operand == src) return;
+  if (operand == src || kernel_.run == half_adder(dst, src, reduce)) return;
   kernel_.cast = cast_function(operand, src);
   kernel_.last_step = std::exchange(kernel_.run, cast_tile);
 }

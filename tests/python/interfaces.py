@@ -71,13 +71,16 @@ def from_torch(tensor):
     return sk.Tensor(tensor.detach().resolve_conj()).numpy()
 
 
-def torch_function(program, backend):
+def torch_function(program, compiles):
     torch.compiler.reset()
-    return torch.compile(program.function(), backend=backend) if backend else program.function()
+    if not compiles:
+        return program.function()
+    # One vector would hold all of a small array, and hide a write that overtakes a read.
+    return torch.compile(program.function(), options={"cpp.simdlen": 1})
 
 
-def on_torch(program, backend=None):
-    return list(map(from_torch, torch_function(program, backend)(*map(to_torch, copies(program)))))
+def on_torch(program, compiles=False):
+    return list(map(from_torch, torch_function(program, compiles)(*map(to_torch, copies(program)))))
 
 
 def under_autograd(program):
@@ -86,9 +89,9 @@ def under_autograd(program):
     return list(map(from_torch, program.function()(*inputs)))
 
 
-def torch_gradients(program, upstreams, backend=None):
+def torch_gradients(program, upstreams, compiles=False):
     inputs = [to_torch(x).requires_grad_(is_inexact(x)) for x in copies(program)]
-    results = torch_function(program, backend)(*inputs)
+    results = torch_function(program, compiles)(*inputs)
     leaves = [x for x in inputs if x.requires_grad]
     gradients = torch.autograd.grad(
         results, leaves, list(map(to_torch, upstreams)), allow_unused=True, materialize_grads=True

@@ -52,7 +52,7 @@ VALUES = {
     "PyTorch": Interface(interfaces.on_torch, 500),
     "autograd": Interface(interfaces.under_autograd, 500),
     "Inductor": Interface(
-        partial(interfaces.on_torch, backend="inductor"), 12, NUMBERS, True, NUMPY_SCALAR
+        partial(interfaces.on_torch, compiles=True), 12, NUMBERS, True, NUMPY_SCALAR
     ),
     "JAX": Interface(partial(interfaces.on_jax, transform=as_it_is, x64=True), 100),
     "JAX in 32 bits": Interface(
@@ -68,7 +68,7 @@ GRADIENTS = {
     "trace": Interface(partial(interfaces.tensor_gradients, traces=True), 300),
     "autograd": Interface(interfaces.torch_gradients, 300, refusal=OVERWRITTEN),
     "Inductor": Interface(
-        partial(interfaces.torch_gradients, backend="inductor"), 2, refusal=NUMPY_SCALAR
+        partial(interfaces.torch_gradients, compiles=True), 2, refusal=NUMPY_SCALAR
     ),
     "JAX": Interface(partial(interfaces.jax_gradients, transform=as_it_is, x64=True), 6),
     "jit": Interface(partial(interfaces.jax_gradients, transform=jax.jit, x64=True), 25),

@@ -22,7 +22,7 @@ def as_ndarray(source: Any) -> NDArray[Any]:
         )
     if _has_missing_values(source):
         _refuse_missing(source)
-    array = np.asanyarray(source)
+    array: NDArray[Any] = np.asanyarray(source)
     if array.dtype == object and array.ndim == 0:
         raise TypeError(f"expected an array, a list or a number, but got a {name}")
     return array
@@ -30,7 +30,7 @@ def as_ndarray(source: Any) -> NDArray[Any]:
 
 def refuse_without_values(source: Any) -> None:
     """For what lacks values that NumPy would make up, or stumble over."""
-    if type(source).__module__.startswith("torch.fx"):
+    if type(source).__module__ == "torch.fx.proxy":
         raise TypeError(
             "torch.fx.symbolic_trace cannot see into slicekit; use torch.export, or call slicekit "
             "inside a function that is marked with torch.fx.wrap"

@@ -4,6 +4,7 @@ The engine finds the elements and moves them, and they are combined on the side,
 engine's where there is one, and otherwise by NumPy.
 """
 
+from types import EllipsisType
 from typing import Any
 
 import numpy as np
@@ -85,7 +86,8 @@ def _working_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
 
 
 def _view_of(x: NDArray[Any], selection: Selection) -> NDArray[Any]:
-    return x[(*map(as_slice, selection.ranges()), ...)].reshape(selection.shape)
+    index: tuple[slice | EllipsisType, ...] = (*map(as_slice, selection.ranges()), ...)
+    return x[index].reshape(selection.shape)
 
 
 def _combine_in_pieces(target: NDArray[Any], value: NDArray[Any], reduce: Any) -> None:

@@ -137,7 +137,8 @@ TileFunction reducer(DType target, DType operand, Reduce reduce);
 /// if they are so in the destination, and contiguous or constant in the source.
 TileFunction run_reducer(DType target, DType operand, Reduce reduce, bool is_contiguous);
 
-/// Either of those for sums of float16. Null for anything else, or without the instructions.
+/// Either of those for sums of float16 into float16, and of 16-bit floats into float32, which then
+/// need no cast. Null for anything else, or without the instructions.
 TileFunction half_adder(DType target, DType operand, Reduce reduce);
 
 /// Casts the source with `Kernel::cast`, a piece at a time, and hands it to `Kernel::last_step`.

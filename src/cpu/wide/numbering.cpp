@@ -11,12 +11,11 @@ namespace {
 
 /// A table with this many times more places than offsets is still cheaper than hashing them.
 constexpr int64_t kSparsestDirect = 16;
-constexpr int64_t kLargestFirstTable = 1 << 18;
-constexpr int64_t kLead = 16;
+constexpr int64_t kCachedPlaces = 1 << 17;
 
 }  // namespace
 
-Numbering::Numbering(const TablePlan& plan, int64_t expected) {
+Numbering::Numbering(const TablePlan& plan) {
   int64_t highest = 0;
   std::uint64_t strides = std::uint64_t{1} << 62;
   for (const Term& term : plan.terms) {
@@ -27,7 +26,10 @@ Numbering::Numbering(const TablePlan& plan, int64_t expected) {
   shift_ = std::countr_zero(strides);
   possible_ = ((highest - lowest_) >> shift_) + 1;
   const bool is_dense = possible_ <= kSparsestDirect * plan.entries;
-  rebuild(is_dense ? possible_ : std::min(4 * expected, kLargestFirstTable));
+  // What is taken at once grows with the index. Only windows can make it grow further.
+  most_in_table_ = std::min(possible_, plan.entries);
+  offsets_.resize(most_in_table_ + 1);
+  rebuild(is_dense ? possible_ : 3 * most_in_table_);
 }
 
 void Numbering::look_up(const int64_t* offsets, int64_t count, int64_t scale, int64_t* numbers) {
@@ -46,22 +48,24 @@ void Numbering::look_up(const int64_t* offsets, int64_t count, int64_t scale, in
     std::uint32_t* const table = table_.data();
     const int64_t lowest = lowest_;
     const int shift = shift_;
-    for (int64_t i = 0; i < count; ++i) note(i, table[(offsets[i] - lowest) >> shift]);
+    const auto place_of = [=](int64_t i) { return table + ((offsets[i] - lowest) >> shift); };
+    for (int64_t i = 0; possible_ > kCachedPlaces && i < count; ++i)
+      __builtin_prefetch(place_of(i));
+    for (int64_t i = 0; i < count; ++i) note(i, *place_of(i));
   } else {
-    for (int64_t i = 0; i < count; ++i) {
-      __builtin_prefetch(&table_[home_of(offsets[std::min(i + kLead, count - 1)])]);
-      note(i, find(offsets[i]));
-    }
+    for (int64_t i = 0; i < count; ++i)
+      __builtin_prefetch(&table_[numbers[i] = home_of(offsets[i])]);
+    for (int64_t i = 0; i < count; ++i) note(i, find(offsets[i], numbers[i]));
   }
   count_ = known;
 }
 
 void Numbering::make_room(int64_t more) {
-  const int64_t needed = count_ + more;
+  const int64_t needed = std::min(count_ + more, possible_);
   if (needed >= std::numeric_limits<std::uint32_t>::max())
     fail<MemoryError>("one call can reduce into at most 2^32 rows of narrow floats");
-  if (needed > std::ssize(offsets_)) offsets_.resize(std::min(4 * needed, possible_ + 2 * more));
-  if (!is_direct_ && 4 * needed > std::ssize(table_)) rebuild(16 * needed);
+  if (needed >= std::ssize(offsets_)) offsets_.resize(std::min(4 * needed, possible_) + 1);
+  if (!is_direct_ && 2 * needed > std::ssize(table_)) rebuild(8 * needed);
 }
 
 void Numbering::rebuild(int64_t capacity) {
@@ -69,7 +73,7 @@ void Numbering::rebuild(int64_t capacity) {
   is_direct_ = std::cmp_less_equal(possible_, places);
   hash_shift_ = std::countl_zero(places) + 1;
   table_.assign(is_direct_ ? possible_ : places, 0);
-  for (int64_t i = 0; i < count_; ++i) find(offsets_[i]) = i + 1;
+  for (int64_t i = 0; i < count_; ++i) find(offsets_[i], home_of(offsets_[i])) = i + 1;
 }
 
 std::uint64_t Numbering::home_of(int64_t offset) const {
@@ -80,9 +84,8 @@ std::uint64_t Numbering::home_of(int64_t offset) const {
   return is_direct_ ? key : (mixed ^ (mixed >> 32)) * kGoldenRatio >> hash_shift_;
 }
 
-/// The offset's place in the table, or the empty one that it would get.
-std::uint32_t& Numbering::find(int64_t offset) {
-  std::uint64_t place = home_of(offset);
+/// The offset's place in the table, or the empty one that it would get, from its home on.
+std::uint32_t& Numbering::find(int64_t offset, std::uint64_t place) {
   while (table_[place] != 0 && offsets_[table_[place] - 1] != offset)
     place = (place + 1) & (table_.size() - 1);
   return table_[place];

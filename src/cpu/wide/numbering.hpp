@@ -10,8 +10,10 @@ namespace slicekit::cpu::wide {
 /// Numbers the distinct offsets that a plan's terms give, in the order in which they first appear.
 class Numbering {
  public:
-  /// About `expected` offsets will be given.
-  Numbering(const TablePlan& plan, int64_t expected);
+  explicit Numbering(const TablePlan& plan);
+
+  /// There are at most this many distinct offsets, unless the plan has windows.
+  int64_t most_in_table() const { return most_in_table_; }
 
   /// Sets each of `numbers` to the number of that offset, times `scale`.
   void look_up(const int64_t* offsets, int64_t count, int64_t scale, int64_t* numbers);
@@ -26,11 +28,12 @@ class Numbering {
   void make_room(int64_t more);
   void rebuild(int64_t capacity);
   std::uint64_t home_of(int64_t offset) const;
-  std::uint32_t& find(int64_t offset);
+  std::uint32_t& find(int64_t offset, std::uint64_t place);
 
   int64_t lowest_ = 0;
   int shift_ = 0;  // The bits that all offsets have in common.
   int64_t possible_ = 0;
+  int64_t most_in_table_ = 0;
   int hash_shift_ = 0;
   bool is_direct_ = false;        // The table has a place for every possible offset.
   Scratch<std::uint32_t> table_;  // Each number plus one, or zero.

@@ -12,8 +12,8 @@
 namespace slicekit::cpu::wide {
 namespace {
 
-/// A row with fewer elements is not worth listing: its two offsets would be larger than it is.
-constexpr int64_t kShortestListedRow = 16;
+/// A position that selects fewer elements is never listed, because its offsets would outweigh them.
+constexpr int64_t kFewestListedElements = 16;
 
 /// The totals of one group of targets stay in the second cache.
 constexpr int64_t kGroupBytes = 256 * KiB;
@@ -21,11 +21,12 @@ constexpr int64_t kGroupBytes = 256 * KiB;
 /// Short rows are combined as they are drawn, into totals for all the targets. Memory is taken only
 /// in the first outer iteration, before anything is written.
 bool reduce_as_drawn(const TablePlan& plan, const Rows& rows, const RowKernels& kernels) {
-  Numbering targets(plan, rows.count());
+  Numbering targets(plan);
   Scratch<byte> staging(kernels.staging_bytes());
   Scratch<double> memory;  // Words are copied faster than bytes when it grows.
   const auto totals = [&] { return reinterpret_cast<byte*>(memory.data()); };
   const int64_t size = kernels.row_bytes();
+  memory.resize(ceil_div(targets.most_in_table() * size, sizeof(double)));
   bool all_inside = true;
   Odometer outer(plan.outer, 0);
   for (int64_t left = iterations(plan.outer); left > 0; --left, outer.advance()) {
@@ -38,8 +39,7 @@ bool reduce_as_drawn(const TablePlan& plan, const Rows& rows, const RowKernels& 
       kernels.widen(outer.offsets(), targets.offsets().subspan(widened), totals() + widened * size,
                     staging.data());
       widened = targets.count();
-      kernels.combine(outer.offsets(), {batch.src, static_cast<size_t>(batch.count)}, places,
-                      totals(), staging.data());
+      kernels.combine(outer.offsets(), batch, places, totals());
     });
     kernels.narrow(outer.offsets(), targets.offsets(), totals(), staging.data());
   }
@@ -51,19 +51,20 @@ bool reduce_as_drawn(const TablePlan& plan, const Rows& rows, const RowKernels& 
 class Groups {
  public:
   Groups(const TablePlan& plan, const Rows& rows, const RowKernels& kernels)
-      : plan_(plan), kernels_(kernels), targets_(plan, rows.count()) {
+      : plan_(plan), kernels_(kernels), targets_(plan) {
     Scratch<int64_t> numbers(rows.count());
     Scratch<int64_t> sources(rows.count());
     int64_t count = 0;
     all_inside_ = rows.for_each_batch([&](RowBatch batch) {
       targets_.look_up(batch.dst, batch.count, 1, &numbers[count]);
-      std::copy_n(batch.src, batch.count, &sources[count]);
+      for (int64_t i = 0; i < batch.count; ++i) sources[count + i] = batch.src_of(i);
       count += batch.count;
     });
     const auto selected = static_cast<double>(count) * static_cast<double>(iterations(plan.outer));
     threads_ = threads_for(selected * static_cast<double>(kernels.row_bytes()));
+    const int64_t least_groups = ceil_div(threads_ == 1 ? 1 : 8 * threads_, iterations(plan.outer));
     const int64_t most =
-        std::min(kGroupBytes / kernels.row_bytes(), targets_.count() / (8L * threads_));
+        std::min(kGroupBytes / kernels.row_bytes(), 2 * targets_.count() / least_groups);
     shift_ = std::bit_width<std::uint64_t>(most | 1) - 1;
     list(std::span(numbers).first(count), sources);
   }
@@ -108,8 +109,8 @@ class Groups {
     targets = targets.first(std::min(targets.size(), size_t{1} << shift_));
     const int64_t first = starts_[group];
     kernels_.widen(outer, targets, totals, staging);
-    kernels_.combine(outer, std::span(sources_).subspan(first, starts_[group + 1] - first),
-                     &places_[first], totals, staging);
+    kernels_.combine(outer, {starts_[group + 1] - first, nullptr, &sources_[first]},
+                     &places_[first], totals);
     kernels_.narrow(outer, targets, totals, staging);
   }
 
@@ -124,6 +125,19 @@ class Groups {
   Scratch<int64_t> sources_;
 };
 
+/// A list serves every outer iteration, lets threads share the work, and keeps the totals in the
+/// cache. But making it takes about as long as adding a row of 128 elements does.
+bool listing_pays(const TablePlan& plan, const Rows& rows, const RowKernels& kernels) {
+  const int64_t elements = iterations(plan.outer) * iterations(rows.row().loops);
+  if (elements < kFewestListedElements) return false;
+  if (elements >= 128 || !plan.outer.empty()) return true;
+  double targets = 1;
+  for (const Term& term : plan.terms) targets *= static_cast<double>(term.bounds.length);
+  return std::min(targets, static_cast<double>(rows.count())) *
+             static_cast<double>(kernels.row_bytes()) >
+         8 * MiB;
+}
+
 bool laps_itself(const Term& term) { return term.bounds.size > term.bounds.length; }
 
 }  // namespace
@@ -137,7 +151,7 @@ bool may_repeat(const TablePlan& plan) {
   }
   if (arrays.terms.empty()) return plan.entries > 1;
   arrays.uncut.loops.clear();
-  Numbering targets(arrays, arrays.entries);
+  Numbering targets(arrays);
   int64_t count = 0;
   Rows(arrays).for_each_batch([&](RowBatch batch) {
     int64_t numbers[Rows::kLongestBatch];
@@ -150,9 +164,8 @@ bool may_repeat(const TablePlan& plan) {
 bool reduce(const TablePlan& plan) {
   const Rows rows(plan);
   const RowKernels kernels(rows.row());
-  if (iterations(rows.row().loops) < kShortestListedRow)
-    return reduce_as_drawn(plan, rows, kernels);
-  return Groups(plan, rows, kernels).run();
+  return listing_pays(plan, rows, kernels) ? Groups(plan, rows, kernels).run()
+                                           : reduce_as_drawn(plan, rows, kernels);
 }
 
 }  // namespace slicekit::cpu::wide

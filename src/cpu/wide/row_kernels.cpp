@@ -44,18 +44,14 @@ RowKernels::RowKernels(const Nest& row)
           working_type(operand_type(row.operation.dst, row.operation.src, row.operation.reduce))),
       elements_(iterations(row.loops)),
       rows_in_piece_(std::max<int64_t>(kPieceBytes / row_bytes(), 1)),
-      half_(round_up(rows_in_piece_ * row_bytes(), kCacheLine)),
       read_targets_(
           sweep_of({row.operation.dst, row.operation.dst}, packing(row, &Loop::dst, row.word))),
       write_targets_(sweep_of({row.operation.dst, row.operation.dst},
                               reversed(packing(row, &Loop::dst, row.word)))),
-      read_values_(sweep_of({row.operation.src, row.operation.src},
-                            packing(row, &Loop::src, row.operation.src.size()))),
-      combine_(sweep_of({working_, working_, row.operation.reduce},
-                        {{elements_, working_.size(), working_.size()}})),
+      combine_(sweep_of({working_, row.operation.src, row.operation.reduce},
+                        packing(row, &Loop::src, working_.size()))),
       widen_targets_(cast_function(working_, row.operation.dst)),
-      narrow_targets_(cast_function(row.operation.dst, working_)),
-      widen_values_(cast_function(working_, row.operation.src)) {}
+      narrow_targets_(cast_function(row.operation.dst, working_)) {}
 
 template <class Visit>
 void RowKernels::for_each_piece(std::span<const int64_t> offsets, const Visit& visit) const {
@@ -66,6 +62,8 @@ void RowKernels::for_each_piece(std::span<const int64_t> offsets, const Visit& v
 void RowKernels::widen(Offsets outer, std::span<const int64_t> targets, byte* totals,
                        byte* staging) const {
   for_each_piece(targets, [&](int64_t first, int64_t count) {
+    for (int64_t i = 0; i < count; ++i)
+      __builtin_prefetch(row_.dst + outer.dst + targets[first + i]);
     run(read_targets_, {staging,
                         row_.dst + outer.dst,
                         {count, elements_ * row_.word, 0},
@@ -80,26 +78,21 @@ void RowKernels::narrow(Offsets outer, std::span<const int64_t> targets, const b
                         byte* staging) const {
   for_each_piece(targets, [&](int64_t first, int64_t count) {
     narrow_targets_(staging, totals + first * row_bytes(), working_.size(), count * elements_);
+    for (int64_t i = 0; i < count; ++i)
+      __builtin_prefetch(row_.dst + outer.dst + targets[first + i]);
     run(write_targets_,
         {row_.dst + outer.dst, staging, {count, 0, elements_ * row_.word}, {}, &targets[first]});
   });
 }
 
-void RowKernels::combine(Offsets outer, std::span<const int64_t> sources, const int64_t* places,
-                         byte* totals, byte* staging) const {
-  const int64_t size = row_.operation.src.size();
-  const bool needs_cast = row_.operation.src != working_;
-  byte* operands = needs_cast ? staging + half_ : staging;
-  for_each_piece(sources, [&](int64_t first, int64_t count) {
-    run(read_values_, {staging,
-                       row_.src + outer.src,
-                       {count, elements_ * size, 0},
-                       {},
-                       nullptr,
-                       &sources[first]});
-    if (needs_cast) widen_values_(operands, staging, size, count * elements_);
-    run(combine_, {totals, operands, {count, 0, row_bytes()}, {}, places + first});
-  });
+void RowKernels::combine(Offsets outer, const RowBatch& rows, const int64_t* places,
+                         byte* totals) const {
+  run(combine_, {totals,
+                 row_.src + outer.src + rows.src_first,
+                 {rows.count, 0, rows.src_step},
+                 {},
+                 places,
+                 rows.src});
 }
 
 }  // namespace slicekit::cpu::wide

@@ -29,8 +29,7 @@ class Collector {
   /// The same for entries that are one row each, and evenly spaced in the value.
   void add(Entries entries, int64_t step) {
     flush();
-    for (int64_t i = 0; i < entries.count; ++i) src_[i] = (entries.first + i) * step;
-    visit_({entries.count, entries.offsets, src_});
+    visit_({entries.count, entries.offsets, nullptr, entries.first * step, step});
   }
 
   void flush() {

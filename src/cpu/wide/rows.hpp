@@ -6,9 +6,13 @@ namespace slicekit::cpu::wide {
 
 /// Some rows, as offsets from the start of `Rows::row` in the target and in the value.
 struct RowBatch {
+  int64_t src_of(int64_t row) const { return src ? src[row] : src_first + row * src_step; }
+
   int64_t count;
   const int64_t* dst;
-  const int64_t* src;
+  const int64_t* src;  ///< Null if they are evenly spaced, by the next two.
+  int64_t src_first = 0;
+  int64_t src_step = 0;
 };
 
 /// A write's table, with each position of a window as an entry of its own.

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from slicekit._bridges.jax.sharding import with_whole_first_axis
+from slicekit._bridges.jax.sharding import replicated, with_whole_first_axis
 
 
 class Jax:
@@ -21,6 +21,9 @@ class Jax:
 
     def count(self, length: int, like: Any) -> Any:
         return jnp.arange(length)
+
+    def positions(self, mask: Any, count: int) -> Sequence[Any]:
+        return tuple(jnp.nonzero(replicated(mask), size=count, fill_value=-1))
 
     def map(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Any:
         whole = tuple(map(with_whole_first_axis, arrays))

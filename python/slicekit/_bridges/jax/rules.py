@@ -64,7 +64,7 @@ def _updated_jvp(
     dx, dvalue = _tangents_of_write(x, value, tangents)
     if reduce in (None, "add"):
         return result, bind(updated_p, place, dx, dvalue, shape=shape, reduce=reduce)
-    place = _with_static_count(place, shape, value.shape)
+    place = gradients.with_static_count(host, place, shape, value.shape)
     p, q = _partials(x, place, value, reduce)
     dx = sharded_as(p * dx.astype(p.dtype), jax.typeof(x))
     dvalue = q * _spread_like(dvalue.astype(q.dtype), q)
@@ -126,7 +126,7 @@ def _fill_transpose(gradient: Any, x: Any, value: Any, mask: Any) -> list[Any]:
 
 
 def _value_gradient(gradient: Any, value: Any, place: Place, reduce: Any) -> Any:
-    place = _with_static_count(place, gradient.shape, value.aval.shape)
+    place = gradients.with_static_count(host, place, gradient.shape, value.aval.shape)
     selected = place.resolve(gradient.shape).shape
     return _summed_for(value, gradients.value_gradient(host, gradient, selected, place, reduce))
 
@@ -146,21 +146,6 @@ def _cotangent_for(operand: Any, gradient: Any) -> Any:
 
 def _cotangents(operands: Sequence[Any], *first: Any) -> list[Any]:
     return [*first, *[None] * (len(operands) - len(first))]
-
-
-def _with_static_count(place: Place, shape: Sequence[int], value_shape: Sequence[int]) -> Place:
-    """A lone mask as a list of positions, padded with some that are dropped."""
-    selection = place.resolve(shape)
-    if not selection.has_lone_mask or not place.arrays or place.arrays[0].ndim == 0:
-        return place
-    (mask,) = place.arrays
-    axis = selection.table_begin - len(selection.shape)
-    is_counted = -axis <= len(value_shape) and value_shape[axis] != 1
-    positions = jnp.nonzero(
-        replicated(mask), size=value_shape[axis] if is_counted else mask.size, fill_value=-1
-    )
-    pattern = place.pattern.replace("?", ",".join("?" * mask.ndim))
-    return place._replace(pattern=pattern, arrays=positions, mode="drop", unique=True)
 
 
 def _batch(operands: Any, axes: Any, place: Place, shape: Any) -> batching.Batch:

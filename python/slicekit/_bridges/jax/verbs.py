@@ -33,9 +33,10 @@ def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any =
             "the result of a traced mask has no static shape, which jit and vmap need; use "
             "slicekit.updated, or index with jnp.nonzero(mask, size=...)"
         )
+    fill = as_fill(fill if mode == "drop" else 0, x)
     if (box := box_of(place, x.shape, selection)) and can_be_sliced(x, box.shape):
         return lax.rev(x[box.slices], box.flips).reshape(box.selected)
-    return bind(get_p, place, x, as_fill(fill if mode == "drop" else 0, x), shape=x.shape)
+    return bind(get_p, place, x, fill, shape=x.shape)
 
 
 def set(*_: Any, **__: Any) -> NoReturn:

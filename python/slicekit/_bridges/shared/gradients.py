@@ -34,6 +34,22 @@ def value_gradient(
     return summed_to(host, part, shape)
 
 
+def with_static_count(host: Framework, place: Place, shape: Any, value_shape: Any) -> Place:
+    """A lone mask as a list of positions, padded with some that are dropped.
+
+    A compiler needs every shape of a backward pass beforehand.
+    """
+    selection = place.resolve(shape)
+    if not selection.has_lone_mask or not place.arrays or place.arrays[0].ndim == 0:
+        return place
+    (mask,) = place.arrays
+    axis = selection.table_begin - len(selection.shape)
+    is_counted = -axis <= len(value_shape) and value_shape[axis] != 1
+    positions = host.positions(mask, value_shape[axis] if is_counted else math.prod(mask.shape))
+    pattern = place.pattern.replace("?", ",".join("?" * mask.ndim))
+    return place._replace(pattern=pattern, arrays=positions, mode="drop", unique=True)
+
+
 def working_type(host: Framework, target: Any, value: Any) -> Any:
     """What a gradient is worked out in, for a target and a value of these types."""
     is_double = any(str(dtype).endswith(("float64", "complex128")) for dtype in (target, value))

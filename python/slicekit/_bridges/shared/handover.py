@@ -11,8 +11,6 @@ from slicekit._selections import Selection
 _SMALL_BYTES = 256 * 1024
 """Below this, a call out of compiled code costs more than a better kernel saves."""
 
-_LONG_RUN_BYTES = 256
-
 
 class Box(NamedTuple):
     """The selected elements, in rising order along every axis of the array."""
@@ -22,17 +20,6 @@ class Box(NamedTuple):
     flips: tuple[int, ...]
     selected: tuple[int, ...]
     """The shape of the same elements in the result."""
-
-    def has_long_runs(self, shape: Sequence[int], element_bytes: int) -> bool:
-        """In a contiguous array of `shape`. Any compiler copies those at the speed of memory."""
-        run = element_bytes
-        for axis in reversed(range(len(shape))):
-            if self.shape[axis] > 1 and (self.slices[axis].step > 1 or axis in self.flips):
-                break
-            run *= self.shape[axis]
-            if self.shape[axis] < shape[axis]:
-                break
-        return run >= _LONG_RUN_BYTES
 
     def arranged(self, xp: Any, value: Any) -> Any:
         """A value for the selection, as one for the box."""

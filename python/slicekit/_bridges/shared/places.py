@@ -27,6 +27,9 @@ class Framework(Protocol):
     def count(self, length: int, like: Any) -> Any:
         """0, 1, 2, ... on the device of `like`."""
 
+    def positions(self, mask: Any, count: Any) -> Sequence[Any]:
+        """Those of the true elements on each axis, padded with -1 to `count`."""
+
     def map(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Any:
         """The stacked results for each position on the arrays' first axis."""
 

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import torch
 
 from slicekit import _core
+from slicekit._bridges import tensors
 from slicekit._bridges.shared import batching, gradients
 from slicekit._bridges.shared.places import Place
 from slicekit._bridges.torch.framework import cast, host
@@ -46,6 +47,7 @@ class Embed:
         return _core.embed(value, self.shape, place.index, **place.options)
 
     def backward(self, place: Place, _: Any, wanted: Sequence[bool], gradient: Any) -> Any:
+        place = _for_value_gradient(place, gradient, self.value_shape)
         return (gradients.value_gradient(host, gradient, self.value_shape, place, "add"),)
 
     def forward(self, place: Place, _: Any, dvalue: Any) -> Any:
@@ -73,6 +75,7 @@ class Updated:
     def backward(self, place: Place, kept: Any, wanted: Sequence[bool], gradient: Any) -> Any:
         place = _for_gradient(place)
         if self.keeps_operands:
+            place = _for_value_gradient(place, gradient, self.value_shape)
             p, q = self._partials(place, *kept)
             gradient = gradient.to(p.dtype)
             part = _core.get(gradient, place.index, mode=place.mode) * q.conj()
@@ -80,6 +83,7 @@ class Updated:
         dx = gradients.target_gradient(gradient, place, self.reduce) if wanted[0] else None
         if not wanted[1]:
             return dx, None
+        place = _for_value_gradient(place, gradient, self.value_shape)
         return dx, gradients.value_gradient(host, gradient, self.value_shape, place, self.reduce)
 
     def forward(self, place: Place, kept: Any, dx: Any, dvalue: Any) -> Any:
@@ -104,3 +108,9 @@ Call = Get | Embed | Updated
 def _for_gradient(place: Place) -> Place:
     is_asked_for = place.deterministic or torch.are_deterministic_algorithms_enabled()
     return place._replace(deterministic=is_asked_for)
+
+
+def _for_value_gradient(place: Place, gradient: Any, value_shape: Sequence[int]) -> Place:
+    if not tensors.is_fake(gradient):
+        return place
+    return gradients.with_static_count(host, place, gradient.shape, value_shape)

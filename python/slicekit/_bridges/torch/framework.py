@@ -27,6 +27,9 @@ class PyTorch:
     def count(self, length: int, like: Any) -> Any:
         return torch.arange(length, device=like.device)
 
+    def positions(self, mask: Any, count: Any) -> Sequence[Any]:
+        return tuple(torch.nonzero_static(mask, size=count, fill_value=-1).unbind(1))
+
     def map(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Any:
         results = [function(*(array[i] for array in arrays)) for i in range(len(arrays[0]))]
         return torch.stack(results)
