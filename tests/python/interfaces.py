@@ -1,5 +1,6 @@
 """Each way to run a drawn program. All take and return NumPy arrays."""
 
+import dataclasses
 import functools
 from types import SimpleNamespace
 
@@ -75,8 +76,16 @@ def torch_function(program, compiles):
     torch.compiler.reset()
     if not compiles:
         return program.function()
+    # Dynamo would give up at a NumPy array of a type from ml_dtypes.
+    constants = {
+        name: to_torch(value)
+        if isinstance(value, np.ndarray) and value.dtype.isbuiltin == 2
+        else value
+        for name, value in program.constants.items()
+    }
+    function = dataclasses.replace(program, constants=constants).function()
     # One vector would hold all of a small array, and hide a write that overtakes a read.
-    return torch.compile(program.function(), options={"cpp.simdlen": 1})
+    return torch.compile(function, options={"cpp.simdlen": 1})
 
 
 def on_torch(program, compiles=False):

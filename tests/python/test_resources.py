@@ -18,7 +18,7 @@ from slicekit import s
 
 @pytest.mark.parametrize(
     ("shape", "dtype"),
-    [((600_000,), "f4"), ((1000, 9), "f4"), ((1000, 64), "f4"), ((1000, 64), "f2")],
+    [((600_000,), "f4"), ((1000, 9), "f4"), ((1000, 64), "f4"), ((1000, 128), "f2")],
 )
 def test_sums_have_the_same_bits_for_any_number_of_threads(rng, using_threads, shape, dtype):
     targets = rng.integers(0, 900, 60_000) * (shape[0] // 1000)
