@@ -10,6 +10,7 @@ import torch
 import files
 import frameworks
 import gpu
+import narrow
 import report
 import slicekit as sk
 import tensors
@@ -44,7 +45,7 @@ def main() -> None:
     tables = {"python": report.table(rows)} if rows else {}
     if not arguments.names or "tensors" in arguments.names:
         tables["tensors"] = report.table(list(tensors.all_rows()), with_mean=False)
-    for name, make_rows in (frameworks.TABLES | files.TABLES).items():
+    for name, make_rows in (frameworks.TABLES | narrow.TABLES | files.TABLES).items():
         if not arguments.names or name in arguments.names:
             tables[name] = report.table(list(make_rows()))
     if torch.cuda.is_available():

@@ -112,6 +112,13 @@ def updated(x, index, value, reduce=None, mode="raise"):
     return result
 
 
+def assigned(x, index, value):
+    """NumPy's own assignment, on a copy."""
+    x = x.copy()
+    x[index] = value
+    return x
+
+
 def gradients(x, index, value, reduce, mode, upstream):
     """Of `updated`, for x and for a value of the selection's shape, one target at a time."""
     numbers = element_numbers(x.shape, index, mode).reshape(-1)

@@ -10,19 +10,13 @@ from hypothesis.extra import numpy as numpy_strategies
 from ndindex.tests import helpers as ndindex_strategies
 
 import slicekit as sk
-from reference import assert_agrees
+from reference import assert_agrees, assigned
 
 BOUNDS = [None, *range(-7, 8)]
 
 
 def numbered(shape):
     return np.arange(1, np.prod(shape, dtype=int) + 1, dtype=np.int16).reshape(shape)
-
-
-def assigned(x, index, value):
-    x = x.copy()
-    x[index] = value
-    return x
 
 
 def after_set(x, index, value):

@@ -6,16 +6,10 @@ import pytest
 
 import slicekit as sk
 import slicekit.dask
-from reference import assert_agrees, assert_same
+from reference import assert_agrees, assert_same, assigned
 from slicekit import s
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
-
-
-def assigned(x, index, value):
-    x = x.copy()
-    x[index] = value
-    return x
 
 
 def by_set(x, index, value):
