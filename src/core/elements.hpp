@@ -126,10 +126,10 @@ template <class To, class From>
             static_cast<typename To::value_type>(value.imag())};
   } else if constexpr (kIsComplex<To>) {
     return {static_cast<typename To::value_type>(value), 0};
-  } else if constexpr (std::is_same_v<To, Half> && std::is_same_v<From, double>) {
-    return To::from(round_to_odd(value));
+  } else if constexpr (kIsMinifloat<To> && (std::is_same_v<From, float> || sizeof(From) <= 2)) {
+    return To::from(static_cast<float>(value));
   } else if constexpr (kIsMinifloat<To>) {
-    return To::from(static_cast<float>(value));  // Through float, as ml_dtypes and PyTorch go.
+    return To::from(round_to_odd(value));
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
     return truncate_float<To>(value);
   } else {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <bit>
+#include <concepts>
 #include <cstdint>
 #include <limits>
 #include <type_traits>
+#include <utility>
 
 namespace slicekit {
 
@@ -88,6 +90,18 @@ constexpr float round_to_odd(double value) {
   const double error = value < 0 ? nearest - value : value - nearest;  // In magnitude.
   const auto towards_zero = std::bit_cast<std::uint32_t>(nearest) - (error < 0);
   return std::bit_cast<float>(towards_zero | (error < 0 || error > 0));
+}
+
+template <std::integral Integer>
+constexpr float round_to_odd(Integer value) {
+  const bool is_negative = std::cmp_less(value, 0);
+  const auto bits = static_cast<std::uint64_t>(value);
+  std::uint64_t magnitude = is_negative ? -bits : bits;
+  // A double has no room for the lowest bits of a larger one, so the next bit stands for them all.
+  constexpr std::uint64_t kLowest = (1 << 11) - 1;
+  if (magnitude >> 53 != 0) magnitude = (magnitude | ((magnitude & kLowest) + kLowest)) & ~kLowest;
+  const auto exact = static_cast<double>(magnitude);
+  return round_to_odd(is_negative ? -exact : exact);
 }
 
 }  // namespace slicekit

@@ -24,7 +24,7 @@ def draw_shape(rng, elements):
 
 def draw_values(rng, shape, dtype):
     dtype = np.dtype(dtype)
-    if dtype.kind in "SV":
+    if dtype.kind in "SV" and "float" not in dtype.name:
         bits = rng.integers(1, 256, (*shape, dtype.itemsize), np.uint8)
         return bits.view(dtype)[..., 0]
     if dtype.kind in "biu":

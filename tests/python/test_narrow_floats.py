@@ -62,18 +62,29 @@ def test_comparing_with_a_value_that_the_target_cannot_hold(dtype, length):
         assert_same(sk.updated(x, index, -large.astype(np.int64), reduce="max"), x)
 
 
+@pytest.mark.parametrize("dtype", NARROW)
+def test_a_value_just_above_a_tie_is_rounded_once(dtype):
+    step, x = float(ml_dtypes.finfo(dtype).eps), np.zeros(40, dtype)
+    assert sk.updated(x, ..., np.full(40, 1 + step / 2 + 2**-40))[0] == 1 + step
+    assert sk.updated(x, [0, 0], [1 + step / 2, 2**-40], reduce="add")[0] == 1 + step
+
+
+@pytest.mark.parametrize(("source", "power"), [("i4", 30), ("u4", 31), ("i8", 62), ("u8", 63)])
+def test_an_integer_just_above_a_tie_is_rounded_once(source, power):
+    tie, x = 2**power + 2 ** (power - 8), np.zeros(2, ml_dtypes.bfloat16)
+    for sign in (1, -1) if source[0] == "i" else (1,):
+        result = sk.updated(x, ..., np.array([sign * tie, sign * (tie + 1)], source))
+        assert result.tolist() == [sign * 2**power, sign * (2**power + 2 ** (power - 7))]
+
+
 @pytest.mark.usefixtures("simd_target")
 def test_random_jobs(rng):
     for _ in range(120):
         shape = drawing.draw_shape(rng, drawing.pick(rng, [30, 700, 5000, 20_000, 150_000]))
-        dtype, mode = (
-            drawing.pick(rng, NARROW),
-            drawing.pick(rng, ["raise", "clip", "wrap", "drop"]),
-        )
-        x, index = (
-            drawing.draw_array(rng, shape, dtype),
-            drawing.draw_lookup_index(rng, shape, mode),
-        )
+        dtype = drawing.pick(rng, NARROW)
+        mode = drawing.pick(rng, ["raise", "clip", "wrap", "drop"])
+        x = drawing.draw_array(rng, shape, dtype)
+        index = drawing.draw_lookup_index(rng, shape, mode)
         source = drawing.pick(rng, [dtype, dtype, dtype, "f4", "f8", "i1", "?"])
         value = drawing.draw_broadcast(rng, sk.shape(shape, index, mode=mode), source)
         reduce = drawing.pick(rng, ["add", "add", "mul"])
