@@ -24,6 +24,8 @@ std::optional<int64_t> integer_of(nb::handle object) {
   if (!PyIndex_Check(object.ptr()) || PyArray_IsScalar(object.ptr(), Bool) ||
       Operand::is_array(object))
     return std::nullopt;
+  if (!PyArray_IsScalar(object.ptr(), Generic) && nb::hasattr(object, "__array__"))
+    return std::nullopt;
   const nb::object integer = nb::steal(PyNumber_Index(object.ptr()));
   if (integer) return to_integer(integer);
   if (!PySequence_Check(object.ptr())) nb::raise_python_error();

@@ -47,16 +47,16 @@ class Operand {
   void check_is_out() const { check_mutable("out", "leave it out to get a new array"); }
 
   /// True if the array's class has an assignment of its own, which may convert or refuse a value.
-  bool has_own_assignment() const {
+  bool has_own_assignment(nb::handle value = Py_None) const {
     const bool is_plain = producer_ == nullptr
                               ? PyArray_CheckExact(source_.ptr()) || is_tensor(source_)
                               : producer_->is_plain_torch;
-    return !is_plain && nb::cast<bool>(bridge("objects", "has_own_assignment")(source_));
+    return !is_plain && nb::cast<bool>(bridge("objects", "has_own_assignment")(source_, value));
   }
 
   /// Throws TypeError if it has.
-  void check_takes_plain_values() const {
-    if (has_own_assignment()) bridge("objects", "refuse_own_assignment")(source_);
+  void check_takes_plain_values(nb::handle value = Py_None) const {
+    if (has_own_assignment(value)) bridge("objects", "refuse_own_assignment")(source_);
   }
 
   /// The stream that the array's library has queued its work on; null on the host.

@@ -1,6 +1,7 @@
 #include "binding/value.hpp"
 
 #include "binding/tensors.hpp"
+#include "core/reductions.hpp"
 #include "tensor/operands.hpp"
 
 namespace slicekit::python {
@@ -45,7 +46,9 @@ Value::Value(nb::handle object, DType target, Reduce reduce) {
   const bool is_empty_list = PyList_Check(object.ptr()) && PyList_GET_SIZE(object.ptr()) == 0;
   if ((replaces || is_empty_list) && !Operand::is_array(object)) {
     if (!Operand::is_plain_data(object)) bridge("objects", "refuse_without_values")(object);
-    operand_.emplace(to_ndarray(object, descr_of(target)));
+    // The types of ml_dtypes take only floats and integers, where float64 takes any real number.
+    const bool is_extension = target == DType::BFloat16 || is_float8(target);
+    operand_.emplace(to_ndarray(object, descr_of(is_extension ? DType::Float64 : target)));
     return;
   }
   const DType from = operand_.emplace(object).array().dtype();
@@ -63,6 +66,7 @@ Value::Value(nb::handle object, DType target, Reduce reduce) {
 
 Value::Value(nb::handle object, const Operand& target, Reduce reduce)
     : Value(object, target.array().dtype(), reduce) {
+  if (!PyArray_CheckExact(object.ptr()) && operand_) target.check_takes_plain_values(object);
   const Device device = target.array().device();
   if (!device.is_cuda() || made_ || reduce != Reduce::None || Operand::is_array(object)) return;
   const StreamScope scope(target.stream());
@@ -77,7 +81,9 @@ bool Value::try_scalar(nb::handle object, DType target, Reduce reduce) {
   // A float is not rounded for a reduction into integers: it stays a float, and the engine refuses
   // it.
   const bool is_refused = reduce != Reduce::None && natural->kind() > target.kind();
-  const DType dtype = is_refused ? *natural : target;
+  // A bound beyond a float8's range would become NaN in most of them.
+  const bool stays_wide = (reduce == Reduce::Min || reduce == Reduce::Max) && is_float8(target);
+  const DType dtype = is_refused ? *natural : stays_wide ? DType::Float64 : target;
   if (PyArray_Pack(descr_of(dtype), scalar_bytes_, object.ptr()) < 0) nb::raise_python_error();
   made_.emplace(scalar_bytes_, dtype, std::span<const int64_t>(), std::span<const int64_t>(),
                 Access::ReadOnly);

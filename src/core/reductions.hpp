@@ -99,6 +99,8 @@ constexpr bool is_narrow_float(DType dtype) {
   return dtype.kind() == DType::Kind::Floating && dtype.size() < 4;
 }
 
+constexpr bool is_float8(DType dtype) { return is_narrow_float(dtype) && dtype.size() == 1; }
+
 /// The type in which arithmetic on `dtype` is done.
 constexpr DType working_type(DType dtype) {
   return is_narrow_float(dtype) ? DType::Float32 : dtype;
@@ -122,7 +124,7 @@ constexpr DType operand_type(DType target, DType value, Reduce reduce) {
     return value == DType::UInt64 ? DType::UInt64 : DType::Int64;
   }
   // Rounding keeps real numbers in order, but for the float8 types that overflow into NaN.
-  if (compares && target.kind() == Kind::Floating && target.size() > 1) return target;
+  if (compares && target.kind() == Kind::Floating && !is_float8(target)) return target;
   const bool needs_double = value == DType::Float64 || value == DType::Complex128 ||
                             (value.kind() == Kind::Integer && value.size() >= 4);
   if (target.kind() == Kind::Complex) return needs_double ? DType::Complex128 : target;

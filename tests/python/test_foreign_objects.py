@@ -83,11 +83,19 @@ def test_what_would_become_floats_is_refused(x):
             call(x)
 
 
-def test_arrow_nulls_are_no_values_or_positions():
+@pytest.mark.parametrize("column", [pa.array, pd.array])
+def test_missing_values_are_no_values_or_positions(column):
     with pytest.raises(TypeError, match="missing values"):
-        sk.set(np.zeros(2, int), ..., pa.array([1, None]))
+        sk.set(np.zeros(2), ..., column([1, None]))
     with pytest.raises(TypeError, match="missing values"):
-        sk.get(np.zeros(2), pa.array([True, None]))
+        sk.get(np.zeros(2), column([True, None]))
+
+
+def test_a_dask_array_of_one_element_is_no_integer():
+    x = np.arange(3)
+    assert sk.get(x, da.from_array(np.array([2]))).tolist() == [2]
+    assert sk.get(x, sk.window(da.from_array(np.array([1])), 2)).tolist() == [[1, 2]]
+    assert sk.updated(x[:1], da.zeros(1, dtype=bool), 9).tolist() == [0]
 
 
 def test_pandas_objects_of_one_type():
@@ -134,6 +142,21 @@ def test_a_class_with_its_own_assignment_is_not_bypassed(make):
         with pytest.raises((TypeError, ValueError), match=r"own __setitem__|read-only"):
             write()
     assert sk.get(x, [1, 0]).tolist() == [0, 0]
+
+
+class Labelled(torch.Tensor):
+    @classmethod
+    def __torch_function__(cls, *arguments, **keywords):
+        return super().__torch_function__(*arguments, **keywords)
+
+
+def test_a_class_that_intercepts_functions_takes_only_plain_values():
+    x, value = torch.zeros(2).as_subclass(Labelled), torch.ones(1).as_subclass(Labelled)
+    for verb in (sk.set, sk.updated):
+        with pytest.raises(TypeError, match="own __setitem__"):
+            verb(x, [0], value)
+    sk.set(x, [1], torch.ones(1))
+    assert x.tolist() == [0, 1]
 
 
 def test_what_is_no_array_is_named():

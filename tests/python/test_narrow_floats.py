@@ -1,5 +1,8 @@
 """Sums and products of float16, bfloat16 and float8 are worked out wide, and rounded once."""
 
+from decimal import Decimal
+from fractions import Fraction
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -60,6 +63,14 @@ def test_comparing_with_a_value_that_the_target_cannot_hold(dtype, length):
     for index in (..., np.arange(length)):
         assert_same(sk.updated(x, index, large, reduce="min"), x)
         assert_same(sk.updated(x, index, -large.astype(np.int64), reduce="max"), x)
+        assert_same(sk.updated(x, index, 1e6, reduce="min"), x)
+    only_moved = np.ones(length, ml_dtypes.float8_e4m3b11fnuz)
+    assert_same(sk.updated(only_moved, ..., -(10**6), reduce="max"), only_moved)
+
+
+@pytest.mark.parametrize("dtype", NARROW)
+def test_any_real_number_is_a_value(dtype):
+    assert sk.updated(np.zeros(2, dtype), ..., [Fraction(1, 2), Decimal(3)]).tolist() == [0.5, 3]
 
 
 @pytest.mark.parametrize("dtype", NARROW)
@@ -101,6 +112,14 @@ def test_many_targets(rng, length, count, row):
     value = rng.normal(size=(count, *row)).astype(ml_dtypes.bfloat16)
     expected = sk.embed(value.astype(np.float32), (length, *row), index).astype(value.dtype)
     assert_same(sk.embed(value, expected.shape, index), expected)
+
+
+@pytest.mark.parametrize("hop", [1000, 999, 250, -1000])
+def test_many_windows(rng, hop):
+    index = sk.window(np.arange(0, 200_000, abs(hop))[:: np.sign(hop)], 1000)
+    value = rng.normal(size=sk.shape((201_000,), index)).astype(np.float16)
+    expected = sk.embed(value.astype(np.float32), 201_000, index).astype(value.dtype)
+    assert_same(sk.embed(value, 201_000, index), expected)
 
 
 def test_a_bad_index_changes_nothing():

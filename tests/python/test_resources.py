@@ -97,7 +97,7 @@ def test_threads_add_to_one_gradient():
 def test_exit_while_daemon_threads_work(tmp_path, call):
     np.save(tmp_path / "x.npy", np.ones(100_000))
     done = run_python(f"""
-import threading, time
+import sys, threading, time
 x, swapped, lazy = np.ones(100_000), np.ones(100_000, ">f8"), sk.open({str(tmp_path / "x.npy")!r})
 numbers, started = memoryview(np.ones(100_000, np.float32)), threading.Semaphore(0)
 def work():
@@ -107,7 +107,7 @@ def work():
 class Slow:
     def __del__(self, sleep=time.sleep):
         sleep(0.05)  # The threads ask for the GIL while the interpreter is finalising.
-slow = Slow()
+sys.slow = Slow()
 for _ in range(3):
     threading.Thread(target=work, daemon=True).start()
     started.acquire()
@@ -235,6 +235,7 @@ print(kib("VmRSS") - before)
         "sk.set(x, (rows[:, None], columns), doubles, reduce='add')",
         "sk.set(x, mask, doubles.ravel()[::2])",
         "sk.set(halves, few, 1, reduce='add')",
+        "sk.set(halves.ravel(), sk.window([0, 6_000_000], 6_000_000), 1, reduce='add')",
         "sk.set(halves, (few, few), 1, reduce='add')",
         "sk.set(halves.ravel(), sk.window(few, 1000), 1, reduce='add')",
         "sk.set(swapped, ..., 1, reduce='add')",

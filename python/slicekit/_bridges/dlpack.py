@@ -24,7 +24,7 @@ class Traits(NamedTuple):
 def traits_of(cls: type) -> Traits:
     torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
     is_torch = torch is not None and issubclass(cls, torch.Tensor)
-    libraries = set(map(_library_of, cls.__mro__))
+    libraries = set(map(library_of, cls.__mro__))
     return Traits(
         is_torch=is_torch,
         is_plain_torch=torch is not None and cls in (torch.Tensor, torch.nn.Parameter),
@@ -35,7 +35,7 @@ def traits_of(cls: type) -> Traits:
 
 
 def export(array: Any) -> object:
-    if _library_of(type(array)) == "jaxlib" and len(array.sharding.device_set) > 1:
+    if library_of(type(array)) == "jaxlib" and len(array.sharding.device_set) > 1:
         raise TypeError("arrays that are distributed over several devices are not supported")
     # Naming the library's own stream spares a wait. Stream 0 is forbidden here; 1 means the same.
     options = (
@@ -51,7 +51,7 @@ def current_stream(array: Any) -> int:
     """The CUDA stream of the array's library, or 0 for the default one if it shows none."""
     if traits_of(type(array)).is_torch:
         return int(sys.modules["torch"].cuda.current_stream(array.device).cuda_stream)
-    if _library_of(type(array)) == "cupy":
+    if library_of(type(array)) == "cupy":
         return int(sys.modules["cupy"].cuda.get_current_stream(array.device.id).ptr)
     return 0
 
@@ -60,7 +60,7 @@ def empty_like(like: Any, shape: tuple[int, ...]) -> Any:
     """A result on a GPU from the library's own allocator, or None if it offers none."""
     if traits_of(type(like)).is_torch:
         return like.new_empty(shape)
-    if _library_of(type(like)) == "cupy":
+    if library_of(type(like)) == "cupy":
         with like.device:
             return sys.modules["cupy"].empty(shape, like.dtype)
     return None
@@ -70,19 +70,19 @@ def import_like(result: Any, like: Any) -> Any:
     """`result` as an array of `like`'s library, or of NumPy's if that cannot import one."""
     if traits_of(type(like)).is_torch:
         return sys.modules["torch"].from_dlpack(result)
-    if _library_of(type(like)) in ("jax", "jaxlib"):
+    if library_of(type(like)) in ("jax", "jaxlib"):
         with sys.modules["jax"].enable_x64(True):
             return _as_weak_as(like, like.__array_namespace__().from_dlpack(result))
     if hasattr(like, "__array_namespace__"):
         return like.__array_namespace__().from_dlpack(result)
-    library = sys.modules.get(_library_of(type(like)))
+    library = sys.modules.get(library_of(type(like)))
     return getattr(library, "from_dlpack", np.from_dlpack)(result)
 
 
 def import_bytes(data: Any, shape: tuple[int, ...], dtype: Any, like: Any) -> Any:
     """The same for a library of immutable arrays, which takes them from NumPy."""
     array = data.view(dtype).reshape(shape)
-    if _library_of(type(like)) == "tensorflow":
+    if library_of(type(like)) == "tensorflow":
         return sys.modules["tensorflow"].convert_to_tensor(array)
     jax = sys.modules["jax"]
     with jax.enable_x64(True):
@@ -97,5 +97,5 @@ def _as_weak_as(like: Any, result: Any) -> Any:
     return convert.bind(result, new_dtype=result.dtype, weak_type=True, sharding=None)
 
 
-def _library_of(cls: type) -> str:
+def library_of(cls: type) -> str:
     return cls.__module__.partition(".")[0]

@@ -4,6 +4,7 @@ The engine finds the elements and moves them, and they are combined on the side,
 engine's where there is one, and otherwise by NumPy.
 """
 
+import math
 from types import EllipsisType
 from typing import Any
 
@@ -25,9 +26,12 @@ _UFUNCS: dict[str, np.ufunc] = {
 _PIECE = 1 << 16
 """Elements that are converted at a time, so that they stay in the cache."""
 
+_DENSE = 8
+"""Converting an array this many times larger than the selection costs less than numbering that."""
+
 
 def write(
-    x: NDArray[Any], index: object, value: Any, *, reduce: Any, mode: Any = "raise", **_: object
+    x: NDArray[Any], index: object, value: Any, *, reduce: Any, mode: Any = "raise", **options: Any
 ) -> None:
     if not x.flags.writeable:
         raise ValueError("assignment destination is read-only")
@@ -37,10 +41,20 @@ def write(
     is_packed = x.flags.forc  # Otherwise its elements may share memory, which the engine checks.
     if selection.is_strided and is_packed and not np.may_share_memory(x, value):
         return _combine_in_pieces(_view_of(x, selection), value, reduce)
-    if not selection.may_repeat:
+    if not selection.may_repeat or options.get("unique"):
         part = _core.get(x, index, mode=mode)
         _combine_in_pieces(part, value, reduce)
         return _core.set(x, index, part, mode=mode)
+    working = _working_type(x.dtype)
+    if is_engine_number(working) and x.size <= _DENSE * math.prod(selection.shape):
+        combined = x.astype(working)
+        _core.set(combined, index, value, reduce=reduce, mode=mode)
+        return _core.set(x, index, _core.get(combined, index, mode=mode), mode=mode)
+    _combine_numbered(x, index, value, reduce, mode)
+
+
+def _combine_numbered(x: NDArray[Any], index: object, value: Any, reduce: Any, mode: Any) -> None:
+    """Takes out each target once, however often it is selected."""
     positions = _flat_positions(x.shape, index, mode)
     inside = positions >= 0
     targets, slots = _numbered(positions[inside], x.size)
@@ -73,7 +87,8 @@ def converted(value: Any, dtype: np.dtype[Any], reduce: Any) -> NDArray[Any]:
             value if is_number or not array.size else array.flat[:0], working, reduce, True
         )
         if is_number:
-            return checked.astype(dtype).astype(working)
+            # A bound beyond a narrow float's range could become NaN.
+            return checked if reduce in ("min", "max") else checked.astype(dtype).astype(working)
         return array if array.size else checked
     _check_kind(array.dtype, dtype)
     _UFUNCS[reduce].resolve_dtypes((working, array.dtype, None))  # Dates have no sum, for one.

@@ -15,7 +15,7 @@ constexpr int64_t kCachedPlaces = 1 << 17;
 
 }  // namespace
 
-Numbering::Numbering(const TablePlan& plan) {
+Numbering::Numbering(const TablePlan& plan, int64_t lookups) {
   int64_t highest = 0;
   std::uint64_t strides = std::uint64_t{1} << 62;
   for (const Term& term : plan.terms) {
@@ -25,9 +25,10 @@ Numbering::Numbering(const TablePlan& plan) {
   }
   shift_ = std::countr_zero(strides);
   possible_ = ((highest - lowest_) >> shift_) + 1;
-  const bool is_dense = possible_ <= kSparsestDirect * plan.entries;
-  // What is taken at once grows with the index. Only windows can make it grow further.
-  most_in_table_ = std::min(possible_, plan.entries);
+  const bool is_dense = possible_ <= std::max(kSparsestDirect * plan.entries, lookups);
+  // Windows may all be in one place, so room for them is made as they come, unless they could
+  // cover every target.
+  most_in_table_ = possible_ <= lookups ? possible_ : plan.entries;
   offsets_.resize(most_in_table_ + 1);
   rebuild(is_dense ? possible_ : 3 * most_in_table_);
 }
@@ -64,8 +65,8 @@ void Numbering::make_room(int64_t more) {
   const int64_t needed = std::min(count_ + more, possible_);
   if (needed >= std::numeric_limits<std::uint32_t>::max())
     fail<MemoryError>("one call can reduce into at most 2^32 rows of narrow floats");
-  if (needed >= std::ssize(offsets_)) offsets_.resize(std::min(4 * needed, possible_) + 1);
-  if (!is_direct_ && 2 * needed > std::ssize(table_)) rebuild(8 * needed);
+  if (needed >= std::ssize(offsets_)) offsets_.resize(std::min(2 * needed, possible_) + 1);
+  if (!is_direct_ && 2 * needed > std::ssize(table_)) rebuild(4 * needed);
 }
 
 void Numbering::rebuild(int64_t capacity) {

@@ -10,7 +10,8 @@ namespace slicekit::cpu::wide {
 /// Numbers the distinct offsets that a plan's terms give, in the order in which they first appear.
 class Numbering {
  public:
-  explicit Numbering(const TablePlan& plan);
+  /// `lookups` is how many offsets will be looked up.
+  Numbering(const TablePlan& plan, int64_t lookups);
 
   /// There are at most this many distinct offsets, unless the plan has windows.
   int64_t most_in_table() const { return most_in_table_; }

@@ -5,6 +5,7 @@
 #include <bit>
 #include <numeric>
 
+#include "cpu/indices.hpp"
 #include "cpu/wide/numbering.hpp"
 #include "cpu/wide/row_kernels.hpp"
 #include "cpu/wide/rows.hpp"
@@ -21,7 +22,7 @@ constexpr int64_t kGroupBytes = 256 * KiB;
 /// Short rows are combined as they are drawn, into totals for all the targets. Memory is taken only
 /// in the first outer iteration, before anything is written.
 bool reduce_as_drawn(const TablePlan& plan, const Rows& rows, const RowKernels& kernels) {
-  Numbering targets(plan);
+  Numbering targets(plan, rows.count());
   Scratch<byte> staging(kernels.staging_bytes());
   Scratch<double> memory;  // Words are copied faster than bytes when it grows.
   const auto totals = [&] { return reinterpret_cast<byte*>(memory.data()); };
@@ -35,7 +36,7 @@ bool reduce_as_drawn(const TablePlan& plan, const Rows& rows, const RowKernels& 
       int64_t places[Rows::kLongestBatch];
       targets.look_up(batch.dst, batch.count, size, places);
       const int64_t words = ceil_div(targets.count() * size, sizeof(double));
-      if (words > std::ssize(memory)) memory.resize(4 * words);
+      if (words > std::ssize(memory)) memory.resize(2 * words);
       kernels.widen(outer.offsets(), targets.offsets().subspan(widened), totals() + widened * size,
                     staging.data());
       widened = targets.count();
@@ -51,7 +52,7 @@ bool reduce_as_drawn(const TablePlan& plan, const Rows& rows, const RowKernels& 
 class Groups {
  public:
   Groups(const TablePlan& plan, const Rows& rows, const RowKernels& kernels)
-      : plan_(plan), kernels_(kernels), targets_(plan) {
+      : plan_(plan), kernels_(kernels), targets_(plan, rows.count()) {
     Scratch<int64_t> numbers(rows.count());
     Scratch<int64_t> sources(rows.count());
     int64_t count = 0;
@@ -140,10 +141,29 @@ bool listing_pays(const TablePlan& plan, const Rows& rows, const RowKernels& ker
 
 bool laps_itself(const Term& term) { return term.bounds.size > term.bounds.length; }
 
+/// True for windows that lie one after another, as blocks that tile an axis do.
+bool are_in_sequence(const Term& term, int64_t entries) {
+  const Bounds& bounds = term.bounds;
+  int64_t values[Rows::kLongestBatch];
+  int64_t end = 0;
+  for (int64_t first = 0; first < entries; first += std::ssize(values)) {
+    const int64_t count = std::min(entries - first, std::ssize(values));
+    fetch(term, first, count, values);
+    for (int64_t i = 0; i < count; ++i) {
+      if (values[i] < end || !bounds.is_inside(values[i])) return false;
+      end = values[i] + bounds.size;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 bool may_repeat(const TablePlan& plan) {
   if (!plan.has_windows() || std::ranges::any_of(plan.terms, laps_itself)) return true;
+  for (const Term& term : plan.terms) {
+    if (are_in_sequence(term, plan.entries)) return false;
+  }
   // Windows are apart if the index arrays beside them are, as with a crop for each image.
   TablePlan arrays = plan;
   for (int i = arrays.terms.size() - 1; i >= 0; --i) {
@@ -151,7 +171,7 @@ bool may_repeat(const TablePlan& plan) {
   }
   if (arrays.terms.empty()) return plan.entries > 1;
   arrays.uncut.loops.clear();
-  Numbering targets(arrays);
+  Numbering targets(arrays, arrays.entries);
   int64_t count = 0;
   Rows(arrays).for_each_batch([&](RowBatch batch) {
     int64_t numbers[Rows::kLongestBatch];
