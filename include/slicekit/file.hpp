@@ -27,8 +27,8 @@ class File {
   std::int64_t size() const;
 
   /// True if it may have been written since it was opened, even with its size and time of
-  /// modification put back. New permissions look the same, so they count too. Renaming, linking and
-  /// deleting it do not.
+  /// modification put back. Renaming, linking and deleting it do not count, and nor does a new
+  /// owner or new permissions. Any other change of its status looks the same as a write.
   bool has_changed() const;
 
   /// Throws ValueError if it has changed.

@@ -41,8 +41,9 @@ ChangeDetector::ChangeDetector(int descriptor, const struct stat& status)
       size_(status.st_size),
       modified_(nanoseconds(status.st_mtim)),
       first_bytes_(hash_of_first_bytes(descriptor)),
+      truncation_(descriptor),
       status_changed_(nanoseconds(status.st_ctim)),
-      links_(hash_of_links(descriptor, status)) {}
+      attributes_(hash_of_attributes(status)) {}
 
 bool ChangeDetector::has_changed(FunctionRef<struct stat()> status) const {
   if (has_changed_) return true;
@@ -54,17 +55,26 @@ bool ChangeDetector::has_changed(FunctionRef<struct stat()> status) const {
 }
 
 bool ChangeDetector::accept(FunctionRef<struct stat()> status) const {
-  // These are stored in the other order, so a thread that sees new links sees their time too.
-  const size_t known_links = links_;
+  // These are stored in the other order, so a thread that sees new attributes sees their time too.
+  const size_t known_attributes = attributes_;
   const std::uint64_t known_time = status_changed_;
   const struct stat found = status();
   if (found.st_size != size_ || nanoseconds(found.st_mtim) != modified_) return false;
   if (nanoseconds(found.st_ctim) == known_time) return true;
-  const size_t links = hash_of_links(descriptor_, found);
-  if (links == known_links || hash_of_first_bytes(descriptor_) != first_bytes_) return false;
+  const size_t attributes = hash_of_attributes(found);
+  if (attributes == known_attributes || truncation_.was_truncated()) return false;
+  if (hash_of_first_bytes(descriptor_) != first_bytes_) return false;
   status_changed_ = nanoseconds(found.st_ctim);
-  links_ = links;
+  attributes_ = attributes;
   return true;
+}
+
+/// `cp -p` sets the owner and the permissions too, so they count only where it would be noticed.
+size_t ChangeDetector::hash_of_attributes(const struct stat& status) const {
+  const size_t links = hash_of_links(descriptor_, status);
+  if (!truncation_.is_watching()) return links;
+  return std::hash<std::string>()(
+      joined(links, "/", status.st_mode, "/", status.st_uid, "/", status.st_gid));
 }
 
 }  // namespace slicekit::io

@@ -188,6 +188,31 @@ def test_renaming_linking_and_deleting_an_open_file(tmp_path, kind):
         assert marker(array) == 1
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_new_permissions_of_an_open_file(tmp_path, kind):
+    opened = sk.open(path := save(tmp_path / "a", kind, 1))
+    for mode in (0o400, 0o660, 0o400):
+        path.chmod(mode)
+        assert marker(array_in(opened)) == marker(array_in(pickle.loads(pickle.dumps(opened)))) == 1
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+@pytest.mark.parametrize("owner", [(1, -1), (-1, 1)])
+def test_a_new_owner_of_an_open_file(tmp_path, owner):
+    array = sk.open(save(tmp_path / "a", "npy", 1))
+    os.chown(tmp_path / "a", *owner)
+    assert marker(array) == 1
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_rename_does_not_excuse_a_copy(tmp_path, kind):
+    array = array_in(sk.open(save(tmp_path / "a", kind, 1)))
+    shutil.copy2(save(tmp_path / "b", kind, 2), tmp_path / "a")
+    (tmp_path / "a").rename(tmp_path / "c")
+    with pytest.raises(ValueError, match="open it again"):
+        marker(array)
+
+
 def test_a_link_does_not_excuse_a_later_copy(tmp_path):
     (folder := tmp_path / "folder").mkdir()
     array = sk.open(save(folder / "a", "npy", 1))
