@@ -1,5 +1,8 @@
 #include "binding/operand.hpp"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "binding/errors.hpp"
 #include "binding/pytorch.hpp"
 
@@ -82,6 +85,14 @@ Array PythonHost::allocate_on_gpu(const Shape& shape, DType dtype, Device device
 
 void Operand::note_write() const {
   if (producer_ != nullptr && producer_->is_torch) pytorch::note_write(source_);
+}
+
+void PythonHost::check_interrupt() {
+  // Only the main thread runs signal handlers, so another would wait for the GIL in vain.
+  if (syscall(SYS_gettid) != getpid()) return;
+  gil_.take();
+  if (PyErr_CheckSignals() < 0) nb::raise_python_error();
+  gil_.release();
 }
 
 }  // namespace slicekit::python

@@ -113,11 +113,7 @@ class PythonHost final : public Host {
     return made_ ? std::move(made_) : like_.import_like(result);
   }
 
-  void check_interrupt() override {
-    gil_.take();
-    if (PyErr_CheckSignals() < 0) nb::raise_python_error();
-    gil_.release();
-  }
+  void check_interrupt() override;
 
  private:
   Array allocate_on_gpu(const Shape& shape, DType dtype, Device device);

@@ -6,6 +6,8 @@ import json
 import multiprocessing
 import pickle
 import signal
+import sys
+import time
 import zipfile
 from pathlib import Path
 
@@ -231,6 +233,21 @@ def test_a_long_read_can_be_interrupted(tmp_path, columns):
     interrupt(lambda: sk.get(lazy, s[:, 0], out=out))
     assert out.any()
     assert lazy[:3, 0].tolist() == [0, 0, 0]
+
+
+def test_a_read_in_another_thread_goes_on_without_the_gil(tmp_path):
+    np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.uint8, (2**18, 4096))
+    lazy, out = sk.open(tmp_path / "x.npy"), np.ones(2**18, np.uint8)
+    interval, deadline = sys.getswitchinterval(), time.monotonic() + 20
+    sys.setswitchinterval(1000)  # This thread then keeps the GIL for as long as it runs.
+    try:
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            pool.submit(sk.get, lazy, s[:, 0], out=out)
+            while out[-1] and time.monotonic() < deadline:
+                pass
+            assert out[-1] == 0
+    finally:
+        sys.setswitchinterval(interval)
 
 
 def test_sorting_and_explaining_can_be_interrupted(tmp_path, rng):
