@@ -10,6 +10,7 @@
 #include "binding/index.hpp"
 #include "binding/stand_ins.hpp"
 #include "binding/tensors.hpp"
+#include "binding/value.hpp"
 
 namespace slicekit::python {
 namespace {
@@ -141,7 +142,7 @@ Convention convention_of(const char* name, bool reads, Tensor (*function)(const 
 Tensor mask_assign(nb::handle arguments, auto& operands) {
   const Tensor x = operands.subject(at(arguments, 0));
   return mindspore::mask_assign(x, operands.tensor(at(arguments, 1)),
-                                operands.value(at(arguments, 2), x.dtype()));
+                                operands.value(as_assigned(at(arguments, 2), true), x.dtype()));
 }
 
 using Getitem = Tensor (*)(const Tensor&, const Subscript&);
@@ -174,7 +175,8 @@ Convention getitem_of(const char* name, Getitem function) {
 
 /// Refuses each x that the verb would. True for one in a file, of which only the verb can read a
 /// part.
-bool check_subject(const Convention& convention, nb::handle x) {
+bool check_subject(const Convention& convention, nb::handle arguments) {
+  const nb::handle x = at(arguments, 0);
   if (PyArray_CheckExact(x.ptr()) || is_latest_producer(x) || is_tensor(x)) return false;
   if (Operand::is_array(x)) {
     if (!convention.reads) Operand(x).check_takes_plain_values();
@@ -182,13 +184,13 @@ bool check_subject(const Convention& convention, nb::handle x) {
   }
   if (Operand::is_plain_data(x)) return false;
   bridge("objects", "refuse_stored")(x);
-  return convention.reads && nb::cast<bool>(bridge("conventions", "is_in_file")(x));
+  return convention.reads && nb::cast<bool>(bridge("conventions", "reads_part_of_file")(arguments));
 }
 
 /// Null if the call is one for the verbs.
 nb::object run_in_engine(const Convention& convention, nb::handle arguments) try {
+  if (check_subject(convention, arguments)) return {};
   const nb::handle x = at(arguments, 0);
-  if (check_subject(convention, x)) return {};
   const StreamScope scope(stream_of(x));
   return result_like(x, convention.run(arguments));
 } catch (const NeedsFramework&) {

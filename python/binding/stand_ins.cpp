@@ -31,8 +31,7 @@ std::optional<Tensor> PythonDelegate::framework_stand_in(nb::handle object) {
   if (needs_graph(object)) {
     if (is_traced(object)) {
       fail<TypeError>(
-          "a traced Tensor cannot be used with an array in a file, or with what PyTorch ",
-          "or JAX is differentiating or tracing");
+          "a traced Tensor cannot be used with what PyTorch or JAX is differentiating or tracing");
     }
     return stand_in_for(object, tensor_in(object).shape(), tensor_in(object).dtype());
   }
@@ -54,8 +53,7 @@ Tensor PythonDelegate::tensor(nb::handle object) {
 
 Tensor PythonDelegate::value(nb::handle object, DType target) {
   // The verb converts a number by its own rule.
-  if (python_number_type(object) || PyArray_IsScalar(object.ptr(), Generic))
-    return stand_in_for(object, {}, target);
+  if (python_number_type(object)) return stand_in_for(object, {}, target);
   std::optional<Tensor> found = framework_stand_in(object);
   return found ? *found : to_value(object, target);
 }

@@ -33,12 +33,13 @@ Array element_numbers(Arrays like) {
 }
 
 /// Tensors have no division. This is what a product with the reciprocal lacks of the quotient.
+/// Where it lacks nothing that is a negative zero, the only number whose addition changes no bit.
 Array rounding_errors(Arrays inputs) {
   const Flat<double> near(inputs[0]);
   const Flat<double> sums(inputs[1]);
   const Flat<double> counts(inputs[2]);
   for (size_t i = 0; i < near.size(); ++i)
-    near[i] = std::isfinite(near[i]) ? sums[i] / counts[i] - near[i] : 0;
+    near[i] = -(std::isfinite(near[i]) ? near[i] - sums[i] / counts[i] : 0);
   return near.as(DType::Float64);
 }
 

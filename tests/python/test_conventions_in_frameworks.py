@@ -381,6 +381,57 @@ def test_means_of_floats_neither_round_early_nor_overflow(value):
     assert jax.jit(mean)(value[None]).item() == value
 
 
+@pytest.mark.parametrize(
+    ("x", "updates", "first"),
+    [
+        (np.float32([1, 1e-40, -0.0]), np.float32([2]), 1.5),
+        (np.float16([4]), np.float16([2**-9, 2**-24, 0]), 1 + 2**-10),
+        (np.float64([1, 1e-320]), np.float64([2]), 1.5),
+    ],
+)
+def test_a_mean_is_rounded_once_and_leaves_other_elements_alone(x, updates, first):
+    def mean(x, updates):
+        return onnx.scatter_nd(x, np.zeros((len(updates), 1), int), updates, "mean")
+
+    with jax.enable_x64(True):
+        results = [jax.jit(mean)(x, updates), jax.vjp(mean, x, updates)[0]]
+    results += [mean(x, updates), mean(*leaves([x, updates])).detach()]
+    expected = np.array([first, *x[1:]], x.dtype)
+    assert [np.asarray(result).tobytes() for result in results] == [expected.tobytes()] * 4
+
+
+@each_call
+def test_a_weak_type_is_kept(function, arrays):
+    x = jnp.full(X.shape, 2.0)
+    for run in (function, jax.jit(function)):
+        assert (run(x, *arrays[1:]) * jnp.ones((), jnp.bfloat16)).dtype == jnp.bfloat16
+
+
+@pytest.mark.parametrize(
+    ("function", "positions"),
+    [
+        (lambda x: tf.slice(x, [1], [2]), [1, 2]),
+        (lambda x: paddle.getitem(x, s[::-1]), [2, 1, 0]),
+        (lambda x: onnx.gather(x, [2, 2]), [2, 2]),
+        (lambda x: xla.dynamic_update_slice(x, x[:1], [9]), [0, 1, 0]),
+        (lambda x: mindspore.mask_assign(x, [True, False, False], x[2]), [2, 1, 2]),
+    ],
+)
+def test_random_keys(function, positions):
+    keys = jax.random.split(jax.random.key(0), 3)
+    for run in (function, jax.jit(function)):
+        assert (run(keys) == keys[np.array(positions)]).all()
+
+
+def test_a_numpy_scalar_is_cast_through_a_mask():
+    def function(x):
+        return mindspore.mask_assign(x, [True, False], np.int64(300))
+
+    x = np.zeros(2, "i1")
+    results = [function(x), jax.jit(function)(x), torch.vmap(function)(torch.tensor(x)[None])[0]]
+    assert [result.tolist() for result in results] == [[44, 0]] * 3
+
+
 def test_types_that_numpy_lacks():
     x = torch.arange(4.0, dtype=torch.bfloat16, requires_grad=True)
     assert xla.dynamic_update_slice(x, x[2:], [0]).tolist() == [2, 3, 2, 3]
@@ -397,6 +448,20 @@ def test_arrays_in_files(function, arrays, tmp_path, monkeypatch):
         monkeypatch.delattr(sk.LazyArray, "__array__")
         monkeypatch.delattr(sk.LazyArray, "__getitem__")
     assert_same(function(sk.open(tmp_path / "x.npy"), *arrays[1:]), expected)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, i: onnx.gather(x, i),
+        lambda x, i: tf.slice(x, [i, 0, 0], [-1, 1, 2]),
+        lambda x, i: paddle.getitem(x, s[:, i:]),
+    ],
+)
+def test_a_program_that_traces_the_index_into_a_file(function, tmp_path):
+    np.save(tmp_path / "x.npy", X)
+    program = sk.trace(lambda i: function(sk.open(tmp_path / "x.npy"), i), sk.Spec((), "int32"))
+    assert_same(program(at(2)), function(X, at(2)))
 
 
 def test_a_part_of_a_file_too_large_for_memory(tmp_path):

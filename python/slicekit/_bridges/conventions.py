@@ -7,6 +7,7 @@ what it must know of them. What is left is one call of a verb, which takes them 
 import importlib
 import math
 import sys
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,7 +52,7 @@ def call(convention: Any, arguments: tuple[Any, ...]) -> Any:
 
 def described(operand: Any) -> tuple[Any, list[int | None], Any] | None:
     """What a stand-in is for, its shape and its type. None for what needs no stand-in."""
-    if not is_in_file(operand):
+    if not isinstance(operand, LazyArray):
         framework = _framework_of(operand)
         if framework is None:
             return None
@@ -68,8 +69,11 @@ def described_index(index: Any) -> Any:
     return _described_item(index)
 
 
-def is_in_file(x: Any) -> bool:
-    return isinstance(x, LazyArray)
+def reads_part_of_file(arguments: tuple[Any, ...]) -> bool:
+    """A program that gets its index only when it runs keeps all of x, as a constant."""
+    return isinstance(arguments[0], LazyArray) and not any(
+        isinstance(leaf, _core.Tensor) and leaf._is_traced for leaf in _leaves(arguments)
+    )
 
 
 def integer_of(bound: Any, name: str) -> int:
@@ -113,17 +117,24 @@ def _described_item(item: Any) -> Any:
     return _core.Spec(known(array.shape), _numpy_type(array.dtype))
 
 
-def _framework_of(part: Any) -> Any:
-    """The bridge's module for the first framework with an array or a symbol in `part`, or None."""
+def _leaves(part: Any) -> Iterator[Any]:
     if isinstance(part, slice):
         part = (part.start, part.stop, part.step)
     elif isinstance(part, Window):
         part = (part.starts, part.size)
     if isinstance(part, list | tuple):
-        return next(filter(None, map(_framework_of, part)), None)
+        for element in part:
+            yield from _leaves(element)
+    else:
+        yield part
+
+
+def _framework_of(part: Any) -> Any:
+    """The bridge's module for the first framework with an array or a symbol in `part`, or None."""
     torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
-    if torch and isinstance(part, torch.Tensor | torch.SymInt | torch.SymFloat | torch.SymBool):
-        return importlib.import_module("slicekit._bridges.torch.conventions")
-    if jax and isinstance(part, jax.Array):
-        return importlib.import_module("slicekit._bridges.jax.conventions")
+    for leaf in _leaves(part):
+        if torch and isinstance(leaf, torch.Tensor | torch.SymInt | torch.SymFloat | torch.SymBool):
+            return importlib.import_module("slicekit._bridges.torch.conventions")
+        if jax and isinstance(leaf, jax.Array):
+            return importlib.import_module("slicekit._bridges.jax.conventions")
     return None

@@ -17,7 +17,8 @@ def scatter_mean(framework: Any, x: Any, index: Any, updates: Any) -> Any:
     else:
         wide = (host.cast(array, real) for array in (x, updates, counts))
         means = _real_means(host, index, *wide)
-    return host.cast(means, x.dtype)
+    # The engine's cast rounds once, and the other elements keep their bits.
+    return _core.updated(x, index, _core.get(means, index))
 
 
 def _sums(x: Any, index: Any, updates: Any) -> Any:
