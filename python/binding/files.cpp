@@ -3,6 +3,7 @@
 
 #include "binding/arguments.hpp"
 #include "binding/classes.hpp"
+#include "binding/errors.hpp"
 #include "binding/index.hpp"
 #include "binding/value.hpp"
 #include "io/read.hpp"
@@ -26,9 +27,21 @@ void construct(PythonFileArray* self, const File& file, int64_t offset, nb::hand
   new (self) PythonFileArray{{file, offset, dtype, shape, strides}, nb::borrow(like)};
 }
 
+[[noreturn]] void refuse_traced_index() {
+  fail<TypeError>("an array in a file is read at once, so its index cannot be traced; read the ",
+                  "part before tracing, or index all of it, x[...]");
+}
+
+PythonIndex index_into_file(nb::handle subscript) try {
+  return PythonIndex(subscript);
+} catch (const NeedsFramework&) {
+  refuse_traced_index();
+}
+
 nb::object read(const PythonFileArray& self, nb::handle subscript, nb::handle out_object,
                 nb::handle mode, nb::handle fill_object) {
-  const PythonIndex index(subscript);
+  const PythonIndex index = index_into_file(subscript);
+  if (index.is_traced()) refuse_traced_index();
   const Operand like(self.like);
   const PythonReadMode options(mode, fill_object, like);
   if (out_object.is_none()) {

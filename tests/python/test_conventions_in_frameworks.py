@@ -464,6 +464,19 @@ def test_a_program_that_traces_the_index_into_a_file(function, tmp_path):
     assert_same(program(at(2)), function(X, at(2)))
 
 
+def test_a_traced_index_into_a_file_is_refused(tmp_path):
+    np.save(tmp_path / "x.npy", X)
+    x = sk.open(tmp_path / "x.npy")
+    for run in (
+        lambda: jax.jit(lambda i: onnx.gather(x, i))(at(2)),
+        lambda: torch.vmap(lambda i: sk.get(x, i))(torch.tensor([2])),
+        lambda: sk.trace(lambda i: x[i], sk.Spec((), "int32")),
+        lambda: sk.trace(lambda i: x[i:], sk.Spec((), "int32")),
+    ):
+        with pytest.raises(TypeError, match="index cannot be traced"):
+            run()
+
+
 def test_a_part_of_a_file_too_large_for_memory(tmp_path):
     np.lib.format.open_memmap(tmp_path / "x.npy", "w+", "u1", (2**20, 2**18))[-1, :3] = 1, 2, 3
     with sk.open(tmp_path / "x.npy") as x:
