@@ -21,11 +21,11 @@ class NumPy:
 
 def by_the_rules(x, place, value, reduce, upstream):
     if reduce in (None, "add"):
-        dvalue = gradients.value_gradient(NumPy(), upstream, value.shape, place, reduce)
+        dvalue = gradients.value_gradient(NumPy(), upstream, value.shape, value.dtype, place, reduce)
         return gradients.target_gradient(upstream, place, reduce), dvalue
     p, q = gradients.partials(NumPy(), x, place, value, reduce)
     part = sk.get(upstream, place.index, mode=place.mode)
-    return p * upstream, gradients.summed_to(NumPy(), np.asarray(q * part), value.shape)
+    return p * upstream, gradients.summed_to(NumPy(), np.asarray(q * part), value.shape, value.dtype)
 
 
 @pytest.mark.parametrize("reduce", REDUCTIONS)
@@ -51,6 +51,6 @@ def test_get_and_embed(rng, kind):
     upstream = rng.normal(size=part.shape)
     ours = gradients.transposed_get(upstream, SHAPE, place)
     np.testing.assert_allclose(ours, sk.grad(part, x, upstream)[0].numpy())
-    ours = gradients.value_gradient(NumPy(), x.numpy(), value.shape, place, "add")
+    ours = gradients.value_gradient(NumPy(), x.numpy(), value.shape, value.dtype, place, "add")
     expected = sk.grad(sk.embed(value, SHAPE, index, mode=mode), value, x.numpy())[0]
     np.testing.assert_allclose(ours, expected.numpy())

@@ -193,6 +193,18 @@ def test_a_broadcast_value_s_gradient_is_summed_wide(dtype, reduce):
     assert value.grad.item() == 384
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("reduce", [None, "add", "mul"])
+def test_a_wide_value_s_gradient_is_summed_at_its_own_precision(dtype, reduce):
+    def write(value):
+        return sk.updated(torch.ones(2, dtype=dtype), ..., value, reduce=reduce)
+
+    value = torch.ones((), dtype=torch.float64, requires_grad=True)
+    for call in (write, compiled(write)):
+        (gradient,) = torch.autograd.grad(call(value), value, torch.tensor([2**24, 1], dtype=dtype))
+        assert gradient.item() == 2**24 + 1
+
+
 def test_a_wide_value_is_not_rounded_for_its_gradient():
     x, value = torch.ones(1, dtype=torch.float16), torch.tensor([1.0001], requires_grad=True)
     sk.updated(x, [0], value, reduce="max").backward(x)

@@ -121,21 +121,16 @@ def _fill_transpose(gradient: Any, x: Any, value: Any, mask: Any) -> list[Any]:
     if ad.is_undefined_primal(x):
         dx = _cotangent_for(x, bind_fill(gradient, zero, mask))
     if ad.is_undefined_primal(value):
-        dvalue = _summed_for(value, bind_fill(gradient, zero, jnp.logical_not(mask)))
+        part, aval = bind_fill(gradient, zero, jnp.logical_not(mask)), value.aval
+        dvalue = _cotangent_for(value, gradients.summed_to(host, part, aval.shape, aval.dtype))
     return [dx, dvalue, None]
 
 
 def _value_gradient(gradient: Any, value: Any, place: Place, reduce: Any) -> Any:
-    place = gradients.with_static_count(host, place, gradient.shape, value.aval.shape)
-    selected = place.resolve(gradient.shape).shape
-    return _summed_for(value, gradients.value_gradient(host, gradient, selected, place, reduce))
-
-
-def _summed_for(value: Any, part: Any) -> Any:
-    """A value that is wider than the target has its gradient summed at its own precision."""
-    if part.size != value.aval.size:
-        part = part.astype(gradients.working_type(host, part.dtype, value.aval.dtype))
-    return _cotangent_for(value, gradients.summed_to(host, part, value.aval.shape))
+    shape, dtype = value.aval.shape, value.aval.dtype
+    place = gradients.with_static_count(host, place, gradient.shape, shape)
+    dvalue = gradients.value_gradient(host, gradient, shape, dtype, place, reduce)
+    return _cotangent_for(value, dvalue)
 
 
 def _cotangent_for(operand: Any, gradient: Any) -> Any:

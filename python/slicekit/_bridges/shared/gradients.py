@@ -24,14 +24,14 @@ def target_gradient(gradient: Any, place: Place, reduce: str | None) -> Any:
 
 
 def value_gradient(
-    host: Framework, gradient: Any, shape: Any, place: Place, reduce: str | None
+    host: Framework, gradient: Any, shape: Any, dtype: Any, place: Place, reduce: str | None
 ) -> Any:
-    """Of a linear write, or of `embed`, whose value has `shape`."""
+    """Of a linear write, or of `embed`, whose value has `shape` and `dtype`."""
     part = get(gradient, place.index, mode=place.mode)
     if reduce is None and _may_repeat(gradient, place):
         numbers, last = _groups(host, gradient, part, place)
         part = updated(part, numbers != last, 0)
-    return summed_to(host, part, shape)
+    return summed_to(host, part, shape, dtype)
 
 
 def with_static_count(host: Framework, place: Place, shape: Any, value_shape: Any) -> Place:
@@ -58,12 +58,12 @@ def working_type(host: Framework, target: Any, value: Any) -> Any:
     return host.xp.float64 if is_double else host.xp.float32
 
 
-def summed_to(host: Framework, array: Any, shape: Any) -> Any:
-    """The transpose of broadcasting. A sum of narrow floats stays wide, for the caller to round."""
+def summed_to(host: Framework, array: Any, shape: Any, dtype: Any) -> Any:
+    """The transpose of broadcasting a value of `dtype`. The caller rounds the sum to that."""
     extra = array.ndim - len(shape)
     axes = tuple(axis for axis in range(array.ndim) if axis < extra or shape[axis - extra] == 1)
     if any(not isinstance(n, int) or n != 1 for n in (array.shape[a] for a in axes)):
-        array = host.cast(array, working_type(host, array.dtype, array.dtype)).sum(axes)
+        array = host.cast(array, working_type(host, array.dtype, dtype)).sum(axes)
     return array.reshape(shape)
 
 

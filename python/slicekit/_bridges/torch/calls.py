@@ -47,8 +47,9 @@ class Embed:
         return _core.embed(value, self.shape, place.index, **place.options)
 
     def backward(self, place: Place, _: Any, wanted: Sequence[bool], gradient: Any) -> Any:
-        place = _for_value_gradient(place, gradient, self.value_shape)
-        return (gradients.value_gradient(host, gradient, self.value_shape, place, "add"),)
+        shape = self.value_shape
+        place = _for_value_gradient(place, gradient, shape)
+        return (gradients.value_gradient(host, gradient, shape, gradient.dtype, place, "add"),)
 
     def forward(self, place: Place, _: Any, dvalue: Any) -> Any:
         return self.run(place, dvalue)
@@ -63,6 +64,7 @@ class Updated:
 
     reduce: Any
     value_shape: Sequence[int]
+    value_dtype: Any
     name: ClassVar[str] = "updated"
 
     @property
@@ -73,18 +75,18 @@ class Updated:
         return _core.updated(x, place.index, value, reduce=self.reduce, **place.options)
 
     def backward(self, place: Place, kept: Any, wanted: Sequence[bool], gradient: Any) -> Any:
-        place = _for_gradient(place)
+        place, shape, dtype = _for_gradient(place), self.value_shape, self.value_dtype
         if self.keeps_operands:
-            place = _for_value_gradient(place, gradient, self.value_shape)
+            place = _for_value_gradient(place, gradient, shape)
             p, q = self._partials(place, *kept)
             gradient = gradient.to(p.dtype)
             part = _core.get(gradient, place.index, mode=place.mode) * q.conj()
-            return gradient * p.conj(), gradients.summed_to(host, part, self.value_shape)
+            return gradient * p.conj(), gradients.summed_to(host, part, shape, dtype)
         dx = gradients.target_gradient(gradient, place, self.reduce) if wanted[0] else None
         if not wanted[1]:
             return dx, None
-        place = _for_value_gradient(place, gradient, self.value_shape)
-        return dx, gradients.value_gradient(host, gradient, self.value_shape, place, self.reduce)
+        place = _for_value_gradient(place, gradient, shape)
+        return dx, gradients.value_gradient(host, gradient, shape, dtype, place, self.reduce)
 
     def forward(self, place: Place, kept: Any, dx: Any, dvalue: Any) -> Any:
         dvalue = dx.new_zeros(()) if dvalue is None else dvalue  # Integers have no tangent.

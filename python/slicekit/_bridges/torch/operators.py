@@ -43,7 +43,7 @@ def _decode_embed(value: Any, shape: Sequence[int], *place: Any) -> Decoded:
 
 
 def _decode_updated(x: Any, value: Any, reduce: str | None, *place: Any) -> Decoded:
-    return Updated(reduce, value.shape), Place(*place), (x, value)
+    return Updated(reduce, value.shape, value.dtype), Place(*place), (x, value)
 
 
 def _infer(call: Call, place: Place, operands: Sequence[Any]) -> Any:

@@ -38,7 +38,7 @@ def updated(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: An
     mask = filling_mask(place, x, value, reduce) if value.dtype == x.dtype else None
     if mask is not None and tensors.is_transformed(mask):  # Or a batch would go one by one.
         return torch.where(mask.to(x.device), value, x).contiguous()
-    return _perform(Updated(reduce, value.shape), place, x, value)
+    return _perform(Updated(reduce, value.shape, value.dtype), place, x, value)
 
 
 def set(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -> None:
@@ -50,7 +50,7 @@ def set(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -
     x, place = as_tensor(x), _write_place(index, **options)
     value = as_value(value, x, reduce, place)
     _check_writable(x)
-    call = Updated(reduce, value.shape)
+    call = Updated(reduce, value.shape, value.dtype)
     is_plain = not any(
         t.is_conj() or t.is_neg() or tensors.is_differentiated(t) for t in (x, value)
     )
