@@ -178,6 +178,62 @@ def test_numpy_scalars_follow_the_index(wrap):
 def test_a_bool_takes_any_one_element(wrap):
     write = wrap(lambda x: sk.updated(x, 0, np.ones(1, bool)))
     assert write(jnp.zeros(2, bool)).tolist() == [True, False]
+    for value, reduce in [([True], None), (np.ones(1, bool), "add")]:
+        with pytest.raises(ValueError, match="with a sequence"):
+            wrap(lambda x, v=value, r=reduce: sk.updated(x, 0, v, reduce=r))(jnp.zeros(2, bool))
+
+
+@pytest.mark.parametrize("reduce", [None, "add"])
+@pytest.mark.parametrize(
+    ("target", "element", "other"),
+    [
+        ("float32", np.float16(1), 1.001),
+        ("float32", np.float16(1), np.int32(2049)),
+        ("int32", np.uint8(1), -300),
+        ("int32", np.int32(1), np.uint32(7)),
+        ("float32", np.uint32(2**31), -1),
+    ],
+)
+def test_a_list_is_not_rounded_to_its_traced_elements(target, element, other, reduce):
+    def write(element):
+        return sk.updated(jnp.zeros(2, target), ..., [element, other], reduce=reduce)
+
+    expected = [np.array([element, other], target)]
+    assert_same_bits([jax.jit(write)(element)], expected)
+    assert_same_bits(jax.vmap(jax.jit(write))(element[None]), expected)
+
+
+@pytest.mark.parametrize("reduce", [None, "add"])
+def test_a_list_keeps_its_gradients(reduce):
+    def total(a, b):
+        return sk.updated(jnp.zeros(3), ..., [a, 0.1, b], reduce=reduce) @ jnp.arange(2.0, 5)
+
+    gradients = jax.grad(jax.jit(total), (0, 1))(jnp.float16(1), 2.0)
+    assert_same_bits(gradients, [np.float16(2), np.float32(4)])
+
+
+def test_a_list_of_positions_is_wider_than_its_traced_elements():
+    def calls(x, at):
+        return sk.get(x, [at, -1, 300]), sk.get(x, [at, 2**32 + 1], mode="clip")
+
+    assert_jit_agrees(calls, np.arange(400, dtype="f4"), np.uint8(1))
+
+
+def test_a_tensor_s_gradient_is_not_dropped():
+    value = sk.Tensor(np.float32(3), requires_grad=True)
+    with pytest.raises(TypeError, match="gradient cannot flow"):
+        jax.jit(lambda x: sk.updated(x, 0, value))(jnp.zeros(1))
+
+
+def test_a_class_with_its_own_assignment_is_not_bypassed():
+    class Metres(np.ndarray):
+        def __setitem__(self, index, kilometres):
+            super().__setitem__(index, 1000 * kilometres)
+
+    x = np.zeros(2, "f4").view(Metres)
+    for call in (lambda at: sk.updated(x, at, 2), lambda at: sk.get(x, at, mode="drop", fill=2)):
+        with pytest.raises(TypeError, match="own __setitem__"):
+            jax.jit(call)(np.array([0]))
 
 
 def test_a_traced_number_takes_the_targets_type():

@@ -157,6 +157,46 @@ def test_a_symbol_of_a_higher_kind_is_not_reduced():
 def test_a_bool_takes_any_array_of_one_element():
     write = compiled(lambda x, value: sk.updated(x, 0, value))
     assert write(torch.tensor([False, False]), torch.tensor([True])).tolist() == [True, False]
+    batched = torch.vmap(lambda x, value: sk.updated(x, torch.tensor(0), value))
+    assert batched(torch.tensor([[False, False]]), torch.tensor([[True]])).tolist() == [[1, 0]]
+    with pytest.raises(RuntimeError, match="with a sequence"):
+        write(torch.tensor([False, False]), [True])
+
+
+class Metres(torch.Tensor):
+    def __setitem__(self, index, kilometres):
+        super().__setitem__(index, 1000 * kilometres)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x: sk.set(x, 0, 2),
+        lambda x: sk.set(x, [0], 2, reduce="mul"),
+        lambda x: sk.updated(x, 0, 2),
+        lambda x: sk.get(x, [5], mode="drop", fill=2),
+        lambda x: sk.get(torch.ones(2), ..., out=x),
+    ],
+)
+def test_a_class_with_its_own_assignment_is_not_bypassed(write):
+    x = torch.zeros(2).as_subclass(Metres)
+    for call, target in [
+        (torch.compile(write, backend="aot_eager"), x),
+        (write, x.clone().requires_grad_().clone()),
+        (write, x.to("meta")),
+    ]:
+        with pytest.raises(TypeError, match="own __setitem__"):
+            call(target)
+    assert x.tolist() == [0, 0]
+
+
+class Labelled(torch.Tensor):
+    pass
+
+
+@pytest.mark.parametrize("make", [torch.nn.Parameter, lambda x: x.as_subclass(Labelled), np.array])
+def test_other_classes_are_compiled(make):
+    assert compiled(lambda x: sk.updated(x, 0, 2))(make(torch.zeros(2))).tolist() == [2, 0]
 
 
 def test_the_gradient_of_a_narrow_product():

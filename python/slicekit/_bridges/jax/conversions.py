@@ -1,5 +1,6 @@
 """A call's other operands as JAX's arrays, or as NumPy's where they are constants."""
 
+import contextlib
 import functools
 from typing import Any
 
@@ -11,6 +12,7 @@ from slicekit import _core
 from slicekit._bridges.jax.primitives import cast
 from slicekit._bridges.ndarrays import index_array, refuse_masked
 from slicekit._bridges.shared.places import Place, is_mask, place_of
+from slicekit._bridges.shared.values import refuse_tensor_gradient
 
 
 def is_traced(operand: Any) -> bool:
@@ -26,6 +28,7 @@ def is_canonical(dtype: Any) -> bool:
 
 def as_array(operand: Any) -> Any:
     refuse_masked(operand)
+    refuse_tensor_gradient(operand)
     if isinstance(operand, np.ndarray) and operand.dtype.kind in "iu":
         _check_fits(operand)
     array = jnp.asarray(operand)
@@ -36,10 +39,13 @@ def as_array(operand: Any) -> Any:
 def as_value(value: Any, x: Any, reduce: Any, has_arrays: bool) -> Any:
     """A constant is converted as in an eager call. The engine casts the rest when it runs."""
     if not is_traced(value) and not isinstance(value, jax.Array):
+        refuse_tensor_gradient(value)
         array = _core._value(value, x.dtype, reduce, has_arrays)
         if reduce is None and array.dtype != x.dtype:
             array = _core.updated(np.zeros(array.shape, x.dtype), ..., array)
         return _constant(array)
+    if isinstance(value, list | tuple):
+        value = _stacked(value, _common_type(value) if reduce else x.dtype)
     is_wide = isinstance(value, jax.Array) and not is_canonical(value.dtype)
     value = value if is_wide else jnp.asarray(value)
     _check_type(value)
@@ -53,14 +59,8 @@ def as_value(value: Any, x: Any, reduce: Any, has_arrays: bool) -> Any:
     return value
 
 
-def is_default_fill(fill: Any) -> bool:
-    """It means no bits set, also in a type that has no zero."""
-    return type(fill) is int and fill == 0
-
-
 def as_fill(fill: Any, x: Any) -> Any:
-    array = np.zeros((), x.dtype) if is_default_fill(fill) else fill
-    array = as_value(array, x, None, has_arrays=False)
+    array = as_value(fill, x, None, has_arrays=False)
     if array.size != 1:
         raise ValueError(f"fill must be one element, but has shape {array.shape}")
     return array
@@ -79,7 +79,7 @@ def with_masks_listed(place: Place, shape: Any) -> Place:
         if parts and is_mask(parts[0]) and not is_traced(parts[0]):
             mask = np.asarray(parts[0])
             parts = (
-                [_index_constant(positions) for positions in mask.nonzero()] if mask.ndim else []
+                [_compact_constant(positions) for positions in mask.nonzero()] if mask.ndim else []
             )
             token = ",".join("?" * mask.ndim) or str(bool(mask))
         tokens.append(token)
@@ -96,6 +96,25 @@ def _rounded(value: Any, dtype: Any) -> Any:
 
 
 _rounded.defjvp(lambda dtype, primals, tangents: (_rounded(primals[0], dtype), tangents[0]))
+
+
+def _stacked(element: Any, dtype: Any) -> Any:
+    """As `numpy.array(element, dtype)`. JAX's own would round numbers to the arrays' type first."""
+    with contextlib.nullcontext() if is_canonical(dtype) else jax.enable_x64(True):
+        if isinstance(element, jax.Array):
+            _check_type(element)
+            return cast(element, dtype)
+        if is_traced(element):
+            return jnp.stack([_stacked(part, dtype) for part in element])
+        return _core._value([element], dtype, None, False)[0, ...]
+
+
+def _common_type(sequence: Any) -> Any:
+    """That of `numpy.array(sequence)`, but of 64 bits only where integers need them."""
+    leaves = jax.tree.leaves(sequence, is_leaf=lambda part: not is_traced(part))
+    arrays = (leaf if is_traced(leaf) else _compact_constant(np.asarray(leaf)) for leaf in leaves)
+    common = np.result_type(*(array.dtype for array in arrays))
+    return common if common.kind in "iu" else jax.dtypes.canonicalize_dtype(common)
 
 
 def _check_type(array: Any) -> None:
@@ -120,10 +139,12 @@ def _as_index_array(item: Any) -> Any:
                 f"{item.dtype}"
             )
         return item
-    return jnp.asarray(item) if is_traced(item) else _index_constant(index_array(item))
+    if is_traced(item):
+        return _stacked(item, _common_type(item))
+    return _compact_constant(index_array(item))
 
 
-def _index_constant(array: Any) -> Any:
+def _compact_constant(array: Any) -> Any:
     narrow = _narrowed(array)
     return narrow if np.array_equal(narrow, array) else _constant(array)
 

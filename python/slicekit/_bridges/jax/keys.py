@@ -6,7 +6,8 @@ import jax
 import jax.numpy as jnp
 
 from slicekit import _core
-from slicekit._bridges.jax.conversions import as_place, is_default_fill
+from slicekit._bridges.jax.conversions import as_place
+from slicekit._bridges.shared.values import takes_fill
 
 
 def is_keys(operand: Any) -> bool:
@@ -16,7 +17,7 @@ def is_keys(operand: Any) -> bool:
 def get(x: Any, index: Any, mode: Any, fill: Any) -> Any:
     data = _core.get(jax.random.key_data(x), _data_index(x, x.shape, index, mode), mode=mode)
     result = _wrapped(data, x)
-    if mode != "drop" or is_default_fill(fill):
+    if not takes_fill(x, mode, fill):
         return result
     _check_alike(x, fill)
     if fill.size != 1:

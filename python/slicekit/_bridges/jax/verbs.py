@@ -3,6 +3,7 @@
 import operator
 from typing import Any, NoReturn
 
+import numpy as np
 from jax import lax
 
 from slicekit._bridges.jax import keys, lowering, rules  # noqa: F401
@@ -18,6 +19,7 @@ from slicekit._bridges.jax.sharding import can_be_sliced
 from slicekit._bridges.shared.gradients import with_rank
 from slicekit._bridges.shared.handover import box_of, filling_mask
 from slicekit._bridges.shared.places import Place
+from slicekit._bridges.shared.values import as_assigned, check_takes_plain_values, takes_fill
 
 
 def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any = 0) -> Any:
@@ -25,7 +27,7 @@ def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any =
         raise TypeError("out cannot be written while JAX traces; leave it out to get a new array")
     if keys.is_keys(x):
         return keys.get(x, index, mode, fill)
-    x = as_array(x)
+    has_fill, x = takes_fill(x, mode, fill), as_array(x)
     place = with_masks_listed(as_place(index, mode=mode), x.shape)
     selection = place.resolve(x.shape)
     if None in selection.shape:
@@ -33,7 +35,7 @@ def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any =
             "the result of a traced mask has no static shape, which jit and vmap need; use "
             "slicekit.updated, or index with jnp.nonzero(mask, size=...)"
         )
-    fill = as_fill(fill if mode == "drop" else 0, x)
+    fill = as_fill(fill if has_fill else np.zeros((), x.dtype), x)
     if (box := box_of(place, x.shape, selection)) and can_be_sliced(x, box.shape):
         return lax.rev(x[box.slices], box.flips).reshape(box.selected)
     return bind(get_p, place, x, fill, shape=x.shape)
@@ -49,12 +51,11 @@ def set(*_: Any, **__: Any) -> NoReturn:
 def updated(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -> Any:
     if keys.is_keys(x) or keys.is_keys(value):
         return keys.updated(x, index, value, reduce, options)
+    check_takes_plain_values(x)
     x = as_array(x)
     place = _write_place(index, **options)
-    selection = place.resolve(x.shape)
-    value = as_value(value, x, reduce, selection.has_arrays)
-    if x.dtype == bool and selection.shape == () and value.size == 1:
-        value = value.reshape(())  # NumPy takes any one element for a bool.
+    has_arrays = place.resolve(x.shape).has_arrays
+    value = as_value(as_assigned(value, x, place, reduce), x, reduce, has_arrays)
     place = _checked(place, x.shape, value)
     if (mask := filling_mask(place, x, value, reduce)) is not None:
         return bind_fill(x, with_rank(value, x.ndim), mask)

@@ -12,6 +12,7 @@ from slicekit import _core
 from slicekit._bridges import tensors
 from slicekit._bridges.ndarrays import dtype_named, index_array
 from slicekit._bridges.shared.places import Place, place_of
+from slicekit._bridges.shared.values import refuse_tensor_gradient
 from slicekit._bridges.torch import numbers
 from slicekit._bridges.torch.framework import cast
 from slicekit._index import Window
@@ -31,7 +32,7 @@ def as_tensor(array: Any) -> Any:
     if isinstance(array, torch.Tensor):
         tensors.refuse_unsupported(array)
         return array
-    _refuse_other_gradient(array)
+    refuse_tensor_gradient(array)
     return tensors.from_numpy(_core.get(np.asanyarray(array), ...))
 
 
@@ -48,7 +49,7 @@ def as_value(value: Any, x: Any, reduce: Any = None, place: Place | None = None)
     elif is_traced(value):
         return _stacked(value, _common_type(value) if reduce else x.dtype, x.device)
     else:
-        _refuse_other_gradient(value)
+        refuse_tensor_gradient(value)
         tensor = tensors.from_numpy(_core._value(value, x.dtype, reduce, has_arrays))
     return tensor.to(x.device)
 
@@ -75,11 +76,6 @@ def _refuse_jit_traced(role: str, *integers: Any) -> None:
             f"{role} comes from a tensor or its shape, and torch.jit.trace would keep its present "
             "value for every input; use torch.export, or int() if it never changes"
         )
-
-
-def _refuse_other_gradient(array: Any) -> None:
-    if isinstance(array, _core.Tensor) and array.requires_grad:
-        raise TypeError("a slicekit.Tensor's gradient cannot flow through PyTorch's autograd")
 
 
 def _as_index_array(item: Any) -> Any:

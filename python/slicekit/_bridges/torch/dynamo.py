@@ -10,20 +10,25 @@ import numpy as np
 import torch
 
 from slicekit import _core
+from slicekit._bridges.shared.values import check_takes_plain_values, takes_fill
 from slicekit._bridges.torch.conversions import NumpyScalar, as_place, as_value, is_traced
 from slicekit._index import Window
 
 
 def get(x: Any, index: Any, *, fill: Any = 0, **options: Any) -> Any:
+    check_takes_plain_values(options.get("out"))
+    fill = _encoded_value(fill) if takes_fill(x, options.get("mode"), fill) else 0
     arguments = _encoded((x, _checked(index, options)))
-    return _like(x, _node("get", arguments, _encoded_value(fill), _encoded(options)))
+    return _like(x, _node("get", arguments, fill, _encoded(options)))
 
 
 def set(x: Any, index: Any, value: Any, **options: Any) -> None:
+    check_takes_plain_values(x)
     _node("set", _encoded((x, _checked(index, options))), _encoded_value(value), options)
 
 
 def updated(x: Any, index: Any, value: Any, **options: Any) -> Any:
+    check_takes_plain_values(x)
     arguments = _encoded((x, _checked(index, options)))
     return _like(x, _node("updated", arguments, _encoded_value(value), options))
 
@@ -41,8 +46,8 @@ def _node(verb: str, arguments: Any, value: Any, options: Any) -> Any:
     # Some backends run this on real tensors, for which a verb would not come to the bridge.
     x, index = arguments
     if verb == "get":
-        is_used = options.get("mode") == "drop" and is_traced(value)
-        return _core.get(x, index, fill=as_value(value, x) if is_used else value, **options)
+        fill = as_value(value, x) if is_traced(value) else value
+        return _core.get(x, index, fill=fill, **options)
     if is_traced(value):
         place = as_place(index, mode=options.get("mode", "raise"))
         value = as_value(value, x, options.get("reduce"), place)

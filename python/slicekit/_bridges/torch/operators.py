@@ -8,7 +8,7 @@ import torch
 
 from slicekit import _core
 from slicekit._bridges import tensors
-from slicekit._bridges.shared.places import Place, known
+from slicekit._bridges.shared.places import Place
 from slicekit._bridges.torch import autograd, numbers  # noqa: F401 (It registers its operator.)
 from slicekit._bridges.torch.calls import Call, Embed, Get, Updated
 from slicekit._bridges.torch.shapes import result_shape
@@ -51,9 +51,7 @@ def _infer(call: Call, place: Place, operands: Sequence[Any]) -> Any:
     if isinstance(call, Get):
         return first.new_empty(result_shape(first, place))
     shape = call.shape if isinstance(call, Embed) else first.shape
-    # A bool takes any array with one element, and the engine checks that when the program runs.
-    is_lone_bool = first.dtype == torch.bool and set(known(call.value_shape)) == {1}
-    place.resolve(shape, () if is_lone_bool else call.value_shape)
+    place.resolve(shape, call.value_shape)
     return first.new_empty(shape)
 
 

@@ -9,6 +9,7 @@ from slicekit import _core
 from slicekit._bridges import outputs, tensors
 from slicekit._bridges.shared.handover import filling_mask
 from slicekit._bridges.shared.places import Place, known
+from slicekit._bridges.shared.values import as_assigned, check_takes_plain_values, takes_fill
 from slicekit._bridges.torch import autograd, operators, quick
 from slicekit._bridges.torch.calls import Call, Embed, Get, Updated
 from slicekit._bridges.torch.conversions import as_place, as_shape, as_tensor, as_value
@@ -19,8 +20,8 @@ def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any =
         return outputs.get(x, index, out=out, mode=mode, fill=fill)
     if mode == "raise" and (result := quick.get(x, index)) is not None:
         return result
+    has_fill = takes_fill(x, mode, fill)
     x, place = as_tensor(x), as_place(index, mode=mode)
-    has_fill = mode == "drop" and not (type(fill) is int and fill == 0)
     fill = as_value(fill, x) if has_fill else None
     if has_fill and (tensors.records_gradient(fill) or tensors.has_tangent(fill)):
         raise ValueError("fill is a constant: it cannot have a gradient")
@@ -33,8 +34,9 @@ def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
 
 
 def updated(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -> Any:
+    check_takes_plain_values(x)
     x, place = as_tensor(x), _write_place(index, **options)
-    value = as_value(value, x, reduce, place)
+    value = as_value(as_assigned(value, x, place, reduce), x, reduce, place)
     mask = filling_mask(place, x, value, reduce) if value.dtype == x.dtype else None
     if mask is not None and tensors.is_transformed(mask):  # Or a batch would go one by one.
         return torch.where(mask.to(x.device), value, x).contiguous()
@@ -47,8 +49,9 @@ def set(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -
             f"the target is a {type(x).__name__}, which cannot take what PyTorch is tracing or "
             "differentiating; make it a torch.Tensor"
         )
+    check_takes_plain_values(x)
     x, place = as_tensor(x), _write_place(index, **options)
-    value = as_value(value, x, reduce, place)
+    value = as_value(as_assigned(value, x, place, reduce), x, reduce, place)
     _check_writable(x)
     call = Updated(reduce, value.shape, value.dtype)
     is_plain = not any(
