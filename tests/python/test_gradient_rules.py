@@ -21,11 +21,15 @@ class NumPy:
 
 def by_the_rules(x, place, value, reduce, upstream):
     if reduce in (None, "add"):
-        dvalue = gradients.value_gradient(NumPy(), upstream, value.shape, value.dtype, place, reduce)
+        dvalue = gradients.value_gradient(
+            NumPy(), upstream, value.shape, value.dtype, place, reduce
+        )
         return gradients.target_gradient(upstream, place, reduce), dvalue
     p, q = gradients.partials(NumPy(), x, place, value, reduce)
     part = sk.get(upstream, place.index, mode=place.mode)
-    return p * upstream, gradients.summed_to(NumPy(), np.asarray(q * part), value.shape, value.dtype)
+    return p * upstream, gradients.summed_to(
+        NumPy(), np.asarray(q * part), value.shape, value.dtype
+    )
 
 
 @pytest.mark.parametrize("reduce", REDUCTIONS)

@@ -244,3 +244,24 @@ def test_what_would_differ_from_eager_mode_is_refused(call, message):
     compiled = torch.compile(call, fullgraph=True, backend="aot_eager")
     with pytest.raises(RuntimeError, match=message):
         compiled(torch.zeros(3, dtype=torch.uint8))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, at: sk.get(x, at, mode="clip"),
+        lambda x, at: sk.updated(x, at, 9, mode="clip"),
+        lambda x, at: sk.set(x, at, 9, mode="drop") or x,
+        lambda x, at: sk.embed(x[1], 3, at, mode="drop"),
+    ],
+)
+def test_a_call_after_a_graph_break_is_an_eager_one(call):
+    torch.compiler.reset()
+    x, at = torch.arange(3.0, requires_grad=True), np.int64(-1)
+    assert torch.equal(torch.compile(call, backend="aot_eager")(x + 0, at), call(x + 0, at))
+
+
+def test_numpy_still_reduces_after_a_graph_break():
+    torch.compiler.reset()
+    add = torch.compile(lambda x, v: sk.updated(x, [0, 0, 2], v, reduce="add"), backend="eager")
+    assert add(np.arange(3).astype(">i2"), torch.tensor([1, 2, 3])).tolist() == [3, 1, 5]

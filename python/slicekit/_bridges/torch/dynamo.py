@@ -11,6 +11,7 @@ import torch
 
 from slicekit import _core
 from slicekit._bridges.shared.values import check_takes_plain_values, takes_fill
+from slicekit._bridges.torch import frames  # noqa: F401 (It prepares for a graph break.)
 from slicekit._bridges.torch.conversions import NumpyScalar, as_place, as_value, is_traced
 from slicekit._index import Window
 

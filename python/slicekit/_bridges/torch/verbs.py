@@ -1,5 +1,6 @@
 """The verbs for tensors that PyTorch is differentiating or tracing. Other calls never come here."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ from slicekit._bridges import outputs, tensors
 from slicekit._bridges.shared.handover import filling_mask
 from slicekit._bridges.shared.places import Place, known
 from slicekit._bridges.shared.values import as_assigned, check_takes_plain_values, takes_fill
-from slicekit._bridges.torch import autograd, operators, quick
+from slicekit._bridges.torch import autograd, frames, operators, quick
 from slicekit._bridges.torch.calls import Call, Embed, Get, Updated
 from slicekit._bridges.torch.conversions import as_place, as_shape, as_tensor, as_value
 
@@ -109,3 +110,6 @@ def _needs_function(tensor: Any) -> bool:
         or tensors.is_transformed(tensor)
         or tensors.has_tangent(tensor)
     )
+
+
+frames.hide(sys.modules[__name__])
