@@ -35,7 +35,7 @@ class Interface(NamedTuple):
     count: int
     dtypes: list = NUMBERS
     wraps_errors: bool = False
-    refusal: str = "^$"
+    refusal: str | None = None
     """What the manual says that it refuses, where an eager call succeeds."""
 
 
@@ -86,7 +86,8 @@ def outcome(run, *arguments):
 
 
 def is_refusal(interface, actual):
-    return isinstance(actual, Exception) and re.search(interface.refusal, str(actual))
+    is_error = isinstance(actual, Exception)
+    return is_error and interface.refusal and re.search(interface.refusal, str(actual))
 
 
 def check_values(interface, program, expected, actual):
@@ -129,7 +130,7 @@ def check_gradients(program, expected, actual):
 
 @pytest.mark.parametrize("name", GRADIENTS)
 def test_gradients(rng, name):
-    interface = GRADIENTS[name]
+    interface, refused = GRADIENTS[name], 0
     # PyTorch cannot add two gradients of float8.
     dtypes = [dtype for dtype in interface.dtypes if kind_of(dtype) >= 2 and dtype.itemsize > 1]
     for _ in range(interface.count):
@@ -139,7 +140,9 @@ def test_gradients(rng, name):
         expected = interfaces.tensor_gradients(program, upstreams)
         actual = outcome(interface.run, program, upstreams)
         if is_refusal(interface, actual):
+            refused += 1
             continue
         if isinstance(actual, Exception):
             raise AssertionError(f"it raised, where Tensor does not:{program}") from actual
         check_gradients(program, expected, actual)
+    assert refused <= 2 + interface.count / 4
