@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <string_view>
 
+#include "core/reductions.hpp"
+#include "index/modes.hpp"
+
 namespace slicekit::python {
 namespace {
 
@@ -21,6 +24,18 @@ int find_name(nb::handle object, std::span<const char* const> names) {
   const auto found = std::ranges::find_if(
       names, [&](const char* name) { return text.starts_with(name[0]) && name == text; });
   return found == names.end() ? -1 : static_cast<int>(found - names.begin());
+}
+
+template <class Option, size_t kCount>
+Option option_named(nb::handle name, const Option (&options)[kCount], const char* complaint) {
+  const std::string_view text = text_in(name);
+  for (const Option option : options) {
+    if (text == name_of(option)) return option;
+  }
+  std::string names;
+  for (size_t i = 0; i < kCount; ++i)
+    names += joined(i == 0 ? "'" : i + 1 < kCount ? ", '" : " or '", name_of(options[i]), "'");
+  fail<ValueError>(complaint, names, ", but is ", nb::repr(name).c_str());
 }
 
 int64_t to_length(nb::handle length, int axis) {
@@ -55,22 +70,11 @@ void bind_arguments(const Call& call, const char* function, std::span<const char
 }
 
 Mode to_mode(nb::handle name) {
-  static constexpr const char* kNames[] = {"raise", "clip", "wrap", "drop"};
-  const int position = name ? find_name(name, kNames) : 0;
-  if (position < 0)
-    fail<ValueError>("mode must be 'raise', 'clip', 'wrap' or 'drop', but is ",
-                     nb::repr(name).c_str());
-  return static_cast<Mode>(position);
+  return name ? option_named(name, kModes, "mode must be ") : Mode::Raise;
 }
 
 Reduce to_reduce(nb::handle name) {
-  static constexpr const char* kNames[] = {"add", "mul", "min", "max"};
-  if (!name || name.is_none()) return Reduce::None;
-  const int position = find_name(name, kNames);
-  if (position < 0)
-    fail<ValueError>("reduce must be None, 'add', 'mul', 'min' or 'max', but is ",
-                     nb::repr(name).c_str());
-  return static_cast<Reduce>(position + 1);
+  return name && !name.is_none() ? option_named(name, kReductions, "reduce must be None, ") : Reduce::None;
 }
 
 bool to_flag(nb::handle flag) {

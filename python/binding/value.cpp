@@ -82,7 +82,7 @@ bool Value::try_scalar(nb::handle object, DType target, Reduce reduce) {
   // it.
   const bool is_refused = reduce != Reduce::None && natural->kind() > target.kind();
   // A bound beyond a float8's range would become NaN in most of them.
-  const bool stays_wide = (reduce == Reduce::Min || reduce == Reduce::Max) && is_float8(target);
+  const bool stays_wide = compares(reduce) && is_float8(target);
   const DType dtype = is_refused ? *natural : stays_wide ? DType::Float64 : target;
   if (PyArray_Pack(descr_of(dtype), scalar_bytes_, object.ptr()) < 0) nb::raise_python_error();
   made_.emplace(scalar_bytes_, dtype, std::span<const int64_t>(), std::span<const int64_t>(),

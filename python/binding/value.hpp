@@ -60,7 +60,7 @@ class PythonReadMode : public ReadMode {
 
   /// The default means no bits set in every type, though NumPy would write "0" into a string.
   static bool has_fill(Mode mode, nb::handle fill_object) {
-    return mode == Mode::Drop && fill_object &&
+    return drops(mode) && fill_object &&
            (!PyLong_CheckExact(fill_object.ptr()) || to_flag(fill_object));
   }
 

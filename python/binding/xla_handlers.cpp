@@ -8,6 +8,7 @@
 #include <cfenv>
 #include <vector>
 
+#include "core/reductions.hpp"
 #include "tensor/host.hpp"
 
 namespace slicekit::python {
@@ -81,6 +82,8 @@ void perform(std::string_view verb, std::span<const Array> operands, std::string
 ffi::Error handle(Device device, ffi::RemainingArgs buffers, ffi::Result<ffi::AnyBuffer> result,
                   std::string_view verb, std::string_view index, int64_t reduce, int64_t mode,
                   bool unique, bool deterministic) try {
+  if (mode >= std::ssize(kModes) || reduce > std::ssize(kReductions))
+    fail<ValueError>("this program was saved by a later slicekit, and has an option that is new");
   const DefaultArithmetic arithmetic;
   std::vector<Array> operands;
   operands.reserve(buffers.size());

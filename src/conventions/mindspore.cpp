@@ -8,35 +8,25 @@
 namespace slicekit::mindspore {
 namespace {
 
-bool takes_an_axis(const Item& item) {
-  return !std::holds_alternative<NewAxis>(item) && !std::holds_alternative<Ellipsis>(item);
-}
-
-/// The item's value if it is an integer. Throws unless it is that, or one that takes no array.
-Known integer_of(const Item& item) {
-  if (const auto* integer = std::get_if<int64_t>(&item)) return *integer;
+/// An integer in place of an array with no axes. Throws for any other item that is not basic.
+Item plain_item(const Item& item) {
   const auto* array = std::get_if<Array>(&item);
-  if (array != nullptr && array->rank() == 0 && array->dtype().kind() == DType::Kind::Integer) {
-    return array->is_placeholder() ? std::nullopt : Known(integer_in(*array));
-  }
+  if (array != nullptr && array->rank() == 0 && array->dtype().kind() == DType::Kind::Integer)
+    return array->is_placeholder() ? item : integer_in(*array);
   if (!is_basic({item}))
     fail<ValueError>("getitem takes integers, slices, ... and None, but was given ",
                      brief_text_of(item));
-  return std::nullopt;
+  return item;
 }
 
-void check_integers(const Shape& shape, const Index& index) {
-  const auto spare = static_cast<int>(shape.size() - std::ranges::count_if(index, takes_an_axis));
-  int axis = 0;
-  for (const Item& item : index) {
-    const Known position = integer_of(item);
-    if (spare >= 0 && axis < shape.size() && shape[axis] != kUnknown && position &&
-        (*position < -shape[axis] || *position >= shape[axis])) {
-      fail<ValueError>("begin[", axis, "] must be at least ", -shape[axis], " and less than ",
-                       shape[axis], ", but is ", *position);
-    }
-    axis += std::holds_alternative<Ellipsis>(item) ? std::max(spare, 0) : takes_an_axis(item);
-  }
+void check_integers(const Shape& shape, Index index) try {
+  std::ranges::transform(index, index.begin(), plain_item);
+  slicekit::shape(shape, index);
+} catch (const OutOfBounds& error) {
+  fail<ValueError>("begin[", error.bounds.axis, "] must be at least ", error.bounds.lowest_value(),
+                   " and less than ", error.bounds.length, ", but is ", error.value);
+} catch (const IndexError& error) {
+  throw ValueError(error.what());
 }
 
 }  // namespace

@@ -10,6 +10,34 @@
 // What a reduction does to one element. Results are those of NumPy's `ufunc.at`.
 namespace slicekit {
 
+/// Stored programs hold their numbers, so a new one goes last.
+inline constexpr Reduce kReductions[] = {Reduce::Add, Reduce::Mul, Reduce::Min, Reduce::Max};
+
+struct ReduceTraits {
+  const char* name;
+  bool compares;  ///< Its result is one of its operands, so it never rounds.
+};
+
+/// No switch over Reduce has a default, so the compiler points at each when a reduction is added.
+constexpr ReduceTraits traits_of(Reduce reduce) {
+  switch (reduce) {
+    case Reduce::None:
+      return {"", false};
+    case Reduce::Add:
+      return {"add", false};
+    case Reduce::Mul:
+      return {"mul", false};
+    case Reduce::Min:
+      return {"min", true};
+    case Reduce::Max:
+      return {"max", true};
+  }
+  __builtin_unreachable();
+}
+
+constexpr const char* name_of(Reduce reduce) { return traits_of(reduce).name; }
+constexpr bool compares(Reduce reduce) { return traits_of(reduce).compares; }
+
 template <class A, class B>
 [[gnu::always_inline]] constexpr bool is_less(A a, B b) {
   if constexpr (kIsComplex<A>) {
@@ -38,7 +66,7 @@ template <Reduce kReduce, class T, class Value>
     return combine<kReduce>(target, value.to_float());
   } else if constexpr (!std::is_same_v<T, Value> && !std::is_integral_v<T>) {
     return convert<T>(combine<kReduce>(convert<Value>(target), value));
-  } else if constexpr (kReduce == Reduce::Min || kReduce == Reduce::Max) {
+  } else if constexpr (compares(kReduce)) {
     const bool beaten = kReduce == Reduce::Min ? is_less(value, target) : is_less(target, value);
     return (beaten | is_nan(value)) & !is_nan(target) ? static_cast<T>(value) : target;
   } else if constexpr (std::is_integral_v<T>) {
@@ -53,6 +81,7 @@ template <Reduce kReduce, class T, class Value>
   } else if constexpr (kReduce == Reduce::Add) {
     return target + value;
   } else {
+    static_assert(kReduce == Reduce::Mul, "a new reduction needs its arithmetic here");
     return target * value;
   }
 }
@@ -61,15 +90,18 @@ template <Reduce kReduce, class T, class Value>
 template <class Visitor>
 constexpr decltype(auto) visit_reduce(Reduce reduce, const Visitor& visitor) {
   switch (reduce) {
+    case Reduce::Add:
+      return visitor(std::integral_constant<Reduce, Reduce::Add>{});
     case Reduce::Mul:
       return visitor(std::integral_constant<Reduce, Reduce::Mul>{});
     case Reduce::Min:
       return visitor(std::integral_constant<Reduce, Reduce::Min>{});
     case Reduce::Max:
       return visitor(std::integral_constant<Reduce, Reduce::Max>{});
-    default:
-      return visitor(std::integral_constant<Reduce, Reduce::Add>{});
+    case Reduce::None:
+      break;
   }
+  __builtin_unreachable();
 }
 
 /// Calls `visitor(reduce, T{}, Operand{})` with the types of a target and of an operand that
@@ -78,7 +110,7 @@ template <class Visitor>
 constexpr void visit_reduction(DType target, DType operand, Reduce reduce, const Visitor& visitor) {
   visit_reduce(reduce, [&]<class Constant>(Constant constant) {
     visit_number(target, [&]<class T>(T type) {
-      constexpr bool kCompares = Constant::value == Reduce::Min || Constant::value == Reduce::Max;
+      constexpr bool kCompares = compares(Constant::value);
       if (operand == target) return visitor(constant, type, type);
       if constexpr (std::is_integral_v<T> && kCompares) {
         if (operand == DType::Int64) return visitor(constant, type, int64_t{});
@@ -109,7 +141,7 @@ constexpr DType working_type(DType dtype) {
 /// True if a target that is written several times must be held in the working type of its operands
 /// meanwhile, and rounded once. In bfloat16, a sum of ones would stop at 256.
 constexpr bool is_carried_wide(DType target, Reduce reduce) {
-  return is_narrow_float(target) && (reduce == Reduce::Add || reduce == Reduce::Mul);
+  return is_narrow_float(target) && reduce != Reduce::None && !compares(reduce);
 }
 
 /// The type that a value is cast to before it is written into, or combined with, `target`. It is
@@ -117,14 +149,13 @@ constexpr bool is_carried_wide(DType target, Reduce reduce) {
 constexpr DType operand_type(DType target, DType value, Reduce reduce) {
   using Kind = DType::Kind;
   if (reduce == Reduce::None || target == value || value.kind() == Kind::Boolean) return target;
-  const bool compares = reduce == Reduce::Min || reduce == Reduce::Max;
   if (target.kind() == Kind::Integer) {
     // Sums and products wrap, so for them the order of cast and reduction makes no difference.
-    if (!compares) return target;
+    if (!compares(reduce)) return target;
     return value == DType::UInt64 ? DType::UInt64 : DType::Int64;
   }
   // Rounding keeps real numbers in order, but for the float8 types that overflow into NaN.
-  if (compares && target.kind() == Kind::Floating && !is_float8(target)) return target;
+  if (compares(reduce) && target.kind() == Kind::Floating && !is_float8(target)) return target;
   const bool needs_double = value == DType::Float64 || value == DType::Complex128 ||
                             (value.kind() == Kind::Integer && value.size() >= 4);
   if (target.kind() == Kind::Complex) return needs_double ? DType::Complex128 : target;

@@ -18,13 +18,11 @@ class Cutter {
     const Bounds& bounds = locator.bounds;
     int64_t value = 0;
     fetch(plan_.terms[term], entry_, 1, &value);
-    int64_t start = bounds.start_of(value);
-    if (!locator.touches(start)) return;
-    // A ring starts again at zero each time that the window passes its end.
-    for (int64_t taken = 0; taken < bounds.size; start = 0) {
-      const int64_t left = bounds.size - taken;
-      const int64_t count =
-          bounds.mode == Mode::Wrap ? std::min(left, bounds.length - start) : left;
+    const int64_t first = bounds.start_of(value);
+    if (!locator.touches(first)) return;
+    for (int64_t taken = 0; taken < bounds.size;) {
+      const int64_t start = bounds.position(first, taken);
+      const int64_t count = bounds.run_length(first, taken);
       const int64_t begin = std::max(start, locator.begin);
       const int64_t end = std::min(start + count, locator.end);
       if (begin < end)

@@ -60,8 +60,7 @@ struct Table {
     int64_t position = bounds.start_of(term.values.at_entry(entry));
     if (position >= bounds.length) return false;
     if (cuts_windows) {
-      position += term.steps.divide(term.words_in_step.divide(word).quotient).remainder;
-      if (bounds.mode == Mode::Wrap) position = bounds.start_of<Mode::Wrap>(position);
+      position = bounds.position(position, term.steps.divide(term.words_in_step.divide(word).quotient).remainder);
     }
     if (position < 0 || position > (cuts_windows ? bounds.length - 1 : bounds.last_start()))
       return false;
@@ -147,7 +146,7 @@ inline void add_terms(Table& table, const TablePlan& plan, Loops& block) {
 
 inline bool cuts_windows(const TablePlan& plan) {
   return plan.has_windows() && std::ranges::any_of(plan.terms, [](const slicekit::Term& term) {
-           return term.bounds.mode >= Mode::Wrap;
+           return slicekit::cuts_windows(term.bounds.mode);
          });
 }
 

@@ -5,7 +5,8 @@
 #include <type_traits>
 
 #include "core/basics.hpp"
-#include "slicekit/index.hpp"
+#include "index/modes.hpp"
+#include "slicekit/errors.hpp"
 
 namespace slicekit {
 
@@ -28,27 +29,32 @@ struct Bounds {
   /// error, and under `Drop`. Under `Wrap` the positions after it can.
   template <Mode kMode>
   [[gnu::always_inline]] constexpr int64_t start_of(int64_t value) const {
-    if constexpr (kMode == Mode::Raise) return value < 0 ? value - lowest_value() : value;
-    if constexpr (kMode == Mode::Clip) return std::max<int64_t>(std::min(value, last_start()), 0);
-    if constexpr (kMode == Mode::Wrap) {
+    if constexpr (kMode == Mode::Raise) {
+      return value < 0 ? value - lowest_value() : value;
+    } else if constexpr (kMode == Mode::Clip) {
+      return std::max<int64_t>(std::min(value, last_start()), 0);
+    } else if constexpr (kMode == Mode::Wrap) {
       if ((value >= 0 && value < length) || length == 0) return value;
       const int64_t remainder = value % length;
       return remainder < 0 ? remainder + length : remainder;
+    } else {
+      static_assert(kMode == Mode::Drop, "a new mode needs its rule here");
+      return value;
     }
-    return value;
   }
 
   constexpr int64_t start_of(int64_t value) const {
-    switch (mode) {
-      case Mode::Raise:
-        return start_of<Mode::Raise>(value);
-      case Mode::Clip:
-        return start_of<Mode::Clip>(value);
-      case Mode::Wrap:
-        return start_of<Mode::Wrap>(value);
-      default:
-        return start_of<Mode::Drop>(value);
-    }
+    return visit_mode(mode, [&](auto constant) { return start_of<constant()>(value); });
+  }
+
+  /// Where element `offset` of the window from `start` lies.
+  constexpr int64_t position(int64_t start, int64_t offset) const {
+    return folds(mode) ? start_of(start + offset) : start + offset;
+  }
+
+  /// How many of that window's elements, from `offset` on, have consecutive positions.
+  constexpr int64_t run_length(int64_t start, int64_t offset) const {
+    return folds(mode) ? std::min(size - offset, length - position(start, offset)) : size - offset;
   }
 
   /// A signed value that means the same on this axis as `value` of any integer type does.
@@ -65,10 +71,18 @@ struct Bounds {
   }
 
   /// True if no value at all is acceptable: there is nothing to clip or wrap to.
-  constexpr bool admits_nothing() const { return mode != Mode::Drop && length == 0 && size > 0; }
+  constexpr bool admits_nothing() const { return !drops(mode) && length == 0 && size > 0; }
 
-  /// Throws the IndexError for a value that is out of range.
+  /// Throws OutOfBounds.
   [[noreturn]] void reject(int64_t value) const;
+};
+
+/// It keeps its facts, for a convention that words the error in its own way.
+struct OutOfBounds : IndexError {
+  OutOfBounds(Bounds rules, int64_t rejected);
+
+  Bounds bounds;
+  int64_t value;
 };
 
 }  // namespace slicekit

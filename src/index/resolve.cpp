@@ -138,12 +138,11 @@ class Resolver {
     if (window.size < 0) {
       fail<ValueError>("window size ", window.size, " for axis ", axis_, " is negative");
     }
-    const bool must_fit = mode_ == Mode::Raise || mode_ == Mode::Clip;
-    if (must_fit && length() != kUnknown && window.size > length()) {
+    if (!cuts_windows(mode_) && length() != kUnknown && window.size > length()) {
       fail<IndexError>("a window of size ", window.size, " does not fit axis ", axis_,
                        " with size ", length());
     }
-    if (mode_ == Mode::Wrap && length() > 0 && window.size / length() > kMaxLaps) {
+    if (folds(mode_) && length() > 0 && window.size / length() > kMaxLaps) {
       fail<ValueError>("a window of size ", window.size, " would wrap around axis ", axis_,
                        " with size ", length(), " more than ", kMaxLaps, " times");
     }
@@ -241,18 +240,6 @@ class Resolver {
 
 }  // namespace
 
-void Bounds::reject(int64_t value) const {
-  const std::string allowed =
-      length == 0 && size > 0 ? ""
-                              : joined(" (allowed: ", lowest_value(), " to ", last_start(), ")");
-  if (is_window) {
-    fail<IndexError>("window start ", value, " is out of bounds for axis ", axis, " with size ",
-                     length, " and a window of size ", size, allowed);
-  }
-  fail<IndexError>("index ", value, " is out of bounds for axis ", axis, " with size ", length,
-                   allowed);
-}
-
 Selection resolve(const Shape& shape, const Index& index, Mode mode, MaskCounter count_mask) {
   Selection selection;
   Resolver(shape, mode, count_mask, selection).resolve(index);
@@ -268,7 +255,7 @@ bool has_arrays(const Index& index) {
 bool may_repeat(const Index& index, Mode mode) {
   return std::ranges::any_of(index, [mode](const Item& item) {
     if (const auto* window = std::get_if<Window>(&item))
-      return window->starts.rank() > 0 || mode == Mode::Wrap;
+      return window->starts.rank() > 0 || folds(mode);
     return std::holds_alternative<Array>(item) && !is_mask(item) &&
            std::get<Array>(item).rank() > 0;
   });

@@ -20,7 +20,7 @@ void read(const FileArray& x, const Selection& selection, const Array& out, Read
           Host& host) {
   if (out.size_in_bytes() == 0) return;
   host.expect_work(Host::kLongWork);  // Even one byte may wait for a disk.
-  if (options.mode == Mode::Drop && selection.has_table())
+  if (drops(options.mode) && selection.has_table())
     run_on({}, plan_copy(out, moved_to(fill_element(options, x.dtype()), {})));
   io::Interrupts interrupts(host);
   io::for_selected_pieces(x, selection, out, interrupts, [&](const io::Pieces& pieces) {

@@ -16,7 +16,7 @@ bool read(const Array& x, const Selection& selection, const Array& out, ReadMode
     run_on(worker_of(x), plan_strided(transfer));
     return true;
   }
-  if (options.mode != Mode::Drop)
+  if (!drops(options.mode))
     return x.size() > 0 && run_on(worker_of(x), TablePlan(transfer), {.is_order_free = true});
   const Array fill = moved_to(fill_element(options, x.dtype()), worker_of(x));
   run_on(worker_of(x), TablePlan(transfer), {.fill = fill.bytes(), .is_order_free = true});

@@ -49,14 +49,6 @@ Array broadcast_zeros(const Shape& shape, DType dtype) {
 }
 
 Array view_at(const Array& array, const Index& index) {
-  // A row is what loops take, and NumPy has a shortcut for it too.
-  const auto* row =
-      index.size() == 1 && array.rank() > 0 ? std::get_if<int64_t>(index.data()) : nullptr;
-  if (row != nullptr && *row >= 0 && *row < array.shape()[0] && array.size() > 0 &&
-      !array.is_placeholder()) {
-    return array.with_layout(*row * array.strides()[0], std::span(array.shape()).subspan(1),
-                             std::span(array.strides()).subspan(1));
-  }
   const Selection selection = resolve(array.shape(), index, Mode::Raise,
                                       [](const Array& /*mask*/) { return MaskTotals(); });
   return array.is_placeholder() ? Array::placeholder(selection.shape, array.dtype())

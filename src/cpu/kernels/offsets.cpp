@@ -61,16 +61,9 @@ bool locate_inside(const Locator& locator, const int64_t* values, int64_t count,
 }
 
 bool locate(const Locator& locator, const int64_t* values, int64_t count, int64_t* offsets) {
-  switch (locator.bounds.mode) {
-    case Mode::Raise:
-      return add_or_mark<Mode::Raise>(locator, values, count, offsets);
-    case Mode::Clip:
-      return add_or_mark<Mode::Clip>(locator, values, count, offsets);
-    case Mode::Wrap:
-      return add_or_mark<Mode::Wrap>(locator, values, count, offsets);
-    default:
-      return add_or_mark<Mode::Drop>(locator, values, count, offsets);
-  }
+  using Function = decltype(&add_or_mark<Mode::Raise>);
+  const auto choose = [](auto mode) -> Function { return add_or_mark<mode()>; };
+  return visit_mode(locator.bounds.mode, choose)(locator, values, count, offsets);
 }
 
 bool all_between(const byte* values, int64_t count, int64_t lowest, int64_t highest) {

@@ -24,8 +24,8 @@ struct Locator {
 
   /// True if any position from `start`, as `Bounds::start_of` gives it, may be inside.
   [[gnu::always_inline]] bool touches(int64_t start) const {
-    const bool wraps = (bounds.mode == Mode::Wrap) & (start > bounds.last_start());
-    return ((start > begin - bounds.size) & (start < end)) | wraps;
+    const bool is_folded = folds(bounds.mode) & (start > bounds.last_start());
+    return ((start > begin - bounds.size) & (start < end)) | is_folded;
   }
 };
 

@@ -1,5 +1,6 @@
 #include "graph/ops/index_op.hpp"
 
+#include "core/reductions.hpp"
 #include "core/text.hpp"
 #include "graph/ops/indexing.hpp"
 #include "tensor/views.hpp"
@@ -37,10 +38,8 @@ Place IndexOp::saved_place(Tensors inputs) const {
 }
 
 std::string IndexOp::options_text(Reduce reduce) const {
-  static constexpr const char* kReductions[] = {"", ", reduce=add", ", reduce=mul", ", reduce=min",
-                                                ", reduce=max"};
-  static constexpr const char* kModes[] = {"", ", mode=clip", ", mode=wrap", ", mode=drop"};
-  return joined(kReductions[static_cast<int>(reduce)], kModes[static_cast<int>(place_.mode())]);
+  return (reduce == Reduce::None ? "" : joined(", reduce=", name_of(reduce))) +
+         (place_.mode() == Mode::Raise ? "" : joined(", mode=", name_of(place_.mode())));
 }
 
 }  // namespace slicekit

@@ -36,23 +36,36 @@ Backward gradient_of_adding(Place place) {
   };
 }
 
-/// `before` is what the place held, and `factors` has its shape.
-Backward gradient_of_multiplying(Place place, const Tensor& before, const Tensor& factors) {
-  return [place = std::move(place), before, factors](Flow& flow) {
+/// What a gradient that is not linear keeps, in the type that it is worked out in.
+struct Operands {
+  Operands(const Tensor& x, const Place& place, const Tensor& value, Reduce reduce)
+      : before(as_type(get_at(x, place), type_for(x.dtype(), value.dtype(), reduce))),
+        values(broadcast_to(as_type(value, before.dtype()), Form(before).zeros())) {}
+
+  static DType type_for(DType target, DType value, Reduce reduce) {
+    check_types(target, value, reduce);
+    return promoted(working_type(target), is_differentiable(value) ? value : target);
+  }
+
+  Tensor before;  ///< What the selected elements held.
+  Tensor values;  ///< It has the same shape.
+};
+
+Backward gradient_of_multiplying(const Place& place, const Operands& kept) {
+  return [=](Flow& flow) {
     if (flow.wants(1)) {
-      const Tensor others = product_of_others(groups_of(flow.form(), place), factors);
-      flow.add_broadcast(1, get_at(flow.gradient(), place) * before * others);
+      const Tensor others = product_of_others(groups_of(flow.form(), place), kept.values);
+      flow.add_broadcast(1, get_at(flow.gradient(), place) * kept.before * others);
     }
     if (!flow.wants(0)) return;
-    set_at(flow.writable_gradient(), place, factors, {.reduce = Reduce::Mul});
+    set_at(flow.writable_gradient(), place, kept.values, {.reduce = Reduce::Mul});
     flow.pass_on(0);
   };
 }
 
-Backward gradient_of_comparing(Place place, const Tensor& before, const Tensor& values,
-                               Reduce reduce) {
-  return [place = std::move(place), before, values, reduce](Flow& flow) {
-    const Tensor shares = shares_of_extreme(groups_of(flow.form(), place), before, values, reduce);
+Backward gradient_of_comparing(const Place& place, const Operands& kept, Reduce reduce) {
+  return [=](Flow& flow) {
+    const Tensor shares = shares_of_extreme(groups_of(flow.form(), place), kept.before, kept.values, reduce);
     const Tensor part = get_at(flow.gradient(), place);
     if (flow.wants(1)) flow.add_broadcast(1, part * shares[{1}]);
     if (!flow.wants(0)) return;
@@ -86,18 +99,18 @@ class WriteOp final : public IndexOp {
     const Tensor& x = inputs[0];
     if (!is_differentiable(x.dtype())) return nullptr;
     Place place = saved_place(inputs);
-    if (options_.reduce == Reduce::None)
-      return gradient_of_assigning(place, place.may_repeat() && !options_.unique);
-    if (options_.reduce == Reduce::Add) return gradient_of_adding(std::move(place));
-    check_types(x.dtype(), inputs[1].dtype(), options_.reduce);
-    const Tensor& value = inputs[1];
-    const DType dtype = promoted(working_type(x.dtype()),
-                                 is_differentiable(value.dtype()) ? value.dtype() : x.dtype());
-    const Tensor before = as_type(get_at(x, place), dtype);
-    const Tensor values = broadcast_to(as_type(value, dtype), Form(before).zeros());
-    if (options_.reduce == Reduce::Mul)
-      return gradient_of_multiplying(std::move(place), before, values);
-    return gradient_of_comparing(std::move(place), before, values, options_.reduce);
+    switch (options_.reduce) {
+      case Reduce::None:
+        return gradient_of_assigning(place, place.may_repeat() && !options_.unique);
+      case Reduce::Add:
+        return gradient_of_adding(std::move(place));
+      case Reduce::Mul:
+        return gradient_of_multiplying(place, Operands(x, place, inputs[1], options_.reduce));
+      case Reduce::Min:
+      case Reduce::Max:
+        return gradient_of_comparing(place, Operands(x, place, inputs[1], options_.reduce), options_.reduce);
+    }
+    __builtin_unreachable();
   }
 
   std::string text(Names inputs) const override {
