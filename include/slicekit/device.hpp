@@ -16,6 +16,9 @@ struct Device {
   /// A call on the CPU may take nanoseconds, so its code is what the compiler should keep together.
   bool is_cuda() const { return __builtin_expect(kind == Cuda, 0) != 0; }
 
+  /// True if the CPU can read and write the memory.
+  bool is_host() const { return !is_cuda(); }
+
   /// "cpu", "pinned", "cuda", or "cuda:1" and so on.
   std::string name() const;
 

@@ -74,7 +74,8 @@ Mode to_mode(nb::handle name) {
 }
 
 Reduce to_reduce(nb::handle name) {
-  return name && !name.is_none() ? option_named(name, kReductions, "reduce must be None, ") : Reduce::None;
+  return name && !name.is_none() ? option_named(name, kReductions, "reduce must be None, ")
+                                 : Reduce::None;
 }
 
 bool to_flag(nb::handle flag) {

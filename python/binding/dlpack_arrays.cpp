@@ -146,7 +146,7 @@ Array borrow_export(const Export& exported) {
 
 nb::object import_array(const Array& array, DLDataType type, nb::handle like,
                         const Producer& producer) {
-  if (producer.is_immutable && !array.device().is_cuda()) {
+  if (producer.is_immutable && array.device().is_host()) {
     // JAX's own import would narrow 64-bit types and choose the device.
     const Array bytes(array.bytes(), DType::UInt8, Shape{array.size_in_bytes()}, Strides{1},
                       Access::ReadWrite, array.owner());

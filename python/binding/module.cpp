@@ -11,9 +11,8 @@
 #include "binding/tensor_object.hpp"
 #include "binding/verbs.hpp"
 #include "core/block_cache.hpp"
-#include "cpu/targets.hpp"
-#include "cpu/threads.hpp"
 #include "slicekit/resources.hpp"
+#include "tensor/testing.hpp"
 
 namespace slicekit::python {
 namespace {
@@ -129,8 +128,8 @@ NB_MODULE(_core, module) {
   module.def("release_memory", release_memory, "Return the cached large blocks to the system.");
   module.def("set_cache_limit", set_cache_limit, arg("bytes"),
              "Set the most freed memory that is kept for reuse. 0 keeps none.");
-  module.def("_force_threads", cpu::force_threads);
-  module.def("_count_of_teams", cpu::count_of_teams);
-  module.def("_simd_targets", cpu::simd_targets);
-  module.def("_use_simd_target", cpu::use_simd_target);
+  module.def("_force_threads", testing::force_threads);
+  module.def("_count_of_teams", testing::count_of_teams);
+  module.def("_simd_targets", testing::simd_targets);
+  module.def("_use_simd_target", testing::use_simd_target);
 }

@@ -106,7 +106,7 @@ nb::object new_ndarray(const Shape& shape, nb::handle like, Contents contents) {
 }
 
 nb::object share_as_ndarray(const Array& array) {
-  if (array.device().is_cuda())
+  if (!array.device().is_host())
     fail<TypeError>("NumPy cannot share memory on ", array.device().name(),
                     "; call to(\"cpu\") first");
   static byte nothing;  // Given no address, NumPy would allocate.

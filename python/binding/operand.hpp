@@ -99,7 +99,7 @@ class PythonHost final : public Host {
   }
 
   Array allocate(const Shape& shape, DType dtype, Device device, Contents contents) override {
-    if (device.is_cuda()) return allocate_on_gpu(shape, dtype, device);
+    if (!device.is_host()) return allocate_on_gpu(shape, dtype, device);
     if (!like_.is_ndarray()) return Host::allocate(shape, dtype, device, contents);
     gil_.take();
     made_ = new_ndarray(shape, like_.object(), contents);

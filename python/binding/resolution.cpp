@@ -4,7 +4,6 @@
 #include "binding/classes.hpp"
 #include "binding/index.hpp"
 #include "binding/value.hpp"
-#include "cpu/indices.hpp"
 #include "tensor/operands.hpp"
 
 namespace slicekit::python {
@@ -41,8 +40,7 @@ nb::list lookups_for_python(nb::handle lengths, nb::handle subscript, nb::handle
   list_masks(selection, shape);
   nb::list lookups;
   for (const Lookup& lookup : selection.lookups) {
-    lookups.append(nb::make_tuple(lookup.bounds.axis,
-                                  share_as_ndarray(cpu::starts_of(*lookup.array, lookup.bounds)),
+    lookups.append(nb::make_tuple(lookup.bounds.axis, share_as_ndarray(starts_of(lookup)),
                                   lookup.bounds.is_window));
   }
   return lookups;

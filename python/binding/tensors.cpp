@@ -44,8 +44,8 @@ std::vector<Tensor> to_tensors(nb::handle sequence) {
 
 Tensor to_value_for(nb::handle object, const Tensor& target, Reduce reduce) {
   const Tensor value = to_value(object, target.dtype(), reduce);
-  return target.device().is_cuda() && !Operand::is_array(object) ? value.to(target.device())
-                                                                 : value;
+  return !target.device().is_host() && !Operand::is_array(object) ? value.to(target.device())
+                                                                  : value;
 }
 
 void* stream_of(nb::handle object) {

@@ -68,7 +68,7 @@ Value::Value(nb::handle object, const Operand& target, Reduce reduce)
     : Value(object, target.array().dtype(), reduce) {
   if (!PyArray_CheckExact(object.ptr()) && operand_) target.check_takes_plain_values(object);
   const Device device = target.array().device();
-  if (!device.is_cuda() || made_ || reduce != Reduce::None || Operand::is_array(object)) return;
+  if (device.is_host() || made_ || reduce != Reduce::None || Operand::is_array(object)) return;
   const StreamScope scope(target.stream());
   made_.emplace(moved_to(operand_->array(), device));
 }

@@ -53,13 +53,6 @@ bool needs_numpy_to_reduce(const Operand& operand) {
   return only_numpy_can_reduce(operand.array().dtype()) && operand.is_ndarray();
 }
 
-/// The engine cannot know of the shortcut that comes before it.
-std::string with_kernel_of_shortcut(std::string text) {
-  const size_t begin = text.find("kernel:");
-  return text.replace(begin, text.find('\n', begin) - begin,
-                      "kernel:  direct gather, at a short list of positions (1 thread)");
-}
-
 WriteOptions write_options(nb::handle reduce, nb::handle mode, nb::handle unique,
                            nb::handle deterministic) {
   return {to_reduce(reduce), to_mode(mode), to_flag(unique), to_flag(deterministic)};
@@ -193,13 +186,14 @@ nb::object shape(const Call& call) {
 }
 
 nb::object explain(const Call& call) {
+  if (call.has_only(2)) {
+    if (nb::object text = short_lookups::explain(call.arguments[0], call.arguments[1])) return text;
+  }
   const auto [x_object, subscript, mode] = bind(call, "explain", {"x", "index", "mode"}, 2);
   if (is_in_file(x_object)) return delegate("files", "explain", call);
   const Operand x(unless_stored(x_object));
   const PythonIndex index(subscript, &x.array().shape());
-  const std::string text = slicekit::explain(x.array(), index.index(), to_mode(mode));
-  const bool is_short = call.has_only(2) && short_lookups::get(x_object, subscript);
-  return nb::str((is_short ? with_kernel_of_shortcut(text) : text).c_str());
+  return nb::str(slicekit::explain(x.array(), index.index(), to_mode(mode)).c_str());
 }
 
 }  // namespace slicekit::python

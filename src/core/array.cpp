@@ -43,7 +43,7 @@ Array::Array(void* data, DType dtype, std::span<const int64_t> shape,
     lengths[axis] = shape[axis];
     steps[axis] = strides[axis];
   }
-  if (device.is_cuda()) require_alignment(*this);
+  if (!device.is_host()) require_alignment(*this);
   if (data == nullptr && size_in_bytes() > 0) {
     fail<ValueError>("an array of shape ", shape_, " has no memory");
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/cut_windows.hpp"
+#include "cpu/strided.hpp"
 
 namespace slicekit::cpu {
 namespace {

@@ -1,18 +1,25 @@
 #pragma once
 
 #include "cpu/kernels/direct.hpp"
+#include "plan/backend.hpp"
 
-// The commonest table, one index array that picks single words, needs no list of offsets.
 namespace slicekit::cpu {
 
-/// Null if the plan is of any other kind.
-DirectKernel direct_kernel(const TablePlan& plan);
+/// The method for the commonest table, one index array that picks single words. It needs no list of
+/// offsets, but hands over to `Batched` at the first value that needs the mode's rules.
+class Direct {
+ public:
+  Direct(const TablePlan& plan, const TableOptions& options);
 
-/// Runs entries until a value needs the mode's rules. Returns how many, from the first on, need not
-/// run again. With more than one thread some later ones have run too, so the plan must be a move.
-int64_t run_directly(const TablePlan& plan, DirectKernel kernel, int threads);
+  bool suits() const { return kernel_ != nullptr; }
+  bool run() const;
+  Description describe() const { return {"direct gather", threads_}; }
 
-/// The plan for the entries from `first` on.
-TablePlan rest_of(TablePlan plan, int64_t first);
+ private:
+  const TablePlan& plan_;
+  const TableOptions& options_;
+  DirectKernel kernel_;
+  int threads_ = 1;
+};
 
 }  // namespace slicekit::cpu

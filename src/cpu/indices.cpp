@@ -37,34 +37,27 @@ void for_each_piece(const Array& array, const Bounds& bounds, int64_t begin, int
   });
 }
 
-void check_distinct_values(const Array& array, const Bounds& bounds) {
-  const int64_t lowest = bounds.lowest_value();
-  const int64_t highest = bounds.last_start();
+}  // namespace
+
+bool are_acceptable(const Array& array, const Bounds& bounds) {
   std::atomic<bool> all_fit = true;
   parallel(threads_for(8.0 * static_cast<double>(array.size())), [&](Share share) {
     for_each_piece(array, bounds, share.begin(array.size()), share.end(array.size()),
                    [&](const byte* values, int64_t count) {
-                     if (!all_between(values, count, lowest, highest)) all_fit = false;
+                     if (!all_between(values, count, bounds.lowest_value(), bounds.last_start()))
+                       all_fit = false;
                    });
   });
-  if (all_fit) return;
+  return all_fit;
+}
+
+void reject_first_unacceptable(const Array& array, const Bounds& bounds) {
   for_each_piece(array, bounds, 0, array.size(), [&](const byte* values, int64_t count) {
     for (int64_t i = 0; i < count; ++i) {
       const auto value = load<int64_t>(values + i * 8);
-      if (value < lowest || value > highest) bounds.reject(value);
+      if (value < bounds.lowest_value() || value > bounds.last_start()) bounds.reject(value);
     }
   });
-}
-
-}  // namespace
-
-void check_values(const Array& array, const Bounds& bounds) {
-  const bool is_short_run =
-      array.dtype() == DType::Int64 && array.size() <= kPiece && is_contiguous(array);
-  if (is_short_run &&
-      all_between(array.bytes(), array.size(), bounds.lowest_value(), bounds.last_start()))
-    return;
-  check_distinct_values(without_repeats(array), bounds);
 }
 
 Array starts_of(const Array& values, const Bounds& bounds) {

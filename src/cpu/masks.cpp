@@ -27,29 +27,23 @@ MaskTotals count_mask(const Array& mask) {
   return totals;
 }
 
-Array list_positions(const Array& mask, const MaskTotals& totals, int axis) {
-  Array positions = Array::empty({totals.back()}, DType::Int64);
-  if (positions.size() == 0) return positions;
+void list_positions(const Array& mask, const MaskTotals& totals, int axis, int64_t* listed) {
   const Loops loops = position_loops(mask, axis);
   const MaskChunks chunks(mask.size());
-  int64_t* const listed = positions.data<int64_t>();
-  parallel(threads_for(static_cast<double>(mask.size() + positions.size_in_bytes())),
-           [&](Share share) {
-             const int64_t begin = share.begin(chunks.count());
-             const int64_t end = share.end(chunks.count());
-             int64_t* next = listed + true_before(totals, begin);
-             int64_t* const stop = listed + true_before(totals, end);
-             for_each_mask_piece(mask.bytes(), loops, chunks.first(begin), chunks.first(end),
-                                 kLongestListed, [&](const byte* piece, int64_t first, Loop run) {
-                                   int64_t found[kLongestListed];
-                                   const int64_t count =
-                                       list_true(piece, run.count, first, run.dst, found);
-                                   next = std::copy_n(found, std::min(count, stop - next), next);
-                                 });
-             // Some are left only if another thread has changed the mask.
-             std::fill(next, stop, 0);
-           });
-  return positions;
+  parallel(threads_for(static_cast<double>(mask.size() + 8 * totals.back())), [&](Share share) {
+    const int64_t begin = share.begin(chunks.count());
+    const int64_t end = share.end(chunks.count());
+    int64_t* next = listed + true_before(totals, begin);
+    int64_t* const stop = listed + true_before(totals, end);
+    for_each_mask_piece(mask.bytes(), loops, chunks.first(begin), chunks.first(end), kLongestListed,
+                        [&](const byte* piece, int64_t first, Loop run) {
+                          int64_t found[kLongestListed];
+                          const int64_t count = list_true(piece, run.count, first, run.dst, found);
+                          next = std::copy_n(found, std::min(count, stop - next), next);
+                        });
+    // Some are left only if another thread has changed the mask.
+    std::fill(next, stop, 0);
+  });
 }
 
 }  // namespace slicekit::cpu

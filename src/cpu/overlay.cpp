@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "cpu/strided.hpp"
 #include "cpu/sweep.hpp"
 #include "cpu/threads.hpp"
 

@@ -1,14 +1,25 @@
 #pragma once
 
-#include "plan/plan.hpp"
+#include "cpu/batch.hpp"
+#include "plan/backend.hpp"
 
 namespace slicekit::cpu {
 
-/// Does a move that is over before threads and kernels could be chosen for it. Returns false, and
-/// has written nothing, for any other plan, and where an entry needs the mode's rules.
-bool try_small_table(const TablePlan& plan);
+/// The method for a move that is over before threads and kernels could be chosen for it.
+class SmallTable {
+ public:
+  explicit SmallTable(const TablePlan& plan);
 
-/// The name of what `try_small_table` would run, or null.
-const char* small_table_kernel(const TablePlan& plan);
+  bool suits() const { return suits_; }
+  bool run() const;
+  static Description describe() { return {"small move, at listed offsets", 1}; }
+
+ private:
+  bool try_listing_mask(int64_t most_entries);
+
+  const TablePlan& plan_;
+  bool suits_ = false;
+  Batch batch_;
+};
 
 }  // namespace slicekit::cpu

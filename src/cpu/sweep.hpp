@@ -112,16 +112,4 @@ class Sweep {
   bool is_one_row_ = false;
 };
 
-/// Runs a nest once, at these addresses or at its own.
-void run(const Nest& nest, byte* dst, const byte* src);
-inline void run(const Nest& nest) { run(nest, nest.dst, nest.src); }
-
-/// How a plan would run, for people.
-struct Description {
-  std::string kernel;
-  int threads;
-};
-
-Description describe(const Nest& nest);
-
 }  // namespace slicekit::cpu

@@ -1,178 +1,20 @@
 #include "cpu/table.hpp"
 
-#include <algorithm>
-#include <atomic>
-
 #include "core/reductions.hpp"
-#include "core/text.hpp"
-#include "cpu/blocks.hpp"
+#include "cpu/batched.hpp"
 #include "cpu/direct.hpp"
-#include "cpu/mask_table.hpp"
-#include "cpu/sharing.hpp"
 #include "cpu/small_tables.hpp"
 #include "cpu/wide/reduce.hpp"
 
 namespace slicekit::cpu {
 namespace {
 
-/// The words of a short table's blocks, as one period that the outer loops repeat.
-Pattern pattern_of(const TablePlan& plan, Entries entries) {
-  Pattern block;
-  block.assign(plan.block.loops, 0);
-  Pattern pattern;
-  for (int64_t entry = 0; entry < entries.count; ++entry) {
-    const Offsets first = plan.oriented(entries.offsets[entry], entry * plan.dense_step());
-    for (int i = 0; i < block.count; ++i, ++pattern.count) {
-      pattern.dst[pattern.count] = first.dst + block.dst[i];
-      pattern.src[pattern.count] = first.src + block.src[i];
-    }
-  }
-  return pattern;
-}
-
-/// One run of a plan. Its table is cut into parts: entries, or the chunks of a long mask.
-class TableRun {
- public:
-  TableRun(const TablePlan& plan, const TableOptions& options)
-      : plan_(plan),
-        is_order_free_(options.is_order_free),
-        blocks_(plan, options.fill),
-        outer_count_(iterations(plan.outer)) {
-    if (plan.has_mask()) mask_.emplace(plan);
-    draw_if_short();
-  }
-
-  bool run() {
-    if (is_short_ && short_table_.count == 0) return true;
-    if (Deferred<Sweep> sweep; sweep_as_pattern(sweep)) {
-      sweep->run(plan_.block.dst, plan_.block.src);
-    } else {
-      parallel(threads(), [this](Share share) { run_share(share); });
-    }
-    return all_inside_ && !short_table_.has_marks;
-  }
-
-  Description describe() const {
-    if (Deferred<Sweep> sweep; sweep_as_pattern(sweep)) {
-      return {joined(sweep->kernel().name, ", with the table as its pattern"),
-              threads_for(sweep->cost())};
-    }
-    if (mask_ && mask_->has_vector_kernel()) return {"vector compress", threads()};
-    const Sweep& block = blocks_.sweep();
-    return {joined(block.kernel().name, ", at listed offsets"),
-            std::max(threads(), threads_for(block.cost()))};
-  }
-
- private:
-  /// A table that fits one batch is drawn once, for all threads and outer iterations.
-  void draw_if_short() {
-    if (mask_) {
-      is_short_ = mask_->elements() <= kLongestListed && !mask_->has_vector_kernel();
-      if (is_short_) mask_->list(0, mask_->chunk_count(), short_table_, [] {});
-    } else {
-      is_short_ = plan_.entries <= Batch::kEntries;
-      if (is_short_) short_table_.draw(plan_, 0, plan_.entries, {});
-    }
-  }
-
-  /// A few entries under long outer loops, such as the channels `[2, 1, 0]`, are a periodic
-  /// pattern.
-  bool sweep_as_pattern(Deferred<Sweep>& sweep) const {
-    if (outer_count_ < 16 || !is_short_ || short_table_.has_marks || plan_.dense_entries.size() > 1)
-      return false;
-    const int64_t words = short_table_.count * iterations(plan_.block.loops);
-    if (words == 0 || words > Pattern::kCapacity) return false;
-    const Pattern pattern = pattern_of(plan_, short_table_.entries());
-    Nest nest = plan_.block;
-    nest.loops = plan_.outer;
-    const Loop& repeat = plan_.outer.back();
-    const bool rows_are_close =
-        repeat.count >= 16 && std::max(repeat.dst, std::abs(repeat.src)) <= 512;
-    return sweep.emplace(nest, SweepOptions{.listed = &pattern}).is_shuffle() || words <= 8 ||
-           rows_are_close;
-  }
-
-  int64_t part_count() const {
-    return is_short_ ? short_table_.count : mask_ ? mask_->chunk_count() : plan_.entries;
-  }
-
-  /// Of one outer iteration.
-  double cost() const {
-    const double mask_bytes = mask_ ? static_cast<double>(mask_->elements()) : 0;
-    if (mask_ && mask_->has_vector_kernel())
-      return mask_bytes * static_cast<double>(1 + 2 * plan_.block.bytes_written());
-    const double entries =
-        plan_.entries == kUnknown ? mask_bytes / 2 : static_cast<double>(plan_.entries);
-    const double finding = kEntryCost * std::max(plan_.terms.size(), 1);
-    return mask_bytes + entries * (finding + blocks_.sweep().cost());
-  }
-
-  int threads() const {
-    const bool blocks_use_them = threads_for(blocks_.sweep().cost()) > 1 &&
-                                 (!is_order_free_ || outer_count_ * part_count() < 16);
-    return blocks_use_them ? 1 : table_threads(plan_, cost());
-  }
-
-  void run_share(Share share) {
-    const int64_t parts = part_count();
-    if (outer_count_ >= (is_order_free_ ? 16 : 1) * share.count) {
-      const int64_t begin = share.begin(outer_count_);
-      const int64_t end = share.end(outer_count_);
-      if (!is_short_ || !blocks_.try_repeated(short_table_.entries(), begin, end))
-        run_range(begin * parts, end * parts, {});
-    } else if (is_order_free_) {
-      run_range(share.begin(outer_count_ * parts), share.end(outer_count_ * parts), {});
-    } else {
-      run_range(0, outer_count_ * parts, owned_by(plan_, share));
-    }
-    blocks_.sweep().kernel().finish();
-  }
-
-  /// Runs parts `begin` to `end`, counted through all outer iterations.
-  void run_range(int64_t begin, int64_t end, Ownership owned) {
-    if (begin == end) return;
-    const int64_t parts = part_count();
-    Odometer outer(plan_.outer, begin < parts ? 0 : begin / parts);
-    const RowPrefetcher prefetcher(plan_, short_table_.entries());
-    for (int64_t part = begin < parts ? begin : begin % parts; begin < end; part = 0) {
-      const int64_t count = std::min(parts - part, end - begin);
-      prefetcher.prefetch_after(outer.offsets());
-      run_parts(part, part + count, outer.offsets(), owned);
-      begin += count;
-      outer.advance();
-    }
-  }
-
-  void run_parts(int64_t begin, int64_t end, Offsets outer, Ownership owned) {
-    if (is_short_ && owned.term < 0)
-      return blocks_.run(short_table_.entries(begin, end - begin), outer, owned);
-    if (mask_ && mask_->has_vector_kernel()) return mask_->move(begin, end, outer);
-    Batch batch;
-    if (mask_)
-      return mask_->list(begin, end, batch, [&] { blocks_.run(batch.entries(), outer, owned); });
-    bool all_inside = true;
-    for (; begin < end; begin += Batch::kEntries) {
-      batch.draw(plan_, begin, std::min(Batch::kEntries, end - begin), owned);
-      all_inside &= !batch.has_marks;
-      blocks_.run(batch.entries(), outer, owned);
-    }
-    if (!all_inside) all_inside_ = false;
-  }
-
-  const TablePlan& plan_;
-  bool is_order_free_;
-  Blocks blocks_;
-  Deferred<MaskTable> mask_;
-  int64_t outer_count_;
-  bool is_short_ = false;
-  std::atomic<bool> all_inside_ = true;
-  Batch short_table_;
-};
-
-int direct_threads(const TablePlan& plan) {
-  const double cost =
-      static_cast<double>(plan.entries) * (kEntryCost + static_cast<double>(plan.block.word));
-  return table_threads(plan, cost);
+/// The one choice of a method, which serves both running and `explain`.
+template <class Use>
+auto with_method(const TablePlan& plan, const TableOptions& options, const Use& use) {
+  if (const Direct direct(plan, options); direct.suits()) return use(direct);
+  if (const SmallTable small(plan); small.suits()) return use(small);
+  return use(Batched{plan, options});
 }
 
 }  // namespace
@@ -182,22 +24,12 @@ bool run(const TablePlan& plan, const TableOptions& options) {
   if (is_carried_wide(operation.dst, operation.reduce) && !options.is_order_free &&
       wide::may_repeat(plan))
     return wide::reduce(plan);
-  if (const DirectKernel kernel = direct_kernel(plan)) {
-    const int threads = direct_threads(plan);
-    const bool can_share = options.is_order_free && plan.block.operation.is_move();
-    // Owners each read the whole table, so a few of them lose to one thread on small words.
-    if (can_share || threads == 1 || (threads < 4 && plan.block.word < 32)) {
-      const int64_t done = run_directly(plan, kernel, can_share ? threads : 1);
-      return done == plan.entries || TableRun(rest_of(plan, done), options).run();
-    }
-  }
-  return try_small_table(plan) || TableRun(plan, options).run();
+  return with_method(plan, options, [](const auto& method) { return method.run(); });
 }
 
 Description describe(const TablePlan& plan) {
-  if (direct_kernel(plan) != nullptr) return {"direct gather", direct_threads(plan)};
-  if (const char* kernel = small_table_kernel(plan)) return {kernel, 1};
-  return TableRun(plan, {.is_order_free = true}).describe();
+  return with_method(plan, {.is_order_free = true},
+                     [](const auto& method) { return method.describe(); });
 }
 
 }  // namespace slicekit::cpu

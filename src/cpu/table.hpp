@@ -1,7 +1,6 @@
 #pragma once
 
-#include "cpu/sweep.hpp"
-#include "plan/plan.hpp"
+#include "plan/backend.hpp"
 
 namespace slicekit::cpu {
 

@@ -4,7 +4,7 @@
 
 namespace slicekit::cuda {
 
-std::unique_ptr<Backend> use(Device device) {
+std::unique_ptr<Gpu> use(Device device) {
   fail<RuntimeError>(
       "cannot use ", device.name(),
       " memory: slicekit was built without CUDA; build it where nvcc is on the PATH");

@@ -37,10 +37,10 @@ int64_t count_and_wait(int64_t count, const Test& test) {
   return found;
 }
 
-class Gpu final : public Backend {
+class CurrentGpu final : public Gpu {
  public:
-  explicit Gpu(int ordinal) : before_(make_current(ordinal)) {}
-  ~Gpu() override { restore_current(before_); }
+  explicit CurrentGpu(int ordinal) : before_(make_current(ordinal)) {}
+  ~CurrentGpu() override { restore_current(before_); }
 
   std::shared_ptr<void> allocate(int64_t bytes, Device::Kind kind) override {
     return kind == Device::Cuda ? allocate_on_device(bytes) : allocate_pinned(bytes);
@@ -58,17 +58,29 @@ class Gpu final : public Backend {
   }
 
   void run(const Nest& nest) override { run_nest(nest); }
-  void run(const TablePlan& plan, const TableOptions& options) override {
+  bool run(const TablePlan& plan, const TableOptions& options) override {
     run_table(plan, options);
+    return false;
   }
   void run(const FlatPlan& plan, byte* out, const byte* a, const byte* b) override {
     run_flat(plan, out, a, b);
   }
 
-  int64_t count_true(const Array& mask) override {
-    return mask.size() == 0
-               ? 0
-               : count_and_wait(mask.size(), MaskValues{mask.bytes(), Digits(loops_over(mask))});
+  void paint(const Array& out, const byte* background) override {
+    if (background == nullptr) return clear(out.bytes(), out.size_in_bytes());
+    Nest nest(out.bytes(), background, {DType::UInt8, DType::UInt8});
+    simplify(nest, {{out.size_in_bytes(), 1, 1}});
+    run_nest(nest);
+  }
+
+  void overlay(const Nest& nest, const Array& out, const byte* background) override {
+    paint(out, background);
+    run_nest(nest);
+  }
+
+  MaskTotals count_mask(const Array& mask) override {
+    if (mask.size() == 0) return {0};
+    return {count_and_wait(mask.size(), MaskValues{mask.bytes(), Digits(loops_over(mask))})};
   }
 
   bool are_acceptable(const Array& values, const Bounds& bounds) override {
@@ -76,11 +88,14 @@ class Gpu final : public Backend {
                                                      Digits(loops_over(values))}}) == 0;
   }
 
-  void list_positions(const Array& mask, int axis, const Array& positions) override {
+  void list_positions(const Array& mask, const MaskTotals& /*totals*/, int axis,
+                      int64_t* positions) override {
     const Digits digits(position_loops(mask, axis));
-    select_items(mask.size(), MaskValues{mask.bytes(), digits}, MaskOffsets{digits},
-                 positions.data<int64_t>());
+    select_items(mask.size(), MaskValues{mask.bytes(), digits}, MaskOffsets{digits}, positions);
   }
+
+  Description describe(const Nest& /*nest*/) override { return {"strided copy"}; }
+  Description describe(const TablePlan& /*plan*/) override { return {"gather"}; }
 
   void follow(void* stream) override { follow_stream(stream); }
   void wait() override { wait_for_stream(); }
@@ -91,6 +106,6 @@ class Gpu final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> use(Device device) { return std::make_unique<Gpu>(device.ordinal); }
+std::unique_ptr<Gpu> use(Device device) { return std::make_unique<CurrentGpu>(device.ordinal); }
 
 }  // namespace slicekit::cuda

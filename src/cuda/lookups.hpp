@@ -127,7 +127,7 @@ struct ScatterInOrder {
                units.table.src + units.spot(place.quotient, numbers[i], word.remainder).dense);
     };
     if (held_as == stored_as) return apply_all(dst);
-    alignas(double) byte total[sizeof(double)];
+    alignas(kWidestWord) byte total[kWidestWord];
     write_number(held_as, total, read_number(stored_as, dst));
     apply_all(total);
     write_number(stored_as, dst, read_number(held_as, total));

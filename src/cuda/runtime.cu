@@ -51,6 +51,8 @@ std::shared_ptr<void> allocate_pinned(int64_t bytes) {
   return {memory, cudaFreeHost};
 }
 
+void clear(void* dst, int64_t bytes) { check(cudaMemsetAsync(dst, 0, bytes, stream())); }
+
 void copy_and_wait(void* dst, const void* src, int64_t bytes) {
   check(cudaMemcpyAsync(dst, src, bytes, cudaMemcpyDefault, stream()));
   wait_for_stream();

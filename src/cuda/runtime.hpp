@@ -18,6 +18,8 @@ void restore_current(int ordinal);
 std::shared_ptr<void> allocate_on_device(int64_t bytes);
 std::shared_ptr<void> allocate_pinned(int64_t bytes);
 
+void clear(void* dst, int64_t bytes);
+
 /// In any direction. It waits.
 void copy_and_wait(void* dst, const void* src, int64_t bytes);
 

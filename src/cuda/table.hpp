@@ -60,7 +60,8 @@ struct Table {
     int64_t position = bounds.start_of(term.values.at_entry(entry));
     if (position >= bounds.length) return false;
     if (cuts_windows) {
-      position = bounds.position(position, term.steps.divide(term.words_in_step.divide(word).quotient).remainder);
+      position = bounds.position(
+          position, term.steps.divide(term.words_in_step.divide(word).quotient).remainder);
     }
     if (position < 0 || position > (cuts_windows ? bounds.length - 1 : bounds.last_start()))
       return false;

@@ -23,7 +23,7 @@ Tensor first_gradient(const Tensor& y, const std::optional<Tensor>& upstream) {
                      ", but the tensor has shape ", y.shape());
   }
   const bool is_elsewhere =
-      !upstream->is_traced() && upstream->device().is_cuda() != y.device().is_cuda();
+      !upstream->is_traced() && upstream->device().is_host() != y.device().is_host();
   return broadcast_to(
       as_type(is_elsewhere ? upstream->to(worker_of(y.state()->array)) : *upstream, y.dtype()),
       zeros);

@@ -18,7 +18,7 @@ Array Op::evaluate(Arrays inputs) const {
 
 Device worker_of(Arrays inputs) {
   const auto found =
-      std::ranges::find_if(inputs, [](const Array& input) { return input.device().is_cuda(); });
+      std::ranges::find_if(inputs, [](const Array& input) { return !input.device().is_host(); });
   return found == inputs.end() ? Device{} : found->device();
 }
 

@@ -118,7 +118,7 @@ std::shared_ptr<const Script> Script::compile(const Listing& listing) {
 
 bool Script::accepts(const Listing& listing, Arrays inputs) {
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!is_contiguous(inputs[i]) || inputs[i].device().is_cuda()) return false;
+    if (!is_contiguous(inputs[i]) || !inputs[i].device().is_host()) return false;
     if (!listing.is_written[i]) continue;
     const auto overlaps = [&](const Array& other) {
       return &other != &inputs[i] && extent_of(other).overlaps(extent_of(inputs[i]));

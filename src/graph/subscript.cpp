@@ -78,7 +78,7 @@ Bound::Bound(Tensor tensor) : value_(tensor) {
 
 bool Bound::is_on_host() const {
   const auto* tensor = std::get_if<Tensor>(&value_);
-  return tensor == nullptr || (!tensor->is_traced() && !tensor->device().is_cuda());
+  return tensor == nullptr || (!tensor->is_traced() && tensor->device().is_host());
 }
 
 std::optional<int64_t> Bound::known() const {

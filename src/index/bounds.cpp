@@ -10,7 +10,9 @@ std::string message_for(const Bounds& bounds, int64_t value) {
   return joined(bounds.is_window ? "window start " : "index ", value, " is out of bounds for axis ",
                 bounds.axis, " with size ", bounds.length,
                 bounds.is_window ? joined(" and a window of size ", bounds.size) : "",
-                has_room ? joined(" (allowed: ", bounds.lowest_value(), " to ", bounds.last_start(), ")") : "");
+                has_room
+                    ? joined(" (allowed: ", bounds.lowest_value(), " to ", bounds.last_start(), ")")
+                    : "");
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ std::string values_of(const Array& array) {
     fail<IndexError>("an array of ", array.dtype(), " is no index");
   }
   if (array.is_placeholder()) return "?";
-  if (array.device().is_cuda())
+  if (!array.device().is_host())
     return joined("<", array.dtype(), " ", array.shape(), " on ", array.device().name(), ">");
   // A list cannot spell an empty mask, nor any length that follows a zero.
   if (array.size() == 0 && (array.rank() > 1 || array.dtype() == DType::Bool)) {

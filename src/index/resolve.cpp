@@ -14,7 +14,7 @@ namespace {
 constexpr int64_t kMaxLaps = 1 << 24;
 
 bool is_one_readable_value(const Array& array) {
-  return array.size() == 1 && !array.is_placeholder() && !array.device().is_cuda();
+  return array.size() == 1 && !array.is_placeholder() && array.device().is_host();
 }
 
 bool is_advanced(const Item& item) {
@@ -244,6 +244,12 @@ Selection resolve(const Shape& shape, const Index& index, Mode mode, MaskCounter
   Selection selection;
   Resolver(shape, mode, count_mask, selection).resolve(index);
   return selection;
+}
+
+int leading_axes_of(const Shape& shape, const Array& index) {
+  if (index.rank() > shape.size()) return 0;
+  if (index.dtype() != DType::Bool) return index.dtype() == DType::Int64 && index.rank() == 1;
+  return std::equal(index.shape().begin(), index.shape().end(), shape.begin()) ? index.rank() : 0;
 }
 
 bool is_basic(const Index& index) { return std::ranges::none_of(index, is_advanced); }

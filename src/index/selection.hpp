@@ -63,6 +63,10 @@ using MaskCounter = FunctionRef<MaskTotals(const Array&)>;
 /// values are checked by the device that holds them.
 Selection resolve(const Shape& shape, const Index& index, Mode mode, MaskCounter count_mask);
 
+/// `resolve` for an index that is one array. Returns how many leading axes it selects rows from, or
+/// zero unless it is a list of int64 or a mask of exactly those axes. Values are not looked at.
+int leading_axes_of(const Shape& shape, const Array& index);
+
 /// True if `index` has no array, window or truth value, so that a view can stand for it.
 bool is_basic(const Index& index);
 

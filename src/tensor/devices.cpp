@@ -4,11 +4,6 @@
 
 #include "core/layout.hpp"
 #include "core/text.hpp"
-#include "cpu/flat.hpp"
-#include "cpu/indices.hpp"
-#include "cpu/masks.hpp"
-#include "cpu/overlay.hpp"
-#include "cpu/table.hpp"
 #include "tensor/views.hpp"
 
 namespace slicekit {
@@ -17,19 +12,16 @@ namespace {
 /// A C-contiguous copy on `device` of an array that has elements.
 Array transferred(const Array& array, Device device) {
   const Device from = worker_of(array);
-  if (from.is_cuda() && device.is_cuda()) return transferred(transferred(array, {}), device);
+  if (!from.is_host() && !device.is_host()) return transferred(transferred(array, {}), device);
   Array result = allocate_on(device, array.shape(), array.dtype());
-  if (!from.is_cuda() && !device.is_cuda()) {
-    cpu::run(plan_copy(result, array));
-    return result;
-  }
   const Array packed =
       is_contiguous(array) ? array : allocate_on(from, array.shape(), array.dtype());
   if (!is_contiguous(array)) run_on(from, plan_copy(packed, array));
-  if (device.is_cuda()) {
-    cuda::use(device)->upload(result.bytes(), packed.bytes(), packed.size_in_bytes());
+  const int64_t bytes = packed.size_in_bytes();
+  if (device.is_host()) {
+    on(from, [&](auto& backend) { backend.download(result.bytes(), packed.bytes(), bytes); });
   } else {
-    cuda::use(from)->download(result.bytes(), packed.bytes(), packed.size_in_bytes());
+    on(device, [&](auto& backend) { backend.upload(result.bytes(), packed.bytes(), bytes); });
   }
   return result;
 }
@@ -57,46 +49,21 @@ void require_on(Device device, const Array& array, const char* role) {
 }
 
 Array operand_on(Device device, const Array& array, const char* role) {
-  if (device.is_cuda() && !array.device().is_cuda() && without_repeats(array).size() <= 1)
+  if (!device.is_host() && array.device().is_host() && without_repeats(array).size() <= 1)
     return moved_to(array, device);
   require_on(device, array, role);
   return array;
 }
 
-bool run_on(Device device, const TablePlan& plan, const TableOptions& options) {
-  if (!device.is_cuda()) return cpu::run(plan, options);
-  cuda::use(device)->run(plan, options);
-  return false;
-}
-
-void run_on(Device device, const FlatPlan& plan, byte* out, const byte* a, const byte* b) {
-  if (device.is_cuda()) return cuda::use(device)->run(plan, out, a, b);
-  cpu::run(plan, out, a, b);
-}
-
-void overlay(const Nest& nest, const Array& out, const Array* background) {
-  if (!out.device().is_cuda())
-    return cpu::overlay(nest, out, background ? background->bytes() : nullptr);
-  paint(out, background);
-  run_on(out.device(), nest);
-}
-
-void paint(const Array& out, const Array* background) {
-  if (!out.device().is_cuda()) return cpu::paint(out, background ? background->bytes() : nullptr);
-  const Array source =
-      background ? *background : moved_to(broadcast_zeros({}, out.dtype()), out.device());
-  run_on(out.device(), plan_copy(out, source));
-}
-
 MaskTotals count_mask(const Array& mask) {
-  return mask.device().is_cuda() ? MaskTotals{cuda::use(mask.device())->count_true(mask)}
-                                 : cpu::count_mask(mask);
+  return on(mask.device(), [&](auto& backend) { return backend.count_mask(mask); });
 }
 
 Array list_positions(const Array& mask, const MaskTotals& totals, int axis) {
-  if (!mask.device().is_cuda()) return cpu::list_positions(mask, totals, axis);
-  Array positions = allocate_on(mask.device(), {totals.back()}, DType::Int64);
-  if (positions.size() > 0) cuda::use(mask.device())->list_positions(mask, axis, positions);
+  Array positions = allocate_on(worker_of(mask), {totals.back()}, DType::Int64);
+  if (positions.size() == 0) return positions;
+  on(mask.device(),
+     [&](auto& backend) { backend.list_positions(mask, totals, axis, positions.data<int64_t>()); });
   return positions;
 }
 
@@ -108,11 +75,9 @@ void check_indices(const Selection& selection) {
     const Bounds& bounds = lookup.bounds;
     if (lookup.is_mask() || bounds.length == kUnknown || array.is_placeholder()) continue;
     if (bounds.mode != Mode::Raise && !bounds.admits_nothing()) continue;
-    if (!array.device().is_cuda()) {
-      cpu::check_values(array, bounds);
-    } else if (!cuda::use(array.device())->are_acceptable(without_repeats(array), bounds)) {
-      cpu::check_values(moved_to(array, {}), bounds);  // To name the first bad value.
-    }
+    const Array values = without_repeats(array);
+    if (!on(array.device(), [&](auto& backend) { return backend.are_acceptable(values, bounds); }))
+      cpu::reject_first_unacceptable(moved_to(values, {}), bounds);
   }
 }
 

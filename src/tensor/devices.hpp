@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/memory.hpp"
-#include "cpu/sweep.hpp"
+#include "cpu/backend.hpp"
 #include "cuda/backend.hpp"
 
 // The only place that chooses between the CPU and a GPU.
@@ -9,7 +9,16 @@ namespace slicekit {
 
 /// Where work on `array` is done, and where its results go.
 inline Device worker_of(const Array& array) {
-  return array.device().is_cuda() ? array.device() : Device{};
+  return array.device().is_host() ? Device{} : array.device();
+}
+
+/// Calls `use` with the device's `Backend`. The CPU's calls stay direct, because small slices would
+/// notice virtual ones.
+template <class Use>
+decltype(auto) on(Device device, const Use& use) {
+  if (device.is_cuda()) return use(*cuda::use(device));
+  cpu::Cpu cpu;
+  return use(cpu);
 }
 
 Array allocate_on(Device device, const Shape& shape, DType dtype,
@@ -25,23 +34,26 @@ Array operand_on(Device device, const Array& array, const char* role);
 /// Throws ValueError unless `array` is where work on `device` can use it.
 void require_on(Device device, const Array& array, const char* role);
 
-inline void run_on(Device device, const Nest& nest) {
-  if (device.is_cuda()) return cuda::use(device)->run(nest);
-  cpu::run(nest);
+/// `Backend::run`, for any kind of plan.
+template <class... Arguments>
+auto run_on(Device device, const Arguments&... arguments) {
+  return on(device, [&](auto& backend) { return backend.run(arguments...); });
 }
 
-/// Skips whatever lies outside the array. Returns false if there may have been any such thing.
-bool run_on(Device device, const TablePlan& plan, const TableOptions& options);
-void run_on(Device device, const FlatPlan& plan, byte* out, const byte* a, const byte* b);
+/// `Backend::paint`.
+inline void paint(const Array& out, const byte* background) {
+  on(out.device(), [&](auto& backend) { backend.paint(out, background); });
+}
 
-/// Fills the C-contiguous `out`: `nest` writes its part, and the rest comes from the contiguous
-/// `background`, or is zero if that is null.
-void overlay(const Nest& nest, const Array& out, const Array* background);
-void paint(const Array& out, const Array* background);
-
-// On a GPU these three wait for it.
+// On a GPU these wait for it.
 MaskTotals count_mask(const Array& mask);
 Array list_positions(const Array& mask, const MaskTotals& totals, int axis);
+
+/// `Bounds::start_of` each value, as int64 on the host. A start that is wholly outside is moved
+/// next to the axis.
+inline Array starts_of(const Lookup& lookup) {
+  return cpu::starts_of(moved_to(*lookup.array, {}), lookup.bounds);
+}
 
 /// Throws the IndexError for the first value of any index array that its mode does not accept.
 void check_indices(const Selection& selection);

@@ -1,8 +1,8 @@
 #include "core/text.hpp"
 
 #include "cpu/kernels/kernel.hpp"
-#include "cpu/table.hpp"
 #include "tensor/operands.hpp"
+#include "tensor/short_lookup.hpp"
 
 namespace slicekit {
 namespace {
@@ -18,14 +18,17 @@ std::string loop_lines(const Loops& loops) {
 
 template <class Plan>
 std::string kernel_lines(const Plan& plan, const Nest& nest, Device device) {
-  const std::string loops =
-      joined(loop_lines(nest.loops), "word:    ", counted(nest.word, "byte"), "\n");
-  if (device.is_cuda())
-    return joined(loops, "kernel:  ", std::is_same_v<Plan, Nest> ? "strided copy" : "gather", " (",
-                  device.name(), ")\n");
-  const cpu::Description how = cpu::describe(plan);
-  return joined(loops, "kernel:  ", how.kernel, " (", cpu::simd_target(), ", ",
-                counted(how.threads, "thread"), ")\n");
+  const Description how = on(device, [&](auto& backend) { return backend.describe(plan); });
+  return joined(loop_lines(nest.loops), "word:    ", counted(nest.word, "byte"),
+                "\nkernel:  ", how.kernel, " (",
+                device.is_host() ? joined(cpu::simd_target(), ", ", counted(how.threads, "thread"))
+                                 : device.name(),
+                ")\n");
+}
+
+std::string explanation(const Array& result, const std::string& plan) {
+  return joined("result:  ", result.shape(), " of ", result.dtype(), "\n", plan,
+                "moved:   ", counted(result.size_in_bytes(), "byte"));
 }
 
 std::string plan_lines(const Transfer& transfer) {
@@ -50,9 +53,14 @@ std::string explain(const Array& x, const Index& index, Mode mode) {
   place_lookups(selection, worker_of(x));
   check_indices(selection);
   const Array result = layout_only(selection.shape, x.dtype());
-  return joined("result:  ", selection.shape, " of ", x.dtype(), "\n",
-                plan_lines({Direction::Read, x, selection, result}),
-                "moved:   ", counted(result.size_in_bytes(), "byte"));
+  return explanation(result, plan_lines({Direction::Read, x, selection, result}));
+}
+
+std::string explain(const Array& x, const ShortLookup& lookup) {
+  return explanation(
+      layout_only(lookup.shape(), x.dtype()),
+      joined("table:   ", counted(lookup.shape()[0], "offset"),
+             " from a short list\nkernel:  direct gather, with no plan (1 thread)\n"));
 }
 
 }  // namespace slicekit

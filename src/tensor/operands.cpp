@@ -116,7 +116,7 @@ Array copy_as(const Array& array, DType dtype) {
 void place_lookups(Selection& selection, Device device) {
   for (Lookup& lookup : selection.lookups) {
     if (worker_of(*lookup.array) == device) continue;
-    if (lookup.array->device().is_cuda()) require_on(device, *lookup.array, "an index array");
+    if (!lookup.array->device().is_host()) require_on(device, *lookup.array, "an index array");
     lookup.array = &selection.substitutes.emplace_front(moved_to(*lookup.array, device));
   }
 }

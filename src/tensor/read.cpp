@@ -17,9 +17,11 @@ bool read(const Array& x, const Selection& selection, const Array& out, ReadMode
     return true;
   }
   if (!drops(options.mode))
-    return x.size() > 0 && run_on(worker_of(x), TablePlan(transfer), {.is_order_free = true});
+    return x.size() > 0 &&
+           run_on(worker_of(x), TablePlan(transfer), TableOptions{.is_order_free = true});
   const Array fill = moved_to(fill_element(options, x.dtype()), worker_of(x));
-  run_on(worker_of(x), TablePlan(transfer), {.fill = fill.bytes(), .is_order_free = true});
+  run_on(worker_of(x), TablePlan(transfer),
+         TableOptions{.fill = fill.bytes(), .is_order_free = true});
   return true;
 }
 

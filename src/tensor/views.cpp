@@ -76,7 +76,7 @@ Index index_of_view(const Array& base, const Array& view) {
 }
 
 int64_t integer_in(const Array& array) {
-  if (array.device().is_cuda()) return integer_in(moved_to(array, {}));
+  if (!array.device().is_host()) return integer_in(moved_to(array, {}));
   return visit_integer(array.dtype(), [&]<class T>(T /*type*/) {
     const T value = load<T>(array.bytes());
     return std::in_range<int64_t>(value) ? static_cast<int64_t>(value)

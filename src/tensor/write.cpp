@@ -31,7 +31,7 @@ class Write {
     bytes_ = selected_bytes(selection_, dtype);
     host.expect_work(bytes_);
     if (selection_.has_table()) {
-      if (is_empty() || device.is_cuda() || std::ranges::count(shape, 0) > 0) check_indices_once();
+      if (is_empty() || !device.is_host() || std::ranges::count(shape, 0) > 0) check_indices_once();
       place_lookups(selection_, device);
     }
     if (worker_of(value) != device) value_ = &copy_.emplace(operand_on(device, value, "the value"));
@@ -71,8 +71,9 @@ class Write {
 
   bool can_overlay() const { return !is_empty() && !selection_.has_table(); }
 
-  void overlay(const Array& out, const Array* background) const {
-    slicekit::overlay(plan_strided(transfer(out)), out, background);
+  void overlay(const Array& out, const byte* background) const {
+    const Nest nest = plan_strided(transfer(out));
+    on(device_, [&](auto& backend) { backend.overlay(nest, out, background); });
   }
 
  private:
@@ -95,7 +96,7 @@ class Write {
 
   /// A shift along contiguous memory needs no temporary.
   bool try_memmove(const Array& target) const {
-    if (selection_.has_table() || device_.is_cuda()) return false;
+    if (selection_.has_table() || !device_.is_host()) return false;
     const Nest nest = plan_strided(transfer(target));
     if (!nest.operation.is_move() || nest.run_bytes() != nest.bytes_written()) return false;
     std::memmove(nest.dst, nest.src, nest.bytes_written());
@@ -138,11 +139,11 @@ Array updated(const Array& x, const Index& index, const Array& value, const Writ
   if (out.size_in_bytes() == 0) return out;
   host.expect_work(out.size_in_bytes());
   if (write.can_overlay() && is_contiguous(x)) {
-    write.overlay(out, &x);
+    write.overlay(out, x.bytes());
     return out;
   }
   if (is_contiguous(x)) {
-    paint(out, &x);
+    paint(out, x.bytes());
   } else {
     run_on(worker_of(x), plan_copy(out, x));
   }
@@ -163,7 +164,7 @@ Array embed(const Array& value, const Shape& shape, const Index& index, const Wr
     write.set_reduce(Reduce::Add);
   }
   const bool is_lazy =
-      !value.device().is_cuda() && stays_mostly_zero(shape, dtype, write.selection());
+      value.device().is_host() && stays_mostly_zero(shape, dtype, write.selection());
   Array out =
       host.allocate(shape, dtype, worker_of(value), is_lazy ? Contents::LazyZeros : Contents::Any);
   if (out.size_in_bytes() == 0) return out;

@@ -64,6 +64,11 @@ std::shared_ptr<void> allocate_pinned(int64_t bytes) {
   return Array::empty({bytes}, DType::UInt8).owner();
 }
 
+void clear(void* dst, int64_t bytes) {
+  const OnDevice scope;
+  std::memset(dst, 0, bytes);
+}
+
 void copy_and_wait(void* dst, const void* src, int64_t bytes) {
   const OnDevice scope;
   std::memcpy(dst, src, bytes);

@@ -65,7 +65,8 @@ Backward gradient_of_multiplying(const Place& place, const Operands& kept) {
 
 Backward gradient_of_comparing(const Place& place, const Operands& kept, Reduce reduce) {
   return [=](Flow& flow) {
-    const Tensor shares = shares_of_extreme(groups_of(flow.form(), place), kept.before, kept.values, reduce);
+    const Tensor shares =
+        shares_of_extreme(groups_of(flow.form(), place), kept.before, kept.values, reduce);
     const Tensor part = get_at(flow.gradient(), place);
     if (flow.wants(1)) flow.add_broadcast(1, part * shares[{1}]);
     if (!flow.wants(0)) return;
@@ -108,7 +109,8 @@ class WriteOp final : public IndexOp {
         return gradient_of_multiplying(place, Operands(x, place, inputs[1], options_.reduce));
       case Reduce::Min:
       case Reduce::Max:
-        return gradient_of_comparing(place, Operands(x, place, inputs[1], options_.reduce), options_.reduce);
+        return gradient_of_comparing(place, Operands(x, place, inputs[1], options_.reduce),
+                                     options_.reduce);
     }
     __builtin_unreachable();
   }
