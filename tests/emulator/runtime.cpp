@@ -1,4 +1,4 @@
-// cuda/runtime.hpp on the host, with the back end compiled as plain C++ against it.
+// cuda/runtime.hpp on the host.
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -8,7 +8,9 @@
 #include <numeric>
 #include <vector>
 
-#include "cuda/backend.cu"  // NOLINT(bugprone-suspicious-include)
+#include "core/text.hpp"
+#include "emulator/launch.hpp"
+#include "slicekit/array.hpp"
 
 namespace slicekit::cuda {
 namespace {
@@ -53,7 +55,7 @@ std::shared_ptr<void> allocate_on_device(int64_t bytes) {
   if (start == MAP_FAILED) fail<MemoryError>("out of memory on the emulated GPU");
   const std::scoped_lock lock(memory().mutex);
   memory().mappings[start] = usable;
-  return {static_cast<byte*>(start) + usable - round_up(bytes, kWidestWord), [=](void* /*block*/) {
+  return {static_cast<byte*>(start) + usable - round_up(bytes, 16), [=](void* /*block*/) {
             const std::scoped_lock unmapping(memory().mutex);
             memory().mappings.erase(start);
             munmap(start, usable + page);
