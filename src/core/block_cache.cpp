@@ -5,12 +5,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <cstdlib>
 #include <mutex>
 #include <optional>
 #include <string_view>
 
+#include "core/caches.hpp"
 #include "core/text.hpp"
 #include "slicekit/resources.hpp"
 
@@ -100,6 +102,11 @@ class BlockCache {
     trim_to(allowance());
   }
 
+  int64_t limit() {
+    const std::scoped_lock lock(mutex_);
+    return limit_;
+  }
+
   void clear() {
     const std::scoped_lock lock(mutex_);
     trim_to(0);
@@ -162,7 +169,13 @@ class BlockCache {
 // Made at load time, so that no fork can fall in the middle of its construction.
 [[maybe_unused]] const BlockCache& eager_cache = BlockCache::instance();
 
+constinit std::atomic<void (*)(int64_t)> other_trim(+[](int64_t /*kept_bytes*/) {});
+
 }  // namespace
+
+int64_t cache_limit() { return BlockCache::instance().limit(); }
+
+void trim_with_block_cache(void (*trim)(int64_t)) { other_trim = trim; }
 
 Pages map_pages(int64_t bytes) {
   const int64_t length = in_whole_pages(bytes);
@@ -198,8 +211,12 @@ void check_cache_setting() {
 void set_cache_limit(int64_t bytes) {
   if (bytes < 0) fail<ValueError>("the cache limit cannot be negative, but is ", bytes);
   BlockCache::instance().set_limit(bytes);
+  other_trim.load()(bytes);
 }
 
-void release_memory() { BlockCache::instance().clear(); }
+void release_memory() {
+  BlockCache::instance().clear();
+  other_trim.load()(0);
+}
 
 }  // namespace slicekit

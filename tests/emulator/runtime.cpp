@@ -2,14 +2,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <atomic>
+#include <cstring>
 #include <map>
 #include <mutex>
-#include <numeric>
-#include <vector>
 
 #include "core/text.hpp"
-#include "emulator/launch.hpp"
+#include "cuda/runtime.hpp"
+#include "emulator/device.hpp"
 #include "slicekit/array.hpp"
 
 namespace slicekit::cuda {
@@ -18,7 +17,7 @@ namespace {
 struct Memory {
   std::mutex mutex;
   std::map<void*, int64_t> mappings;
-  std::atomic<int64_t> waits = 0;
+  emulator::Counts counts;
 };
 
 Memory& memory() {
@@ -32,17 +31,25 @@ void protect(int access) {
 
 }  // namespace
 
-OnDevice::OnDevice() {
+emulator::Launch::Launch() {
   memory().mutex.lock();
+  ++memory().counts.launches;
   protect(PROT_READ | PROT_WRITE);
 }
 
-OnDevice::~OnDevice() {
+emulator::Launch::~Launch() {
   protect(PROT_NONE);
   memory().mutex.unlock();
 }
 
-int64_t emulated_waits() { return memory().waits; }
+byte* emulator::locate(const void* address, int64_t /*bytes*/, bool /*is_write*/) {
+  return static_cast<byte*>(const_cast<void*>(address));
+}
+
+emulator::Counts emulator::counts() {
+  const std::scoped_lock lock(memory().mutex);
+  return memory().counts;
+}
 
 int make_current(int /*ordinal*/) { return 0; }
 void restore_current(int /*ordinal*/) {}
@@ -55,6 +62,7 @@ std::shared_ptr<void> allocate_on_device(int64_t bytes) {
   if (start == MAP_FAILED) fail<MemoryError>("out of memory on the emulated GPU");
   const std::scoped_lock lock(memory().mutex);
   memory().mappings[start] = usable;
+  ++memory().counts.allocations;
   return {static_cast<byte*>(start) + usable - round_up(bytes, 16), [=](void* /*block*/) {
             const std::scoped_lock unmapping(memory().mutex);
             memory().mappings.erase(start);
@@ -67,29 +75,32 @@ std::shared_ptr<void> allocate_pinned(int64_t bytes) {
 }
 
 void clear(void* dst, int64_t bytes) {
-  const OnDevice scope;
+  const emulator::Launch launch;
   std::memset(dst, 0, bytes);
 }
 
 void copy_and_wait(void* dst, const void* src, int64_t bytes) {
-  const OnDevice scope;
+  const emulator::Launch launch;
   std::memcpy(dst, src, bytes);
-  wait_for_stream();
+  --memory().counts.launches;
+  ++memory().counts.waits;
 }
 
 void follow_stream(void* /*stream*/) {}
-void wait_for_stream() { ++memory().waits; }
+void wait_for_stream() {
+  const std::scoped_lock lock(memory().mutex);
+  ++memory().counts.waits;
+}
 
-void sort_pairs(const int64_t* keys, const int64_t* values, int64_t count, int64_t* sorted_keys,
-                int64_t* sorted_values) {
-  const OnDevice scope;
-  std::vector<int64_t> order(count);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [keys](int64_t i) { return keys[i]; });
-  for (int64_t i = 0; i < count; ++i) {
-    sorted_keys[i] = keys[order[i]];
-    sorted_values[i] = values[order[i]];
-  }
+int multiprocessors() { return 2; }
+
+Readback::Readback() : slot_(new int64_t(0)) {}
+Readback::~Readback() { delete slot_; }
+
+int64_t Readback::wait() {
+  has_waited_ = true;
+  wait_for_stream();
+  return *slot_;
 }
 
 }  // namespace slicekit::cuda
