@@ -3,13 +3,14 @@
 import argparse
 import json
 import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import torch
 
 import files
 import frameworks
-import gpu
 import narrow
 import report
 import slicekit as sk
@@ -28,6 +29,13 @@ def measure(job: Job) -> report.Row:
         copy = written.copy()
         calls["copy"] = lambda: sk.set(copy, ..., written)
     return report.Row(job.group, job.name, race(calls))
+
+
+def gpu_table() -> str:
+    with tempfile.NamedTemporaryFile("r") as table:
+        program = Path(__file__).with_name("gpu.py")
+        subprocess.check_call([sys.executable, program, "--markdown", table.name])
+        return table.read().strip()
 
 
 def main() -> None:
@@ -49,8 +57,7 @@ def main() -> None:
         if not arguments.names or name in arguments.names:
             tables[name] = report.table(list(make_rows()))
     if torch.cuda.is_available():
-        card = torch.cuda.get_device_name()
-        tables["gpu"] = f"Measured on: {card}.\n\n{report.table(list(gpu.all_rows()))}"
+        tables["gpu"] = gpu_table()
     if arguments.cpp:
         output = subprocess.check_output([arguments.cpp])
         tables["cpp"] = report.table(
