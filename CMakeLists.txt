@@ -7,7 +7,7 @@ option(SLICEKIT_BENCH "Build the C++ benchmark" OFF)
 option(SLICEKIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(SLICEKIT_WERROR "Treat warnings as errors" OFF)
 
-set(SLICEKIT_CUDA AUTO CACHE STRING "AUTO (if nvcc is found), ON, OFF, or EMULATED on the host for tests")
+set(SLICEKIT_CUDA AUTO CACHE STRING "AUTO (if a recent nvcc is found), ON, OFF, or EMULATED on the host for tests")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -4,10 +4,12 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export CMAKE_GENERATOR := Ninja
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
-CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu')
+CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu' '*.cuh')
+# Where no GPU can run the kernels, one architecture shows that they compile.
+export CUDAARCHS ?= $(shell nvidia-smi >/dev/null 2>&1 || echo 90)
 
 .PHONY: demo test test-cpp test-python test-emulated test-gpu gpu-kit test-install test-frameworks fuzz \
-  fuzz-parser bench-programs bench sweep lint format package clean
+  fuzz-parser bench-programs bench sweep lint lint-kernels format package clean
 
 demo: package .venv/demo.group
 	python examples/photo.py build/demo.png
@@ -27,8 +29,8 @@ test-python: package .venv/test.group
 # The tensor tests on a GPU that the host emulates. It leaves that build installed.
 test-emulated: .venv/build.group .venv/test.group
 	$(INSTALL) --no-build-isolation --reinstall-package slicekit -C build-dir=build/emulated \
-	  -C cmake.define.SLICEKIT_CUDA=EMULATED .
-	SLICEKIT_TEST_DEVICES="cuda pinned" pytest -k "cuda or pinned"
+	  -C cmake.define.SLICEKIT_CUDA=EMULATED -C cmake.define.CMAKE_INTERPROCEDURAL_OPTIMIZATION=OFF .
+	SLICEKIT_TEST_DEVICES="cuda pinned" pytest --numprocesses 2 -k "cuda or pinned"
 
 # Fails where there is no GPU. ONNX is installed here, so its cases run too.
 test-gpu: .venv/build.group .venv/gpu.group
@@ -74,7 +76,7 @@ bench: bench-programs
 sweep: bench-programs
 	python bench/sweep.py --largest 3e7 --jobs 100 --docs docs
 
-lint: .venv/lint.group
+lint: .venv/lint.group lint-kernels
 	scripts/install-system-packages libgtest-dev libeigen3-dev libxtensor-dev libomp-dev
 	clang-format --dry-run --Werror $(CPP_FILES)
 	ruff format --check .
@@ -82,6 +84,20 @@ lint: .venv/lint.group
 	mypy
 	scripts/check-layers
 	scripts/run-clang-tidy
+
+kernels_in = $(patsubst %,$(1)/CMakeFiles/slicekit_cuda.dir/%.o,$(wildcard src/cuda/*.cu))
+ifneq ($(shell command -v nvcc),)
+lint-kernels: .venv/lint.group package
+	scripts/check-kernels $(call kernels_in,build/python)
+else
+# PyPI's toolkit stays out of .venv, where it would replace parts of PyTorch's.
+lint-kernels: .venv/lint.group
+	$(INSTALL) --target build/toolkit --group nvcc
+	cmake -S . -B build/kernels --log-level=WARNING -DSLICEKIT_CUDA=ON \
+	  -DCMAKE_CUDA_COMPILER=$(CURDIR)/build/toolkit/nvidia/cu13/bin/nvcc
+	cmake --build build/kernels --target slicekit_cuda
+	scripts/check-kernels $(call kernels_in,build/kernels)
+endif
 
 format: .venv/lint.group
 	clang-format -i $(CPP_FILES)
