@@ -1,103 +1,142 @@
 #pragma once
 
-// Kernels are objects that do one item, or one thread's part of one phase of a block. They know
-// nothing of CUDA, so the tests run the very same code on the host, through another such header.
+// All that the kernels know of CUDA. The tests have a second such header, through which the very
+// same kernels run on the host.
+#include <cuda_fp16.h>
 #include <cuda_runtime.h>
-#include <thrust/iterator/counting_iterator.h>
-#include <thrust/iterator/transform_iterator.h>
 
-#include <algorithm>
-#include <cub/device/device_reduce.cuh>
-#include <cub/device/device_select.cuh>
+#include <cub/block/block_scan.cuh>
 
 #include "cuda/runtime.hpp"
+#include "cuda/words.hpp"
 #include "slicekit/device.hpp"
 
-#define SLICEKIT_KERNEL_CODE __host__ __device__
+#define SLICEKIT_DEVICE __device__ __forceinline__
+#define SLICEKIT_OUTLINED __device__ __noinline__ inline
+#define SLICEKIT_UNROLLED _Pragma("unroll")
+#define SLICEKIT_ROLLED _Pragma("unroll 1")
 
 namespace slicekit::cuda {
 
-inline constexpr int kThreads = 256;
-
 void check(cudaError_t status);
 
-inline cudaStream_t stream() { return static_cast<cudaStream_t>(StreamScope::current()); }
+inline cudaStream_t launch_stream() { return static_cast<cudaStream_t>(StreamScope::current()); }
+
+/// An address that has been worked out from others would otherwise be taken for one of any memory.
+template <class T, class Byte>
+SLICEKIT_DEVICE T* in_global_memory(Byte* address) {
+  __builtin_assume(__isGlobal(address));
+  return reinterpret_cast<T*>(address);
+}
 
 template <class T>
-SLICEKIT_KERNEL_CODE void atomic_add([[maybe_unused]] T* target, [[maybe_unused]] T value) {
-#ifdef __CUDA_ARCH__
-  atomicAdd(target, value);
+SLICEKIT_DEVICE T read(const void* address) {
+  return *in_global_memory<const T>(address);
+}
+
+template <class T>
+SLICEKIT_DEVICE void write(void* address, const T& value) {
+  *in_global_memory<T>(address) = value;
+}
+
+/// These return the old value. A sum of floats flushes subnormal numbers to zero.
+template <class T>
+SLICEKIT_DEVICE T atomic_add(void* address, T value) {
+  return atomicAdd(in_global_memory<T>(address), value);
+}
+
+template <class T>
+SLICEKIT_DEVICE Lanes<T, 1> atomic_add(void* address, Lanes<T, 1> value) {
+  return {atomic_add(address, value[0])};
+}
+
+SLICEKIT_DEVICE Lanes<float, 4> atomic_add(void* address, Lanes<float, 4> value) {
+#if __CUDA_ARCH__ >= 900 && CUDART_VERSION >= 12010
+  const float4 old =
+      atomicAdd(in_global_memory<float4>(address), {value[0], value[1], value[2], value[3]});
+  return {old.x, old.y, old.z, old.w};
+#else
+  for (int i = 0; i < 4; ++i) value[i] = atomic_add(static_cast<float*>(address) + i, value[i]);
+  return value;
 #endif
 }
 
-template <class Kernel>
-__global__ void __launch_bounds__(kThreads)
-    run_items(int64_t count, const __grid_constant__ Kernel kernel) {
-  const int64_t step = int64_t{gridDim.x} * kThreads;
-  for (int64_t item = int64_t{blockIdx.x} * kThreads + threadIdx.x; item < count; item += step)
-    kernel(item);
+template <class T>
+SLICEKIT_DEVICE T atomic_max(void* address, T value) {
+  return atomicMax(in_global_memory<T>(address), value);
 }
 
+template <class T>
+SLICEKIT_DEVICE T compare_and_swap(void* address, T expected, T value) {
+  return atomicCAS(in_global_memory<T>(address), expected, value);
+}
+
+/// The same in a block's shared memory, where subnormal numbers are kept.
+template <class T>
+SLICEKIT_DEVICE T add_shared(T& target, T value) {
+  return atomicAdd(&target, value);
+}
+
+/// Bits `shift` to `shift` + 31 of the pair.
+SLICEKIT_DEVICE std::uint32_t funnel(std::uint32_t low, std::uint32_t high, int shift) {
+  return __funnelshift_r(low, high, shift);
+}
+
+SLICEKIT_DEVICE int count_bits(std::uint32_t bits) { return __popc(bits); }
+SLICEKIT_DEVICE int lowest_bit(std::uint32_t bits) { return __ffs(bits) - 1; }
+
+SLICEKIT_DEVICE float half_to_float(std::uint16_t bits) {
+  return __half2float(__ushort_as_half(bits));
+}
+
+/// A block of `kThreads` threads. Code outside `each_thread` must be the same for all of them.
+struct Block {
+  /// A variable that each thread keeps from one step to the next.
+  template <class T>
+  struct Local {
+    SLICEKIT_DEVICE T& operator[](int /*thread*/) { return value; }
+    T value;
+  };
+
+  SLICEKIT_DEVICE int64_t number() const { return blockIdx.x; }
+  SLICEKIT_DEVICE int64_t count() const { return gridDim.x; }
+
+  /// All threads finish `step(thread)` before any goes on.
+  template <class Step>
+  SLICEKIT_DEVICE void each_thread(const Step& step) const {
+    step(static_cast<int>(threadIdx.x));
+    __syncthreads();
+  }
+
+  /// Replaces each thread's value with the sum of those before it, and returns the sum of all.
+  template <class T>
+  SLICEKIT_DEVICE T scan(Local<T>& values) const {
+    using Scan = cub::BlockScan<T, kThreads, cub::BLOCK_SCAN_WARP_SCANS>;
+    __shared__ typename Scan::TempStorage storage;
+    T total;
+    Scan(storage).ExclusiveSum(values.value, values.value, total);
+    return total;
+  }
+};
+
+/// The bounds leave a thread 64 registers, so that half of a multiprocessor's threads can run.
 template <class Kernel>
-__global__ void __launch_bounds__(kThreads)
-    run_blocks(int64_t count, const __grid_constant__ Kernel kernel) {
-  __shared__ typename Kernel::Shared shared;
-  for (int64_t block = blockIdx.x; block < count; block += gridDim.x) {
-#pragma unroll
-    for (int phase = 0; phase < Kernel::kPhases; ++phase) {
-      kernel(phase, block, static_cast<int>(threadIdx.x), shared);
-      __syncthreads();
-    }
+__global__ void __launch_bounds__(kThreads, 4) run_kernel(const __grid_constant__ Kernel kernel) {
+  if constexpr (requires { typename Kernel::Shared; }) {
+    __shared__ typename Kernel::Shared shared;
+    kernel(Block(), shared);
+  } else {
+    kernel(int64_t{blockIdx.x}, static_cast<int>(threadIdx.x));
   }
 }
 
-inline unsigned grid_for(int64_t blocks) {
-  return static_cast<unsigned>(std::min<int64_t>(blocks, 1 << 20));
-}
-
-/// Calls `kernel(item)` for each item, in no order.
+/// Calls `kernel(block, shared)` for each block if the kernel has a type `Shared`, and otherwise
+/// `kernel(block number, thread)` for each thread.
 template <class Kernel>
-void for_each_item(int64_t count, const Kernel& kernel) {
-  if (count == 0) return;
-  run_items<<<grid_for(ceil_div(count, kThreads)), kThreads, 0, stream()>>>(count, kernel);
-  check(cudaGetLastError());
-}
-
-/// Calls `kernel(phase, block, thread, shared)`. A block's threads all finish a phase before the
-/// next.
-template <class Kernel>
-void for_each_block(int64_t count, const Kernel& kernel) {
-  run_blocks<<<grid_for(count), kThreads, 0, stream()>>>(count, kernel);
-  check(cudaGetLastError());
-}
-
-/// CUB's algorithms are called twice: first to ask how much scratch memory they want.
-template <class Algorithm>
-void with_scratch(const Algorithm& algorithm) {
-  size_t bytes = 0;
-  check(algorithm(nullptr, bytes));
-  check(algorithm(allocate_on_device(static_cast<int64_t>(bytes)).get(), bytes));
-}
-
-/// Stores how many items have `test(item)` equal to one, and not zero.
-template <class Test>
-void count_items(int64_t count, const Test& test, int64_t* total) {
-  const auto results = thrust::make_transform_iterator(thrust::counting_iterator<int64_t>(0), test);
-  with_scratch([&](void* scratch, size_t& bytes) {
-    return cub::DeviceReduce::Sum(scratch, bytes, results, total, count, stream());
-  });
-}
-
-/// Stores `value(item)` for each of those items, in order.
-template <class Test, class Value>
-void select_items(int64_t count, const Test& test, const Value& value, int64_t* selected) {
-  const thrust::counting_iterator<int64_t> items(0);
-  const Buffer<int64_t> total(1);
-  with_scratch([&](void* scratch, size_t& bytes) {
-    return cub::DeviceSelect::Flagged(scratch, bytes, thrust::make_transform_iterator(items, value),
-                                      thrust::make_transform_iterator(items, test), selected,
-                                      total.data(), count, stream());
-  });
+void launch(int64_t blocks, const Kernel& kernel) {
+  void* parameter = const_cast<Kernel*>(&kernel);
+  check(cudaLaunchKernel(run_kernel<Kernel>, grid_of(blocks), kThreads, &parameter, 0,
+                         launch_stream()));
 }
 
 }  // namespace slicekit::cuda

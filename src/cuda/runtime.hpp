@@ -53,10 +53,6 @@ class Readback {
   bool has_waited_ = false;
 };
 
-/// Sorts `count` pairs by key, and keeps the order of equal ones.
-void sort_pairs(const int64_t* keys, const int64_t* values, int64_t count, int64_t* sorted_keys,
-                int64_t* sorted_values);
-
 /// Scratch for work on the current stream.
 template <class T>
 struct Buffer {

@@ -1,15 +1,21 @@
+#include "cuda/sort.hpp"
+
 #include <cub/device/device_radix_sort.cuh>
 
 #include "cuda/launch.hpp"
 
 namespace slicekit::cuda {
 
-void sort_pairs(const int64_t* keys, const int64_t* values, int64_t count, int64_t* sorted_keys,
-                int64_t* sorted_values) {
-  with_scratch([&](void* scratch, size_t& bytes) {
-    return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, sorted_keys, values, sorted_values,
-                                           count, 0, 64, stream());
-  });
+const std::uint64_t* sort_keys(std::uint64_t* keys, int64_t count, int first_bit, int bits) {
+  cub::DoubleBuffer<std::uint64_t> halves(keys, keys + count);
+  size_t bytes = 0;
+  const auto sort = [&](void* scratch) {
+    check(cub::DeviceRadixSort::SortKeys(scratch, bytes, halves, count, first_bit, first_bit + bits,
+                                         launch_stream()));
+  };
+  sort(nullptr);  // Without scratch memory it only says how much it wants.
+  sort(Buffer<byte>(static_cast<int64_t>(bytes)).data());
+  return halves.Current();
 }
 
 }  // namespace slicekit::cuda

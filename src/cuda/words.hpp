@@ -1,21 +1,39 @@
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
+#include <limits>
 
-#include "plan/nest.hpp"
+#include "core/basics.hpp"
+#include "core/text.hpp"
+#include "slicekit/errors.hpp"
 
-// A GPU faults on a misaligned access, so moves use the widest word that every address allows.
+// What one thread loads or stores at once. A GPU faults on a misaligned access, so the word is the
+// widest that every address allows.
 namespace slicekit::cuda {
 
+inline constexpr int kThreads = 256;
 inline constexpr int64_t kWidestWord = 16;
 
-struct alignas(kWidestWord) Wide {
-  std::uint32_t parts[4];
+inline unsigned grid_of(int64_t blocks) {
+  if (blocks > std::numeric_limits<int>::max())
+    fail<ValueError>("the selection is too large for one call on a GPU; take it in parts");
+  return static_cast<unsigned>(blocks);
+}
+
+template <class T, int kCount>
+struct alignas(sizeof(T) * kCount) Lanes {
+  constexpr T& operator[](int lane) { return lanes[lane]; }
+  constexpr const T& operator[](int lane) const { return lanes[lane]; }
+
+  T lanes[kCount];
 };
 
+using Wide = Lanes<std::uint32_t, 4>;
+
 template <class Visitor>
-void visit_word(int64_t bytes, const Visitor& visitor) {
+constexpr decltype(auto) visit_word(int64_t bytes, const Visitor& visitor) {
   switch (bytes) {
     case 1:
       return visitor(std::uint8_t{});
@@ -30,33 +48,52 @@ void visit_word(int64_t bytes, const Visitor& visitor) {
   }
 }
 
+/// The `T` that the first bytes of `bits` hold.
+template <class T>
+constexpr T from_bits(const Wide& bits) {
+  return visit_word(sizeof(T), [&]<class Word>(Word /*type*/) {
+    if constexpr (sizeof(Word) != sizeof(T)) {
+      return T{};
+    } else if constexpr (sizeof(T) == sizeof(Wide)) {
+      return std::bit_cast<T>(bits);
+    } else {
+      return std::bit_cast<T>(static_cast<Word>(std::uint64_t{bits[1]} << 32 | bits[0]));
+    }
+  });
+}
+
+template <class T>
+constexpr Wide to_bits(const T& value) {
+  return visit_word(sizeof(T), [&]<class Word>(Word /*type*/) {
+    if constexpr (sizeof(Word) != sizeof(T)) {
+      return Wide{};
+    } else if constexpr (sizeof(T) == sizeof(Wide)) {
+      return std::bit_cast<Wide>(value);
+    } else {
+      const std::uint64_t word = std::bit_cast<Word>(value);
+      return Wide{static_cast<std::uint32_t>(word), static_cast<std::uint32_t>(word >> 32)};
+    }
+  });
+}
+
+/// The first `bytes` of `bits`, a power of two, repeated to fill them.
+constexpr Wide repeated(Wide bits, int64_t bytes) {
+  if (bytes == 1) bits[0] = (bits[0] & 0xff) * 0x01010101;
+  if (bytes == 2) bits[0] = (bits[0] & 0xffff) * 0x00010001;
+  if (bytes <= 4) bits[1] = bits[0];
+  return bytes <= 8 ? Wide{bits[0], bits[1], bits[0], bits[1]} : bits;
+}
+
 /// Gathers the low bits of addresses and strides.
 class Alignment {
  public:
   void add(int64_t bytes) { bits_ |= bytes; }
   void add(const byte* address) { bits_ |= reinterpret_cast<std::uintptr_t>(address); }
 
-  void add(const Loops& loops) {
-    for (const Loop& loop : loops) add(loop.count > 1 ? loop.dst | loop.src : 0);
-  }
-
   int64_t bytes() const { return int64_t{1} << std::countr_zero(bits_); }
 
  private:
   std::uint64_t bits_ = kWidestWord;
 };
-
-/// Cuts a move's runs into the widest words that it and `alignment` allow.
-inline void cut_into_words(Nest& nest, Alignment alignment) {
-  if (!nest.operation.is_move()) return;
-  const int64_t run = nest.run_bytes();
-  if (run != nest.word) nest.loops.pop_back();
-  alignment.add(run);
-  alignment.add(nest.dst);
-  alignment.add(nest.src);
-  alignment.add(nest.loops);
-  nest.word = alignment.bytes();
-  if (run > nest.word) nest.loops.push_back({run / nest.word, nest.word, nest.word});
-}
 
 }  // namespace slicekit::cuda

@@ -20,7 +20,12 @@ struct Walk {
 
 /// A mask's true elements are counted in equal chunks, so that threads know where their output
 /// starts. This is the total after each chunk; it is empty for a mask that was not counted.
-using MaskTotals = SmallVector<int64_t, 2>;
+struct MaskTotals : SmallVector<int64_t, 2> {
+  using SmallVector::SmallVector;
+
+  /// A GPU has one total here, and keeps the others itself.
+  std::shared_ptr<void> on_device;
+};
 
 /// An index array, the starts of a window, or a mask, with the axis that it looks up.
 struct Lookup {

@@ -24,8 +24,12 @@ struct Operation {
 /// Nested loops that apply an operation to words. No two iterations write the same byte and none
 /// writes a byte that another reads, so they may run in any order and on any thread.
 struct Nest {
-  Nest(byte* to, const byte* from, Operation what)
-      : dst(to), src(from), operation(what), word(what.dst.size()) {}
+  Nest(byte* to, const byte* from, Operation what, bool is_from_host = false)
+      : dst(to),
+        src(from),
+        operation(what),
+        word(what.dst.size()),
+        is_source_on_host(is_from_host) {}
 
   void shift(Offsets offsets) {
     dst += offsets.dst;
@@ -43,7 +47,8 @@ struct Nest {
   byte* dst;
   const byte* src;
   Operation operation;
-  int64_t word;  ///< Bytes that the innermost iteration writes.
+  int64_t word;            ///< Bytes that the innermost iteration writes.
+  bool is_source_on_host;  ///< For a GPU, that is one element, which it takes as a parameter.
   Loops loops;
 };
 

@@ -41,12 +41,16 @@ int64_t dense_stride(const Transfer& transfer, int axis) {
   if (transfer.direction == Direction::Read) {
     return {dense.bytes(), origin, {dense.dtype(), indexed.dtype()}};
   }
-  return {origin, dense.bytes(), {indexed.dtype(), dense.dtype(), transfer.reduce}};
+  return {origin,
+          dense.bytes(),
+          {indexed.dtype(), dense.dtype(), transfer.reduce},
+          dense.device().is_host()};
 }
 
 void add_term(TablePlan& plan, const Transfer& transfer, const Lookup& lookup) {
   const Selection& selection = transfer.selection;
-  Term& term = plan.terms.emplace_back(lookup, transfer.indexed.strides()[lookup.bounds.axis]);
+  Term& term = plan.terms.emplace_back(lookup.array->bytes(), lookup.array->dtype(), lookup.bounds,
+                                       transfer.indexed.strides()[lookup.bounds.axis]);
   const int rank = selection.table_end - selection.table_begin;
   for (int axis = 0; axis < rank; ++axis) {
     append_merged(term.loops, {selection.shape[selection.table_begin + axis], 0,
@@ -147,7 +151,7 @@ Nest plan_strided(const Transfer& transfer) {
 }
 
 Nest plan_copy(const Array& dst, const Array& src, Reduce reduce) {
-  Nest nest(dst.bytes(), src.bytes(), {dst.dtype(), src.dtype(), reduce});
+  Nest nest(dst.bytes(), src.bytes(), {dst.dtype(), src.dtype(), reduce}, src.device().is_host());
   for (int axis = 0; axis < dst.rank(); ++axis) {
     append_merged(nest.loops, {dst.shape()[axis], dst.strides()[axis],
                                broadcast_stride(src, axis, dst.rank())});

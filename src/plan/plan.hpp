@@ -20,11 +20,8 @@ struct Transfer {
 
 /// One index array, or the starts of one window, as a source of offsets into the indexed array.
 struct Term {
-  Term(const Lookup& source, int64_t axis_stride)
-      : data(source.array->bytes()),
-        dtype(source.array->dtype()),
-        bounds(source.bounds),
-        stride(axis_stride) {}
+  Term(const byte* values, DType type, Bounds rules, int64_t axis_stride)
+      : data(values), dtype(type), bounds(rules), stride(axis_stride) {}
 
   const byte* data;
   DType dtype;
@@ -68,13 +65,22 @@ struct TablePlan {
   MaskTerm mask;
 };
 
+/// What a GPU must do about values that `Mode::Raise` refuses. The CPU always checks as it goes.
+enum class Check : std::uint8_t {
+  Done,    ///< There are none.
+  AsUsed,  ///< It reports them, and may have written meanwhile.
+  First,   ///< It reports them, and then has written nothing.
+};
+
 struct TableOptions {
   /// One element, for what a read finds outside the array.
   const byte* fill = nullptr;
+  bool is_fill_on_host = true;
   /// Entries that write the same place, if there are any, may do so in any order.
   bool is_order_free = false;
   /// Sums must have the same bits in every run.
   bool is_deterministic = false;
+  Check check = Check::AsUsed;
 };
 
 /// The plan for a selection with no table.

@@ -48,11 +48,14 @@ void require_on(Device device, const Array& array, const char* role) {
                    device.name(), "; move one of them");
 }
 
+void require_value_on(Device device, const Array& array, const char* role) {
+  if (!array.device().is_host() || without_repeats(array).size() > 1)
+    require_on(device, array, role);
+}
+
 Array operand_on(Device device, const Array& array, const char* role) {
-  if (!device.is_host() && array.device().is_host() && without_repeats(array).size() <= 1)
-    return moved_to(array, device);
-  require_on(device, array, role);
-  return array;
+  require_value_on(device, array, role);
+  return worker_of(array) == device ? array : moved_to(array, device);
 }
 
 MaskTotals count_mask(const Array& mask) {

@@ -34,6 +34,9 @@ Array operand_on(Device device, const Array& array, const char* role);
 /// Throws ValueError unless `array` is where work on `device` can use it.
 void require_on(Device device, const Array& array, const char* role);
 
+/// The same for the source of a write, which may also be one element on the host.
+void require_value_on(Device device, const Array& array, const char* role);
+
 /// `Backend::run`, for any kind of plan.
 template <class... Arguments>
 auto run_on(Device device, const Arguments&... arguments) {

@@ -75,7 +75,8 @@ Array Machine::sum_to(const Array& array, const Shape& shape) {
 }
 
 void Machine::run_copy(const Array& dst, const Array& src, Reduce reduce) {
-  run_on(device_, plan_copy(dst, operand_on(device_, src, "an operand"), reduce));
+  require_value_on(device_, src, "an operand");
+  run_on(device_, plan_copy(dst, src, reduce));
 }
 
 void Machine::run_flat(const FlatPlan& plan, const Array& out, const Array& a, const Array& b) {

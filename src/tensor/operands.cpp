@@ -113,12 +113,27 @@ Array copy_as(const Array& array, DType dtype) {
   return broadcast_view(copy, array.shape());
 }
 
-void place_lookups(Selection& selection, Device device) {
-  for (Lookup& lookup : selection.lookups) {
-    if (worker_of(*lookup.array) == device) continue;
+Check place_lookups(Selection& selection, Device device) {
+  const auto is_there = [&](const Lookup& lookup) { return worker_of(*lookup.array) == device; };
+  if (std::ranges::all_of(selection.lookups, is_there)) return Check::AsUsed;
+  for (const Lookup& lookup : selection.lookups) {
     if (!lookup.array->device().is_host()) require_on(device, *lookup.array, "an index array");
-    lookup.array = &selection.substitutes.emplace_front(moved_to(*lookup.array, device));
   }
+  const bool are_all_on_host = std::ranges::none_of(selection.lookups, is_there);
+  if (are_all_on_host) check_indices(selection);
+  for (Lookup& lookup : selection.lookups) {
+    if (!is_there(lookup))
+      lookup.array = &selection.substitutes.emplace_front(moved_to(*lookup.array, device));
+  }
+  return are_all_on_host ? Check::Done : Check::AsUsed;
+}
+
+Check check_first(const Selection& selection, Device device, Check check) {
+  if (check == Check::Done) return check;
+  // A GPU's kernels check all the arrays with one wait, and sometimes with no launch of their own.
+  if (!device.is_host()) return Check::First;
+  check_indices(selection);
+  return Check::Done;
 }
 
 void detach_lookups(Selection& selection, Extent written) {

@@ -41,8 +41,12 @@ void check_types(DType target, DType value, Reduce reduce);
 /// A copy of `array` as `dtype`. Axes that `array` broadcasts stay broadcast.
 Array copy_as(const Array& array, DType dtype);
 
-/// Sends index arrays from the host to a GPU. Throws ValueError for one on any other device.
-void place_lookups(Selection& selection, Device device);
+/// Sends index arrays from the host to a GPU. If that is all of them, they are checked first, which
+/// spares a wait. Throws ValueError for one on any other device.
+Check place_lookups(Selection& selection, Device device);
+
+/// Sees to it that nothing is written unless all indices are good.
+Check check_first(const Selection& selection, Device device, Check check);
 
 /// Replaces each index array that overlaps `written` with a copy.
 void detach_lookups(Selection& selection, Extent written);

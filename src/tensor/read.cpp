@@ -8,32 +8,39 @@
 namespace slicekit {
 namespace {
 
-/// Returns false if an index was out of range, which leaves part of `out` unwritten.
-bool read(const Array& x, const Selection& selection, const Array& out, ReadMode options) {
-  if (out.size_in_bytes() == 0) return !selection.has_table();
+bool read_table(const Transfer& transfer, ReadMode options, Check check) {
+  const Array& x = transfer.indexed;
+  if (!drops(options.mode)) {
+    return x.size() > 0 && run_on(worker_of(x), TablePlan(transfer),
+                                  TableOptions{.is_order_free = true, .check = check});
+  }
+  Array fill = fill_element(options, x.dtype());
+  if (!fill.device().is_host()) fill = moved_to(fill, worker_of(x));
+  run_on(worker_of(x), TablePlan(transfer),
+         TableOptions{fill.bytes(), fill.device().is_host(), true, false, Check::Done});
+  return true;
+}
+
+/// Throws for an index that is out of range, which may leave `out` partly written.
+void read(const Array& x, const Selection& selection, const Array& out, ReadMode options,
+          Check check) {
   const Transfer transfer{Direction::Read, x, selection, out};
   if (!selection.has_table()) {
-    run_on(worker_of(x), plan_strided(transfer));
-    return true;
+    if (out.size_in_bytes() > 0) run_on(worker_of(x), plan_strided(transfer));
+  } else if (out.size_in_bytes() == 0 || !read_table(transfer, options, check)) {
+    check_indices(selection);
   }
-  if (!drops(options.mode))
-    return x.size() > 0 &&
-           run_on(worker_of(x), TablePlan(transfer), TableOptions{.is_order_free = true});
-  const Array fill = moved_to(fill_element(options, x.dtype()), worker_of(x));
-  run_on(worker_of(x), TablePlan(transfer),
-         TableOptions{.fill = fill.bytes(), .is_order_free = true});
-  return true;
 }
 
 }  // namespace
 
 Array get(const Array& x, const Index& index, ReadMode options, Host& host) {
   Selection selection = select(x.shape(), index, options.mode, host);
-  if (selection.has_table()) place_lookups(selection, worker_of(x));
+  const Check check = selection.has_table() ? place_lookups(selection, worker_of(x)) : Check::Done;
   Array out = host.allocate(selection.shape, x.dtype(), worker_of(x), Contents::Any);
   host.expect_work(out.size_in_bytes());
   // Nobody sees a new array if the call fails, so its indices are checked as they are used.
-  if (!read(x, selection, out, options)) check_indices(selection);
+  read(x, selection, out, options, check);
   return out;
 }
 
@@ -42,16 +49,15 @@ void get(const Array& x, const Index& index, const Array& out, ReadMode options,
   check_out(out, x.dtype(), selection.shape);
   require_on(worker_of(x), out, "out");
   host.expect_work(out.size_in_bytes());
-  check_indices(selection);
-  place_lookups(selection, worker_of(x));
+  const Check check = check_first(selection, worker_of(x), place_lookups(selection, worker_of(x)));
   const Extent written = extent_of(out);
   if (written.overlaps(extent_of(x)) && written.overlaps(selected_extent(x, selection))) {
     const Array aside = allocate_on(worker_of(x), out.shape(), out.dtype());
-    read(x, selection, aside, options);
+    read(x, selection, aside, options, check);
     return run_on(worker_of(x), plan_copy(out, aside));
   }
   detach_lookups(selection, written);
-  read(x, selection, out, options);
+  read(x, selection, out, options, check);
 }
 
 Array get(const Array& x, const Index& index, const ReadOptions& options) {

@@ -31,10 +31,10 @@ class Write {
     bytes_ = selected_bytes(selection_, dtype);
     host.expect_work(bytes_);
     if (selection_.has_table()) {
-      if (is_empty() || !device.is_host() || std::ranges::count(shape, 0) > 0) check_indices_once();
-      place_lookups(selection_, device);
+      if (is_empty() || std::ranges::count(shape, 0) > 0) check_indices(selection_);
+      check_ = place_lookups(selection_, device);
     }
-    if (worker_of(value) != device) value_ = &copy_.emplace(operand_on(device, value, "the value"));
+    if (worker_of(value) != device) require_value_on(device, value, "the value");
     if (value.dtype() != dtype) cast_if_reused(dtype);
   }
 
@@ -47,7 +47,7 @@ class Write {
 
   void in_place(const Array& target) {
     if (is_empty()) return;
-    if (selection_.has_table()) check_indices_once();
+    if (selection_.has_table()) check_ = check_first(selection_, device_, check_);
     const Extent extent = extent_of(target);
     const Extent source = extent_of(*value_);
     if (source.overlaps(extent) && source.overlaps(selected_extent(target, selection_))) {
@@ -63,10 +63,12 @@ class Write {
   void into(const Array& target) {
     if (is_empty()) return;
     if (!selection_.has_table()) return run_on(device_, plan_strided(transfer(target)));
+    if (target.size() == 0) return;
     const bool writes_one_value = value_->size() == 1 && reduce_ == Reduce::None;
     const TableOptions options{.is_order_free = writes_one_value || !has_repeats(),
-                               .is_deterministic = is_deterministic_};
-    if (!run_on(device_, TablePlan(transfer(target)), options)) check_indices_once();
+                               .is_deterministic = is_deterministic_,
+                               .check = check_};
+    if (!run_on(device_, TablePlan(transfer(target)), options)) check_indices(selection_);
   }
 
   bool can_overlay() const { return !is_empty() && !selection_.has_table(); }
@@ -77,10 +79,6 @@ class Write {
   }
 
  private:
-  void check_indices_once() {
-    if (!std::exchange(are_indices_checked_, true)) check_indices(selection_);
-  }
-
   Transfer transfer(const Array& target) const {
     return {Direction::Write, target, selection_, *value_, reduce_};
   }
@@ -110,7 +108,7 @@ class Write {
   Reduce reduce_;
   bool is_deterministic_;
   bool is_unique_;
-  bool are_indices_checked_ = false;
+  Check check_ = Check::Done;
   int64_t bytes_;
 };
 

@@ -1,43 +1,53 @@
 // The GPU's index arithmetic, on the host and far past 32 bits.
-#include "cuda/addressing.hpp"
-
 #include <gtest/gtest.h>
 
 #include <limits>
 #include <random>
 
+#include "cuda/formulas.hpp"
+#include "plan/loops.hpp"
+
 namespace slicekit::cuda {
 namespace {
 
-TEST(Addressing, DividesWithoutDivision) {
+template <class Number>
+void check_divisors() {
+  constexpr int kBits = std::numeric_limits<Number>::digits;
   std::mt19937_64 random(1);
-  const auto of_any_size = [&] { return static_cast<int64_t>(random() >> (1 + random() % 63)); };
+  const auto of_any_size = [&] {
+    return static_cast<Number>(random() >> (64 - kBits + random() % kBits));
+  };
   for (int i = 0; i < 100'000; ++i) {
-    const int64_t divisor = i < 63 ? int64_t{1} << i : std::max<int64_t>(of_any_size(), 1);
-    for (const int64_t number :
-         {of_any_size(), divisor - 1, divisor, std::numeric_limits<int64_t>::max()}) {
-      const Divisor::Result result = Divisor(divisor).divide(number);
+    const Number divisor =
+        i < 2 * kBits ? (Number{1} << i / 2) + i % 2 : std::max<Number>(of_any_size(), 1);
+    const Number highest = std::numeric_limits<Number>::max();
+    for (const Number number :
+         {of_any_size(), divisor - 1, divisor, highest, highest / divisor * divisor - 1}) {
+      const auto result = Divisor<Number>(divisor).divide(number);
       ASSERT_EQ(result.quotient, number / divisor);
       ASSERT_EQ(result.remainder, number % divisor);
     }
   }
 }
 
+TEST(Addressing, DividesWithoutDivision) {
+  check_divisors<int>();
+  check_divisors<int64_t>();
+}
+
 TEST(Addressing, AgreesWithTheCpuPast32Bits) {
-  const Loops loops{{70'001, 6'000'000, -(int64_t{1} << 35)},
-                    {100'003, 60, 1 << 18},
-                    {5, 12, -7},
-                    {3, 4, 1 << 20}};
-  const Digits digits(loops);
+  const Loops loops{
+      {70'001, 0, -(int64_t{1} << 35)}, {100'003, 0, 1 << 18}, {5, 0, -7}, {3, 0, 1 << 20}};
+  Steps steps;
+  for (const Loop& loop : loops) steps.push_back({loop.count, loop.src});
+  Carries<3> carries;
+  const Formula formula = carries.add(steps);
   for (const int64_t first : {int64_t{0}, (int64_t{1} << 32) - 20, iterations(loops) - 40}) {
     Odometer expected(loops, first);
-    Cursor cursor(digits, first);
-    for (int64_t item = first; item < first + 40; ++item, expected.advance(), cursor.advance()) {
-      ASSERT_EQ(digits.at(item).dst, expected.offsets().dst);
-      ASSERT_EQ(digits.at(item).src, expected.offsets().src);
-      ASSERT_EQ(cursor.source(), expected.offsets().src);
-    }
+    for (int64_t item = first; item < first + 40; ++item, expected.advance())
+      ASSERT_EQ(evaluate(carries, formula, item), expected.offsets().src);
   }
+  EXPECT_THROW(carries.add(steps), ValueError);
 }
 
 }  // namespace

@@ -1,41 +1,16 @@
 // The CUDA back end against the CPU's: on a GPU, or on the host's emulation of one.
 #include <gtest/gtest.h>
 
-#include <cstring>
-#include <numeric>
-
 #include "core/text.hpp"
 #include "jobs.hpp"
+#include "on_gpu.hpp"
 
 #ifdef SLICEKIT_LAUNCH_HEADER
-#include SLICEKIT_LAUNCH_HEADER
+#include "emulator/device.hpp"
 #endif
 
 namespace slicekit::testing {
 namespace {
-
-constexpr Device kGpu{Device::Cuda};
-
-/// The same values in the same layout, for an array that fills its memory.
-Array on_gpu(const Array& array) {
-  const Array memory = array.with_layout(0, Shape{array.size()}, Strides{array.dtype().size()});
-  return copy_to(memory, kGpu).with_layout(0, array.shape(), array.strides());
-}
-
-Index on_gpu(Index index) {
-  for (Item& item : index) {
-    if (auto* array = std::get_if<Array>(&item)) *array = on_gpu(*array);
-    if (auto* window = std::get_if<Window>(&item)) window->starts = on_gpu(window->starts);
-  }
-  return index;
-}
-
-bool has_same_bits(const Array& a, const Array& b) {
-  const Array first = copy_to(a, {});
-  const Array second = copy_to(b, {});
-  return a.shape() == b.shape() &&
-         std::memcmp(first.bytes(), second.bytes(), first.size_in_bytes()) == 0;
-}
 
 class Gpu : public ::testing::Test {
  protected:
@@ -162,16 +137,16 @@ TEST_F(Gpu, WaitsOnlyWhereItMust) {
   const Array rows = on_gpu(Array::of({50, 3, 3}));
   const Array mask = on_gpu(numbers({40, 8}, DType::Bool));
   const Tensor start(on_gpu(Array::scalar(7)));
-  const int64_t before = cuda::emulated_waits();
+  const int64_t before = cuda::emulator::counts().waits;
   set(x, {Slice{1}}, get(x, {Slice{{}, -1}, Slice{.step = -1}}));
   set(x, {mask}, Array::scalar(2));
   for (const Mode mode : {Mode::Clip, Mode::Wrap, Mode::Drop})
     set(x, {rows}, get(x, {window(rows, 2), 0}, {mode}).with_layout(0, Shape{3, 1}, Strides{8, 4}),
         {Reduce::Max, mode});
   xla::dynamic_slice(Tensor(x), {start, 0}, {2, 2});
-  EXPECT_EQ(cuda::emulated_waits(), before);
+  EXPECT_EQ(cuda::emulator::counts().waits, before);
   get(x, {mask});
-  EXPECT_GT(cuda::emulated_waits(), before);
+  EXPECT_GT(cuda::emulator::counts().waits, before);
 }
 #endif
 

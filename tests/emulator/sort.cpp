@@ -1,32 +1,20 @@
-// cuda/sort.cu on the host.
-#include <numeric>
-#include <vector>
+#include "cuda/sort.hpp"
+
+#include <algorithm>
+#include <span>
 
 #include "emulator/device.hpp"
-#include "emulator/launch.hpp"
 
 namespace slicekit::cuda {
-namespace {
 
-thread_local Deferred<emulator::Launch> running;
-
-}  // namespace
-
-OnDevice::OnDevice() { running.emplace(); }
-OnDevice::~OnDevice() { std::destroy_at(&running), std::construct_at(&running); }
-
-int64_t emulated_waits() { return emulator::counts().waits; }
-
-void sort_pairs(const int64_t* keys, const int64_t* values, int64_t count, int64_t* sorted_keys,
-                int64_t* sorted_values) {
-  const OnDevice scope;
-  std::vector<int64_t> order(count);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [keys](int64_t i) { return keys[i]; });
-  for (int64_t i = 0; i < count; ++i) {
-    sorted_keys[i] = keys[order[i]];
-    sorted_values[i] = values[order[i]];
-  }
+const std::uint64_t* sort_keys(std::uint64_t* keys, int64_t count, int first_bit, int bits) {
+  const emulator::Launch scope;
+  auto* all = reinterpret_cast<std::uint64_t*>(emulator::locate(keys, 2 * count * 8, true));
+  std::copy_n(all, count, all + count);
+  std::ranges::stable_sort(std::span(all + count, count), {}, [&](std::uint64_t key) {
+    return key >> first_bit & ((std::uint64_t{1} << bits) - 1);
+  });
+  return keys + count;
 }
 
 }  // namespace slicekit::cuda

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "cuda/addressing.hpp"
+
+// Names the targets of a write, so that repeated ones can be found.
+namespace slicekit::cuda {
+
+/// Bytes from the destination's origin to its lowest and its highest word.
+struct Reach {
+  int64_t lowest = 0;
+  int64_t highest = 0;
+};
+
+Reach reach_of(const Work& work, std::span<const Axis> axes);
+
+/// True for the axes along which a target can come again: the table, and windows, which overlap.
+inline bool may_repeat(const Axis& axis) { return axis.is_table || axis.window != kNoWindow; }
+
+/// The iterations of those axes are the writes. A write's key is its target's number in the high
+/// bits, and its own number in the low ones.
+struct KeyFormat {
+  explicit KeyFormat(const Work& work);
+
+  constexpr std::uint64_t key(std::uint64_t target, int64_t write) const {
+    return target << write_bits | write;
+  }
+  constexpr int64_t target_of(std::uint64_t key) const {
+    return static_cast<int64_t>(key >> write_bits);
+  }
+  constexpr int64_t write_of(std::uint64_t key) const {
+    return static_cast<int64_t>(key & ((std::uint64_t{1} << write_bits) - 1));
+  }
+
+  int64_t writes = 1;
+  int64_t targets;  ///< It also stands for the target of a write that is dropped.
+  int64_t lowest;   ///< Target zero's offset in the destination.
+  int64_t spacing;  ///< Bytes from each target to the next.
+  int write_bits;
+  int target_bits;
+};
+
+/// The writes as a space whose destination is the target's number, less `first_target`.
+struct Keys {
+  explicit Keys(const Work& work);
+
+  KeyFormat format;
+  int64_t first_target;
+  Space space;
+  Addressing addressing;
+};
+
+}  // namespace slicekit::cuda

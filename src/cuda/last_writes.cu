@@ -1,0 +1,130 @@
+// Finds the last write to each target, with a hash table that keeps the highest key for each.
+#include "cuda/keys.hpp"
+#include "cuda/methods.hpp"
+#include "cuda/resolver.hpp"
+
+namespace slicekit::cuda {
+namespace {
+
+using Slot = unsigned long long;  // The type that CUDA's atomics take.
+
+constexpr int kBatch = 4;
+constexpr int64_t kWritesInBlock = kBatch * kThreads;
+
+struct LastWrites {
+  /// A slot holds a key plus one, so that zero is an empty one.
+  SLICEKIT_DEVICE void insert(std::uint64_t target, int64_t write) const {
+    const KeyFormat& format = keys.format;
+    const Slot mine = format.key(target, write) + 1;
+    // Where every target has a slot, neighbours stay together.
+    const std::uint64_t mixed = (target * 0x9e3779b97f4a7c15) >> 1;
+    int64_t at = slot_count.value() == format.targets
+                     ? static_cast<int64_t>(target)
+                     : slot_count.divide(static_cast<int64_t>(mixed)).remainder;
+    for (;; at = at + 1 < slot_count.value() ? at + 1 : 0) {
+      // Looking first spares a target that many writes share most of the atomic operations.
+      Slot held = read<Slot>(slots + at);
+      if (held == 0) held = compare_and_swap<Slot>(slots + at, 0, mine);
+      if (held == 0) return;
+      if (format.target_of(held - 1) != static_cast<int64_t>(target)) continue;
+      if (held < mine) atomic_max(slots + at, mine);
+      return;
+    }
+  }
+
+  SLICEKIT_DEVICE void insert_block(int64_t block, int thread) const {
+    const Batch<kBatch> found(keys.addressing, keys.space, block * kWritesInBlock + thread);
+    for (int i = kBatch - 1; i >= 0; --i) {
+      if (found.is_inside[i]) insert(found.dst[i] - keys.first_target, found.first + i * kThreads);
+    }
+  }
+
+  SLICEKIT_DEVICE void flag(int64_t at) const {
+    const Slot held = at < slot_count.value() ? read<Slot>(slots + at) : 0;
+    if (held != 0) write<std::uint8_t>(flags + keys.format.write_of(held - 1), 1);
+  }
+
+  Slot* slots;
+  byte* flags;  ///< They follow the slots.
+  Divisor<int64_t> slot_count;
+  Keys keys;
+};
+
+struct Insert : LastWrites {
+  SLICEKIT_DEVICE void operator()(int64_t block, int thread) const {
+    insert_block(ceil_div(keys.format.writes, kWritesInBlock) - 1 - block, thread);
+  }
+};
+
+struct Flag : LastWrites {
+  SLICEKIT_DEVICE void operator()(int64_t block, int thread) const {
+    flag(block * kThreads + thread);
+  }
+};
+
+/// One block needs no launches to keep the steps apart.
+struct AllSteps : LastWrites {
+  struct Shared {};
+
+  SLICEKIT_DEVICE void operator()(const Block& block, Shared& /*shared*/) const {
+    const int64_t count = slot_count.value();
+    block.each_thread([&](int thread) {
+      for (int64_t at = thread; at < count + ceil_div(keys.format.writes, 8); at += kThreads)
+        write<Slot>(slots + at, 0);
+    });
+    block.each_thread([&](int thread) { insert_block(0, thread); });
+    block.each_thread([&](int thread) {
+      for (int64_t at = thread; at < count; at += kThreads) flag(at);
+    });
+  }
+};
+
+struct CheckTerms {
+  SLICEKIT_DEVICE void operator()(int64_t block, int thread) const {
+    [[maybe_unused]] const Batch<kBatch> found(addressing, space, block * kWritesInBlock + thread);
+  }
+
+  Space space;
+  Addressing addressing;
+};
+
+void use_flags(Work& work, const byte* flags) {
+  int64_t stride = 1;
+  work.flags = flags;
+  for (int i = work.axes.size() - 1; i >= 0; --i) {
+    Axis& axis = work.axes[i];
+    if (!may_repeat(axis)) continue;
+    if (axis.is_table) work.flag_entries = {{axis.loop.count, 0, stride}};
+    axis.flag = std::exchange(stride, stride * axis.loop.count);
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<void> flag_last_writes(Work& work) {
+  const Keys keys(work);
+  const int64_t writes = keys.format.writes;
+  const int64_t slots = std::min(keys.format.targets, 2 * writes);
+  const int64_t words = slots + ceil_div(writes, 8);
+  const Buffer<Slot> memory(words);
+  auto* flags = reinterpret_cast<byte*>(memory.data() + slots);
+  const LastWrites table{memory.data(), flags, Divisor<int64_t>(slots), keys};
+  if (writes <= kWritesInBlock) {
+    launch(1, AllSteps{table});
+  } else {
+    clear(memory.data(), words * int64_t{sizeof(Slot)});
+    launch(ceil_div(writes, kWritesInBlock), Insert{table});
+    launch(ceil_div(slots, kThreads), Flag{table});
+  }
+  use_flags(work, flags);
+  return memory.memory;
+}
+
+void check_terms(const Work& work) {
+  CheckTerms kernel{{}, Addressing(work)};
+  const Axis* table = std::ranges::find_if(work.axes, &Axis::is_table);
+  kernel.space = kernel.addressing.add(work, {table, 1});
+  launch(ceil_div(kernel.space.count, kWritesInBlock), kernel);
+}
+
+}  // namespace slicekit::cuda

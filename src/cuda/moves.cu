@@ -1,0 +1,79 @@
+#include "cuda/moves.hpp"
+
+#include "cuda/methods.hpp"
+
+namespace slicekit::cuda {
+namespace {
+
+/// A run whose ends are cut must be so long that they are a small part of it.
+constexpr int64_t kShortestShiftedRun = 128;
+
+enum class Method : std::uint8_t { Words, Packed, Realigned };
+
+struct Choice {
+  Method method;
+  Partition partition;
+};
+
+bool is_run(const Work& work, const Partition& partition) {
+  if (!partition.is_contiguous(work, &Loop::dst) || !partition.is_contiguous(work, &Loop::src))
+    return false;
+  const int64_t bytes = partition.column_count() * work.word;
+  return bytes >= kShortestShiftedRun ||
+         (bytes % kWidestWord == 0 && partition.row_alignment(work) == kWidestWord);
+}
+
+bool can_pack(const Work& work, const Partition& partition) {
+  const int64_t bytes = partition.column_count() * work.word;
+  return !work.is_constant() && work.flags == nullptr &&
+         partition.is_contiguous(work, &Loop::dst) && partition.row_alignment(work) >= 4 &&
+         (bytes % 4 == 0 || bytes >= kShortestShiftedRun);
+}
+
+/// The work comes in single bytes, and leaves in the words of the method.
+Choice choose(Work& work) {
+  work.widen(tune("RUN", 4));
+  if (work.word < 4 && work.count() > 4 * kThreads) {
+    Partition runs(work, kWidestWord);
+    if (is_run(work, runs)) return {Method::Realigned, std::move(runs)};
+  }
+  work.widen();
+  Partition partition(work, std::max<int64_t>(work.word, 4));
+  const bool packs = work.word < 4 && !is_direct(work, partition) && can_pack(work, partition);
+  return {packs ? Method::Packed : Method::Words, std::move(partition)};
+}
+
+}  // namespace
+
+void move(Work& work) {
+  const Choice choice = choose(work);
+  const Partition& partition = choice.partition;
+  switch (choice.method) {
+    case Method::Words:
+      return visit_word(work.word, [&]<class Word>(Word /*type*/) {
+        run_words(work, partition, Move<Word>(work));
+      });
+    case Method::Packed:
+      if (work.word == 2) return run_tiles(work, partition, Pack<std::uint16_t, 8>());
+      if (tune("P8", 0)) return run_tiles(work, partition, Pack<std::uint8_t, 8>());
+      return run_tiles(work, partition, Pack<std::uint8_t, 4>());
+    case Method::Realigned:
+      return run_tiles(work, partition, Realign{{}, Move<std::uint8_t>(work)},
+                       partition.row_alignment(work) < kWidestWord);
+  }
+}
+
+const char* name_of_move(Work& work) {
+  const Choice choice = choose(work);
+  switch (choice.method) {
+    case Method::Words:
+      return is_direct(work, choice.partition) ? "direct, word by word" : "tiles of words";
+    case Method::Packed:
+      return "tiles of packed words";
+    case Method::Realigned:
+      return "tiles of realigned runs";
+  }
+  __builtin_unreachable();
+}
+
+}  // namespace slicekit::cuda

@@ -1,0 +1,93 @@
+#pragma once
+
+#include "cuda/tiles.hpp"
+
+// The actions that move bits.
+namespace slicekit::cuda {
+
+template <class Word>
+struct Move : WordAction<Word> {
+  using Value = Word;
+  static constexpr bool kFills = true;
+
+  explicit Move(const Work& work) : constant(work.source.bits), is_constant(work.is_constant()) {}
+  constexpr Move(const Wide& bits, bool uses_bits) : constant(bits), is_constant(uses_bits) {}
+
+  SLICEKIT_DEVICE Word load(const byte* dst, const byte* src) const {
+    return is_constant ? word_of<Word>(constant, dst) : read<Word>(src);
+  }
+  SLICEKIT_DEVICE void store(byte* dst, const Word& value) const { write(dst, value); }
+
+  Wide constant;
+  bool is_constant;
+};
+
+/// Narrow words from anywhere, stored as four bytes. Neighbouring threads then read neighbouring
+/// bytes, which wider units would not.
+template <class Word, int kLoads>
+struct Pack : WordAction<std::uint32_t, kLoads> {
+  static constexpr int kWords = 4 / sizeof(Word);
+  static constexpr int kSources = kWords;
+  static constexpr bool kFills = true;
+
+  /// They are joined only when they are stored, because that waits for the loads.
+  using Value = std::array<std::uint32_t, kWords>;
+
+  SLICEKIT_DEVICE Value load(const byte* const (&sources)[kSources], int64_t offset) const {
+    Value value;
+    for (int i = 0; i < kWords; ++i) value[i] = read<Word>(sources[i] + offset);
+    return value;
+  }
+
+  static SLICEKIT_DEVICE std::uint32_t joined(const Value& value) {
+    std::uint32_t unit = 0;
+    for (int i = 0; i < kWords; ++i) unit += value[i] << 8 * sizeof(Word) * i;
+    return unit;
+  }
+
+  SLICEKIT_DEVICE void store(byte* dst, const Value& value) const { write(dst, joined(value)); }
+  SLICEKIT_DEVICE Move<Word> by_word() const { return {{}, false}; }
+};
+
+/// Sixteen bytes of a contiguous run, from any address to an aligned one.
+struct Realign : WordAction<Wide> {
+  static constexpr int kWords = kWidestWord;
+  static constexpr bool kShifts = true;
+  static constexpr bool kFills = true;
+
+  struct Value {
+    Wide aligned;
+    std::uint32_t pair;
+    std::uint32_t single;
+    int offset;
+  };
+
+  /// The last bytes are read exactly, because an array may end with them.
+  static SLICEKIT_DEVICE Value fetch(const byte* src) {
+    const int offset = static_cast<int>(reinterpret_cast<std::uintptr_t>(src) % 4);
+    Value value{{}, 0, 0, offset};
+    src -= offset;
+    for (int i = 0; i < 4; ++i) value.aligned[i] = read<std::uint32_t>(src + 4 * i);
+    if ((offset & 2) != 0) value.pair = read<std::uint16_t>(src + kWidestWord);
+    if ((offset & 1) != 0) value.single = read<std::uint8_t>(src + kWidestWord + (offset & 2));
+    return value;
+  }
+
+  static SLICEKIT_DEVICE Wide joined(const Value& value) {
+    const std::uint32_t last = value.pair | value.single << 8 * (value.offset & 2);
+    Wide unit;
+    for (int i = 0; i < 4; ++i)
+      unit[i] = funnel(value.aligned[i], i < 3 ? value.aligned[i + 1] : last, 8 * value.offset);
+    return unit;
+  }
+
+  SLICEKIT_DEVICE Value load(const byte* /*dst*/, const byte* src) const {
+    return bytes.is_constant ? Value{bytes.constant, 0, 0, 0} : fetch(src);
+  }
+  SLICEKIT_DEVICE void store(byte* dst, const Value& value) const { write(dst, joined(value)); }
+  SLICEKIT_DEVICE const Move<std::uint8_t>& by_word() const { return bytes; }
+
+  Move<std::uint8_t> bytes;
+};
+
+}  // namespace slicekit::cuda

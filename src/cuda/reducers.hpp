@@ -1,0 +1,163 @@
+#pragma once
+
+#include "core/arithmetic.hpp"
+#include "cuda/tiles.hpp"
+
+// What casts and reductions do to one word. A reducer reads a `Target` and a `Source`, keeps a
+// `Total` in the type that the reduction is carried in, and rounds it when it writes.
+namespace slicekit::cuda {
+
+/// For a float type on both sides, `kCount` elements at a time.
+template <class T, int kCount>
+struct FloatReducer {
+  using Target = Lanes<T, kCount>;
+  using Source = Target;
+  using Total = std::array<float, kCount>;
+
+  explicit FloatReducer(const Work& work)
+      : constant(work.source.bits),
+        is_constant(work.is_constant()),
+        reduce(work.operation.reduce) {}
+
+  SLICEKIT_DEVICE Target read_target(const byte* dst) const { return read<Target>(dst); }
+  SLICEKIT_DEVICE Source read_source(const byte* src) const {
+    return is_constant ? from_bits<Source>(constant) : read<Source>(src);
+  }
+
+  SLICEKIT_DEVICE Total of_source(const Source& value) const { return of_target(value); }
+  SLICEKIT_DEVICE Total of_target(const Target& value) const {
+    Total total;
+    for (int i = 0; i < kCount; ++i) {
+      if constexpr (std::is_same_v<T, Half>) {
+        total[i] = half_to_float(value[i].bits);
+      } else {
+        total[i] = convert<float>(value[i]);
+      }
+    }
+    return total;
+  }
+
+  SLICEKIT_DEVICE Total combined(Total total, const Total& next) const {
+    visit_reduce(reduce, [&]<class Constant>(Constant /*reduce*/) {
+      for (int i = 0; i < kCount; ++i) total[i] = combine<Constant::value>(total[i], next[i]);
+    });
+    return total;
+  }
+
+  SLICEKIT_DEVICE void write_target(byte* dst, const Total& total) const {
+    Target value;
+    for (int i = 0; i < kCount; ++i) value[i] = convert<T>(total[i]);
+    write(dst, value);
+  }
+
+  Wide constant;
+  bool is_constant;
+  Reduce reduce;
+};
+
+/// A complex number is aligned only to its parts.
+SLICEKIT_DEVICE Wide read_number(DType dtype, const byte* address) {
+  if (dtype == DType::Complex128)
+    return to_bits(Complex<double>{read<double>(address), read<double>(address + 8)});
+  if (dtype == DType::Complex64)
+    return {read<std::uint32_t>(address), read<std::uint32_t>(address + 4)};
+  return visit_word(dtype.size(), [&]<class T>(T /*type*/) { return to_bits(read<T>(address)); });
+}
+
+SLICEKIT_DEVICE void write_number(DType dtype, byte* address, const Wide& bits) {
+  const bool is_complex = dtype.kind() == DType::Kind::Complex;
+  visit_word(dtype.size() >> is_complex, [&]<class Part>(Part /*type*/) {
+    if constexpr (sizeof(Part) < sizeof(Wide)) write(address, from_bits<Part>(bits));
+    if constexpr (sizeof(Part) == 4 || sizeof(Part) == 8) {
+      if (is_complex) write(address + sizeof(Part), from_bits<Lanes<Part, 2>>(bits)[1]);
+    }
+  });
+}
+
+/// Every cast goes through the widest type of its source's kind, which holds it exactly. A case for
+/// each pair of types would make the library many times larger.
+SLICEKIT_OUTLINED Wide cast_number(DType to, DType from, Wide bits) {
+  bits = visit_number(from, [&]<class T>(T /*type*/) {
+    using Widest = std::conditional_t<std::is_integral_v<Working<T>>, int64_t, Complex<double>>;
+    return to_bits(convert<Widest>(from_bits<T>(bits)));
+  });
+  return visit_number(to, [&]<class T>(T /*type*/) {
+    if (from == DType::UInt64) return to_bits(convert<T>(from_bits<std::uint64_t>(bits)));
+    if (from.kind() <= DType::Kind::Integer) return to_bits(convert<T>(from_bits<int64_t>(bits)));
+    return to_bits(convert<T>(from_bits<Complex<double>>(bits)));
+  });
+}
+
+SLICEKIT_OUTLINED Wide reduce_numbers(Reduce reduce, DType held, DType operand, Wide total,
+                                      Wide next) {
+  visit_reduction(
+      held, operand, reduce, [&]<class Constant, class T, class Operand>(Constant, T, Operand) {
+        total = to_bits(combine<Constant::value>(from_bits<T>(total), from_bits<Operand>(next)));
+      });
+  return total;
+}
+
+/// For any types, which are told apart at run time by branches that all threads take alike.
+struct AnyReducer {
+  using Target = Wide;
+  using Source = Wide;
+  using Total = Wide;
+
+  explicit AnyReducer(const Work& work)
+      : constant(work.source.bits),
+        is_constant(work.is_constant()),
+        operation(work.operation),
+        operand(operand_type(operation.dst, operation.src, operation.reduce)),
+        held(operation.dst) {
+    if (is_carried_wide(operation.dst, operation.reduce)) held = operand = working_type(operand);
+  }
+
+  static SLICEKIT_DEVICE Wide cast(DType to, DType from, const Wide& bits) {
+    return to == from ? bits : cast_number(to, from, bits);
+  }
+
+  SLICEKIT_DEVICE Wide read_target(const byte* dst) const {
+    return operation.reduce == Reduce::None ? Wide{} : read_number(operation.dst, dst);
+  }
+  SLICEKIT_DEVICE Wide read_source(const byte* src) const {
+    return is_constant ? constant : read_number(operation.src, src);
+  }
+
+  SLICEKIT_DEVICE Wide of_source(const Wide& bits) const {
+    return cast(operand, operation.src, bits);
+  }
+  SLICEKIT_DEVICE Wide of_target(const Wide& bits) const { return cast(held, operation.dst, bits); }
+
+  SLICEKIT_DEVICE Wide combined(const Wide& total, const Wide& next) const {
+    if (operation.reduce == Reduce::None) return next;
+    return reduce_numbers(operation.reduce, held, operand, total, next);
+  }
+
+  SLICEKIT_DEVICE void write_target(byte* dst, const Wide& total) const {
+    write_number(operation.dst, dst, cast(operation.dst, held, total));
+  }
+
+  Wide constant;
+  bool is_constant;
+  Operation operation;
+  DType operand;
+  DType held;
+};
+
+/// Calls `visitor` with the reducer for the work, whose word it may widen.
+template <class Visitor>
+void visit_reducer(Work& work, const Visitor& visitor) {
+  const auto with = [&]<class T>(T /*type*/) {
+    work.widen(kWidestWord);
+    if (work.word == kWidestWord) return visitor(FloatReducer<T, kWidestWord / sizeof(T)>(work));
+    visitor(FloatReducer<T, 1>(work));
+  };
+  const DType dtype = work.operation.dst;
+  if (dtype != work.operation.src) return visitor(AnyReducer(work));
+  if (dtype == DType::Float32) return with(float{});
+  if (dtype == DType::Float16) return with(Half{});
+  if (dtype == DType::BFloat16) return with(BrainFloat{});
+  visitor(AnyReducer(work));
+}
+
+}  // namespace slicekit::cuda

@@ -1,0 +1,155 @@
+// Sums whose targets repeat, by atomic additions.
+#include "cuda/keys.hpp"
+#include "cuda/methods.hpp"
+#include "cuda/tiles.hpp"
+
+namespace slicekit::cuda {
+namespace {
+
+constexpr int64_t kBinBytes = 32 * KiB;
+
+/// A subnormal number is less than half of the last bit of anything this large.
+constexpr float kSafe = 0x1p-100F;
+constexpr float kSmallestNormal = 0x1p-126F;
+
+constexpr float magnitude(float value) { return value < 0 ? -value : value; }
+constexpr float flush(float value) { return magnitude(value) < kSmallestNormal ? 0 : value; }
+
+/// Adds back what an atomic addition of `value` to `old` has flushed to zero.
+SLICEKIT_DEVICE void restore_subnormal(byte* dst, float old, float value) {
+  if (!(magnitude(old + value) < kSafe)) return;
+  const float lost = (old + value) - flush(flush(old) + flush(value));
+  if (lost == 0) return;
+  for (std::uint32_t expected = 0;;) {
+    const auto sum = std::bit_cast<std::uint32_t>(std::bit_cast<float>(expected) + lost);
+    const std::uint32_t found = compare_and_swap(dst, expected, sum);
+    if (found == expected) return;
+    expected = found;
+  }
+}
+
+template <class T, int kCount>
+struct Add : WordAction<Lanes<T, kCount>, 4> {
+  using Value = Lanes<T, kCount>;
+
+  explicit Add(const Work& work) : constant(work.source.bits), is_constant(work.is_constant()) {}
+
+  SLICEKIT_DEVICE Value load(const byte* /*dst*/, const byte* src) const {
+    return is_constant ? from_bits<Value>(constant) : read<Value>(src);
+  }
+
+  /// Only an addition whose old value is asked for makes the thread wait.
+  SLICEKIT_DEVICE void store(byte* dst, const Value& value) const {
+    if constexpr (std::is_same_v<T, float>) {
+      bool is_safe = true;
+      for (int i = 0; i < kCount; ++i) is_safe &= !(magnitude(value[i]) < kSafe);
+      if (!is_safe) {
+        const Value old = atomic_add(dst, value);
+        for (int i = 0; i < kCount; ++i) restore_subnormal(dst + 4 * i, old[i], value[i]);
+        return;
+      }
+    }
+    atomic_add(dst, value);
+  }
+
+  Wide constant;
+  bool is_constant;
+};
+
+/// Many values for few targets: each block sums its share in shared memory, and adds the totals.
+template <class T>
+struct Bins {
+  static constexpr int kBatch = 4;
+
+  /// Adding it changes nothing, not even the sign of a zero.
+  static constexpr T kEmpty = std::is_integral_v<T> ? T{0} : -T{0};
+
+  struct Shared {
+    T bins[kBinBytes / sizeof(T)];
+  };
+
+  SLICEKIT_DEVICE void operator()(const Block& block, Shared& shared) const {
+    block.each_thread([&](int thread) {
+      for (int bin = thread; bin < count; bin += kThreads) shared.bins[bin] = kEmpty;
+    });
+    block.each_thread([&](int thread) {
+      SLICEKIT_ROLLED
+      for (int64_t first = block.number() * kBatch * kThreads + thread; first < words.space.count;
+           first += block.count() * kBatch * kThreads) {
+        gather(first, shared);
+      }
+    });
+    block.each_thread([&](int thread) {
+      for (int bin = thread; bin < count; bin += kThreads) {
+        // An empty bin may lie outside the selection, where nothing may be written.
+        using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+        if (std::bit_cast<Bits>(shared.bins[bin]) != std::bit_cast<Bits>(T{kEmpty}))
+          add.store(words.dst + lowest + bin * int64_t{sizeof(T)}, {shared.bins[bin]});
+      }
+    });
+  }
+
+  SLICEKIT_DEVICE void gather(int64_t first, Shared& shared) const {
+    const Batch<kBatch> found(words.addressing, words.space, first);
+    T values[kBatch];
+    for (int i = 0; i < kBatch; ++i) {
+      if (found.is_inside[i]) values[i] = add.load(nullptr, words.src + found.src[i])[0];
+    }
+    for (int i = 0; i < kBatch; ++i) {
+      const auto offset = static_cast<std::uint32_t>(found.dst[i] - lowest);
+      if (found.is_inside[i]) add_shared(shared.bins[offset / sizeof(T)], values[i]);
+    }
+  }
+
+  Add<T, 1> add;
+  int64_t lowest;
+  int count;
+  Words words;
+};
+
+int64_t row_bytes(const Work& work) {
+  return may_repeat(work.axes.back()) ? work.word : work.axes.back().loop.count * work.word;
+}
+
+template <class T>
+bool try_bins(const Work& work) {
+  const Reach reach = reach_of(work, work.axes);
+  const int64_t bytes = reach.highest - reach.lowest + work.word;
+  const int64_t bins = bytes / work.word;
+  // Wide rows are added a sector at a time, and spread over the cache unless they are very few.
+  const bool are_few = bytes <= (row_bytes(work) < 32 ? kBinBytes : 4 * KiB);
+  if (!are_few || work.count() < 16 * bins || !tune("BINS", 6)) return false;
+  const int64_t shares = ceil_div(work.count(), std::max<int64_t>(4 * bins, 8 * kThreads));
+  launch(std::min<int64_t>(shares, tune("BINS", 6) * multiprocessors()),
+         Bins<T>{Add<T, 1>(work), reach.lowest, static_cast<int>(bins), Words(work)});
+  return true;
+}
+
+template <class T>
+void add_as(Work& work) {
+  if (try_bins<T>(work)) return;
+  if constexpr (std::is_same_v<T, float>) {
+    work.widen(kWidestWord);
+    if (work.word == kWidestWord)
+      return run_tiles(work, Partition(work, work.word), Add<T, 4>(work));
+  }
+  run_words(work, Partition(work, work.word), Add<T, 1>(work));
+}
+
+}  // namespace
+
+bool suits_atomics(const Work& work, bool is_deterministic) {
+  const auto [dst, src, reduce] = work.operation;
+  if (reduce != Reduce::Add || dst != src || dst.size() < 4) return false;
+  if (tune("SORT", 0) && row_bytes(work) >= 64) return false;
+  return dst.kind() == DType::Kind::Integer ||
+         (dst.kind() == DType::Kind::Floating && !is_deterministic);
+}
+
+void add_atomically(Work& work) {
+  const bool is_integer = work.operation.dst.kind() == DType::Kind::Integer;
+  if (work.word == 4) return is_integer ? add_as<unsigned>(work) : add_as<float>(work);
+  is_integer ? add_as<unsigned long long>(work) : add_as<double>(work);
+}
+
+}  // namespace slicekit::cuda

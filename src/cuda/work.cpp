@@ -1,0 +1,153 @@
+#include "cuda/work.hpp"
+
+#include <cstring>
+
+#include "cuda/kernels.hpp"
+
+namespace slicekit::cuda {
+namespace {
+
+bool can_repeat(int64_t size) {
+  return size <= kWidestWord && std::has_single_bit(static_cast<std::uint64_t>(size));
+}
+
+Constant constant_from_host(const byte* element, int64_t size) {
+  Wide bits{};
+  std::memcpy(&bits, element, size);
+  return {repeated(bits, size), nullptr, size};
+}
+
+bool is_plain(const Axis& axis) { return !axis.is_table && axis.window == kNoWindow; }
+
+}  // namespace
+
+Work::Work(const Nest& nest) : dst(nest.dst), src(nest.src), operation(nest.operation), word(1) {
+  for (const Loop& loop : nest.loops) add_axis({loop});
+  finish(nest);
+}
+
+Work::Work(const TablePlan& plan, bool keeps_windows)
+    : operation(plan.block.operation),
+      word(1),
+      reads(plan.direction == Direction::Read),
+      terms(plan.terms) {
+  const Nest& nest = keeps_windows ? plan.uncut : plan.block;
+  dst = nest.dst;
+  src = nest.src;
+  for (const Loop& loop : plan.mask.loops) mask_strides_ |= loop.dst;
+  if (plan.entries == kUnknown) {
+    flags = plan.mask.data;
+    flag_entries = plan.mask.loops;
+    for (const Loop& loop : plan.mask.loops) entries.push_back({loop.count, loop.dst, 0});
+  } else {
+    for (const Loop& loop : plan.dense_entries) {
+      const Offsets step = plan.oriented(0, loop.src);
+      entries.push_back({loop.count, step.dst, step.src});
+    }
+  }
+  for (const Loop& loop : plan.outer) add_axis({loop});
+  add_axis({{iterations(entries), 0, 0}, true});
+  for (int i = 0; i < nest.loops.size(); ++i) {
+    const Term* term = std::ranges::find(terms, i, &Term::window_loop);
+    const bool is_window = keeps_windows && term != terms.end();
+    add_axis(
+        {nest.loops[i], false, is_window ? static_cast<int>(term - terms.begin()) : kNoWindow});
+  }
+  finish(nest);
+}
+
+void Work::add_axis(Axis axis) {
+  if (axis.loop.count == 1 && !axis.is_table) return;
+  const bool may_merge = !axes.empty() && is_plain(axes.back()) && is_plain(axis);
+  if (!may_merge || !merge_into(axes.back().loop, axis.loop)) axes.push_back(axis);
+}
+
+/// A move starts from single bytes, because the CPU's words need no alignment.
+void Work::finish(const Nest& nest) {
+  if (operation.is_move()) {
+    add_axis({{nest.word, 1, 1}});
+  } else {
+    word = operation.dst.size();
+  }
+  if (nest.is_source_on_host) take_host_source();
+}
+
+void Work::take_host_source() {
+  const int64_t size = operation.src.size();
+  const bool has_bytes = operation.is_move() && size > 1;
+  if (!can_repeat(size) || (has_bytes && alignment(1) < size)) {
+    const Buffer<byte> element(size);
+    upload(element.data(), src, size);
+    uploaded = element.memory;
+    src = element.data();
+    return;
+  }
+  source = constant_from_host(src, size);
+  src = dst;
+  const Axes before = std::exchange(axes, {});
+  for (Axis axis : before) {
+    axis.loop.src = axis.loop.dst;
+    add_axis(axis);
+  }
+}
+
+int64_t Work::count() const {
+  int64_t product = 1;
+  for (const Axis& axis : axes) product *= axis.loop.count;
+  return product;
+}
+
+int64_t Work::alignment(int skipped) const {
+  Alignment all;
+  all.add(dst);
+  all.add(src);
+  all.add(mask_strides_);
+  for (int i = 0; i < axes.size() - skipped; ++i) all.add(axes[i].loop.dst | axes[i].loop.src);
+  for (const Loop& loop : entries) all.add(loop.dst | loop.src);
+  for (const Term& term : terms) all.add(term.stride);
+  return all.bytes();
+}
+
+void Work::widen(int64_t least, int64_t most) {
+  if (axes.empty() || is_looked_up(axes.back())) return;
+  Loop& run = axes.back().loop;
+  if (run.dst != word || run.src != word) return;
+  const int64_t bytes = run.count * word;
+  const int64_t wider = std::min({alignment(1), bytes & -bytes, most});
+  if (wider <= word || wider < least) return;
+  word = wider;
+  run = {bytes / word, word, word};
+  if (run.count == 1) axes.pop_back();
+}
+
+bool Work::try_fill(const byte* element, bool is_on_host) {
+  const int64_t size = operation.dst.size();
+  if (!can_repeat(size) || (size > 1 && alignment(1) < size)) return false;
+  fill = is_on_host ? constant_from_host(element, size) : Constant{{}, element, size};
+  return true;
+}
+
+Work Work::filling(const byte* element) const {
+  Nest nest(dst, element, operation);
+  const int64_t size = operation.dst.size();
+  for (int i = 0; i < axes.size(); ++i) {
+    for (const Step step : steps({&axes[i], 1}, &Loop::dst)) {
+      const bool has_bytes = size > 1 && i == axes.size() - 1;
+      append_merged(nest.loops, has_bytes ? Loop{step.count / size, size, 0}
+                                          : Loop{step.count, step.stride, 0});
+    }
+  }
+  return Work(nest);
+}
+
+Steps Work::steps(std::span<const Axis> some, int64_t Loop::* side) const {
+  Steps all;
+  for (const Axis& axis : some) {
+    if (!axis.is_table) all.push_back({axis.loop.count, axis.loop.*side});
+    for (int i = 0; axis.is_table && i < entries.size(); ++i)
+      all.push_back({entries[i].count, entries[i].*side});
+  }
+  return all;
+}
+
+}  // namespace slicekit::cuda

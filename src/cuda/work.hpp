@@ -1,0 +1,95 @@
+#pragma once
+
+#include <optional>
+
+#include "cuda/formulas.hpp"
+#include "cuda/runtime.hpp"
+#include "cuda/words.hpp"
+#include "plan/plan.hpp"
+
+// One form for slices and tables, from which the host lays out each kernel.
+namespace slicekit::cuda {
+
+inline constexpr int kNoWindow = -1;
+
+/// A loop, or all the entries of the table.
+struct Axis {
+  Loop loop;
+  bool is_table = false;
+  int window = kNoWindow;  ///< The term along whose window it goes.
+  int64_t elements = 1;    ///< Of that window, in each step.
+  int64_t flag = 0;        ///< Its stride in `Work::flags`.
+  int64_t words = 0;       ///< For the pieces of a loop that was cut: the words in each.
+};
+
+using Axes = SmallVector<Axis, 12>;
+
+/// One element that stands for many.
+struct Constant {
+  Wide bits{};                    ///< Repeated to fill them, if it came from the host.
+  const byte* address = nullptr;  ///< Otherwise.
+  int64_t size = 0;               ///< Zero if there is none.
+};
+
+/// Axes around one word. A source that is one element on the host becomes `source`, and then has
+/// the destination's strides, so that words can widen.
+struct Work {
+  explicit Work(const Nest& nest);
+
+  /// With `keeps_windows`, each window's loop stays an axis of its own.
+  Work(const TablePlan& plan, bool keeps_windows);
+
+  int64_t count() const;
+  bool is_constant() const { return source.size > 0; }
+
+  /// True if an edge of the array can pass through the axis.
+  bool is_cut(const Axis& axis) const {
+    return axis.window != kNoWindow && cuts_windows(terms[axis.window].bounds.mode);
+  }
+
+  /// True if a term or a flag changes along the axis.
+  bool is_looked_up(const Axis& axis) const {
+    return axis.is_table || axis.flag != 0 || is_cut(axis);
+  }
+
+  /// What the addresses of all words are multiples of, if the last `skipped` axes are left out.
+  int64_t alignment(int skipped = 0) const;
+
+  /// Takes as much of a contiguous innermost axis into the word as alignment allows, if that makes
+  /// it at least `least` bytes.
+  void widen(int64_t least = 1, int64_t most = kWidestWord);
+
+  /// Makes a read give `element`, which may be on the host, for what lies outside the array.
+  /// Returns false if kernels cannot repeat it.
+  bool try_fill(const byte* element, bool is_on_host);
+
+  /// A read's destination, to be written from one element at `element` on the GPU.
+  Work filling(const byte* element) const;
+
+  /// The strides of one side along `some` of the axes.
+  Steps steps(std::span<const Axis> some, int64_t Loop::* side) const;
+
+  byte* dst;
+  const byte* src;
+  Operation operation;
+  int64_t word;
+  bool reads = false;  ///< The terms move the source, and not the destination.
+  Axes axes;
+  Loops entries;  ///< The table's own strides on the two sides.
+  SmallVector<Term, 3> terms;
+  const byte* flags = nullptr;  ///< Only words whose flag is set are written.
+  Loops flag_entries;           ///< Read `flags`, as the source, entry by entry.
+  Constant source;
+  Constant fill;
+  int64_t* rejected = nullptr;  ///< Set to one if a term has a value that `Mode::Raise` refuses.
+  std::shared_ptr<void> uploaded;
+
+ private:
+  void add_axis(Axis axis);
+  void finish(const Nest& nest);
+  void take_host_source();
+
+  int64_t mask_strides_ = 0;  // Their bits together.
+};
+
+}  // namespace slicekit::cuda

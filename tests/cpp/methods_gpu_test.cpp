@@ -1,0 +1,266 @@
+// Each family of the GPU's kernels against the CPU, on indices with several lookups and on sizes
+// that take more than one tile.
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <map>
+#include <random>
+
+#include "core/basics.hpp"
+#include "core/text.hpp"
+#include "on_gpu.hpp"
+
+namespace slicekit::testing {
+namespace {
+
+struct Drawn {
+  Array x;
+  Index index;
+  Mode mode;
+};
+
+class GpuMethods : public ::testing::Test {
+ protected:
+  /// SLICEKIT_TEST_SEED draws other jobs.
+  GpuMethods() {
+    const char* seed = std::getenv("SLICEKIT_TEST_SEED");
+    random_.seed(seed == nullptr ? 0 : std::stoul(seed));
+  }
+
+  int64_t below(int64_t limit) { return static_cast<int64_t>(random_() >> 1) % limit; }
+
+  template <class T>
+  T pick(std::initializer_list<T> options) {
+    return options.begin()[below(std::ssize(options))];
+  }
+
+  Array bits(const Shape& shape, DType dtype) {
+    Array array = Array::empty(shape, dtype);
+    std::generate_n(array.bytes(), array.size_in_bytes(),
+                    [&] { return static_cast<byte>(random_()); });
+    return array;
+  }
+
+  Array integers(const Shape& shape, DType dtype, int64_t low, int64_t high) {
+    const Array wide = Array::empty(shape, DType::Int64);
+    std::generate_n(wide.data<int64_t>(), wide.size(), [&] { return low + below(high - low + 1); });
+    return updated(Array::empty(shape, dtype), {}, wide);
+  }
+
+  Array mask(const Shape& shape) {
+    Array array = Array::empty(shape, DType::Bool);
+    const int64_t percent = pick({1, 30, 50, 100});
+    std::generate_n(array.bytes(), array.size(),
+                    [&] { return static_cast<byte>(below(100) < percent ? 1 + below(255) : 0); });
+    return array;
+  }
+
+  /// The same memory with two axes exchanged, one time in three.
+  Array in_any_order(const Array& array) {
+    if (array.rank() == 0 || below(3) != 0) return array;
+    Shape shape = array.shape();
+    Strides strides = array.strides();
+    const auto axis = static_cast<int>(below(array.rank()));
+    std::swap(shape[axis], shape.back());
+    std::swap(strides[axis], strides.back());
+    return array.with_layout(0, shape, strides);
+  }
+
+  Shape draw_shape(int64_t size) {
+    Shape shape;
+    for (int64_t axes = below(4); axes > 0 && size > 1; --axes)
+      size /= shape.emplace_back(std::min<int64_t>(pick({2, 3, 3, 4, 8, 17, 32, 64, 131}), size));
+    const int64_t granule = pick({1, 4, 16});
+    shape.insert(static_cast<int>(below(shape.size() + 1)),
+                 granule * (1 + below(size / granule + 1)));
+    return shape;
+  }
+
+  Slice draw_slice(int64_t length) {
+    if (below(2) == 0) return {};
+    const int64_t skipped = below(std::min<int64_t>(length, 5));
+    const int64_t step = pick({1, 1, 1, -1, -1, 2, -3});
+    return {step > 0 ? skipped : length - 1 - skipped, {}, step};
+  }
+
+  Item draw_lookup(int64_t length, const Shape& table, Mode mode) {
+    const bool is_window = below(2) == 0;
+    const int64_t longest = mode == Mode::Wrap || mode == Mode::Drop ? length + 3 : length;
+    const int64_t size =
+        is_window ? std::max<int64_t>(pick({int64_t{1}, longest / 16 * 16, 1 + below(longest)}), 1)
+                  : 1;
+    const int64_t margin = mode == Mode::Raise ? 0 : pick({int64_t{2}, size + 2});
+    const int64_t low = mode == Mode::Raise && !is_window ? -length : -margin;
+    Shape shape = table;
+    if (below(4) == 0) shape[static_cast<int>(below(shape.size()))] = 1;
+    const DType dtype =
+        length < 9000 ? pick({DType::Int64, DType::Int32, DType::Int16}) : DType::Int64;
+    const Array values = integers(shape, dtype, low, std::max(length - size + margin, low));
+    return is_window ? Item(window(values, size)) : Item(values);
+  }
+
+  Drawn draw(DType dtype) {
+    const int64_t size =
+        pick({300, 20'000, 20'000, 150'000}) / std::max<int64_t>(dtype.size() / 4, 1);
+    for (;;) {
+      Drawn job{in_any_order(Array::empty(draw_shape(size), dtype)),
+                {},
+                pick({Mode::Raise, Mode::Clip, Mode::Wrap, Mode::Drop})};
+      const Shape table =
+          pick({Shape{3}, Shape{4}, Shape{1 + below(40)}, Shape{1 + below(3000)}, Shape{5, 7}});
+      const int64_t kind = below(6);
+      const Shape& lengths = job.x.shape();
+      for (int axis = 0; axis < lengths.size(); ++axis) {
+        if (kind == 0 && below(lengths.size() - axis) == 0) {
+          job.index.emplace_back(
+              mask({&lengths[axis], &lengths[axis] + 1 + below(lengths.size() - axis)}));
+          break;
+        }
+        const bool looks_up = kind > 1 && below(lengths.size()) < (kind > 3 ? 2 : 1);
+        job.index.push_back(looks_up ? draw_lookup(lengths[axis], table, job.mode)
+                                     : Item(draw_slice(lengths[axis])));
+      }
+      const Shape selected = shape(lengths, job.index, job.mode);
+      if (Array::placeholder(selected, dtype).size() <= 2 * size) return job;
+    }
+  }
+
+  /// Overwrites the memory of an array that fills it.
+  static void overwrite(const Array& array, const Array& values) {
+    std::memcpy(array.bytes(), values.bytes(), array.size_in_bytes());
+  }
+
+  static std::string describe(int number, const Drawn& job) {
+    return joined("job ", number, ": ", job.x.dtype(), " of shape ", job.x.shape(), " and strides ",
+                  job.x.strides(), ", mode ", static_cast<int>(job.mode), ", selecting ",
+                  shape(job.x.shape(), job.index, job.mode), "\n",
+                  explain(on_gpu(job.x), job.index, job.mode));
+  }
+
+ private:
+  std::mt19937_64 random_;
+};
+
+constexpr int kJobs = 300;
+
+TEST_F(GpuMethods, Reads) {
+  std::map<std::string, int> uses;
+  for (int i = 0; i < 2 * kJobs && !HasFailure(); ++i) {
+    const Drawn job = draw(pick<DType>({DType::UInt8, DType::UInt8, DType::Int16, DType::Float32,
+                                        DType::Complex128, DType::opaque(3)}));
+    overwrite(job.x, bits(job.x.shape(), job.x.dtype()));
+    const std::string text = describe(i, job);
+    SCOPED_TRACE(text);
+    const size_t name = text.find("kernel:  ") + 9;
+    ++uses[text.substr(name, text.find(" (", name) - name)];
+    const Array fill = bits({}, job.x.dtype());
+    EXPECT_TRUE(has_same_bits(
+        get(on_gpu(job.x), on_gpu(job.index), {job.mode, i % 2 ? fill : on_gpu(fill)}),
+        get(job.x, job.index, {job.mode, fill})));
+  }
+  for (const char* kernel : {"direct, word by word", "tiles of words", "tiles of packed words",
+                             "tiles of realigned runs", "transpose", "compaction"})
+    EXPECT_GT(uses[kernel], 2) << kernel;
+}
+
+TEST_F(GpuMethods, Writes) {
+  for (int i = 0; i < kJobs && !HasFailure(); ++i) {
+    const Drawn job = draw(pick<DType>({DType::UInt8, DType::UInt8, DType::Int16, DType::Float32,
+                                        DType::Complex128, DType::opaque(3)}));
+    overwrite(job.x, bits(job.x.shape(), job.x.dtype()));
+    SCOPED_TRACE(describe(i, job));
+    const bool is_constant = below(3) == 0;
+    const Array value =
+        bits(is_constant ? Shape{} : shape(job.x.shape(), job.index, job.mode), job.x.dtype());
+    const Array given = is_constant && i % 4 > 0 ? value : on_gpu(value);
+    const Array x = on_gpu(job.x);
+    const Array expected = updated(job.x, job.index, value, {.mode = job.mode});
+    EXPECT_TRUE(has_same_bits(updated(x, on_gpu(job.index), given, {.mode = job.mode}), expected));
+    set(x, i % 3 ? on_gpu(job.index) : job.index, given, {.mode = job.mode});
+    EXPECT_TRUE(has_same_bits(x, expected));
+  }
+}
+
+// The numbers are whole and small, so that sums in any order have the same bits.
+TEST_F(GpuMethods, Reduces) {
+  for (int i = 0; i < kJobs && !HasFailure(); ++i) {
+    const DType dtype =
+        pick<DType>({DType::Float32, DType::Float32, DType::BFloat16, DType::Float16,
+                     DType::Float64, DType::Int32, DType::Int64, DType::Int8});
+    const Drawn job = draw(dtype);
+    overwrite(job.x, integers(job.x.shape(), dtype, -9, 9));
+    SCOPED_TRACE(describe(i, job));
+    const Shape selected = shape(job.x.shape(), job.index, job.mode);
+    const Array value = integers(below(5) == 0 ? Shape{} : selected, dtype, -9, 9);
+    const WriteOptions options{pick({Reduce::Add, Reduce::Add, Reduce::Max}), job.mode, false,
+                               below(3) == 0};
+    const Array x = on_gpu(job.x);
+    set(x, on_gpu(job.index), value.rank() == 0 ? value : on_gpu(value), options);
+    EXPECT_TRUE(has_same_bits(x, updated(job.x, job.index, value, options)));
+  }
+}
+
+TEST_F(GpuMethods, SharesTheLongRunsOfAHub) {
+  for (const DType dtype : {DType::BFloat16, DType::Float32, DType::Int16}) {
+    for (const int64_t width : {1, 8, 11}) {
+      const Array targets = integers({9000}, DType::Int32, -3, 700);
+      set(targets, {Slice{.step = 2}}, Array::scalar(pick({0, 5, 699})));
+      const Array x = integers({700, width}, dtype, -9, 9);
+      const Array value = integers({9000, width}, dtype, -50, 60);
+      for (const Reduce reduce : {Reduce::Add, Reduce::Min, Reduce::None}) {
+        EXPECT_TRUE(has_same_bits(
+            updated(on_gpu(x), {on_gpu(targets)}, on_gpu(value), {reduce, Mode::Drop}),
+            updated(x, {targets}, value, {reduce, Mode::Drop})));
+      }
+    }
+  }
+}
+
+TEST_F(GpuMethods, CastsBetweenAllTypes) {
+  for (int from = 0; from < DType::Opaque; ++from) {
+    const Array numbers = integers({1100}, DType::Float64, 0, 1000);
+    set(numbers, {}, Array::scalar(0.11), {.reduce = Reduce::Mul});
+    const Array value = updated(Array::empty({1100}, static_cast<DType::Code>(from)), {}, numbers);
+    for (int to = 0; to < DType::Opaque; ++to) {
+      const Array x = integers({1100}, static_cast<DType::Code>(to), 0, 1);
+      EXPECT_TRUE(has_same_bits(updated(on_gpu(x), {}, on_gpu(value)), updated(x, {}, value)))
+          << value.dtype().name() << " to " << x.dtype().name();
+    }
+  }
+}
+
+// The hardware's atomic additions of floats flush them to zero.
+TEST_F(GpuMethods, SumsKeepSubnormalNumbers) {
+  const WriteOptions adding{.reduce = Reduce::Add};
+  for (const Shape& lengths : {Shape{7, 1}, Shape{900, 1}, Shape{900, 8}}) {
+    const Array targets = integers({2000}, DType::Int64, 0, lengths[0] - 1);
+    const Array x = integers(lengths, DType::Float32, 1, 3);
+    const Array value = integers({2000, lengths[1]}, DType::Float32, 0, 2);
+    for (const Array& array : {x, value})
+      set(array, {}, Array::scalar(0x1p-149F), {.reduce = Reduce::Mul});
+    EXPECT_TRUE(has_same_bits(updated(on_gpu(x), {on_gpu(targets)}, on_gpu(value), adding),
+                              updated(x, {targets}, value, adding)));
+  }
+}
+
+TEST_F(GpuMethods, ABadIndexIsFoundBeforeAnyWrite) {
+  const Array before = integers({5000, 4}, DType::Float32, 0, 9);
+  const Array x = on_gpu(before);
+  for (const int64_t count : {3, 3000}) {
+    const Array rows = integers({count}, DType::Int64, 0, 4999);
+    set(rows, {count - 2}, Array::scalar(5000));
+    const Array value = on_gpu(integers({count, 4}, DType::Float32, 10, 19));
+    for (const WriteOptions options :
+         {WriteOptions{}, {.unique = true}, {Reduce::Add}, {Reduce::Max}}) {
+      EXPECT_THROW(set(x, {on_gpu(rows)}, value, options), IndexError);
+      EXPECT_THROW(updated(x, {on_gpu(rows)}, value, options), IndexError);
+    }
+    EXPECT_THROW(get(x, {on_gpu(rows)}), IndexError);
+    EXPECT_THROW(get(value, {on_gpu(rows)}, x.with_layout(0, value.shape(), value.strides())),
+                 IndexError);
+  }
+  EXPECT_TRUE(has_same_bits(x, before));
+}
+
+}  // namespace
+}  // namespace slicekit::testing

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstring>
+
+#include "slicekit/slicekit.hpp"
+
+namespace slicekit::testing {
+
+inline constexpr Device kGpu{Device::Cuda};
+
+/// The same values in the same layout, for an array that fills its memory.
+inline Array on_gpu(const Array& array) {
+  const Array memory = array.with_layout(0, Shape{array.size()}, Strides{array.dtype().size()});
+  return copy_to(memory, kGpu).with_layout(0, array.shape(), array.strides());
+}
+
+inline Index on_gpu(Index index) {
+  for (Item& item : index) {
+    if (auto* array = std::get_if<Array>(&item)) *array = on_gpu(*array);
+    if (auto* window = std::get_if<Window>(&item)) window->starts = on_gpu(window->starts);
+  }
+  return index;
+}
+
+inline bool has_same_bits(const Array& a, const Array& b) {
+  const Array first = copy_to(a, {});
+  const Array second = copy_to(b, {});
+  return a.shape() == b.shape() &&
+         std::memcmp(first.bytes(), second.bytes(), first.size_in_bytes()) == 0;
+}
+
+}  // namespace slicekit::testing
