@@ -26,6 +26,8 @@ if(SLICEKIT_CUDA STREQUAL EMULATED)
   set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CXX)
   target_sources(slicekit PRIVATE ${sources} ${emulator_sources})
   target_include_directories(slicekit_internal INTERFACE tests)
+  # Only Python calls this, so the linker would leave it out.
+  target_link_options(slicekit_internal INTERFACE LINKER:--undefined=slicekit_emulator_counts)
   target_compile_definitions(slicekit_internal INTERFACE SLICEKIT_LAUNCH_HEADER="emulator/launch.hpp")
 elseif(cuda_obstacle OR NOT SLICEKIT_CUDA)
   target_sources(slicekit PRIVATE src/cuda/absent.cpp)

@@ -1,52 +1,85 @@
 #include "conventions/onnx_mean.hpp"
 
-#include <cmath>
-#include <numeric>
+#include <bit>
 
 #include "conventions/translation.hpp"
+#include "graph/flow.hpp"
 #include "graph/node.hpp"
-#include "graph/ops/flat.hpp"
 #include "graph/ops/function.hpp"
 
 namespace slicekit::onnx {
 namespace {
 
-/// Rounds down, and is exact however large the sums are. `inputs` are the data, the counts, each
-/// update's target as a number in C order, and the updates.
-template <class T>
-Array integer_means(Arrays inputs) {
-  const Flat<T> data(inputs[0]);
-  const Flat<int64_t> counts(inputs[1]);
-  const Flat<int64_t> targets(inputs[2]);
-  const Flat<T> updates(inputs[3]);
-  std::vector<__int128_t> sums(data.begin(), data.end());
-  for (size_t i = 0; i < targets.size(); ++i) sums[targets[i]] += updates[i];
-  for (size_t i = 0; i < sums.size(); ++i)
-    data[i] = static_cast<T>(sums[i] / counts[i] - (sums[i] % counts[i] < 0));
-  return data.as(inputs[0].dtype());
+/// Divides by counts, which have no gradient.
+class DivideOp final : public Op {
+ public:
+  Array infer(Arrays inputs) const override {
+    return infer_binary(Binary::Divide, inputs[0], inputs[1]);
+  }
+
+  std::optional<Array> lower(Machine& machine, Arrays inputs) const override {
+    return machine.binary(Binary::Divide, inputs[0], inputs[1]);
+  }
+
+  Backward differentiate(Tensors inputs) const override {
+    return [op = shared_from_this(), counts = inputs[1]](Flow& flow) {
+      flow.add(0, flow.gradient() * perform(op, {Tensor(Array::scalar(1.0)), counts}));
+    };
+  }
+
+  std::string text(Names inputs) const override { return call_text("divide", inputs); }
+};
+
+Tensor divided(const Tensor& sums, const Tensor& counts) {
+  return perform(std::make_shared<DivideOp>(), {sums, counts});
 }
 
-Array element_numbers(Arrays like) {
-  const Flat<int64_t> numbers(like[0]);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers.as(DType::Int64);
+/// Counting has checked the positions. Those that pass mean the same when they wrap, and that mode
+/// does not wait for a GPU again.
+Tensor summed(const Tensor& data, const Subscript& subscript, const Tensor& updates) {
+  return updated(data, subscript, updates,
+                 {.reduce = Reduce::Add, .mode = Mode::Wrap, .deterministic = true});
 }
 
-/// Tensors have no division. This is what a product with the reciprocal lacks of the quotient.
-/// Where it lacks nothing that is a negative zero, the only number whose addition changes no bit.
-Array rounding_errors(Arrays inputs) {
-  const Flat<double> near(inputs[0]);
-  const Flat<double> sums(inputs[1]);
-  const Flat<double> counts(inputs[2]);
-  for (size_t i = 0; i < near.size(); ++i)
-    near[i] = -(std::isfinite(near[i]) ? near[i] - sums[i] / counts[i] : 0);
-  return near.as(DType::Float64);
+/// The `width` bytes from `offset` on in each integer, as int64. The highest digit has the sign.
+Tensor digits_of(const Tensor& integers, int offset, int width) {
+  static_assert(std::endian::native == std::endian::little);
+  const DType dtype = integers.dtype();
+  if (width >= dtype.size()) return integers.astype(DType::Int64);
+  const bool is_signed =
+      offset + width == dtype.size() && (dtype == DType::Int64 || dtype == DType::Int32);
+  const DType digit = width == 4 ? (is_signed ? DType::Int32 : DType::UInt32)
+                                 : (is_signed ? DType::Int16 : DType::UInt16);
+  const auto read = [=](Arrays inputs) {
+    const Array& whole = inputs[0];
+    const Array part(whole.bytes() + offset, digit, whole.shape(), whole.strides(),
+                     Access::ReadOnly, whole.owner(), whole.device());
+    return Machine(worker_of(whole)).copied(part, part.shape(), DType::Int64);
+  };
+  return perform_function(joined("digits_from_byte_", offset), integers.shape(), DType::Int64,
+                          {integers}, read);
 }
 
-Array reciprocals(Arrays counts) {
-  const Flat<double> values(counts[0]);
-  for (double& value : values) value = 1 / value;
-  return values.as(DType::Float64);
+/// Long division, which rounds down and is exact although no type can hold the sums. The digits are
+/// so short that int64 holds a remainder and the sum of the next digits.
+Tensor integer_means(const Tensor& data, const Subscript& subscript, const Tensor& updates,
+                     const Tensor& counts) {
+  const int64_t most = Array::placeholder(updates.shape(), updates.dtype()).size();
+  const int width = most != kUnknown && most < (1 << 30) ? 4 : 2;
+  const Tensor base(Array::scalar(int64_t{1} << (8 * width)));
+  const auto sums_at = [&](int offset) {
+    return summed(digits_of(data, offset, width), subscript, digits_of(updates, offset, width));
+  };
+  int offset = std::max<int>(data.dtype().size() - width, 0);
+  Tensor sums = sums_at(offset);
+  Tensor digits = divided(sums, counts);
+  Tensor means = digits;
+  while ((offset -= width) >= 0) {
+    sums = (sums - digits * counts) * base + sums_at(offset);
+    digits = divided(sums, counts);
+    means = means * base + digits;
+  }
+  return means;
 }
 
 }  // namespace
@@ -68,21 +101,8 @@ Tensor scatter_mean(const Tensor& data, const Subscript& subscript, const Tensor
   };
   const Tensor counts =
       strict_updated(ones_like(data), subscript, ones_like(updates), {.reduce = Reduce::Add});
-  if (is_integer) {
-    const Tensor targets = get(
-        perform_function("element_numbers", data.shape(), DType::Int64, {counts}, element_numbers),
-        subscript);
-    return perform_function(
-        "integer_means", data.shape(), dtype, {data, counts, targets, updates},
-        dtype == DType::UInt64 ? integer_means<std::uint64_t> : integer_means<int64_t>);
-  }
-  const Tensor sums = updated(data.astype(DType::Float64), subscript, updates,
-                              {.reduce = Reduce::Add, .deterministic = true});
-  const Tensor near =
-      sums * perform_function("reciprocal", data.shape(), DType::Float64, {counts}, reciprocals);
-  return (near + perform_function("rounding_error", data.shape(), DType::Float64,
-                                  {near, sums, counts}, rounding_errors))
-      .astype(dtype);
+  if (is_integer) return integer_means(data, subscript, updates, counts).astype(dtype);
+  return divided(summed(data.astype(DType::Float64), subscript, updates), counts).astype(dtype);
 }
 
 }  // namespace slicekit::onnx

@@ -5,7 +5,16 @@
 // What the arithmetic of tensors does to one element, and in which type.
 namespace slicekit {
 
-enum class Binary : std::uint8_t { Add, Subtract, Multiply, Less, LessEqual, Equal, NotEqual };
+enum class Binary : std::uint8_t {
+  Add,
+  Subtract,
+  Multiply,
+  Divide,
+  Less,
+  LessEqual,
+  Equal,
+  NotEqual
+};
 
 constexpr bool compares(Binary operation) { return operation >= Binary::Less; }
 
@@ -23,12 +32,23 @@ template <class T>
 using Working = std::conditional_t<kIsMinifloat<T>, float,
                                    std::conditional_t<std::is_same_v<T, Truth>, std::uint8_t, T>>;
 
+/// Only the engine's own formulas divide, and only int64, float32 and float64. Integers round down,
+/// and their divisor must be positive.
+template <class T>
+[[gnu::always_inline]] constexpr T quotient(T a, T b) {
+  if constexpr (std::is_floating_point_v<T>) return a / b;
+  if constexpr (std::is_same_v<T, int64_t>) return a / b - (a % b < 0);
+  return {};
+}
+
 template <Binary kOperation, class T>
 [[gnu::always_inline]] constexpr auto evaluate(T a, T b) {
   if constexpr (kOperation == Binary::Add) {
     return combine<Reduce::Add>(a, b);
   } else if constexpr (kOperation == Binary::Multiply) {
     return combine<Reduce::Mul>(a, b);
+  } else if constexpr (kOperation == Binary::Divide) {
+    return quotient(a, b);
   } else if constexpr (kOperation == Binary::Subtract && std::is_integral_v<T>) {
     return static_cast<T>(static_cast<std::make_unsigned_t<T>>(a) -
                           static_cast<std::make_unsigned_t<T>>(b));
@@ -57,6 +77,8 @@ constexpr decltype(auto) visit_binary(Binary operation, const Visitor& visitor) 
       return with.template operator()<Binary::Subtract>();
     case Binary::Multiply:
       return with.template operator()<Binary::Multiply>();
+    case Binary::Divide:
+      return with.template operator()<Binary::Divide>();
     case Binary::Less:
       return with.template operator()<Binary::Less>();
     case Binary::LessEqual:

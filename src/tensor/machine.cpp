@@ -20,6 +20,9 @@ DType common_type(Binary operation, const Array& a, const Array& b) {
   const DType dtype = promoted(a.dtype(), b.dtype());
   if (operation == Binary::Subtract && dtype == DType::Bool)
     fail<TypeError>("bools cannot be subtracted");
+  if (operation == Binary::Divide && dtype != DType::Int64 && dtype != DType::Float32 &&
+      dtype != DType::Float64)
+    fail<TypeError>(dtype, " cannot be divided");
   return dtype;
 }
 

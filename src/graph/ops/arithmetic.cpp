@@ -48,7 +48,8 @@ class BinaryOp final : public Op {
   }
 
   std::string text(Names inputs) const override {
-    static constexpr const char* kSigns[] = {" + ", " - ", " * ", " < ", " <= ", " == ", " != "};
+    static constexpr const char* kSigns[] = {" + ", " - ",  " * ",  " / ",
+                                             " < ", " <= ", " == ", " != "};
     return inputs[0] + kSigns[static_cast<int>(operation_)] + inputs[1];
   }
 
