@@ -23,7 +23,7 @@ if(SLICEKIT_CUDA STREQUAL EMULATED)
   file(GLOB emulator_sources CONFIGURE_DEPENDS tests/emulator/*.cpp)
   set(sources ${kernel_sources} ${host_sources})
   list(FILTER sources EXCLUDE REGEX "/(runtime|sort)[.](cu|cpp)$")
-  set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CXX)
+  set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS -O1)
   target_sources(slicekit PRIVATE ${sources} ${emulator_sources})
   target_include_directories(slicekit_internal INTERFACE tests)
   # Only Python calls this, so the linker would leave it out.

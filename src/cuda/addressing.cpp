@@ -65,4 +65,19 @@ Formula Addressing::add(std::span<const Axis> axes, FunctionRef<int64_t(const Ax
   return carries.add(steps);
 }
 
+std::optional<Words> Words::of(const Work& work) {
+  Addressing all(work);
+  Words words{work.dst,
+              work.src,
+              work.fill,
+              all.add(work, work.axes),
+              {all.rejected, all.reads, all.array_count, all.flags, all.flag}};
+  auto& few = words.lookups;
+  if (all.array_count > std::ssize(few.arrays) || all.carries.count > std::ssize(few.carries.items))
+    return std::nullopt;
+  std::copy_n(all.arrays, all.array_count, few.arrays);
+  std::copy_n(all.carries.items, all.carries.count, few.carries.items);
+  return words;
+}
+
 }  // namespace slicekit::cuda

@@ -25,10 +25,21 @@ struct IndexArray {
   Formula element;
 };
 
-struct Addressing {
-  static constexpr int kMostArrays = 8;
+template <int kArrays, int kCarries>
+struct Lookups {
+  int64_t* rejected;
+  bool reads;
+  int array_count = 0;
+  const byte* flags = nullptr;
+  Formula flag{};
+  IndexArray arrays[kArrays]{};
+  Carries<kCarries> carries{};
+};
 
-  explicit Addressing(const Work& work) : rejected(work.rejected), reads(work.reads) {}
+inline constexpr int kMostArrays = 8;
+
+struct Addressing : Lookups<kMostArrays, 88> {
+  explicit Addressing(const Work& work) : Lookups{work.rejected, work.reads} {}
 
   /// The terms and flags go with the axes that hold the table. The term `last`, if any, is left out
   /// of `array_count` and stands just behind the others.
@@ -36,14 +47,18 @@ struct Addressing {
 
   /// The formula whose stride along each axis is `stride_of(axis)`.
   Formula add(std::span<const Axis> axes, FunctionRef<int64_t(const Axis&)> stride_of);
+};
 
-  int64_t* rejected;
-  bool reads;
-  int array_count = 0;
-  const byte* flags = nullptr;
-  Formula flag;
-  IndexArray arrays[kMostArrays];
-  Carries<88> carries;
+/// All the axes as one space, in a parameter so small that it is quick to launch.
+struct Words {
+  /// Empty if the work has too many index arrays or loops.
+  static std::optional<Words> of(const Work& work);
+
+  byte* dst;
+  const byte* src;
+  Constant fill;
+  Space space;
+  Lookups<3, 10> lookups;
 };
 
 }  // namespace slicekit::cuda

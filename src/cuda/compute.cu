@@ -1,6 +1,7 @@
 // Casts, and reductions whose targets do not repeat.
 #include "cuda/methods.hpp"
 #include "cuda/reducers.hpp"
+#include "cuda/tiles.hpp"
 
 namespace slicekit::cuda {
 namespace {

@@ -34,6 +34,12 @@ class Divisor {
     return static_cast<Number>(static_cast<Unsigned>(product >> kBits) >> shift_);
   }
 
+  /// The same in a quarter of the instructions, where the number and the divisor fit 31 bits.
+  constexpr std::uint32_t short_quotient(std::uint32_t number) const {
+    const auto multiplier = static_cast<std::uint32_t>(((multiplier_ - 1) >> (kBits - 32)) + 1);
+    return static_cast<std::uint32_t>(std::uint64_t{multiplier} * (number << 1) >> 32) >> shift_;
+  }
+
   constexpr Result divide(Number number) const {
     const Number whole = quotient(number);
     return {whole, number - whole * divisor_};

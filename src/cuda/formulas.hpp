@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <limits>
+
 #include "core/text.hpp"
 #include "cuda/divisor.hpp"
 #include "slicekit/errors.hpp"
@@ -22,8 +25,9 @@ struct Formula {
   constexpr bool is_linear() const { return first == last; }
 
   int64_t stride = 0;
-  int first = 0;
-  int last = 0;
+  std::int16_t first = 0;
+  std::int16_t last = 0;
+  bool is_short = true;  ///< The numbers of its iterations fit 31 bits.
 };
 
 /// `jump` bytes each time that `period` iterations have passed.
@@ -52,6 +56,7 @@ struct Carries {
       period *= step.count;
       passed = step.count * step.stride;
     }
+    formula.is_short = period <= std::numeric_limits<int>::max();
     return formula;
   }
 
@@ -60,19 +65,36 @@ struct Carries {
                      " axes in all that do not merge in memory; make them contiguous");
   }
 
-  int count = 0;
+  std::int16_t count = 0;
   Carry items[kCapacity];
 };
 
-template <class Carries>
-constexpr int64_t evaluate(const Carries& carries, const Formula& formula, int64_t item) {
-  int64_t offset = item * formula.stride;
+/// The offsets of `kCount` items, `kApart` numbers apart. Those of items past the end mean nothing.
+template <int kCount, int kApart, class Carries>
+constexpr std::array<int64_t, kCount> evaluate(const Carries& carries, const Formula& formula,
+                                               int64_t first) {
+  std::array<int64_t, kCount> offsets{first * formula.stride};
+  for (int i = 1; i < kCount; ++i) offsets[i] = offsets[i - 1] + kApart * formula.stride;
 #ifdef __CUDA_ARCH__
 #pragma unroll 1
 #endif
-  for (int c = formula.first; c < formula.last; ++c)
-    offset += carries.items[c].period.quotient(item) * carries.items[c].jump;
-  return offset;
+  for (int c = formula.first; c < formula.last; ++c) {
+    const Carry& carry = carries.items[c];
+    if (formula.is_short) {
+      for (int i = 0; i < kCount; ++i)
+        offsets[i] += carry.period.short_quotient(static_cast<std::uint32_t>(first) + i * kApart) *
+                      carry.jump;
+    } else {
+      for (int i = 0; i < kCount; ++i)
+        offsets[i] += carry.period.quotient(first + i * kApart) * carry.jump;
+    }
+  }
+  return offsets;
+}
+
+template <class Carries>
+constexpr int64_t evaluate(const Carries& carries, const Formula& formula, int64_t item) {
+  return evaluate<1, 1>(carries, formula, item)[0];
 }
 
 }  // namespace slicekit::cuda

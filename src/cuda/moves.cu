@@ -1,5 +1,6 @@
 #include "cuda/moves.hpp"
 
+#include "cuda/direct.hpp"
 #include "cuda/methods.hpp"
 
 namespace slicekit::cuda {
@@ -33,13 +34,13 @@ bool can_pack(const Work& work, const Partition& partition) {
 /// The work comes in single bytes, and leaves in the words of the method.
 Choice choose(Work& work) {
   work.widen(tune("RUN", 4));
-  if (work.word < 4 && work.count() > 4 * kThreads) {
+  if (work.word < 4 && work.count() > kFewWords) {
     Partition runs(work, kWidestWord);
     if (is_run(work, runs)) return {Method::Realigned, std::move(runs)};
   }
   work.widen();
   Partition partition(work, std::max<int64_t>(work.word, 4));
-  const bool packs = work.word < 4 && !is_direct(work, partition) && can_pack(work, partition);
+  const bool packs = work.word < 4 && work.count() > kFewWords && can_pack(work, partition);
   return {packs ? Method::Packed : Method::Words, std::move(partition)};
 }
 
@@ -55,7 +56,7 @@ void move(Work& work) {
       });
     case Method::Packed:
       if (work.word == 2) return run_tiles(work, partition, Pack<std::uint16_t, 8>());
-      if (tune("P8", 0)) return run_tiles(work, partition, Pack<std::uint8_t, 8>());
+      if (!tune("P4", 0)) return run_tiles(work, partition, Pack<std::uint8_t, 8>());
       return run_tiles(work, partition, Pack<std::uint8_t, 4>());
     case Method::Realigned:
       return run_tiles(work, partition, Realign{{}, Move<std::uint8_t>(work)},
@@ -67,7 +68,7 @@ const char* name_of_move(Work& work) {
   const Choice choice = choose(work);
   switch (choice.method) {
     case Method::Words:
-      return is_direct(work, choice.partition) ? "direct, word by word" : "tiles of words";
+      return direct_words(work, choice.partition) ? "direct, word by word" : "tiles of words";
     case Method::Packed:
       return "tiles of packed words";
     case Method::Realigned:

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cuda/tiles.hpp"
+#include "cuda/actions.hpp"
 
 // The actions that move bits.
 namespace slicekit::cuda {
@@ -33,9 +33,9 @@ struct Pack : WordAction<std::uint32_t, kLoads> {
   /// They are joined only when they are stored, because that waits for the loads.
   using Value = std::array<std::uint32_t, kWords>;
 
-  SLICEKIT_DEVICE Value load(const byte* const (&sources)[kSources], int64_t offset) const {
+  SLICEKIT_DEVICE Value load(const byte* src, const std::array<int64_t, kSources>& offsets) const {
     Value value;
-    for (int i = 0; i < kWords; ++i) value[i] = read<Word>(sources[i] + offset);
+    for (int i = 0; i < kWords; ++i) value[i] = read<Word>(src + offsets[i]);
     return value;
   }
 

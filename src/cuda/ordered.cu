@@ -3,7 +3,9 @@
 #include "cuda/keys.hpp"
 #include "cuda/methods.hpp"
 #include "cuda/reducers.hpp"
+#include "cuda/resolver.hpp"
 #include "cuda/sort.hpp"
+#include "cuda/tune.hpp"
 
 namespace slicekit::cuda {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/arithmetic.hpp"
-#include "cuda/tiles.hpp"
+#include "cuda/actions.hpp"
 
 // What casts and reductions do to one word. A reducer reads a `Target` and a `Source`, keeps a
 // `Total` in the type that the reduction is carried in, and rounds it when it writes.

@@ -10,51 +10,52 @@ namespace slicekit::cuda {
 
 /// `kCount` items, `kApart` numbers apart.
 template <int kCount, int kApart = kThreads>
-struct Batch {
+class Batch {
+ public:
   using Numbers = std::array<int64_t, kCount>;
 
-  SLICEKIT_DEVICE Batch(const Addressing& addressing, const Space& space, int64_t first_item)
-      : first(first_item),
-        dst(evaluate(addressing.carries, space.dst)),
-        src(evaluate(addressing.carries, space.src)) {
+  template <class Lookups>
+  SLICEKIT_DEVICE Batch(const Lookups& lookups, const Space& space, int64_t first_item)
+      : first(first_item) {
     const int64_t left = space.count - first;
     const int here = left < kCount * kApart ? static_cast<int>(left) : kCount * kApart;
     for (int i = 0; i < kCount; ++i) is_present[i] = is_inside[i] = i * kApart < here;
-    if (space.has_lookups) look_up(addressing);
-  }
-
-  template <class Carries>
-  SLICEKIT_DEVICE Numbers evaluate(const Carries& carries, const Formula& formula) const {
-    Numbers offsets;
-    offsets[0] = first * formula.stride;
-    for (int i = 1; i < kCount; ++i) offsets[i] = offsets[i - 1] + kApart * formula.stride;
-    SLICEKIT_ROLLED
-    for (int c = formula.first; c < formula.last; ++c) {
-      const Carry& carry = carries.items[c];
-      for (int i = 0; i < kCount; ++i)
-        offsets[i] += carry.period.quotient(first + i * kApart) * carry.jump;
+    Numbers found{};
+    if (space.has_lookups) look_up(lookups, found);
+    dst = offsets(lookups, space.dst);
+    src = offsets(lookups, space.src);
+    for (int i = 0; i < kCount; ++i) {
+      if (is_inside[i] && lookups.reads) src[i] += found[i];
+      if (is_inside[i] && !lookups.reads) dst[i] += found[i];
     }
-    return offsets;
   }
 
   /// Where each item's window starts, or its position; for a cut window, where its element lies.
-  SLICEKIT_DEVICE Numbers positions(const Addressing& addressing, const IndexArray& array) const {
+  template <class Lookups>
+  SLICEKIT_DEVICE Numbers positions(const Lookups& lookups, const IndexArray& array) const {
     const Bounds& bounds = array.bounds;
-    Numbers values = evaluate(addressing.carries, array.entry);
+    Numbers values = offsets(lookups, array.entry);
     visit_integer(array.dtype, [&]<class T>(T /*type*/) {
       T stored[kCount];
       for (int i = 0; i < kCount; ++i)
         stored[i] = is_present[i] ? read<T>(array.data + values[i]) : 0;
-      for (int i = 0; i < kCount; ++i) values[i] = bounds.widen(stored[i]);
+      for (int i = 0; i < kCount; ++i) values[i] = static_cast<int64_t>(stored[i]);
     });
-    visit_mode(bounds.mode, [&]<class Constant>(Constant /*mode*/) {
-      for (int i = 0; i < kCount; ++i) values[i] = bounds.start_of<Constant::value>(values[i]);
-    });
-    if (!array.is_cut) return values;
-    const Numbers elements = evaluate(addressing.carries, array.element);
-    for (int i = 0; i < kCount; ++i) {
-      if (values[i] < bounds.length) values[i] = bounds.position(values[i], elements[i]);
+    if (array.dtype == DType::UInt64)
+      one_by_one(values,
+                 [&](int64_t value) { return bounds.widen(static_cast<std::uint64_t>(value)); });
+    if (are_below(values, array.is_cut ? bounds.length : array.limit)) {
+      // No mode changes a start that lies inside.
+    } else if (bounds.mode == Mode::Raise) {
+      for (int64_t& value : values) value = bounds.start_of<Mode::Raise>(value);
+    } else {
+      one_by_one(values, [&](int64_t value) { return bounds.start_of(value); });
     }
+    if (!array.is_cut) return values;
+    const Numbers elements = offsets(lookups, array.element);
+    for (int i = 0; i < kCount; ++i) values[i] += values[i] < bounds.length ? elements[i] : 0;
+    if (folds(bounds.mode) && !are_below(values, bounds.length))
+      one_by_one(values, [&](int64_t value) { return bounds.position(value, 0); });
     return values;
   }
 
@@ -65,31 +66,53 @@ struct Batch {
   bool is_inside[kCount];   ///< It also lies inside the array, and is not masked.
 
  private:
-  SLICEKIT_DEVICE void look_up(const Addressing& addressing) {
-    Numbers found{};
+  static constexpr bool is_below(int64_t value, int64_t limit) {
+    return static_cast<std::uint64_t>(value) < static_cast<std::uint64_t>(limit);
+  }
+
+  static SLICEKIT_DEVICE bool are_below(const Numbers& values, int64_t limit) {
+    bool are_all = true;
+    for (const int64_t value : values) are_all &= is_below(value, limit);
+    return are_all;
+  }
+
+  /// For long code that seldom runs, which is then there only once. The values rotate, because
+  /// registers cannot be indexed.
+  template <class Function>
+  static SLICEKIT_DEVICE void one_by_one(Numbers& values, const Function& function) {
     SLICEKIT_ROLLED
-    for (int a = 0; a < addressing.array_count; ++a) {
-      const IndexArray& array = addressing.arrays[a];
-      const Numbers at = positions(addressing, array);
+    for (int turn = 0; turn < kCount; ++turn) {
+      const int64_t result = function(values[0]);
+      for (int i = 1; i < kCount; ++i) values[i - 1] = values[i];
+      values[kCount - 1] = result;
+    }
+  }
+
+  template <class Lookups>
+  SLICEKIT_DEVICE Numbers offsets(const Lookups& lookups, const Formula& formula) const {
+    return evaluate<kCount, kApart>(lookups.carries, formula, first);
+  }
+
+  template <class Lookups>
+  SLICEKIT_DEVICE void look_up(const Lookups& lookups, Numbers& found) {
+    SLICEKIT_ROLLED
+    for (int a = 0; a < lookups.array_count; ++a) {
+      const IndexArray& array = lookups.arrays[a];
+      const Numbers at = positions(lookups, array);
       for (int i = 0; i < kCount; ++i) {
-        const auto position = static_cast<std::uint64_t>(at[i]);
-        is_inside[i] &= position < static_cast<std::uint64_t>(array.limit);
+        is_inside[i] &= is_below(at[i], array.limit);
         // What lies outside may wrap around, because its offset is never used.
-        found[i] = static_cast<int64_t>(found[i] + position * array.stride);
+        found[i] =
+            static_cast<int64_t>(found[i] + static_cast<std::uint64_t>(at[i]) * array.stride);
       }
     }
-    if (addressing.rejected != nullptr) report(addressing.rejected);
-    if (addressing.flags != nullptr) {
-      const Numbers at = evaluate(addressing.carries, addressing.flag);
-      std::uint8_t flags[kCount];
-      for (int i = 0; i < kCount; ++i)
-        flags[i] = is_inside[i] ? read<std::uint8_t>(addressing.flags + at[i]) : 0;
-      for (int i = 0; i < kCount; ++i) is_inside[i] = flags[i] != 0;
-    }
-    for (int i = 0; i < kCount; ++i) {
-      if (is_inside[i] && addressing.reads) src[i] += found[i];
-      if (is_inside[i] && !addressing.reads) dst[i] += found[i];
-    }
+    if (lookups.rejected != nullptr) report(lookups.rejected);
+    if (lookups.flags == nullptr) return;
+    const Numbers at = offsets(lookups, lookups.flag);
+    std::uint8_t flags[kCount];
+    for (int i = 0; i < kCount; ++i)
+      flags[i] = is_inside[i] ? read<std::uint8_t>(lookups.flags + at[i]) : 0;
+    for (int i = 0; i < kCount; ++i) is_inside[i] = flags[i] != 0;
   }
 
   SLICEKIT_DEVICE void report(int64_t* rejected) const {

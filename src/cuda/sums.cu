@@ -1,7 +1,7 @@
 // Sums whose targets repeat, by atomic additions.
+#include "cuda/direct.hpp"
 #include "cuda/keys.hpp"
 #include "cuda/methods.hpp"
-#include "cuda/tiles.hpp"
 
 namespace slicekit::cuda {
 namespace {
@@ -90,7 +90,7 @@ struct Bins {
   }
 
   SLICEKIT_DEVICE void gather(int64_t first, Shared& shared) const {
-    const Batch<kBatch> found(words.addressing, words.space, first);
+    const Batch<kBatch> found(words.lookups, words.space, first);
     T values[kBatch];
     for (int i = 0; i < kBatch; ++i) {
       if (found.is_inside[i]) values[i] = add.load(nullptr, words.src + found.src[i])[0];
@@ -119,9 +119,11 @@ bool try_bins(const Work& work) {
   // Wide rows are added a sector at a time, and spread over the cache unless they are very few.
   const bool are_few = bytes <= (row_bytes(work) < 32 ? kBinBytes : 4 * KiB);
   if (!are_few || work.count() < 16 * bins || !tune("BINS", 6)) return false;
+  const std::optional<Words> words = Words::of(work);
+  if (!words) return false;
   const int64_t shares = ceil_div(work.count(), std::max<int64_t>(4 * bins, 8 * kThreads));
   launch(std::min<int64_t>(shares, tune("BINS", 6) * multiprocessors()),
-         Bins<T>{Add<T, 1>(work), reach.lowest, static_cast<int>(bins), Words(work)});
+         Bins<T>{Add<T, 1>(work), reach.lowest, static_cast<int>(bins), *words});
   return true;
 }
 

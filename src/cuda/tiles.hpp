@@ -1,52 +1,35 @@
 #pragma once
 
+#include "cuda/actions.hpp"
 #include "cuda/resolver.hpp"
 #include "cuda/tiling.hpp"
 #include "cuda/tune.hpp"
 
-// The kernels for work whose words may be done in any order.
-//
-// An action does one unit in two steps, `value = load(dst, src)` and `store(dst, value)`, so that a
-// thread can have the loads of `kInFlight` units under way at once.
+// The kernel for work whose words may be done in any order.
 namespace slicekit::cuda {
 
-/// An action on units of one word.
-template <class Word, int kLoads = sizeof(Word) >= 8 ? 4 : 8>
-struct WordAction {
-  using Unit = Word;
-  static constexpr int kWords = 1;    ///< In a unit.
-  static constexpr int kSources = 1;  ///< Addresses that a unit is read from.
-  static constexpr int kInFlight = kLoads;
-  static constexpr bool kShifts = false;
-  static constexpr bool kFills = false;
-};
-
-/// A constant's word at `dst`. Only elements of up to two bytes are ever taken apart.
-template <class Word>
-SLICEKIT_DEVICE Word word_of(const Wide& bits, const byte* dst) {
-  if constexpr (sizeof(Word) > 1) return from_bits<Word>(bits);
-  return from_bits<Word>({bits[0] >> 8 * (reinterpret_cast<std::uintptr_t>(dst) & 1)});
-}
-
-template <class Word>
-SLICEKIT_DEVICE void write_fill(const Constant& fill, byte* dst) {
-  if (fill.size == 0) return;
-  Wide bits = fill.bits;
-  if (fill.address != nullptr) {
-    bits =
-        repeated(visit_word(fill.size, [&]<class T>(T) { return to_bits(read<T>(fill.address)); }),
-                 fill.size);
-  }
-  write(dst, word_of<Word>(bits, dst));
-}
-
 /// Words `begin` up to `end` of a row.
-struct alignas(8) Span {
+struct Span {
   constexpr bool covers(int word, int count) const { return word >= begin && word + count <= end; }
-  constexpr bool misses(int word, int count) const { return word >= end || word + count <= begin; }
+  constexpr bool misses(int word, int count) const {
+    return begin >= end || word >= end || word + count <= begin;
+  }
 
   int begin;
   int end;
+};
+
+/// The units that a span covers whole, in a form that takes two instructions to ask.
+struct alignas(8) Units {
+  static constexpr Units in(Span span, int words) {
+    const int count = span.end - span.begin - words + 1;
+    return {span.begin, static_cast<unsigned>(count < 0 ? 0 : count)};
+  }
+
+  constexpr bool has(int word) const { return static_cast<unsigned>(word - first_word) < starts; }
+
+  int first_word;
+  unsigned starts;
 };
 
 /// Each row is resolved once, into shared memory. A thread then keeps one column, and goes down the
@@ -55,8 +38,13 @@ template <class Action>
 struct Tiles {
   static constexpr int kWords = Action::kWords;
 
+  static constexpr int kInFlight = Action::kInFlight;
+
+  /// The rows that one thread visits have consecutive slots.
   struct Shared {
-    Lanes<int64_t, 2> offsets[kThreads];
+    int64_t dst[kThreads];
+    int64_t src[kThreads];
+    Units units[kThreads];
     Span plain[kThreads];    ///< The words that lie where the row's and the column's offsets say.
     Span present[kThreads];  ///< The words that the row has.
     int64_t starts[kThreads];
@@ -66,18 +54,22 @@ struct Tiles {
 
   SLICEKIT_DEVICE void operator()(const Block& block, Shared& shared) const {
     const auto tile = tiling.column_tiles.divide(static_cast<int>(block.number()));
-    const int64_t first_row = int64_t{tile.quotient} * tiling.rows_in_tile;
-    const int rows =
-        static_cast<int>(std::min<int64_t>(tiling.rows.count - first_row, tiling.rows_in_tile));
     const int first_unit = tile.remainder * tiling.across.value();
-    block.each_thread([&](int thread) {
-      if (thread == 0) shared.edge_count = 0;
-      if (thread < rows) place_row(first_row + thread, thread, shared);
+    block.each_thread([&](int slot) {
+      const auto place = tiling.depth.divide(slot);
+      const int64_t row =
+          (int64_t{tile.quotient} * tiling.depth.value() + place.remainder) * tiling.down +
+          place.quotient;
+      if (slot == 0) shared.edge_count = 0;
+      if (place.quotient >= tiling.down) return;
+      if (row < tiling.rows.count) return place_row(row, slot, shared);
+      shared.units[slot] = {};
+      shared.present[slot] = {};
     });
     block.each_thread([&](int thread) {
       const auto place = tiling.across.divide(thread);
       if (place.quotient < tiling.down)
-        sweep(first_unit, place.remainder, place.quotient, rows, shared);
+        sweep(first_unit, place.remainder, place.quotient * tiling.depth.value(), shared);
     });
     if (!tiling.has_edges) return;
     block.each_thread([&](int thread) {
@@ -124,93 +116,96 @@ struct Tiles {
     }
     const auto address = reinterpret_cast<std::uintptr_t>(tiling.dst) + dst;
     const int shift = Action::kShifts ? static_cast<int>(address % kWords) : 0;
-    shared.offsets[slot] = {dst - shift, src - shift};
+    shared.dst[slot] = dst - shift;
+    shared.src[slot] = src - shift;
     shared.plain[slot] = {plain.begin + shift, plain.end + shift};
+    shared.units[slot] = Units::in(shared.plain[slot], kWords);
     shared.present[slot] = {shift, words + shift};
   }
 
   /// Where a thread's unit lies in every row.
   struct Column {
     byte* dst;
-    const byte* sources[Action::kSources];
-    int inside = 0;  ///< How many of the sources are.
+    const byte* src;
+    std::array<int64_t, Action::kSources> sources{};  ///< Bytes from `src`, if there are several.
+    int inside = 0;                                   ///< How many of them are.
   };
 
   SLICEKIT_DEVICE Column column_at(int word) const {
-    if constexpr (Action::kShifts) return {tiling.dst + word, {tiling.src + word}, 1};
+    if constexpr (Action::kShifts) return {tiling.dst + word, tiling.src + word, {}, 1};
     const Batch<Action::kSources, 1> found(tiling.addressing, tiling.columns, word);
-    Column column{tiling.dst + found.dst[0], {}};
+    Column column{tiling.dst + found.dst[0], tiling.src + found.src[0]};
     for (int i = 0; i < Action::kSources; ++i) {
-      column.sources[i] = tiling.src + found.src[i];
+      column.sources[i] = found.src[i] - found.src[0];
       column.inside += found.is_inside[i];
     }
     return column;
   }
 
-  SLICEKIT_DEVICE void sweep(int first_unit, int unit, int row, int rows, Shared& shared) const {
+  SLICEKIT_DEVICE void sweep(int first_unit, int unit, int slot, Shared& shared) const {
     const int word = (first_unit + unit) * kWords;
     if (word >= tiling.columns.count + (Action::kShifts ? kWords : 0)) return;
     const Column column = column_at(word);
-    const bool is_whole = column.inside == Action::kSources;
+    const int asked = column.inside == Action::kSources ? word : -1;
     SLICEKIT_ROLLED
-    for (; row < rows; row += Action::kInFlight * tiling.down) {
-      typename Action::Value values[Action::kInFlight];
-      bool is_plain[Action::kInFlight];
-      bool are_all_plain = true;
-      SLICEKIT_UNROLLED
-      for (int i = 0; i < Action::kInFlight; ++i) {
-        // Threads that have run out of rows look at the last again, which spares a branch.
-        const int at = std::min(row + i * tiling.down, rows - 1);
-        const bool is_here = row + i * tiling.down < rows;
-        is_plain[i] = is_here & is_whole & shared.plain[at].covers(word, kWords);
-        are_all_plain &= is_plain[i] | !is_here;
-        const Lanes<int64_t, 2> offsets = shared.offsets[at];
-        if (is_plain[i]) values[i] = load(column, offsets[0], offsets[1]);
+    for (int left = tiling.depth.value(); left > 0; left -= kInFlight, slot += kInFlight) {
+      bool are_all_plain = left >= kInFlight;
+      for (int i = 0; i < kInFlight && left >= kInFlight; ++i)
+        are_all_plain &= shared.units[slot + i].has(asked);
+      if (are_all_plain) {
+        step(column, slot, shared, [](int /*row*/) { return true; });
+        continue;
       }
-      SLICEKIT_UNROLLED
-      for (int i = 0; i < Action::kInFlight; ++i) {
-        if (is_plain[i])
-          action.store(column.dst + shared.offsets[row + i * tiling.down][0], values[i]);
+      step(column, slot, shared,
+           [&](int row) { return row < left && shared.units[slot + row].has(asked); });
+      SLICEKIT_ROLLED
+      for (int at = slot; at < slot + std::min(left, +kInFlight); ++at) {
+        if (!shared.units[at].has(asked)) do_other(column, word, unit, at, shared);
       }
-      if (!are_all_plain) do_others(column, word, unit, row, rows, shared);
     }
   }
 
-  SLICEKIT_DEVICE auto load(const Column& column, int64_t dst, int64_t src) const {
-    if constexpr (Action::kSources > 1) {
-      return action.load(column.sources, src);
-    } else {
-      return action.load(column.dst + dst, column.sources[0] + src);
+  template <class IsPlain>
+  SLICEKIT_DEVICE void step(const Column& column, int slot, const Shared& shared,
+                            const IsPlain& is_plain) const {
+    typename Action::Value values[kInFlight]{};
+    SLICEKIT_UNROLLED
+    for (int i = 0; i < kInFlight; ++i) {
+      if (!is_plain(i)) continue;
+      if constexpr (Action::kSources > 1) {
+        values[i] = action.load(column.src + shared.src[slot + i], column.sources);
+      } else {
+        values[i] =
+            action.load(column.dst + shared.dst[slot + i], column.src + shared.src[slot + i]);
+      }
+    }
+    SLICEKIT_UNROLLED
+    for (int i = 0; i < kInFlight; ++i) {
+      if (is_plain(i)) action.store(column.dst + shared.dst[slot + i], values[i]);
     }
   }
 
-  /// Fills the units of one step of `sweep` that lie wholly outside, and puts aside the cut ones.
-  SLICEKIT_DEVICE void do_others(const Column& column, int word, int unit, int row, int rows,
-                                 Shared& shared) const {
-    const int end = std::min(row + Action::kInFlight * tiling.down, rows);
-    SLICEKIT_ROLLED
-    for (; row < end; row += tiling.down) {
-      const Span plain = shared.plain[row];
-      const Span present = shared.present[row];
-      if (present.misses(word, kWords)) continue;
-      if (column.inside == Action::kSources && plain.covers(word, kWords)) continue;
-      const bool is_outside = !is_folded() && (column.inside == 0 || plain.begin >= plain.end ||
-                                               plain.misses(word, kWords));
-      if (is_outside && present.covers(word, kWords)) {
-        if constexpr (Action::kFills)
-          write_fill<typename Action::Unit>(tiling.fill, column.dst + shared.offsets[row][0]);
-      } else if (tiling.has_holes || tiling.has_window || !present.covers(word, kWords)) {
-        shared.edges[add_shared(shared.edge_count, 1)] =
-            static_cast<std::uint16_t>(row * kThreads + unit);
-      }
+  /// Fills a unit that lies wholly outside, and puts a cut one aside.
+  SLICEKIT_DEVICE void do_other(const Column& column, int word, int unit, int slot,
+                                Shared& shared) const {
+    const Span present = shared.present[slot];
+    if (present.misses(word, kWords)) return;
+    const bool is_outside =
+        !is_folded() && (column.inside == 0 || shared.plain[slot].misses(word, kWords));
+    if (is_outside && present.covers(word, kWords)) {
+      if constexpr (Action::kFills)
+        write_fill<typename Action::Unit>(tiling.fill, column.dst + shared.dst[slot]);
+    } else if (tiling.has_holes || tiling.has_window || !present.covers(word, kWords)) {
+      shared.edges[add_shared(shared.edge_count, 1)] =
+          static_cast<std::uint16_t>(slot * kThreads + unit);
     }
   }
 
   SLICEKIT_DEVICE void do_word(int row, int word, const Shared& shared) const {
     const Span present = shared.present[row];
     if (!present.covers(word, 1)) return;
-    byte* dst = tiling.dst + shared.offsets[row][0] + (Action::kShifts ? word : 0);
-    const byte* src = tiling.src + shared.offsets[row][1] + (Action::kShifts ? word : 0);
+    byte* dst = tiling.dst + shared.dst[row] + (Action::kShifts ? word : 0);
+    const byte* src = tiling.src + shared.src[row] + (Action::kShifts ? word : 0);
     bool is_inside = is_folded() || shared.plain[row].covers(word, 1);
     if constexpr (!Action::kShifts) {
       const Batch<1> column(tiling.addressing, tiling.columns, word);
@@ -247,56 +242,6 @@ void run_tiles(const Work& work, const Partition& partition, const Action& actio
                bool shifts = false) {
   const Tiles<Action> kernel{action, {work, partition, Action::kWords, Action::kInFlight, shifts}};
   launch(kernel.tiling.tile_count(), kernel);
-}
-
-/// All the axes as one space.
-struct Words {
-  explicit Words(const Work& work)
-      : dst(work.dst), src(work.src), fill(work.fill), addressing(work) {
-    space = addressing.add(work, work.axes);
-  }
-
-  byte* dst;
-  const byte* src;
-  Constant fill;
-  Space space;
-  Addressing addressing;
-};
-
-/// For rows of one word, which have nothing to share: a thread resolves its own.
-template <class Action, int kCount = 4>
-struct Direct {
-  SLICEKIT_DEVICE void operator()(int64_t block, int thread) const {
-    const Batch<kCount> found(words.addressing, words.space, block * kCount * kThreads + thread);
-    typename Action::Value values[kCount];
-    for (int i = 0; i < kCount; ++i) {
-      if (found.is_inside[i])
-        values[i] = action.load(words.dst + found.dst[i], words.src + found.src[i]);
-    }
-    for (int i = 0; i < kCount; ++i) {
-      if (found.is_inside[i]) action.store(words.dst + found.dst[i], values[i]);
-    }
-    if constexpr (Action::kFills) {
-      for (int i = 0; i < kCount && words.fill.size > 0; ++i) {
-        if (found.is_present[i] && !found.is_inside[i])
-          write_fill<typename Action::Unit>(words.fill, words.dst + found.dst[i]);
-      }
-    }
-  }
-
-  Action action;
-  Words words;
-};
-
-/// True if `Direct` suits the work: its rows are single words, or it is too small to notice.
-inline bool is_direct(const Work& work, const Partition& partition) {
-  return partition.column_count() <= tune("DIRECT", 1) || work.count() <= 4 * kThreads;
-}
-
-template <class Action>
-void run_words(const Work& work, const Partition& partition, const Action& action) {
-  if (!is_direct(work, partition)) return run_tiles(work, partition, action);
-  launch(ceil_div(work.count(), 4 * kThreads), Direct<Action>{action, Words(work)});
 }
 
 }  // namespace slicekit::cuda

@@ -142,7 +142,8 @@ Tiling::Tiling(const Work& work, const Partition& partition, int words_in_unit, 
       rows.count * tiles / (down * tune("SPREAD", 16) * int64_t{multiprocessors()});
   const int64_t for_each =
       std::max<int64_t>(std::min({spare, most, wanted}) / in_flight, 1) * in_flight;
-  rows_in_tile = static_cast<int>(std::min<int64_t>(for_each, kThreads / down)) * down;
+  const int64_t room = kThreads / down;
+  depth = Divisor<int>(std::min(for_each, room < in_flight ? room : room / in_flight * in_flight));
 }
 
 }  // namespace slicekit::cuda

@@ -5,6 +5,9 @@
 // Cuts work into rows and columns, so that each offset is a row's plus a column's.
 namespace slicekit::cuda {
 
+/// Work on no more words takes only as long as its launch.
+inline constexpr int64_t kFewWords = 16 * kThreads;
+
 /// The most units in a tile that may need to be done word by word.
 inline constexpr int kMostEdges = 4096;
 
@@ -28,14 +31,16 @@ struct Partition {
   int window = kNoWindow;    ///< The term of a window that the columns go along, and an edge cuts.
 };
 
-/// A partition as a kernel's parameter. A tile is `rows_in_tile` rows of `across` units, and a unit
-/// is the words that a thread moves at once.
+/// A partition as a kernel's parameter. A tile is `down` times `depth` rows of `across` units, and
+/// a unit is the words that a thread moves at once.
 struct Tiling {
   /// If `shifts`, each row's units start where its destination is aligned.
   Tiling(const Work& work, const Partition& partition, int words_in_unit, int in_flight,
          bool shifts);
 
-  int64_t tile_count() const { return ceil_div(rows.count, rows_in_tile) * column_tiles.value(); }
+  int64_t tile_count() const {
+    return ceil_div(rows.count, down * depth.value()) * column_tiles.value();
+  }
 
   byte* dst;
   const byte* src;
@@ -45,10 +50,10 @@ struct Tiling {
   int64_t words_to_cut;
   Divisor<int> across;
   Divisor<int> column_tiles;
-  int down;  ///< Rows that a block's threads cover at once.
-  int rows_in_tile;
-  bool has_window;  ///< As `Partition::window`; it is the array behind the others.
-  bool has_holes;   ///< A unit may have some words inside the array, and some outside.
+  int down;            ///< Rows that a block's threads cover at once.
+  Divisor<int> depth;  ///< Rows that each thread visits.
+  bool has_window;     ///< As `Partition::window`; it is the array behind the others.
+  bool has_holes;      ///< A unit may have some words inside the array, and some outside.
   bool has_edges;
   Divisor<int> words_in_element;  ///< Of that window.
   Constant fill;

@@ -3,6 +3,7 @@
 
 #include "cuda/methods.hpp"
 #include "cuda/moves.hpp"
+#include "cuda/tune.hpp"
 
 namespace slicekit::cuda {
 namespace {

@@ -26,6 +26,9 @@ void check_divisors() {
       const auto result = Divisor<Number>(divisor).divide(number);
       ASSERT_EQ(result.quotient, number / divisor);
       ASSERT_EQ(result.remainder, number % divisor);
+      if constexpr (kBits < 32) {
+        ASSERT_EQ(Divisor<int64_t>(divisor).short_quotient(number), number / divisor);
+      }
     }
   }
 }
