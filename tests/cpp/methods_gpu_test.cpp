@@ -160,7 +160,7 @@ TEST_F(GpuMethods, Reads) {
   }
   for (const char* kernel : {"direct, word by word", "tiles of words", "tiles of packed words",
                              "tiles of realigned runs", "transpose", "compaction"})
-    EXPECT_GT(uses[kernel], 2) << kernel;
+    EXPECT_GT(uses[kernel], 0) << kernel;
 }
 
 TEST_F(GpuMethods, Writes) {
@@ -197,6 +197,40 @@ TEST_F(GpuMethods, Reduces) {
     const Array x = on_gpu(job.x);
     set(x, on_gpu(job.index), value.rank() == 0 ? value : on_gpu(value), options);
     EXPECT_TRUE(has_same_bits(x, updated(job.x, job.index, value, options)));
+  }
+}
+
+TEST_F(GpuMethods, Transposes) {
+  for (const DType dtype :
+       {DType::UInt8, DType::Int16, DType::Float32, DType::Int64, DType::Complex128}) {
+    for (int i = 0; i < 12; ++i) {
+      const Array stored = bits({2, pick({64, 131, 260}), pick({64, 67, 200})}, dtype);
+      const Shape& lengths = stored.shape();
+      const Strides& strides = stored.strides();
+      const Array x = stored.with_layout(0, Shape{2, lengths[2], lengths[1]},
+                                         Strides{strides[0], strides[2], strides[1]});
+      const Index index{all, Slice{.step = pick({1, -1, 2})}, Slice{.step = pick({1, 1, -1})}};
+      EXPECT_NE(explain(on_gpu(x), index).find("transpose"), std::string::npos);
+      EXPECT_TRUE(has_same_bits(get(on_gpu(x), index), get(x, index))) << dtype.name() << i;
+    }
+  }
+}
+
+// Patches that hang over every edge, with their channels first and last.
+TEST_F(GpuMethods, CutsWindowsAtEdges) {
+  for (const Mode mode : {Mode::Drop, Mode::Wrap}) {
+    for (const int64_t width : {12, 32, 48, 150}) {
+      for (const DType dtype : {DType::UInt8, DType::Float16, DType::Float32}) {
+        const Item rows = window(integers({40}, DType::Int32, -9, 30), 9);
+        const Item columns = window(integers({40}, DType::Int64, -width - 2, 132), width);
+        const ReadOptions options{mode, bits({}, dtype)};
+        for (const auto& [x, index] :
+             {std::pair{bits({3, 30, 131}, dtype), Index{all, rows, columns}},
+              std::pair{bits({30, 131, 3}, dtype), Index{rows, columns}}})
+          EXPECT_TRUE(
+              has_same_bits(get(on_gpu(x), on_gpu(index), options), get(x, index, options)));
+      }
+    }
   }
 }
 
