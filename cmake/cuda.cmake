@@ -22,12 +22,13 @@ if(SLICEKIT_CUDA STREQUAL EMULATED)
   # The emulator stands in for CUDA's runtime and for CUB, and the kernels are compiled as C++.
   file(GLOB emulator_sources CONFIGURE_DEPENDS tests/emulator/*.cpp)
   set(sources ${kernel_sources} ${host_sources})
-  list(FILTER sources EXCLUDE REGEX "/(runtime|sort)[.](cu|cpp)$")
+  list(FILTER sources EXCLUDE REGEX "/(runtime_driver|sort)[.](cu|cpp)$")
   set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS -O1)
   target_sources(slicekit PRIVATE ${sources} ${emulator_sources})
-  target_include_directories(slicekit_internal INTERFACE tests)
-  # Only Python calls this, so the linker would leave it out.
-  target_link_options(slicekit_internal INTERFACE LINKER:--undefined=slicekit_emulator_counts)
+  target_include_directories(slicekit_internal INTERFACE tests tests/emulator/include)
+  # Only Python calls these, so the linker would leave their files out.
+  target_link_options(slicekit_internal INTERFACE LINKER:--undefined=slicekit_emulator_counts
+    LINKER:--undefined=emulator_allocate)
   target_compile_definitions(slicekit_internal INTERFACE SLICEKIT_LAUNCH_HEADER="emulator/launch.hpp")
 elseif(cuda_obstacle OR NOT SLICEKIT_CUDA)
   target_sources(slicekit PRIVATE src/cuda/absent.cpp)

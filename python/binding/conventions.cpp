@@ -191,7 +191,7 @@ bool check_subject(const Convention& convention, nb::handle arguments) {
 nb::object run_in_engine(const Convention& convention, nb::handle arguments) try {
   if (check_subject(convention, arguments)) return {};
   const nb::handle x = at(arguments, 0);
-  const StreamScope scope(stream_of(x));
+  const CallOn call(x);
   return result_like(x, convention.run(arguments));
 } catch (const NeedsFramework&) {
   return {};

@@ -26,10 +26,11 @@ Producer study(nb::handle type) {
   const auto has = [&](const char* trait) { return nb::cast<bool>(traits.attr(trait)); };
   // The table's quick export has no read-only flag, so only PyTorch, which has none either, uses
   // it.
-  return {nb::borrow(type),       has("is_torch") ? exchange_table(type) : nullptr,
-          has("is_torch"),        has("is_plain_torch"),
-          has("is_immutable"),    has("is_jax_tracer"),
-          has("is_known_mutable")};
+  return {nb::borrow(type),        has("is_torch") ? exchange_table(type) : nullptr,
+          has("is_torch"),         has("is_plain_torch"),
+          has("is_immutable"),     has("is_jax_tracer"),
+          has("is_known_mutable"), has("has_stream"),
+          has("has_allocator")};
 }
 
 /// The capsule is never renamed as consumed, so it frees the export when it goes.
@@ -174,8 +175,11 @@ void relabel(nb::handle capsule, DLDataType type) {
 }
 
 nb::object exchange_object(const Array& array, DLDataType type) {
-  // The importer names its stream, but nanobind's export ignores that.
-  if (array.device().is_cuda()) cuda::use(array.device())->wait();
+  if (array.device().is_cuda()) {
+    const cuda::GpuScope gpu(array.device());
+    gpu->wait();  // The importer names its stream, but nanobind's export ignores that.
+    gpu->note_export(array.owner());
+  }
   auto* result = new Result(array, type);
   const nb::capsule owner(result, [](void* held) noexcept { delete static_cast<Result*>(held); });
   const DLTensor& tensor = result->managed.dl_tensor;

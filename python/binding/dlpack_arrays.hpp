@@ -16,6 +16,8 @@ struct Producer {
   bool is_immutable = false;    ///< JAX exports its arrays with no read-only flag.
   bool is_jax_tracer = false;
   bool is_known_mutable = false;  ///< A capsule from before DLPack 1.0 cannot say so itself.
+  bool has_stream = false;        ///< Its library shows which CUDA stream is current.
+  bool has_allocator = false;     ///< Its library can be asked for an array on a GPU.
 };
 
 /// The class of PyTorch's that was seen last. Comparing with it saves small calls several lookups.

@@ -29,6 +29,24 @@ decltype(auto) entering_python(const Call& call) {
   }
 }
 
+/// `PyGILState_Check` would say yes on every thread once there is a subinterpreter.
+inline bool holds_gil() {
+  const PyThreadState* own = PyGILState_GetThisThreadState();
+  return own != nullptr && own == _PyThreadState_UncheckedGet();
+}
+
+/// Holds the GIL while it lives, on a thread that may not have it.
+class HeldGil {
+ public:
+  HeldGil() = default;
+  HeldGil(const HeldGil&) = delete;
+  HeldGil& operator=(const HeldGil&) = delete;
+  ~HeldGil() { PyGILState_Release(before_); }
+
+ private:
+  PyGILState_STATE before_ = entering_python(PyGILState_Ensure);
+};
+
 /// Lets other threads run from `release` until `take`, or until it is destroyed.
 class Gil {
  public:

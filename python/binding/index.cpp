@@ -181,7 +181,9 @@ void PythonIndex::add_unusual(nb::handle item) {
 Array PythonIndex::to_array(nb::handle object) {
   if (is_tensor(object)) {
     is_traced_ |= tensor_in(object).is_traced();
-    return array_or_placeholder(tensor_in(object));
+    Array array = array_or_placeholder(tensor_in(object));
+    if (array.device().is_cuda()) operands_.emplace_back(object);  // For `join_streams`.
+    return array;
   }
   if (auto list = read_integer_list(object)) return *std::move(list);
   if (!PyArray_Check(object.ptr()) && nb::isinstance<Spec>(object)) {

@@ -101,6 +101,7 @@ NB_MODULE(_core, module) {
 
   nb::set_leak_warnings(false);  // Tensor's class, and so its methods, live for ever.
   check_cache_setting();
+  become_gpu_caller();
   import_numpy();
   import_window_class();
   if (PyModule_AddFunctions(module.ptr(), verbs) < 0) nb::raise_python_error();

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "binding/errors.hpp"
+#include "binding/gpu_arrays.hpp"
 #include "binding/pytorch.hpp"
 
 namespace slicekit::python {
@@ -65,22 +66,21 @@ void Operand::check_mutable(const char* role, const char* advice) const {
   check_takes_plain_values();
 }
 
-void* Operand::library_stream() const {
-  void* stream = nullptr;
-  if (producer_ == nullptr) return stream;
-  if (producer_->table == nullptr)
-    return PyLong_AsVoidPtr(bridge("dlpack", "current_stream")(source_).ptr());
-  if (producer_->table->current_work_stream(kDLCUDA, array_.device().ordinal, &stream) != 0)
-    nb::raise_python_error();
-  return stream;
+void Operand::join_gpu_call() const {
+  if (GpuCall* call = GpuCall::active_on(array_.device())) call->join(producer_);
+}
+
+void PythonHost::begin_gpu_call() {
+  gpu_call_.emplace(like_.array().device(), like_.producer(), GpuCall::Memory::Scratch)
+      .join(like_.producer());
 }
 
 Array PythonHost::allocate_on_gpu(const Shape& shape, DType dtype, Device device) {
+  if (!like_.producer()->has_allocator) return Host::allocate(shape, dtype, device, Contents::Any);
   gil_.take();
-  const nb::object made = bridge("dlpack", "empty_like")(like_.object(), to_python(shape));
-  if (made.is_none()) return Host::allocate(shape, dtype, device, Contents::Any);
-  made_ = made;
-  return Operand(made).array();
+  LibraryArray made = empty_on_gpu(like_, shape, dtype);
+  made_ = std::move(made.object);
+  return std::move(made.array);
 }
 
 void Operand::note_write() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "binding/dlpack_arrays.hpp"
+#include "binding/gpu_call.hpp"
 #include "binding/numpy_arrays.hpp"
 #include "binding/tensor_object.hpp"
 #include "tensor/host.hpp"
@@ -12,7 +13,10 @@ class Operand {
  public:
   /// What is no array, such as a list, goes through `numpy.asarray`.
   explicit Operand(nb::handle object, bool is_unwatched = false)
-      : source_(nb::borrow(object)), is_unwatched_(is_unwatched), array_(borrow()) {}
+      : source_(nb::borrow(object)), is_unwatched_(is_unwatched), array_(borrow()) {
+    if (array_.device().is_cuda() && producer_ != nullptr)
+      note_gpu_array(*producer_, array_.device());
+  }
 
   /// True for NumPy's arrays, tensors and DLPack's producers.
   static bool is_array(nb::handle object) {
@@ -30,6 +34,9 @@ class Operand {
 
   const Array& array() const { return array_; }
   nb::handle object() const { return source_; }
+
+  /// Null for NumPy's arrays and for tensors.
+  const Producer* producer() const { return producer_; }
 
   bool is_ndarray() const { return producer_ == nullptr && !is_tensor(source_); }
 
@@ -59,12 +66,9 @@ class Operand {
     if (has_own_assignment(value)) bridge("objects", "refuse_own_assignment")(source_);
   }
 
-  /// The stream that the array's library has queued its work on; null on the host.
-  void* stream() const { return array_.device().is_cuda() ? library_stream() : nullptr; }
-
-  /// Makes the current stream wait for the array's own, if that is another.
+  /// Orders the thread's `GpuCall` with the array's library, before its work and after it.
   void join_stream() const {
-    if (array_.device().is_cuda()) cuda::use(array_.device())->follow(library_stream());
+    if (array_.device().is_cuda()) join_gpu_call();
   }
 
   /// Tells the array's library that it was written.
@@ -76,7 +80,7 @@ class Operand {
   }
 
  private:
-  void* library_stream() const;
+  void join_gpu_call() const;
   Array borrow();
   Array borrow_foreign();
 
@@ -95,7 +99,7 @@ class Operand {
 class PythonHost final : public Host {
  public:
   explicit PythonHost(const Operand& like) : like_(like) {
-    if (like.array().device().is_cuda()) stream_.emplace(like.stream());
+    if (like.array().device().is_cuda()) begin_gpu_call();
   }
 
   Array allocate(const Shape& shape, DType dtype, Device device, Contents contents) override {
@@ -116,12 +120,13 @@ class PythonHost final : public Host {
   void check_interrupt() override;
 
  private:
+  void begin_gpu_call();
   Array allocate_on_gpu(const Shape& shape, DType dtype, Device device);
 
   void begin_long_work() override { gil_.release(); }
 
   const Operand& like_;
-  Deferred<StreamScope> stream_;
+  Deferred<GpuCall> gpu_call_;
   nb::object made_;
   Gil gil_;  // It is last, so that it is taken before the others are destroyed.
 };

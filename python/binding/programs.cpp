@@ -63,7 +63,7 @@ Tensor input_tensor(nb::handle object, const std::vector<Spec>& specs, size_t po
 }
 
 nb::object call_on_tensors(const PythonProgram& self, const nb::args& arguments, nb::handle like) {
-  const StreamScope scope(stream_of(like));
+  const CallOn call(like);
   std::vector<Tensor> inputs;
   for (const nb::handle object : arguments)
     inputs.push_back(input_tensor(object, self.program.specs(), inputs.size()));

@@ -6,10 +6,12 @@
 namespace slicekit::python {
 
 nb::tuple to_python(const Shape& shape) {
-  nb::list lengths;
-  for (const int64_t length : shape)
-    lengths.append(length == kUnknown ? nb::none() : nb::object(nb::int_(length)));
-  return nb::tuple(lengths);
+  nb::tuple lengths = nb::steal<nb::tuple>(checked(PyTuple_New(shape.size())).release());
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    nb::object length = shape[axis] == kUnknown ? nb::none() : nb::object(nb::int_(shape[axis]));
+    PyTuple_SET_ITEM(lengths.ptr(), axis, length.release().ptr());
+  }
+  return lengths;
 }
 
 [[gnu::noinline]] Callback bridge(const char* module, const char* name) {

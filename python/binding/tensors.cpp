@@ -1,5 +1,6 @@
 #include "binding/tensors.hpp"
 
+#include "binding/gpu_arrays.hpp"
 #include "binding/pytorch.hpp"
 #include "binding/value.hpp"
 #include "core/release.hpp"
@@ -13,9 +14,10 @@ namespace {
 struct Release {
   void operator()(Chained<Operand>* operand) const {
     if (!nb::is_alive()) return;
-    const PyGILState_STATE before = entering_python(PyGILState_Ensure);
+    const Device device = operand->array().device();
+    if (device.is_cuda() && !operand->producer()->has_stream) wait_for_tensors(device);
+    const HeldGil gil;
     Chained<Operand>::release(operand);  // An array may hold another tensor's memory.
-    PyGILState_Release(before);
   }
 };
 
@@ -26,7 +28,6 @@ Tensor to_tensor(nb::handle object) {
   if (Operand::is_watched_by_pytorch(object))
     pytorch::plain_tensor(object);  // It throws the reason.
   const std::shared_ptr<Operand> operand(new Chained<Operand>{Operand(object)}, Release());
-  operand->join_stream();
   const Array& array = operand->array();
   descr_of(array.dtype());  // A tensor's `dtype` is NumPy's, so there must be one.
   // A write into the bits of such an array would be lost, unconverted, or change other fields.
@@ -44,14 +45,16 @@ std::vector<Tensor> to_tensors(nb::handle sequence) {
 
 Tensor to_value_for(nb::handle object, const Tensor& target, Reduce reduce) {
   const Tensor value = to_value(object, target.dtype(), reduce);
-  return !target.device().is_host() && !Operand::is_array(object) ? value.to(target.device())
-                                                                  : value;
+  const bool is_list =
+      target.device().is_cuda() && !Operand::is_array(object) && value.array().size() != 1;
+  return is_list ? value.to(target.device()) : value;
 }
 
-void* stream_of(nb::handle object) {
-  return PyArray_Check(object.ptr()) || is_tensor(object) || !producer_of(object)
-             ? StreamScope::current()
-             : Operand(object).stream();
+CallOn::CallOn(nb::handle x) {
+  const Producer* library = PyArray_Check(x.ptr()) || is_tensor(x) ? nullptr : producer_of(x);
+  if (library == nullptr || !library->has_stream) return;
+  const Device device = Operand(x).array().device();
+  if (device.is_cuda()) call_.emplace(device, library, GpuCall::Memory::Library);
 }
 
 Tensor to_value(nb::handle object, DType target, Reduce reduce) {
@@ -94,7 +97,11 @@ nb::object result_like(nb::handle like, const Tensor& result) {
 nb::object array_like(nb::handle like, const Array& result) {
   const Producer* producer = PyArray_Check(like.ptr()) ? nullptr : producer_of(like);
   const std::optional<DLDataType> type = producer ? dlpack_type_of(result.dtype()) : std::nullopt;
-  return type ? import_array(result, *type, like, *producer) : share_as_ndarray(result);
+  if (!type) return share_as_ndarray(result);
+  if (result.device().is_cuda()) {
+    if (nb::object made = gpu_array_like(like, *producer, result)) return made;
+  }
+  return import_array(result, *type, like, *producer);
 }
 
 }  // namespace slicekit::python

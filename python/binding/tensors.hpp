@@ -15,11 +15,18 @@ std::vector<Tensor> to_tensors(nb::handle sequence);
 /// As a value for `set` is converted.
 Tensor to_value(nb::handle object, DType target, Reduce reduce = Reduce::None);
 
-/// The same for one tensor. A list goes to its device.
+/// The same for one tensor. A list of several values goes to its device.
 Tensor to_value_for(nb::handle object, const Tensor& target, Reduce reduce = Reduce::None);
 
-/// The stream that work on `object` belongs on.
-void* stream_of(nb::handle object);
+/// If x is on a GPU, and its library has a stream, the work on tensors goes on that stream while
+/// this lives, and takes its arrays from that library's allocator.
+class CallOn {
+ public:
+  explicit CallOn(nb::handle x);
+
+ private:
+  Deferred<GpuCall> call_;
+};
 
 /// An integer, or an integer array of any library with one element.
 Bound to_bound(nb::handle object);

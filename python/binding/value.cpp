@@ -69,7 +69,8 @@ Value::Value(nb::handle object, const Operand& target, Reduce reduce)
   if (!PyArray_CheckExact(object.ptr()) && operand_) target.check_takes_plain_values(object);
   const Device device = target.array().device();
   if (device.is_host() || made_ || reduce != Reduce::None || Operand::is_array(object)) return;
-  const StreamScope scope(target.stream());
+  if (operand_->array().size() == 1) return;  // A kernel takes one value from the host.
+  const GpuCall call(device, target.producer(), GpuCall::Memory::Scratch);
   made_.emplace(moved_to(operand_->array(), device));
 }
 

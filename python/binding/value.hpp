@@ -24,7 +24,7 @@ class Value {
  public:
   Value(nb::handle object, DType target, Reduce reduce);
 
-  /// The same, and a list goes to the target's device.
+  /// The same, and a list of several values goes to the target's device.
   Value(nb::handle object, const Operand& target, Reduce reduce);
   Value(const Value&) = delete;
   Value& operator=(const Value&) = delete;
@@ -56,6 +56,10 @@ class PythonReadMode : public ReadMode {
     if (!has_fill(mode, fill_object)) return;
     x.check_takes_plain_values();
     fill = &fill_.emplace(fill_object, x, Reduce::None).array();
+  }
+
+  void join_stream() const {
+    if (fill_) fill_->join_stream();
   }
 
   /// The default means no bits set in every type, though NumPy would write "0" into a string.

@@ -58,11 +58,13 @@ WriteOptions write_options(nb::handle reduce, nb::handle mode, nb::handle unique
   return {to_reduce(reduce), to_mode(mode), to_flag(unique), to_flag(deterministic)};
 }
 
-void get_into(const Operand& x, const PythonIndex& index, const Operand& out, ReadMode options) {
+void get_into(const Operand& x, const PythonIndex& index, const Operand& out,
+              const PythonReadMode& options) {
   {
     PythonHost host(x);
     index.join_streams();
     out.join_stream();
+    options.join_stream();
     slicekit::get(x.array(), index.index(), out.array(), options, host);
   }
   out.note_write();
@@ -90,6 +92,7 @@ nb::object get(const Call& call) {
   if (!has_out) {
     PythonHost host(x);
     index.join_streams();
+    options.join_stream();
     return host.finish(slicekit::get(x.array(), index.index(), options, host));
   }
   const Operand out(out_object);

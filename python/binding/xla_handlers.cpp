@@ -8,6 +8,7 @@
 #include <cfenv>
 #include <vector>
 
+#include "binding/gpu_call.hpp"
 #include "core/reductions.hpp"
 #include "tensor/host.hpp"
 
@@ -122,8 +123,9 @@ XLA_FFI_Error* on_cuda(XLA_FFI_CallFrame* frame) {
   static const auto* const handler =
       with_arguments(ffi::Ffi::Bind().Ctx<ffi::PlatformStream<void*>>().Ctx<ffi::DeviceOrdinal>())
           .To([](void* stream, std::int32_t ordinal, auto... arguments) {
-            const StreamScope scope(stream);
-            return handle(Device{Device::Cuda, static_cast<std::uint8_t>(ordinal)}, arguments...);
+            const Device device{Device::Cuda, static_cast<std::uint8_t>(ordinal)};
+            const GpuCall call(device, stream);
+            return handle(device, arguments...);
           })
           .release();
   return handler->Call(frame);

@@ -4,10 +4,12 @@
 
 namespace slicekit::cuda {
 
-std::unique_ptr<Gpu> use(Device device) {
+GpuScope::GpuScope(Device device) {
   fail<RuntimeError>(
       "cannot use ", device.name(),
       " memory: slicekit was built without CUDA; build it where nvcc is on the PATH");
 }
+
+GpuScope::~GpuScope() = default;
 
 }  // namespace slicekit::cuda

@@ -1,5 +1,6 @@
 #include "cuda/backend.hpp"
 
+#include "core/gpu_caller.hpp"
 #include "cuda/kernels.hpp"
 #include "cuda/runtime.hpp"
 
@@ -8,13 +9,18 @@ namespace {
 
 class CurrentGpu final : public Gpu {
  public:
-  explicit CurrentGpu(int ordinal) : before_(make_current(ordinal)) {}
-  ~CurrentGpu() override { restore_current(before_); }
-
   std::shared_ptr<void> allocate(int64_t bytes, Device::Kind kind) override {
     return kind == Device::Cuda ? allocate_on_device(bytes) : allocate_pinned(bytes);
   }
-  void follow(void* stream) override { follow_stream(stream); }
+  std::shared_ptr<void> allocate_lasting(int64_t bytes) override {
+    return cuda::allocate_lasting(bytes);
+  }
+  std::optional<void*> home_stream() override { return cuda::home_stream(); }
+  void note_export(const std::shared_ptr<void>& block) override { cuda::note_export(block); }
+
+  bool is_capturing(void* stream) override { return cuda::is_capturing(stream); }
+  void order(void* first, void* second) override { order_streams(first, second); }
+  void check_can_wait() override { cuda::check_can_wait(); }
   void wait() override { wait_for_stream(); }
 
   void upload(byte* dst, const byte* src, int64_t bytes) override { cuda::upload(dst, src, bytes); }
@@ -42,13 +48,17 @@ class CurrentGpu final : public Gpu {
   }
   Description describe(const Nest& nest) override { return cuda::describe(nest); }
   Description describe(const TablePlan& plan) override { return cuda::describe(plan); }
-
- private:
-  int before_;
 };
+
+constinit CurrentGpu current_gpu;
 
 }  // namespace
 
-std::unique_ptr<Gpu> use(Device device) { return std::make_unique<CurrentGpu>(device.ordinal); }
+GpuScope::GpuScope(Device device)
+    : streams_(device.is_cuda() ? gpu_caller().enter(device) : nullptr),
+      replaced_context_(make_current(device)),
+      gpu_(&current_gpu) {}
+
+GpuScope::~GpuScope() { restore_current(replaced_context_); }
 
 }  // namespace slicekit::cuda

@@ -1,16 +1,11 @@
 #include "cuda/runtime.hpp"
 
-#include <cuda_runtime_api.h>
-
-#include <algorithm>
-#include <array>
-#include <atomic>
-#include <mutex>
 #include <vector>
 
-#include "core/caches.hpp"
+#include "core/gpu_caller.hpp"
 #include "core/text.hpp"
-#include "slicekit/device.hpp"
+#include "cuda/runtime_calls.hpp"
+#include "cuda/runtime_driver.hpp"
 
 namespace slicekit::cuda {
 
@@ -28,75 +23,22 @@ void check(cudaError_t status) {
 
 namespace {
 
-cudaStream_t current_stream() { return static_cast<cudaStream_t>(StreamScope::current()); }
-
-/// While it lives, this thread may make calls that a graph's capture would otherwise forbid.
-class RelaxedCapture {
- public:
-  RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-  ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-
- private:
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
-};
-
-/// What is set up once for each GPU, and never destroyed.
-struct Resources {
-  cudaMemPool_t pool = nullptr;
-  int multiprocessors = 0;
-};
-
-std::array<std::atomic<const Resources*>, 256> resources_of_gpus;
-
-void keep_up_to_limit(cudaMemPool_t pool) {
-  auto limit = static_cast<std::uint64_t>(cache_limit());
-  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &limit));
-}
-
-void trim_pools(int64_t kept_bytes) {
-  const RelaxedCapture relaxed;
-  for (const Resources* gpu : resources_of_gpus) {
-    if (gpu == nullptr) continue;
-    keep_up_to_limit(gpu->pool);
-    check(cudaMemPoolTrimTo(gpu->pool, kept_bytes));
+struct Facts {
+  /// The runtime's call comes first, because it starts the driver and rejects a bad ordinal.
+  explicit Facts(int ordinal) {
+    const RelaxedCapture relaxed;
+    check(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, ordinal));
+    context = driver::primary_context(ordinal);
   }
-}
 
-Resources set_up(int ordinal) {
-  const RelaxedCapture relaxed;
-  Resources gpu;
-  check(cudaDeviceGetAttribute(&gpu.multiprocessors, cudaDevAttrMultiProcessorCount, ordinal));
-  cudaMemPoolProps properties{};
-  properties.allocType = cudaMemAllocationTypePinned;
-  properties.location.type = cudaMemLocationTypeDevice;
-  properties.location.id = ordinal;
-  check(cudaMemPoolCreate(&gpu.pool, &properties));
-  keep_up_to_limit(gpu.pool);
-  trim_with_block_cache(trim_pools);
-  return gpu;
-}
+  int multiprocessors = 0;
+  void* context = nullptr;
+};
 
-const Resources& resources() {
-  int ordinal = 0;
-  check(cudaGetDevice(&ordinal));
-  std::atomic<const Resources*>& known = resources_of_gpus[ordinal];
-  if (const Resources* gpu = known) return *gpu;
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
-  if (known == nullptr) known = new Resources(set_up(ordinal));
-  return *known;
-}
+constinit PerGpu<Facts> facts;
 
-void refuse_under_capture() {
-  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  check(cudaStreamIsCapturing(current_stream(), &status));
-  if (status == cudaStreamCaptureStatusNone) return;
-  fail<RuntimeError>(
-      "this call must wait for the GPU, which it cannot do while a CUDA graph is being captured. "
-      "It waits to check index arrays under mode=\"raise\", to count a mask, or to copy to or from "
-      "the host; pass mode=\"clip\", \"wrap\" or \"drop\", and keep the operands on the GPU");
+void synchronize() {
+  gpu_caller().block([] { check(cudaStreamSynchronize(current_stream())); });
 }
 
 /// The words of pinned memory that no `Readback` is using. Every GPU can write them.
@@ -136,80 +78,79 @@ class FreeSlots {
 
 }  // namespace
 
-int make_current(int ordinal) {
-  int before = 0;
-  check(cudaGetDevice(&before));
-  if (before != ordinal) check(cudaSetDevice(ordinal));
+std::optional<void*> make_current(Device device) {
+  // This also starts the driver. It makes no context, and says 0 if the thread has none.
+  const int ordinal = current_ordinal();
+  void* before = driver::current_context();
+  if (before != nullptr && (!device.is_cuda() || ordinal == device.ordinal)) return std::nullopt;
+  driver::set_current_context(facts[device.is_cuda() ? device.ordinal : ordinal].context);
   return before;
 }
 
-void restore_current(int ordinal) {
-  int current = ordinal;
-  cudaGetDevice(&current);
-  if (current != ordinal) cudaSetDevice(ordinal);
+void restore_current(std::optional<void*> replaced) noexcept {
+  if (replaced) driver::set_current_context(*replaced);
 }
 
-int multiprocessors() { return resources().multiprocessors; }
-
-std::shared_ptr<void> allocate_on_device(int64_t bytes) {
-  void* memory = nullptr;
-  check(cudaMallocFromPoolAsync(&memory, std::max<int64_t>(bytes, 1), resources().pool,
-                                current_stream()));
-  int owner = 0;
-  cudaGetDevice(&owner);
-  // The default stream means the current GPU's, so the owner is made current for the free.
-  return {memory, [queue = current_stream(), owner](void* block) {
-            int current = owner;
-            cudaGetDevice(&current);
-            restore_current(owner);
-            cudaFreeAsync(block, queue);
-            restore_current(current);
-          }};
-}
-
-std::shared_ptr<void> allocate_pinned(int64_t bytes) {
-  void* memory = nullptr;
-  check(cudaMallocHost(&memory, std::max<int64_t>(bytes, 1)));
-  return {memory, cudaFreeHost};
-}
+int multiprocessors() { return facts[current_ordinal()].multiprocessors; }
 
 void clear(void* dst, int64_t bytes) { check(cudaMemsetAsync(dst, 0, bytes, current_stream())); }
 
-void copy_and_wait(void* dst, const void* src, int64_t bytes) {
-  refuse_under_capture();
-  check(cudaMemcpyAsync(dst, src, bytes, cudaMemcpyDefault, current_stream()));
-  check(cudaStreamSynchronize(current_stream()));
+bool is_capturing(void* stream) {
+  // The default stream answers with an error while a stream that it would wait for is captured.
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  const cudaError_t error = cudaStreamIsCapturing(static_cast<cudaStream_t>(stream), &status);
+  ignore(error);
+  return error == cudaSuccess && status != cudaStreamCaptureStatusNone;
 }
 
-void follow_stream(void* other) {
-  if (other == current_stream()) return;
+void order_streams(void* first, void* second) {
+  if (first == second || is_capturing(first) != is_capturing(second)) return;
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
-  const std::shared_ptr<CUevent_st> owner(event, cudaEventDestroy);
-  check(cudaEventRecord(event, static_cast<cudaStream_t>(other)));
-  check(cudaStreamWaitEvent(current_stream(), event, 0));
+  cudaError_t status = cudaEventRecord(event, static_cast<cudaStream_t>(first));
+  if (status == cudaSuccess)
+    status = cudaStreamWaitEvent(static_cast<cudaStream_t>(second), event, 0);
+  ignore(cudaEventDestroy(event));
+  check(status);
+}
+
+void check_can_wait() {
+  if (!is_capturing(current_stream())) return;
+  fail<RuntimeError>(
+      "this call must wait for the GPU, which it cannot do while a CUDA graph is being captured. "
+      "It waits to check index arrays under mode=\"raise\", to count a mask, to copy to or from "
+      "the host, and for arrays of a library with no current stream, such as JAX; pass "
+      "mode=\"clip\", \"wrap\" or \"drop\", and keep the operands on the GPU");
+}
+
+void copy_and_wait(void* dst, const void* src, int64_t bytes) {
+  check_can_wait();
+  gpu_caller().block([&] {
+    check(cudaMemcpyAsync(dst, src, bytes, cudaMemcpyDefault, current_stream()));
+    check(cudaStreamSynchronize(current_stream()));
+  });
 }
 
 void wait_for_stream() {
-  refuse_under_capture();
-  check(cudaStreamSynchronize(current_stream()));
+  check_can_wait();
+  synchronize();
 }
 
 Readback::Readback() {
-  refuse_under_capture();
+  check_can_wait();
   slot_ = FreeSlots::instance().take();
   *slot_ = 0;
 }
 
 Readback::~Readback() {
   // After an exception a kernel may still be about to write the slot.
-  if (!has_waited_ && cudaStreamSynchronize(current_stream()) != cudaSuccess) cudaGetLastError();
+  if (!has_waited_) gpu_caller().block([] { ignore(cudaStreamSynchronize(current_stream())); });
   FreeSlots::instance().put(slot_);
 }
 
 int64_t Readback::wait() {
   has_waited_ = true;
-  check(cudaStreamSynchronize(current_stream()));
+  synchronize();
   return *slot_;
 }
 

@@ -1,30 +1,39 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "core/basics.hpp"
+#include "slicekit/device.hpp"
 
 // The calls into CUDA's runtime, on the current GPU and stream. Errors become exceptions. The tests
-// have a second implementation, on the host.
+// emulate CUDA's side of them on the host.
 namespace slicekit::cuda {
 
-/// Returns the GPU that was current.
-int make_current(int ordinal);
+/// Makes the GPU's context the thread's current one, and makes none on any other GPU. For pinned
+/// memory any context will do. Returns the one that it has replaced, which may be null.
+std::optional<void*> make_current(Device device);
 
-/// The same for a destructor, which must not throw.
-void restore_current(int ordinal);
+/// It does not throw, and leaves no error for a later call to report.
+void restore_current(std::optional<void*> replaced) noexcept;
 
 /// From a pool that keeps its memory up to the cache limit. It is freed in the order of the stream,
 /// so it may be dropped as soon as its work has been queued.
 std::shared_ptr<void> allocate_on_device(int64_t bytes);
 std::shared_ptr<void> allocate_pinned(int64_t bytes);
 
+/// `Gpu` describes these.
+std::shared_ptr<void> allocate_lasting(int64_t bytes);
+std::optional<void*> home_stream();
+void note_export(const std::shared_ptr<void>& block);
+bool is_capturing(void* stream);
+void order_streams(void* first, void* second);
+void check_can_wait();
+
 void clear(void* dst, int64_t bytes);
 
 /// In any direction. It waits.
 void copy_and_wait(void* dst, const void* src, int64_t bytes);
-
-void follow_stream(void* stream);
 
 /// Like everything that waits, it throws RuntimeError while the stream is being captured into a
 /// graph, and leaves the capture whole.

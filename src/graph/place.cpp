@@ -17,6 +17,10 @@ auto* array_in(AnyItem& item) {
   return window ? &window->starts : std::get_if<Array>(&item);
 }
 
+bool are_indices_on_gpu(const Array& array) {
+  return array.device().is_cuda() && array.dtype() != DType::Bool;
+}
+
 }  // namespace
 
 Index inferable_index(const Subscript& subscript, const Shape& shape) {
@@ -88,6 +92,18 @@ Place Place::for_gradient(Tensors operands) const {
   Place place = *this;
   place.strictness_ = {};
   place.operands_.assign(operands.begin(), operands.end());
+  const auto holds_indices = [](const Item& item) {
+    const Array* array = array_in(item);
+    return array != nullptr && are_indices_on_gpu(*array);
+  };
+  const auto are_indices = [](const Tensor& operand) {
+    return are_indices_on_gpu(array_or_placeholder(operand));
+  };
+  // A program may drop the operation itself, and run only its gradient. `Wrap` means the same as
+  // `Raise` for each index that this accepts.
+  if (mode_ == Mode::Raise && Tracer::active_id() == 0 &&
+      (std::ranges::any_of(items_, holds_indices) || std::ranges::any_of(operands, are_indices)))
+    place.mode_ = Mode::Wrap;
   return place;
 }
 

@@ -27,7 +27,8 @@ class Place {
   /// The same with copies of the index's arrays, for use after the caller's may have changed.
   Place kept() const;
 
-  /// The same with no strictness, and with other operands: for the gradient's own operations.
+  /// The same with no strictness, and with other operands: for the gradient's own operations. They
+  /// run only if this one has accepted its indices, so they do not wait to check those on a GPU.
   Place for_gradient(Tensors operands) const;
 
   /// The operands, which the place then no longer holds: an operation must not keep tensors alive.

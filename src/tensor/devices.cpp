@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/gpu_caller.hpp"
 #include "core/layout.hpp"
 #include "core/text.hpp"
 #include "tensor/views.hpp"
@@ -31,8 +32,10 @@ Array transferred(const Array& array, Device device) {
 Array allocate_on(Device device, const Shape& shape, DType dtype, Contents contents) {
   if (device.kind == Device::Cpu) return allocate_array(shape, dtype, contents);
   const Strides strides = Array::contiguous_strides(shape, dtype);
-  const std::shared_ptr<void> block =
-      cuda::use(device)->allocate(checked_size(shape, dtype) * dtype.size(), device.kind);
+  const int64_t bytes = checked_size(shape, dtype) * dtype.size();
+  const cuda::GpuScope gpu(device);
+  std::shared_ptr<void> block = device.is_cuda() ? gpu_caller().allocate(shape, dtype) : nullptr;
+  if (block.use_count() == 0) block = gpu->allocate(bytes, device.kind);
   return {block.get(), dtype, shape, strides, Access::ReadWrite, block, device};
 }
 

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from slicekit._bridges.gpus import as_weak_as, current_stream, gpu_library_of, gpu_of
+
 _IMMUTABLE_LIBRARIES = {"jax", "jaxlib", "tensorflow"}
 
 # A capsule from before DLPack 1.0 cannot say whether it may be written, so only these are trusted.
 _MUTABLE_LIBRARIES = {"cupy", "mindspore", "mxnet", "numpy", "oneflow", "paddle", "torch", "warp"}
-
-_ON_CUDA = (2, 13)  # DLPack's device types for plain and for managed memory.
 
 
 class Traits(NamedTuple):
@@ -19,6 +19,8 @@ class Traits(NamedTuple):
     is_immutable: bool
     is_known_mutable: bool
     is_jax_tracer: bool
+    has_stream: bool
+    has_allocator: bool
 
 
 def traits_of(cls: type) -> Traits:
@@ -31,6 +33,8 @@ def traits_of(cls: type) -> Traits:
         is_immutable=bool(libraries & _IMMUTABLE_LIBRARIES),
         is_known_mutable=bool(libraries & _MUTABLE_LIBRARIES),
         is_jax_tracer=jax is not None and issubclass(cls, jax.core.Tracer),
+        has_stream=gpu_library_of(cls) in ("torch", "cupy"),
+        has_allocator=gpu_library_of(cls) is not None,
     )
 
 
@@ -38,32 +42,12 @@ def export(array: Any) -> object:
     if library_of(type(array)) == "jaxlib" and len(array.sharding.device_set) > 1:
         raise TypeError("arrays that are distributed over several devices are not supported")
     # Naming the library's own stream spares a wait. Stream 0 is forbidden here; 1 means the same.
-    options = (
-        {"stream": current_stream(array) or 1} if array.__dlpack_device__()[0] in _ON_CUDA else {}
-    )
+    gpu = gpu_of(array)
+    options = {} if gpu is None else {"stream": current_stream(type(array), gpu) or 1}
     try:
         return array.__dlpack__(max_version=(1, 3), **options)
     except TypeError:  # The standard's way to find a producer from before DLPack 1.0.
         return array.__dlpack__(**options)
-
-
-def current_stream(array: Any) -> int:
-    """The CUDA stream of the array's library, or 0 for the default one if it shows none."""
-    if traits_of(type(array)).is_torch:
-        return int(sys.modules["torch"].cuda.current_stream(array.device).cuda_stream)
-    if library_of(type(array)) == "cupy":
-        return int(sys.modules["cupy"].cuda.get_current_stream(array.device.id).ptr)
-    return 0
-
-
-def empty_like(like: Any, shape: tuple[int, ...]) -> Any:
-    """A result on a GPU from the library's own allocator, or None if it offers none."""
-    if traits_of(type(like)).is_torch:
-        return like.new_empty(shape)
-    if library_of(type(like)) == "cupy":
-        with like.device:
-            return sys.modules["cupy"].empty(shape, like.dtype)
-    return None
 
 
 def import_like(result: Any, like: Any) -> Any:
@@ -72,7 +56,7 @@ def import_like(result: Any, like: Any) -> Any:
         return sys.modules["torch"].from_dlpack(result)
     if library_of(type(like)) in ("jax", "jaxlib"):
         with sys.modules["jax"].enable_x64(True):
-            return _as_weak_as(like, like.__array_namespace__().from_dlpack(result))
+            return as_weak_as(like, like.__array_namespace__().from_dlpack(result))
     if hasattr(like, "__array_namespace__"):
         return like.__array_namespace__().from_dlpack(result)
     library = sys.modules.get(library_of(type(like)))
@@ -86,15 +70,7 @@ def import_bytes(data: Any, shape: tuple[int, ...], dtype: Any, like: Any) -> An
         return sys.modules["tensorflow"].convert_to_tensor(array)
     jax = sys.modules["jax"]
     with jax.enable_x64(True):
-        return _as_weak_as(like, jax.device_put(array, like.device if like.committed else None))
-
-
-def _as_weak_as(like: Any, result: Any) -> Any:
-    """A JAX array that was made from Python's numbers gives way to other types, as do its parts."""
-    if not like.weak_type:
-        return result
-    convert = sys.modules["jax"].lax.convert_element_type_p
-    return convert.bind(result, new_dtype=result.dtype, weak_type=True, sharding=None)
+        return as_weak_as(like, jax.device_put(array, like.device if like.committed else None))
 
 
 def library_of(cls: type) -> str:

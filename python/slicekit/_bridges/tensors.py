@@ -125,7 +125,8 @@ def from_numpy(array: Any) -> Any:
 def plain_tensor(tensor: Any) -> tuple[Any, bool]:
     """A tensor whose bits are its values, and whether that took a copy."""
     if tensor._is_zerotensor():  # Autograd's zeros, which have no memory.
-        return _torch().zeros((), dtype=tensor.dtype).expand(tensor.shape), True
+        zero = _torch().zeros((), dtype=tensor.dtype, device=tensor.device)
+        return zero.expand(tensor.shape), True
     if tensor.numel() and not tensor.untyped_storage().nbytes():
         raise TypeError("tensors whose storage has been freed are not supported")
     is_lazy = tensor.is_conj() or tensor.is_neg()

@@ -9,12 +9,16 @@ from slicekit import _core
 from slicekit._bridges import tensors
 from slicekit._bridges.shared import batching
 from slicekit._bridges.shared.places import Place
+from slicekit._bridges.torch import devices
 from slicekit._bridges.torch.calls import Call, Updated
 from slicekit._bridges.torch.framework import cast, host
 
 
 def save(ctx: Any, call: Call, place: Place, operands: Sequence[Any]) -> None:
     """PyTorch keeps the tensors, so that it notices a later write into any of them."""
+    # A compiler drops the call from torch.func.grad's program, which then must check the indices.
+    if not any(map(tensors.is_transformed, filter(torch.is_tensor, operands))):
+        place = place._replace(mode=devices.checked_mode(place.mode, place.arrays))
     kept = operands if call.keeps_operands else ()
     ctx.call, ctx.place, ctx.kept_count = call, place._replace(arrays=()), len(kept)
     ctx.dtypes = [None if operand is None else operand.dtype for operand in operands]

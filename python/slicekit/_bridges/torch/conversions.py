@@ -9,11 +9,11 @@ import numpy as np
 import torch
 
 from slicekit import _core
-from slicekit._bridges import tensors
+from slicekit._bridges import gpus, tensors
 from slicekit._bridges.ndarrays import dtype_named, index_array
 from slicekit._bridges.shared.places import Place, place_of
 from slicekit._bridges.shared.values import refuse_tensor_gradient
-from slicekit._bridges.torch import numbers
+from slicekit._bridges.torch import devices, numbers
 from slicekit._bridges.torch.framework import cast
 from slicekit._index import Window
 
@@ -33,6 +33,8 @@ def as_tensor(array: Any) -> Any:
         tensors.refuse_unsupported(array)
         return array
     refuse_tensor_gradient(array)
+    if (gpu := gpus.gpu_of(array)) is not None:
+        return devices.copied_on_gpu(array, gpu)
     return tensors.from_numpy(_core.get(np.asanyarray(array), ...))
 
 
@@ -40,7 +42,7 @@ def as_value(value: Any, x: Any, reduce: Any = None, place: Place | None = None)
     """A tensor that the engine treats as it would `value`. A fill has no place."""
     is_scalar = isinstance(value, np.generic | NumpyScalar)
     has_arrays = is_scalar and place is not None and place.resolve(x.shape).has_arrays
-    if isinstance(value, torch.Tensor):
+    if _needs_no_conversion(value):
         return as_tensor(value)
     if isinstance(value, NumpyScalar) and (has_arrays or reduce):
         tensor = value.tensor
@@ -50,8 +52,13 @@ def as_value(value: Any, x: Any, reduce: Any = None, place: Place | None = None)
         return _stacked(value, _common_type(value) if reduce else x.dtype, x.device)
     else:
         refuse_tensor_gradient(value)
-        tensor = tensors.from_numpy(_core._value(value, x.dtype, reduce, has_arrays))
-    return tensor.to(x.device)
+        return devices.constant_for(_core._value(value, x.dtype, reduce, has_arrays), x, reduce)
+    return tensor if devices.stays_on_host(x, reduce) else tensor.to(x.device)
+
+
+def _needs_no_conversion(operand: Any) -> bool:
+    """True for a tensor, and for what NumPy cannot read because it is on a GPU."""
+    return isinstance(operand, torch.Tensor) or gpus.gpu_of(operand) is not None
 
 
 def as_place(index: Any, **options: Any) -> Place:
@@ -83,7 +90,7 @@ def _as_index_array(item: Any) -> Any:
         return torch.scalar_tensor(item, dtype=torch.int64)
     if isinstance(item, list | tuple) and is_traced(item):
         return torch.stack([_as_index_array(element) for element in item])
-    return as_tensor(item if isinstance(item, torch.Tensor) else index_array(item))
+    return as_tensor(item if _needs_no_conversion(item) else index_array(item))
 
 
 def _stacked(value: Any, dtype: Any, device: Any) -> Any:

@@ -18,20 +18,22 @@ import torch
 from torch._inductor import config, lowering
 from torch._inductor.virtualized import V
 
-_SET = torch.ops.slicekit.set.default
 
-# This is how Inductor calls any other library's operator.
-lowering.make_fallback(_SET, lowering.constrain_to_fake_tensors)
-_call = lowering.lowerings[_SET]
+def _add_rule(operator: Any) -> None:
+    # This is how Inductor calls any other library's operator.
+    lowering.make_fallback(operator, lowering.constrain_to_fake_tensors)
+    call = lowering.lowerings[operator]
+
+    def lower(x: Any, *arguments: Any, **keywords: Any) -> Any:
+        x.realize()
+        V.graph.mark_buffer_mutated(x.get_name())
+        return call(x, *arguments, **keywords)
+
+    lowering.lowerings[operator] = lower
 
 
-def _lower(x: Any, *arguments: Any, **keywords: Any) -> Any:
-    x.realize()
-    V.graph.mark_buffer_mutated(x.get_name())
-    return _call(x, *arguments, **keywords)
-
-
-lowering.lowerings[_SET] = _lower
+_add_rule(torch.ops.slicekit.set.default)
+_add_rule(torch.ops.slicekit.set.capturable)
 
 # The keys of Inductor's caches hold this text, so code that was made without the rule is not used.
 config.unsafe_marked_cacheable_functions["torch.ops.slicekit.set"] = "reads come first"

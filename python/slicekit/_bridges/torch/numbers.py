@@ -11,7 +11,7 @@ from slicekit._bridges import tensors
 torch.library.define(
     "slicekit::number",
     "(Tensor value, ScalarType dtype, str? reduce, bool is_numpy) -> Tensor",
-    tags=[torch.Tag.pt2_compliant_tag],
+    tags=[torch.Tag.pt2_compliant_tag, torch.Tag.cudagraph_unsafe],
 )
 
 

@@ -9,7 +9,7 @@ import torch
 from slicekit import _core
 from slicekit._bridges import tensors
 from slicekit._bridges.shared.places import Place
-from slicekit._bridges.torch import autograd, numbers  # noqa: F401 (It registers its operator.)
+from slicekit._bridges.torch import autograd, devices, numbers  # noqa: F401 (It registers one.)
 from slicekit._bridges.torch.calls import Call, Embed, Get, Updated
 from slicekit._bridges.torch.shapes import result_shape
 
@@ -24,6 +24,10 @@ _SCHEMAS = {
     "set": f"(Tensor(a!) x, Tensor value, str? reduce, {_PLACE}) -> ()",
 }
 
+# A call may wait for the GPU, so Inductor must keep the default overloads out of CUDA graphs. The
+# others mean the same, and serve the calls that are known not to wait.
+_TAGS = {"default": [torch.Tag.cudagraph_unsafe], "capturable": []}
+
 Decoded = tuple[Call, Place, Sequence[Any]]
 
 
@@ -31,7 +35,21 @@ def dispatch(call: Call, place: Place, *operands: Any) -> Any:
     extras = (
         [] if isinstance(call, Get) else [call.shape if isinstance(call, Embed) else call.reduce]
     )
-    return getattr(torch.ops.slicekit, call.name).default(*operands, *extras, *place)
+    written = None if isinstance(call, Get) else operands[-1]
+    return _overload(call.name, place, operands, written)(*operands, *extras, *place)
+
+
+def dispatch_set(place: Place, x: Any, value: Any, reduce: str | None) -> None:
+    _overload("set", place, (x, value), value)(x, value, reduce, *place)
+
+
+def _overload(name: str, place: Place, operands: Sequence[Any], written: Any) -> Any:
+    """An exported program may be run on other devices than it was traced on."""
+    packet = getattr(torch.ops.slicekit, name)
+    is_capturable = devices.is_capturable(place, operands, written)
+    return (
+        packet.capturable if is_capturable and not torch.compiler.is_exporting() else packet.default
+    )
 
 
 def _decode_get(x: Any, fill: Any, *place: Any) -> Decoded:
@@ -68,17 +86,20 @@ def _register(name: str, decode: Callable[..., Decoded]) -> None:
     def setup_context(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
         autograd.save(ctx, *decode(*inputs))
 
-    _define(name, run, lambda *arguments: _infer(*decode(*arguments)))
-    torch.library.register_autograd(f"slicekit::{name}", backward, setup_context=setup_context)
+    for qualified in _define(name, run, lambda *arguments: _infer(*decode(*arguments))):
+        torch.library.register_autograd(qualified, backward, setup_context=setup_context)
 
 
-def _define(name: str, run: Any, infer: Any) -> None:
-    qualified = f"slicekit::{name}"
-    torch.library.define(qualified, _SCHEMAS[name], tags=[torch.Tag.pt2_compliant_tag])
-    torch.library.impl(qualified, "default", run)
-    torch.library.register_fake(qualified, infer)
-    # Under torch.func the verbs record themselves. An operator's tangent would be zero.
-    torch.library.impl(qualified, "FuncTorchDynamicLayerFrontMode", run)
+def _define(name: str, run: Any, infer: Any) -> list[str]:
+    """Returns the overloads' names."""
+    names = [f"slicekit::{name}.{overload}".removesuffix(".default") for overload in _TAGS]
+    for qualified, tags in zip(names, _TAGS.values(), strict=True):
+        torch.library.define(qualified, _SCHEMAS[name], tags=[torch.Tag.pt2_compliant_tag, *tags])
+        torch.library.impl(qualified, "default", run)
+        torch.library.register_fake(qualified, infer)
+        # Under torch.func the verbs record themselves. An operator's tangent would be zero.
+        torch.library.impl(qualified, "FuncTorchDynamicLayerFrontMode", run)
+    return names
 
 
 def _set(x: Any, value: Any, reduce: Any, *parts: Any) -> None:

@@ -6,6 +6,7 @@ import torch
 
 from slicekit import _core
 from slicekit._bridges import tensors
+from slicekit._bridges.torch import devices
 
 _PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter)
 _CONSTANTS = frozenset([int, bool, type(None), type(Ellipsis)])
@@ -21,12 +22,15 @@ class Get(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def backward(ctx: Any, gradient: Any) -> tuple[Any, None, None]:
         # Reading them raises if one has been written since, or gives what a hook has kept.
-        saved = iter(ctx.saved_tensors)
+        arrays = ctx.saved_tensors
+        saved = iter(arrays)
         items = ctx.index if type(ctx.index) is tuple else (ctx.index,)
         index = tuple(next(saved) if type(item) is torch.Tensor else item for item in items)
         gradient = gradient.to_dense() if gradient.is_sparse else gradient
         is_deterministic = torch.are_deterministic_algorithms_enabled()
-        return _core.embed(gradient, ctx.shape, index, deterministic=is_deterministic), None, None
+        mode = devices.checked_mode("raise", arrays)
+        dx = _core.embed(gradient, ctx.shape, index, mode=mode, deterministic=is_deterministic)
+        return dx, None, None
 
     @staticmethod
     def jvp(ctx: Any, tangent: Any, *_: None) -> Any:

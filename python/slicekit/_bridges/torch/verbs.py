@@ -61,7 +61,7 @@ def set(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -
     if is_plain and tensors.is_inside_transform():
         autograd.set_inside_transform(call, place, x, value)
     elif is_plain:
-        torch.ops.slicekit.set.default(x, value, reduce, *place)
+        operators.dispatch_set(place, x, value, reduce)
     elif not call.keeps_operands and _can_record_in_place(x, (x, value, *place.arrays)):
         autograd.Set.apply(x, value, call, place)
     else:
