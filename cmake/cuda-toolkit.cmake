@@ -1,8 +1,8 @@
 # Says whether the CUDA toolkit will do, and which GPUs to compile for.
 include(CheckLanguage)
 
-# This is the first with C++20. It also has __grid_constant__, memory pools and sorts of over 2^31 keys.
-set(slicekit_oldest_cuda 12.0)
+# The kernels are C++20, which nvcc has had since 12.0, but 12.0 and 12.4 do not compile them.
+set(slicekit_oldest_cuda 12.6)
 
 # Sets `result` to the reason why `nvcc` cannot compile the kernels, or to nothing.
 function(slicekit_cuda_obstacle result nvcc)

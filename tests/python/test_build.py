@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-CUDA_12_0 = "50 70 75 80 86 89 90"
+CUDA_12_6 = "50 70 75 80 86 89 90"
 CUDA_13_0 = "75 80 86 89 90 100 110 103 120 121"
 
 
@@ -37,7 +37,7 @@ def configure(cmake, folder, setting, release):
 
 @pytest.mark.parametrize(
     ("release", "reason"),
-    [("11.8", "is from CUDA 11.8, and 12.0 or later"), ("12.0", "cannot compile a trial program")],
+    [("12.4", "is from CUDA 12.4, and 12.6 or later"), ("12.6", "cannot compile a trial program")],
 )
 def test_a_toolkit_that_will_not_do_gives_a_cpu_build(cmake, tmp_path, release, reason):
     status, output = configure(cmake, tmp_path / "build", "AUTO", release)
@@ -49,7 +49,7 @@ def test_a_toolkit_that_will_not_do_gives_a_cpu_build(cmake, tmp_path, release, 
 def test_an_old_toolkit_is_an_error_where_it_is_insisted_on(cmake, tmp_path):
     status, output = configure(cmake, tmp_path / "build", "ON", "9.2")
     assert status != 0
-    assert "is from CUDA 9.2, and 12.0 or later is needed" in output
+    assert "is from CUDA 9.2, and 12.6 or later is needed" in output
 
 
 @pytest.mark.parametrize(
@@ -58,9 +58,9 @@ def test_an_old_toolkit_is_an_error_where_it_is_insisted_on(cmake, tmp_path):
         (CUDA_13_0, "echo 8.9", "89"),
         (CUDA_13_0, "echo 9.0; echo 12.0; echo 9.0", "90;120"),
         (CUDA_13_0, "echo No devices were found; exit 6", "75;80-real;90-real;100-real;120-real"),
-        (CUDA_12_0, "exit 9", "75;80-real;90-real"),
-        (CUDA_12_0, "echo 12.0", "75;80-real;90-real"),
-        (CUDA_12_0, "echo 5.0", "75;80-real;90-real"),
+        (CUDA_12_6, "exit 9", "75;80-real;90-real"),
+        (CUDA_12_6, "echo 12.0", "75;80-real;90-real"),
+        (CUDA_12_6, "echo 5.0", "75;80-real;90-real"),
     ],
 )
 def test_the_architectures(cmake, tmp_path, known, nvidia_smi, expected):
