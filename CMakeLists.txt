@@ -1,5 +1,9 @@
-cmake_minimum_required(VERSION 3.24...3.31)
+cmake_minimum_required(VERSION 4.4)
 project(slicekit VERSION 0.2.0 DESCRIPTION "A tensor slicing engine" LANGUAGES CXX)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "slicekit needs GCC 16 or later, but ${CMAKE_CXX_COMPILER} is "
+    "${CMAKE_CXX_COMPILER_VERSION}. Name a newer one in the environment variable CXX.")
+endif()
 
 option(SLICEKIT_PYTHON "Build the Python module instead of installing the C++ library" OFF)
 option(SLICEKIT_TESTS "Build the C++ tests and the example" OFF)
@@ -12,6 +16,8 @@ set(SLICEKIT_CUDA AUTO CACHE STRING "AUTO (if a recent nvcc is found), ON, OFF, 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
@@ -28,8 +34,6 @@ add_library(slicekit_internal INTERFACE)
 target_include_directories(slicekit_internal INTERFACE src)
 target_compile_options(slicekit_internal INTERFACE
   -Wall -Wextra $<$<BOOL:${SLICEKIT_WERROR}>:-Werror>
-  # g++ 12 gives this falsely for std::optional, when it optimises.
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
   # No fused multiply-add, so that results have the same bits on every instruction set.
   -ffp-contract=off
   # Nothing reads the floating-point flags; keeping them exact would stop loops from vectorising.
@@ -47,9 +51,10 @@ add_library(slicekit::slicekit ALIAS slicekit)
 set(scalar_code_options -fno-tree-vectorize -fno-tree-slp-vectorize)
 list(FILTER sources EXCLUDE REGEX "/cpu/kernels/")
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${scalar_code_options}")
+# The public headers stay C++20, because nvcc compiles them too, here and in users' programs.
 target_compile_features(slicekit PUBLIC cxx_std_20)
-target_include_directories(slicekit PUBLIC
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+file(GLOB headers CONFIGURE_DEPENDS include/slicekit/*.hpp)
+target_sources(slicekit PUBLIC FILE_SET HEADERS BASE_DIRS include FILES ${headers})
 target_link_libraries(slicekit PRIVATE $<BUILD_INTERFACE:slicekit_internal> hwy::hwy OpenMP::OpenMP_CXX)
 target_compile_definitions(slicekit PRIVATE
   # Highway 1.0 leaves out the target with AVX-512's byte permutations unless asked.

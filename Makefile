@@ -58,9 +58,9 @@ fuzz: .venv/build.group .venv/test.group
 	scripts/fuzz $(MINUTES)
 
 fuzz-parser:
-	scripts/install-system-packages clang libclang-rt-dev
+	scripts/install-system-packages clang-22 libclang-rt-22-dev
 	mkdir -p build/fuzz/corpus
-	clang++ -std=c++20 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
+	clang++-22 -std=c++23 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 	  -Iinclude -Isrc tests/fuzz/parse_index.cpp $(addprefix src/index/,parse.cpp print.cpp scanner.cpp) \
 	  $(addprefix src/core/,array.cpp block_cache.cpp device.cpp layout.cpp memory.cpp text.cpp) -o build/fuzz/parser
 	cd build/fuzz && ./parser -dict=../../tests/fuzz/index.dict -max_total_time=$$((60 * $(MINUTES))) corpus
@@ -114,7 +114,7 @@ package: .venv/build.group
 	touch $@
 
 $(BIN)/uv:
-	scripts/install-system-packages g++ git python3-dev python3-venv libhwy-dev
+	scripts/install-system-packages git python3-dev python3-venv libhwy-dev
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
 

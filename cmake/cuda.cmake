@@ -43,9 +43,10 @@ else()
   add_library(slicekit_cuda OBJECT ${kernel_sources})
   target_include_directories(slicekit_cuda PRIVATE include src)
   target_compile_definitions(slicekit_cuda PRIVATE SLICEKIT_LAUNCH_HEADER="cuda/launch.hpp")
-  # CMake 3.25 rejects CUDA_STANDARD 20 with nvcc 13, so the flag is given directly. Without fused
-  # multiply-add, results have the CPU's bits.
-  target_compile_options(slicekit_cuda PRIVATE -std=c++20 --expt-relaxed-constexpr --fmad=false
+  # nvcc 13.0 has no later standard.
+  set_target_properties(slicekit_cuda PROPERTIES CUDA_STANDARD 20)
+  # Without fused multiply-add, results have the CPU's bits.
+  target_compile_options(slicekit_cuda PRIVATE --expt-relaxed-constexpr --fmad=false
     -Xcompiler=-fvisibility=hidden -Werror=cross-execution-space-call)
   target_sources(slicekit PRIVATE ${host_sources} $<TARGET_OBJECTS:slicekit_cuda>)
   target_link_libraries(slicekit PRIVATE CUDA::cudart_static)

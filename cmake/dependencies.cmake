@@ -2,11 +2,11 @@
 # release. Where neither works, it stops and names what to install.
 include(FetchContent)
 
-set(slicekit_hwy_source https://github.com/google/highway.git 1.2.0)
+set(slicekit_hwy_source https://github.com/google/highway.git 1.4.0)
 set(slicekit_hwy_advice "libhwy-dev (Debian, Ubuntu), highway-devel (Fedora) or libhwy (conda-forge)")
 set(slicekit_dlpack_source https://github.com/dmlc/dlpack.git v1.3)
 set(slicekit_dlpack_advice "apache-tvm-ffi (PyPI) or dlpack (conda-forge)")
-set(slicekit_GTest_source https://github.com/google/googletest.git v1.15.2)
+set(slicekit_GTest_source https://github.com/google/googletest.git v1.18.0)
 set(slicekit_GTest_advice "libgtest-dev (Debian, Ubuntu), gtest-devel (Fedora) or gtest (conda-forge)")
 
 # A failed download ends in an error about a build step, so the source is asked first, unless a copy

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 4.4)
 project(slicekit_example LANGUAGES CXX)
 
 if(NOT TARGET slicekit::slicekit)

@@ -14,7 +14,7 @@ std::vector<int> distinct_axes(const std::vector<int64_t>& axes, int rank, bool 
   std::vector<int> found;
   for (const int64_t axis : axes) {
     const int next = checked_axis(clamps ? std::clamp<int64_t>(axis, -rank, rank - 1) : axis, rank);
-    if (std::ranges::count(found, next) > 0) fail<ValueError>("axes names axis ", next, " twice");
+    if (std::ranges::contains(found, next)) fail<ValueError>("axes names axis ", next, " twice");
     found.push_back(next);
   }
   return found;

@@ -90,7 +90,7 @@ void view_in_place_of_copy(Listing& listing) {
   if (!inputs.empty()) std::ranges::fill(inputs, std::ranges::max(inputs));
   for (int at = 0; Instruction& instruction : listing.instructions) {
     const OpPointer view = without_copy(instruction, Effect::View);
-    const bool is_output = std::ranges::count(listing.outputs, instruction.result) > 0;
+    const bool is_output = std::ranges::contains(listing.outputs, instruction.result);
     if (view && !is_output && memories.last_write[instruction.result] == kNever &&
         memories.last_write[memories.owner[instruction.inputs[0]]] < at) {
       instruction.op = view;

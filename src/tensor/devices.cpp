@@ -75,7 +75,7 @@ Array list_positions(const Array& mask, const MaskTotals& totals, int axis) {
 
 void check_indices(const Selection& selection) {
   // As in NumPy, values that broadcast to nothing are never looked at.
-  if (std::ranges::count(selection.table_shape(), 0) > 0) return;
+  if (std::ranges::contains(selection.table_shape(), 0)) return;
   for (const Lookup& lookup : selection.lookups) {
     const Array& array = *lookup.array;
     const Bounds& bounds = lookup.bounds;

@@ -31,7 +31,7 @@ class Write {
     bytes_ = selected_bytes(selection_, dtype);
     host.expect_work(bytes_);
     if (selection_.has_table()) {
-      if (is_empty() || std::ranges::count(shape, 0) > 0) check_indices(selection_);
+      if (is_empty() || std::ranges::contains(shape, 0)) check_indices(selection_);
       check_ = place_lookups(selection_, device);
     }
     if (worker_of(value) != device) require_value_on(device, value, "the value");

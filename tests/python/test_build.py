@@ -66,7 +66,7 @@ def test_an_old_toolkit_is_an_error_where_it_is_insisted_on(cmake, tmp_path):
 def test_the_architectures(cmake, tmp_path, known, nvidia_smi, expected):
     script = tmp_path / "choose.cmake"
     script.write_text(
-        f"cmake_minimum_required(VERSION 3.24)\ninclude({ROOT}/cmake/cuda-toolkit.cmake)\n"
+        f"cmake_minimum_required(VERSION 4.4)\ninclude({ROOT}/cmake/cuda-toolkit.cmake)\n"
         'slicekit_cuda_architectures(chosen nvcc)\nmessage("${chosen}")'
     )
     nvcc = f"printf 'sm_%s\\n' {known}"

@@ -112,7 +112,7 @@ class WriteOp final : public IndexOp {
         return gradient_of_comparing(place, Operands(x, place, inputs[1], options_.reduce),
                                      options_.reduce);
     }
-    __builtin_unreachable();
+    std::unreachable();
   }
 
   std::string text(Names inputs) const override {
