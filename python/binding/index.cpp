@@ -1,9 +1,9 @@
 #include "binding/index.hpp"
 
 #include "binding/tensors.hpp"
-#include "graph/state.hpp"
 #include "slicekit/program.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/state.hpp"
+#include "verbs/operands.hpp"
 
 namespace slicekit::python {
 namespace {

@@ -12,7 +12,7 @@
 #include "binding/verbs.hpp"
 #include "core/block_cache.hpp"
 #include "slicekit/resources.hpp"
-#include "tensor/testing.hpp"
+#include "verbs/testing.hpp"
 
 namespace slicekit::python {
 namespace {

@@ -4,7 +4,7 @@
 #include "binding/gpu_call.hpp"
 #include "binding/numpy_arrays.hpp"
 #include "binding/tensor_object.hpp"
-#include "tensor/host.hpp"
+#include "verbs/caller.hpp"
 
 namespace slicekit::python {
 

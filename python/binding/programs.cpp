@@ -6,7 +6,7 @@
 #include "binding/tensors.hpp"
 #include "binding/value.hpp"
 #include "slicekit/program.hpp"
-#include "tensor/operands.hpp"
+#include "verbs/operands.hpp"
 
 namespace slicekit::python {
 namespace {

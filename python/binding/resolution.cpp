@@ -4,7 +4,7 @@
 #include "binding/classes.hpp"
 #include "binding/index.hpp"
 #include "binding/value.hpp"
-#include "tensor/operands.hpp"
+#include "verbs/operands.hpp"
 
 namespace slicekit::python {
 namespace {

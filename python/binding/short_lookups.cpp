@@ -1,7 +1,7 @@
 #include "binding/short_lookups.hpp"
 
 #include "binding/value.hpp"
-#include "tensor/short_lookup.hpp"
+#include "verbs/short_lookup.hpp"
 
 namespace slicekit::python::short_lookups {
 namespace {

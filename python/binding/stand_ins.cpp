@@ -7,10 +7,10 @@
 #include "binding/index.hpp"
 #include "binding/tensors.hpp"
 #include "binding/value.hpp"
-#include "graph/ops/index_op.hpp"
-#include "graph/state.hpp"
-#include "tensor/devices.hpp"
-#include "tensor/views.hpp"
+#include "tensor/ops/index_op.hpp"
+#include "tensor/state.hpp"
+#include "verbs/devices.hpp"
+#include "verbs/views.hpp"
 
 namespace slicekit::python {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "binding/tensors.hpp"
 #include "binding/value.hpp"
-#include "graph/op.hpp"
-#include "graph/state.hpp"
+#include "tensor/ops/op.hpp"
+#include "tensor/state.hpp"
 
 namespace slicekit::python {
 namespace {

@@ -8,9 +8,9 @@
 #include "binding/index.hpp"
 #include "binding/tensors.hpp"
 #include "binding/value.hpp"
-#include "graph/state.hpp"
-#include "graph/tracer.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/program/tracer.hpp"
+#include "tensor/state.hpp"
+#include "verbs/operands.hpp"
 
 namespace slicekit::python {
 

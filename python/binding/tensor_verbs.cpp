@@ -1,7 +1,7 @@
 #include "binding/tensor_verbs.hpp"
 
-#include "graph/state.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/state.hpp"
+#include "verbs/operands.hpp"
 
 namespace slicekit::python {
 

@@ -4,8 +4,8 @@
 #include "binding/pytorch.hpp"
 #include "binding/value.hpp"
 #include "core/release.hpp"
-#include "graph/state.hpp"
-#include "tensor/operands.hpp"
+#include "tensor/state.hpp"
+#include "verbs/operands.hpp"
 
 namespace slicekit::python {
 namespace {

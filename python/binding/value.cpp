@@ -2,7 +2,7 @@
 
 #include "binding/tensors.hpp"
 #include "core/reductions.hpp"
-#include "tensor/operands.hpp"
+#include "verbs/operands.hpp"
 
 namespace slicekit::python {
 namespace {

@@ -4,9 +4,9 @@
 #include "binding/short_lookups.hpp"
 #include "binding/tensor_verbs.hpp"
 #include "binding/value.hpp"
-#include "graph/place.hpp"
-#include "graph/state.hpp"
 #include "index/selection.hpp"
+#include "tensor/ops/op_index.hpp"
+#include "tensor/state.hpp"
 
 namespace slicekit::python {
 namespace {

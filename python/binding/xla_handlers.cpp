@@ -10,7 +10,7 @@
 
 #include "binding/gpu_call.hpp"
 #include "core/reductions.hpp"
-#include "tensor/host.hpp"
+#include "verbs/caller.hpp"
 
 namespace slicekit::python {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "graph/state.hpp"
+#include "tensor/state.hpp"
 
 namespace slicekit {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "graph/tracer.hpp"
+#include "tensor/program/tracer.hpp"
 
 // How a convention works on arrays that the engine cannot read: those that PyTorch or JAX is
 // tracing or differentiating, and those in files. It runs on stand-ins, which are traced tensors

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "conventions/translation.hpp"
-#include "graph/state.hpp"
 #include "index/selection.hpp"
-#include "tensor/views.hpp"
+#include "tensor/state.hpp"
+#include "verbs/views.hpp"
 
 namespace slicekit::mindspore {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "conventions/onnx_mean.hpp"
 #include "conventions/translation.hpp"
-#include "tensor/views.hpp"
+#include "verbs/views.hpp"
 
 namespace slicekit::onnx {
 namespace {

@@ -3,9 +3,9 @@
 #include <bit>
 
 #include "conventions/translation.hpp"
-#include "graph/flow.hpp"
-#include "graph/node.hpp"
-#include "graph/ops/function.hpp"
+#include "tensor/autograd/backward_context.hpp"
+#include "tensor/autograd/node.hpp"
+#include "tensor/ops/function.hpp"
 
 namespace slicekit::onnx {
 namespace {

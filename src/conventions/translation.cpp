@@ -1,8 +1,8 @@
 #include "conventions/translation.hpp"
 
-#include "graph/state.hpp"
-#include "graph/tracer.hpp"
-#include "tensor/views.hpp"
+#include "tensor/program/tracer.hpp"
+#include "tensor/state.hpp"
+#include "verbs/views.hpp"
 
 namespace slicekit {
 

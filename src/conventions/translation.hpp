@@ -7,9 +7,9 @@
 #include "conventions/delegate.hpp"
 #include "core/layout.hpp"
 #include "core/text.hpp"
-#include "graph/ops/indexing.hpp"
-#include "graph/ops/joins.hpp"
 #include "slicekit/conventions.hpp"
+#include "tensor/ops/indexing.hpp"
+#include "tensor/ops/joins.hpp"
 
 // What the frameworks' translations into Index share. A translation runs once while tracing, with
 // whatever is known then, and again in each run of the program if anything was not. For a delegate

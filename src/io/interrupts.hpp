@@ -2,7 +2,7 @@
 
 #include <ctime>
 
-#include "tensor/host.hpp"
+#include "verbs/caller.hpp"
 
 namespace slicekit::io {
 

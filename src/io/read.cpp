@@ -3,7 +3,7 @@
 #include "core/text.hpp"
 #include "io/ranges.hpp"
 #include "io/selected_pieces.hpp"
-#include "tensor/operands.hpp"
+#include "verbs/operands.hpp"
 
 namespace slicekit {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "slicekit/file.hpp"
-#include "tensor/host.hpp"
+#include "verbs/caller.hpp"
 
 // The verbs on a file, for a caller that brings its own arrays.
 namespace slicekit {

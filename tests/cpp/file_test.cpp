@@ -10,7 +10,7 @@
 #include "io/ranges.hpp"
 #include "io/selected_pieces.hpp"
 #include "slicekit/slicekit.hpp"
-#include "tensor/operands.hpp"
+#include "verbs/operands.hpp"
 
 namespace slicekit {
 namespace {

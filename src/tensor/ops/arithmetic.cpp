@@ -1,0 +1,209 @@
+#include "tensor/ops/arithmetic.hpp"
+
+#include "core/text.hpp"
+#include "tensor/autograd/backward_context.hpp"
+#include "tensor/ops/indexing.hpp"
+#include "tensor/state.hpp"
+#include "verbs/operands.hpp"
+#include "verbs/views.hpp"
+
+namespace slicekit {
+namespace {
+
+Backward gradient_of_product(const Tensor& a, const Tensor& b) {
+  // Each factor is needed only for the other's gradient.
+  const auto saved = [](const Tensor& factor, const Tensor& other) {
+    return node_of(other) ? std::optional(copy_of(factor)) : std::nullopt;
+  };
+  return [others = std::array{saved(b, a), saved(a, b)}](Flow& flow) {
+    for (const int input : {0, 1}) {
+      if (flow.wants(input)) flow.add_broadcast(input, flow.gradient() * *others[input]);
+    }
+  };
+}
+
+class BinaryOp final : public Op {
+ public:
+  explicit BinaryOp(Binary operation) : operation_(operation) {}
+
+  Array infer(Arrays inputs) const override {
+    return infer_binary(operation_, inputs[0], inputs[1]);
+  }
+
+  std::optional<Array> lower(Machine& machine, Arrays inputs) const override {
+    return machine.binary(operation_, inputs[0], inputs[1]);
+  }
+
+  Backward differentiate(Tensors inputs) const override {
+    if (compares(operation_)) return nullptr;
+    if (operation_ == Binary::Multiply) return gradient_of_product(inputs[0], inputs[1]);
+    return [subtracts = operation_ == Binary::Subtract](Flow& flow) {
+      const Tensor& gradient = flow.gradient();
+      if (flow.wants(0)) flow.add_broadcast(0, gradient, false);
+      if (!flow.wants(1)) return;
+      flow.add_broadcast(
+          1, subtracts ? Tensor(broadcast_zeros({}, gradient.dtype())) - gradient : gradient,
+          subtracts);
+    };
+  }
+
+  std::string text(Names inputs) const override {
+    static constexpr const char* kSigns[] = {" + ", " - ",  " * ",  " / ",
+                                             " < ", " <= ", " == ", " != "};
+    return inputs[0] + kSigns[static_cast<int>(operation_)] + inputs[1];
+  }
+
+ private:
+  Binary operation_;
+};
+
+class CastOp final : public Op {
+ public:
+  explicit CastOp(DType dtype) : dtype_(dtype) {}
+
+  Array infer(Arrays inputs) const override {
+    return Array::placeholder(inputs[0].shape(), dtype_);
+  }
+
+  std::optional<Array> lower(Machine& machine, Arrays inputs) const override {
+    return machine.copied(inputs[0], inputs[0].shape(), dtype_);
+  }
+
+  Backward differentiate(Tensors inputs) const override {
+    return [dtype = inputs[0].dtype()](Flow& flow) { flow.add(0, flow.gradient().astype(dtype)); };
+  }
+
+  std::string text(Names inputs) const override {
+    return joined("astype(", inputs[0], ", ", dtype_, ")");
+  }
+
+ private:
+  DType dtype_;
+};
+
+/// Sums to the shape of its second input, or to no axes if it has none.
+class SumOp final : public Op {
+ public:
+  Array infer(Arrays inputs) const override {
+    return Array::placeholder(shape_for(inputs), sum_type(inputs[0].dtype()));
+  }
+
+  std::optional<Array> lower(Machine& machine, Arrays inputs) const override {
+    return machine.sum_to(inputs[0], shape_for(inputs));
+  }
+
+  Backward differentiate(Tensors inputs) const override {
+    return [form = Form(inputs[0])](Flow& flow) {
+      const Tensor& gradient = flow.gradient();
+      if (gradient.rank() > 0 || is_recording() || gradient.is_traced() ||
+          !is_known(form.shape())) {
+        return flow.add(0, broadcast_to(gradient, form.zeros()));
+      }
+      // One number that nothing will differentiate can be spread without a copy.
+      flow.add_broadcast(
+          0, Tensor(gradient.array().with_layout(0, form.shape(), Strides(form.shape().size(), 0))),
+          false);
+    };
+  }
+
+  std::string text(Names inputs) const override {
+    return call_text(inputs.size() == 1 ? "sum" : "sum_to", inputs);
+  }
+
+ private:
+  static Shape shape_for(Arrays inputs) { return inputs.size() == 1 ? Shape() : inputs[1].shape(); }
+};
+
+/// Copies to a device, or to that of its second input.
+class TransferOp final : public Op {
+ public:
+  explicit TransferOp(Device device) : device_(device) {}
+
+  Array infer(Arrays inputs) const override {
+    return Array::placeholder(inputs[0].shape(), inputs[0].dtype());
+  }
+  Array evaluate(Arrays inputs) const override {
+    return copy_to(inputs[0], inputs.size() == 1 ? device_ : worker_of(inputs[1]));
+  }
+
+  Backward differentiate(Tensors inputs) const override {
+    return [form = Form(inputs[0])](Flow& flow) {
+      flow.add(0, moved_like(flow.gradient(), form.zeros()));
+    };
+  }
+
+  std::string text(Names inputs) const override {
+    return joined("to(", inputs[0], ", ", inputs.size() == 1 ? device_.name() : inputs[1], ")");
+  }
+
+ private:
+  Device device_;
+};
+
+class ZerosLikeOp final : public Op {
+ public:
+  Effect effect() const override { return Effect::Constant; }
+  Array infer(Arrays inputs) const override { return inputs[0]; }
+  Array evaluate(Arrays inputs) const override {
+    return moved_to(broadcast_zeros(inputs[0].shape(), inputs[0].dtype()), worker_of(inputs[0]));
+  }
+  std::string text(Names inputs) const override { return call_text("zeros_like", inputs); }
+};
+
+Tensor binary(Binary operation, const Tensor& a, const Tensor& b);
+
+/// No type holds both uint64 and a signed integer, so the sign is looked at first.
+Tensor compare_across_signs(Binary operation, const Tensor& a, const Tensor& b) {
+  const Tensor& signed_one = a.dtype() == DType::UInt64 ? b : a;
+  const Tensor zero(broadcast_zeros({}, signed_one.dtype()));
+  const Tensor as_unsigned =
+      binary(operation, as_type(a, DType::UInt64), as_type(b, DType::UInt64));
+  const bool holds_if_negative =
+      operation == Binary::NotEqual || (operation != Binary::Equal && &signed_one == &a);
+  return holds_if_negative ? as_unsigned + (signed_one < zero) : as_unsigned * (signed_one >= zero);
+}
+
+Tensor binary(Binary operation, const Tensor& a, const Tensor& b) {
+  const bool are_integers =
+      a.dtype().kind() == DType::Kind::Integer && b.dtype().kind() == DType::Kind::Integer;
+  if (compares(operation) && are_integers && promoted(a.dtype(), b.dtype()) == DType::Float64)
+    return compare_across_signs(operation, a, b);
+  return perform(std::make_shared<BinaryOp>(operation), {a, b});
+}
+
+}  // namespace
+
+Tensor operator+(const Tensor& a, const Tensor& b) { return binary(Binary::Add, a, b); }
+Tensor operator-(const Tensor& a, const Tensor& b) { return binary(Binary::Subtract, a, b); }
+Tensor operator*(const Tensor& a, const Tensor& b) { return binary(Binary::Multiply, a, b); }
+Tensor operator<(const Tensor& a, const Tensor& b) { return binary(Binary::Less, a, b); }
+Tensor operator<=(const Tensor& a, const Tensor& b) { return binary(Binary::LessEqual, a, b); }
+Tensor equal(const Tensor& a, const Tensor& b) { return binary(Binary::Equal, a, b); }
+Tensor not_equal(const Tensor& a, const Tensor& b) { return binary(Binary::NotEqual, a, b); }
+
+Tensor Tensor::astype(DType dtype) const {
+  check_types(dtype, this->dtype(), Reduce::None);
+  return perform(std::make_shared<CastOp>(dtype), {*this});
+}
+
+Device Tensor::device() const { return state_->array.device(); }
+
+Tensor Tensor::to(Device device) const {
+  return !is_traced() && device == this->device()
+             ? *this
+             : perform(std::make_shared<TransferOp>(device), {*this});
+}
+
+Tensor moved_like(const Tensor& x, const Tensor& like) {
+  return perform(std::make_shared<TransferOp>(Device{}), {x, like});
+}
+
+Tensor Tensor::sum() const { return perform(std::make_shared<SumOp>(), {*this}); }
+
+Tensor sum_to(const Tensor& x, const Tensor& like) {
+  return perform(std::make_shared<SumOp>(), {x, like});
+}
+
+Tensor traced_zeros_like(const Tensor& x) { return perform(std::make_shared<ZerosLikeOp>(), {x}); }
+
+}  // namespace slicekit

@@ -1,0 +1,45 @@
+#include "tensor/ops/op.hpp"
+
+#include <algorithm>
+
+#include "verbs/caller.hpp"
+
+namespace slicekit {
+namespace {
+
+void (*long_work_wrapper)(FunctionRef<void()>) = nullptr;
+
+}  // namespace
+
+Array Op::evaluate(Arrays inputs) const {
+  Machine machine(worker_of(inputs));
+  return lower(machine, inputs).value();
+}
+
+Device worker_of(Arrays inputs) {
+  const auto found =
+      std::ranges::find_if(inputs, [](const Array& input) { return !input.device().is_host(); });
+  return found == inputs.end() ? Device{} : found->device();
+}
+
+Array evaluate_announced(const Op& op, Arrays inputs) {
+  const auto is_large = [](const Array& input) { return input.size_in_bytes() >= Host::kLongWork; };
+  if (long_work_wrapper == nullptr || op.effect() == Effect::View ||
+      std::ranges::none_of(inputs, is_large)) {
+    return op.evaluate(inputs);
+  }
+  Deferred<Array> result;
+  long_work_wrapper([&] { result.emplace(op.evaluate(inputs)); });
+  return *result;
+}
+
+void set_long_work_wrapper(void (*wrapper)(FunctionRef<void()>)) { long_work_wrapper = wrapper; }
+
+std::string call_text(std::string_view name, Names arguments) {
+  std::string text = std::string(name) + "(";
+  for (const std::string& argument : arguments)
+    text.append(&argument == arguments.data() ? "" : ", ").append(argument);
+  return text + ")";
+}
+
+}  // namespace slicekit

@@ -1,0 +1,137 @@
+#include "tensor/ops/op_index.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "tensor/program/tracer.hpp"
+#include "tensor/state.hpp"
+#include "verbs/operands.hpp"
+#include "verbs/views.hpp"
+
+namespace slicekit {
+namespace {
+
+template <class AnyItem>
+auto* array_in(AnyItem& item) {
+  auto* window = std::get_if<Window>(&item);
+  return window ? &window->starts : std::get_if<Array>(&item);
+}
+
+bool are_indices_on_gpu(const Array& array) {
+  return array.device().is_cuda() && array.dtype() != DType::Bool;
+}
+
+}  // namespace
+
+Index inferable_index(const Subscript& subscript, const Shape& shape) {
+  SmallVector<Array, 2> arrays;
+  for (const Tensor& operand : subscript.operands())
+    arrays.push_back(array_or_placeholder(operand));
+  return subscript.index_for(shape, arrays);
+}
+
+std::vector<Item> owned_copy(std::span<const Item> items) {
+  std::vector<Item> copy(items.begin(), items.end());
+  for (Item& item : copy) {
+    Array* array = array_in(item);
+    if (array != nullptr && !array->is_placeholder()) *array = copy_as(*array, array->dtype());
+  }
+  return copy;
+}
+
+std::string brief_text_of(const Item& item) {
+  const Array* array = array_in(item);
+  if (array == nullptr || array->is_placeholder() || array->size() <= 8) {
+    const std::string text = to_string({item});
+    return text.ends_with(',') ? text.substr(0, text.size() - 1) : text;
+  }
+  const std::string text = joined("<", array->dtype(), " ", array->shape(), ">");
+  const auto* window = std::get_if<Window>(&item);
+  return window ? joined("window(", text, ", ", window->size, ")") : text;
+}
+
+Place::Place(const Subscript& subscript, const Shape& shape, Mode mode, Strictness strictness)
+    : mode_(mode), strictness_(strictness) {
+  const Index index = inferable_index(subscript, shape);
+  is_basic_ = slicekit::is_basic(index);
+  may_repeat_ = slicekit::may_repeat(index, mode);
+  if (!subscript.rule() ||
+      (is_known(shape) && std::ranges::none_of(subscript.operands(), &Tensor::is_traced))) {
+    items_.assign(index.begin(), index.end());
+    return;
+  }
+  rule_ = subscript.rule();
+  text_ = subscript.text();
+  operands_ = subscript.operands();
+  operand_count_ = static_cast<int>(operands_.size());
+}
+
+Place Place::of_view(const Tensor& root, const Tensor& view) {
+  if (!root.state()->array.is_placeholder() && !view.state()->array.is_placeholder()) {
+    return {index_of_view(root.state()->array, view.state()->array), root.shape(), Mode::Raise};
+  }
+  const auto locate = [](const Shape& /*shape*/, Arrays arrays) {
+    // While tracing, any index that is not basic and has no repeats will do.
+    return arrays[0].is_placeholder() ? Index{false} : index_of_view(arrays[1], arrays[0]);
+  };
+  Place place({"place of ? in ?",
+               {Tracer::active().handle_of(view), Tracer::active().handle_of(root)},
+               locate},
+              root.shape(), Mode::Raise);
+  place.inferred_ = view.shape();
+  return place;
+}
+
+Place Place::kept() const {
+  Place place = *this;
+  place.items_ = owned_copy(items_);
+  return place;
+}
+
+Place Place::for_gradient(Tensors operands) const {
+  Place place = *this;
+  place.strictness_ = {};
+  place.operands_.assign(operands.begin(), operands.end());
+  const auto holds_indices = [](const Item& item) {
+    const Array* array = array_in(item);
+    return array != nullptr && are_indices_on_gpu(*array);
+  };
+  const auto are_indices = [](const Tensor& operand) {
+    return are_indices_on_gpu(array_or_placeholder(operand));
+  };
+  // A program may drop the operation itself, and run only its gradient. `Wrap` means the same as
+  // `Raise` for each index that this accepts.
+  if (mode_ == Mode::Raise && Tracer::active_id() == 0 &&
+      (std::ranges::any_of(items_, holds_indices) || std::ranges::any_of(operands, are_indices)))
+    place.mode_ = Mode::Wrap;
+  return place;
+}
+
+Index Place::index(const Shape& shape, Arrays operands) const {
+  return rule_ ? rule_(shape, operands) : Index(items_.begin(), items_.end());
+}
+
+Shape Place::selected(const Shape& shape, Arrays operands, const Array* value) const {
+  if (inferred_) return *inferred_;
+  const Index resolved = index(shape, operands);
+  const Selection selection = infer(shape, resolved, mode_);
+  if (value != nullptr && strictness_.needs_exact_value &&
+      !may_equal(value->shape(), selection.shape)) {
+    fail<ValueError>("the update must have shape ", selection.shape, ", but has shape ",
+                     value->shape());
+  }
+  if (value != nullptr) check_value_shape(value->shape(), selection);
+  return selection.shape;
+}
+
+std::string Place::text(Names operands) const {
+  if (items_.empty() && !rule_) return "...";
+  std::string text = text_;
+  for (const Item& item : items_) text += joined(text.empty() ? "" : ", ", brief_text_of(item));
+  for (const std::string& name : operands) {
+    if (const size_t hole = text.find('?'); hole != std::string::npos) text.replace(hole, 1, name);
+  }
+  return text;
+}
+
+}  // namespace slicekit

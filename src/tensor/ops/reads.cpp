@@ -1,0 +1,145 @@
+// Views, get and embed.
+#include "core/text.hpp"
+#include "tensor/autograd/backward_context.hpp"
+#include "tensor/ops/index_op.hpp"
+#include "tensor/ops/indexing.hpp"
+#include "tensor/state.hpp"
+#include "verbs/operands.hpp"
+#include "verbs/views.hpp"
+
+namespace slicekit {
+namespace {
+
+class ReadOp final : public IndexOp {
+ public:
+  ReadOp(Place place, Effect effect, std::optional<Array> fill)
+      : IndexOp(std::move(place)), effect_(effect), fill_(std::move(fill)) {}
+
+  Effect effect() const override { return effect_; }
+
+  std::optional<Array> lower(Machine& machine, Arrays inputs) const override {
+    std::optional<Array> view = static_view(inputs[0]);
+    return view && effect_ == Effect::Fresh ? machine.copied(*view, view->shape(), view->dtype())
+                                            : view;
+  }
+
+  Backward differentiate(Tensors inputs) const override {
+    return [place = saved_place(inputs)](Flow& flow) { flow.add_at(0, place); };
+  }
+
+  std::string text(Names inputs) const override {
+    const std::string part = joined(inputs[0], "[", place().text(operands_in(inputs)), "]");
+    return effect_ == Effect::View ? part : joined("get(", part, options_text(Reduce::None), ")");
+  }
+
+  OpPointer without_copy() const override {
+    return effect_ == Effect::Fresh && place().is_basic()
+               ? std::make_shared<ReadOp>(place(), Effect::View, std::nullopt)
+               : nullptr;
+  }
+
+ private:
+  Array infer_unchecked(Arrays inputs) const override {
+    return Array::placeholder(place().selected(inputs[0].shape(), operands_in(inputs)),
+                              inputs[0].dtype());
+  }
+
+  Array evaluate_unchecked(Arrays inputs) const override {
+    const Index index = place().index(inputs[0].shape(), operands_in(inputs));
+    if (effect_ == Effect::View) return view_at(inputs[0], index);
+    Host host;
+    return get(inputs[0], index, {place().mode(), fill_ ? &*fill_ : nullptr}, host);
+  }
+
+  Effect effect_;
+  std::optional<Array> fill_;
+};
+
+/// Its inputs are the value, and an array with the result's shape.
+class EmbedOp final : public IndexOp {
+ public:
+  EmbedOp(Place place, WriteOptions options) : IndexOp(std::move(place)), options_(options) {
+    options_.mode = this->place().mode();
+  }
+
+  std::optional<Array> lower(Machine& machine, Arrays inputs) const override {
+    if (!static_view(inputs[1])) return std::nullopt;
+    Array result = machine.copied(broadcast_zeros({}, inputs[0].dtype()), inputs[1].shape(),
+                                  inputs[0].dtype());
+    machine.copy(*static_view(result), inputs[0]);
+    return result;
+  }
+
+  Backward differentiate(Tensors inputs) const override {
+    return [place = saved_place(inputs)](Flow& flow) {
+      if (flow.wants(0)) flow.add_broadcast(0, get_at(flow.gradient(), place));
+    };
+  }
+
+  std::string text(Names inputs) const override {
+    return joined("embed(", inputs[0], ", like ", inputs[1], ", [",
+                  place().text(operands_in(inputs)), "]", options_text(Reduce::None), ")");
+  }
+
+ private:
+  Array infer_unchecked(Arrays inputs) const override {
+    place().selected(inputs[1].shape(), operands_in(inputs), inputs.data());
+    return Array::placeholder(inputs[1].shape(), inputs[0].dtype());
+  }
+
+  Array evaluate_unchecked(Arrays inputs) const override {
+    const Shape& shape = inputs[1].shape();
+    return embed(operand_on(worker_of(inputs.first(2)), inputs[0], "the value"), shape,
+                 place().index(shape, operands_in(inputs)), options_);
+  }
+
+  WriteOptions options_;
+};
+
+Place everything() { return {Index(), {}, Mode::Raise}; }
+
+}  // namespace
+
+Tensor get_at(const Tensor& x, Place place, const std::optional<Array>& fill) {
+  return perform_at<ReadOp>({x}, std::move(place), Effect::Fresh,
+                            fill ? std::optional(copy_as(*fill, fill->dtype())) : fill);
+}
+
+Tensor embed_at(const Tensor& value, const Tensor& like, Place place, WriteOptions options) {
+  return perform_at<EmbedOp>({value, like}, std::move(place), options);
+}
+
+Tensor copy_of(const Tensor& x) { return get_at(x, everything()); }
+
+Tensor broadcast_to(const Tensor& value, const Tensor& like) {
+  return embed_at(value, like, everything());
+}
+
+OpPointer static_read(const Index& index, Effect effect) {
+  return std::make_shared<ReadOp>(Place(index, {}, Mode::Raise), effect, std::nullopt);
+}
+
+Backward gradient_of_viewing(const Tensor& root, const Tensor& view) {
+  return [place = Place::of_view(root, view)](Flow& flow) { flow.add_at(0, place); };
+}
+
+Tensor get(const Tensor& x, const Subscript& subscript, const ReadOptions& options) {
+  Tensor result = get_at(x, Place(subscript, x.shape(), options.mode), options.fill);
+  result.state()->is_indexed_copy = true;
+  return result;
+}
+
+Tensor embed(const Tensor& value, const Shape& shape, const Subscript& subscript,
+             const WriteOptions& options) {
+  return embed_at(value, Tensor(broadcast_zeros(shape, value.dtype())),
+                  Place(subscript, shape, options.mode), options);
+}
+
+Tensor Tensor::operator[](const Subscript& subscript) const {
+  Place place(subscript, shape(), Mode::Raise);
+  return place.is_basic()
+             ? perform_at<ReadOp>({*this}, std::move(place), Effect::View, std::nullopt)
+             : get(*this, subscript);
+}
+
+}  // namespace slicekit

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "plan/flat.hpp"
+#include "slicekit/verbs.hpp"
+#include "verbs/devices.hpp"
+
+namespace slicekit {
+
+/// The few steps that arithmetic and static slicing are made of. This class does each at once; a
+/// small program's compiler notes them down instead.
+class Machine {
+ public:
+  explicit Machine(Device device = {}) : device_(device) {}
+  Machine(const Machine&) = delete;
+  Machine& operator=(const Machine&) = delete;
+  virtual ~Machine() = default;
+
+  virtual Array allocate(const Shape& shape, DType dtype) {
+    return allocate_on(device_, shape, dtype);
+  }
+
+  /// Writes `src`, broadcast and cast, over `dst`, which it does not overlap.
+  void copy(const Array& dst, const Array& src, Reduce reduce = Reduce::None) {
+    if (dst.size_in_bytes() > 0) run_copy(dst, src, reduce);
+  }
+
+  /// A new C-contiguous array with `array`'s values, broadcast and cast.
+  Array copied(const Array& array, const Shape& shape, DType dtype);
+
+  Array binary(Binary operation, const Array& a, const Array& b);
+
+  /// Sums over the axes that broadcasting an array of `shape` would have made or stretched.
+  Array sum_to(const Array& array, const Shape& shape);
+
+ private:
+  Array as_flat(const Array& array, const Shape& shape, DType dtype);
+
+  virtual void run_copy(const Array& dst, const Array& src, Reduce reduce);
+  virtual void run_flat(const FlatPlan& plan, const Array& out, const Array& a, const Array& b);
+
+  Device device_;
+};
+
+/// The shape and type that `Machine::binary` gives, as a placeholder. Throws what it would.
+Array infer_binary(Binary operation, const Array& a, const Array& b);
+
+}  // namespace slicekit

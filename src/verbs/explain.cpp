@@ -1,0 +1,66 @@
+#include "core/text.hpp"
+
+#include "cpu/kernels/kernel.hpp"
+#include "verbs/operands.hpp"
+#include "verbs/short_lookup.hpp"
+
+namespace slicekit {
+namespace {
+
+std::string loop_lines(const Loops& loops) {
+  std::string text;
+  for (const Loop& loop : loops) {
+    text += joined("loop:    ", loop.count, " times, stepping ", loop.src, " in the source and ",
+                   loop.dst, " in the result\n");
+  }
+  return text;
+}
+
+template <class Plan>
+std::string kernel_lines(const Plan& plan, const Nest& nest, Device device) {
+  const Description how = on(device, [&](auto& backend) { return backend.describe(plan); });
+  return joined(loop_lines(nest.loops), "word:    ", counted(nest.word, "byte"),
+                "\nkernel:  ", how.kernel, " (",
+                device.is_host() ? joined(cpu::simd_target(), ", ", counted(how.threads, "thread"))
+                                 : device.name(),
+                ")\n");
+}
+
+std::string explanation(const Array& result, const std::string& plan) {
+  return joined("result:  ", result.shape(), " of ", result.dtype(), "\n", plan,
+                "moved:   ", counted(result.size_in_bytes(), "byte"));
+}
+
+std::string plan_lines(const Transfer& transfer) {
+  if (transfer.dense.size_in_bytes() == 0) return "kernel:  none\n";
+  if (!transfer.selection.has_table()) {
+    const Nest nest = plan_strided(transfer);
+    return kernel_lines(nest, nest, transfer.indexed.device());
+  }
+  const TablePlan plan(transfer);
+  const std::string source = plan.has_mask() ? "a mask"
+                                             : counted(plan.terms.size(), "array") +
+                                                   (plan.has_windows() ? ", with windows" : "");
+  return joined(loop_lines(plan.outer), "table:   ", counted(plan.entries, "offset"), " from ",
+                source, "\n", kernel_lines(plan, plan.block, transfer.indexed.device()));
+}
+
+}  // namespace
+
+std::string explain(const Array& x, const Index& index, Mode mode) {
+  Host host;
+  Selection selection = select(x.shape(), index, mode, host);
+  place_lookups(selection, worker_of(x));
+  check_indices(selection);
+  const Array result = layout_only(selection.shape, x.dtype());
+  return explanation(result, plan_lines({Direction::Read, x, selection, result}));
+}
+
+std::string explain(const Array& x, const ShortLookup& lookup) {
+  return explanation(
+      layout_only(lookup.shape(), x.dtype()),
+      joined("table:   ", counted(lookup.shape()[0], "offset"),
+             " from a short list\nkernel:  direct gather, with no plan (1 thread)\n"));
+}
+
+}  // namespace slicekit

@@ -1,0 +1,83 @@
+// get and shape.
+#include <algorithm>
+
+#include "core/text.hpp"
+
+#include "verbs/operands.hpp"
+
+namespace slicekit {
+namespace {
+
+bool read_table(const Transfer& transfer, ReadMode options, Check check) {
+  const Array& x = transfer.indexed;
+  if (!drops(options.mode)) {
+    return x.size() > 0 && run_on(worker_of(x), TablePlan(transfer),
+                                  TableOptions{.is_order_free = true, .check = check});
+  }
+  Array fill = fill_element(options, x.dtype());
+  if (!fill.device().is_host()) fill = moved_to(fill, worker_of(x));
+  run_on(worker_of(x), TablePlan(transfer),
+         TableOptions{fill.bytes(), fill.device().is_host(), true, false, Check::Done});
+  return true;
+}
+
+/// Throws for an index that is out of range, which may leave `out` partly written.
+void read(const Array& x, const Selection& selection, const Array& out, ReadMode options,
+          Check check) {
+  const Transfer transfer{Direction::Read, x, selection, out};
+  if (!selection.has_table()) {
+    if (out.size_in_bytes() > 0) run_on(worker_of(x), plan_strided(transfer));
+  } else if (out.size_in_bytes() == 0 || !read_table(transfer, options, check)) {
+    check_indices(selection);
+  }
+}
+
+}  // namespace
+
+Array get(const Array& x, const Index& index, ReadMode options, Host& host) {
+  Selection selection = select(x.shape(), index, options.mode, host);
+  const Check check = selection.has_table() ? place_lookups(selection, worker_of(x)) : Check::Done;
+  Array out = host.allocate(selection.shape, x.dtype(), worker_of(x), Contents::Any);
+  host.expect_work(out.size_in_bytes());
+  // Nobody sees a new array if the call fails, so its indices are checked as they are used.
+  read(x, selection, out, options, check);
+  return out;
+}
+
+void get(const Array& x, const Index& index, const Array& out, ReadMode options, Host& host) {
+  Selection selection = select(x.shape(), index, options.mode, host);
+  check_out(out, x.dtype(), selection.shape);
+  require_on(worker_of(x), out, "out");
+  host.expect_work(out.size_in_bytes());
+  const Check check = check_first(selection, worker_of(x), place_lookups(selection, worker_of(x)));
+  const Extent written = extent_of(out);
+  if (written.overlaps(extent_of(x)) && written.overlaps(selected_extent(x, selection))) {
+    const Array aside = allocate_on(worker_of(x), out.shape(), out.dtype());
+    read(x, selection, aside, options, check);
+    return run_on(worker_of(x), plan_copy(out, aside));
+  }
+  detach_lookups(selection, written);
+  read(x, selection, out, options, check);
+}
+
+Array get(const Array& x, const Index& index, const ReadOptions& options) {
+  Host host;
+  return get(x, index, borrowed(options), host);
+}
+
+void get(const Array& x, const Index& index, const Array& out, const ReadOptions& options) {
+  Host host;
+  get(x, index, out, borrowed(options), host);
+}
+
+Array copy_to(const Array& x, Device device) {
+  // A move copies, but leaves an array that is there already, and axes that are broadcast.
+  const bool move_suffices = x.device() != device && without_repeats(x).size() == x.size();
+  return moved_to(move_suffices ? x : get(x, {}), device);
+}
+
+Shape shape(const Shape& shape, const Index& index, Mode mode) {
+  return infer(Array::placeholder(shape, DType::UInt8).shape(), index, mode).shape;
+}
+
+}  // namespace slicekit
