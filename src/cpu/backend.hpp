@@ -1,11 +1,11 @@
 #pragma once
 
-#include "cpu/flat.hpp"
-#include "cpu/indices.hpp"
-#include "cpu/masks.hpp"
-#include "cpu/overlay.hpp"
-#include "cpu/strided.hpp"
-#include "cpu/table.hpp"
+#include "cpu/arithmetic.hpp"
+#include "cpu/strided/methods.hpp"
+#include "cpu/strided/overlay.hpp"
+#include "cpu/table/indices.hpp"
+#include "cpu/table/masks.hpp"
+#include "cpu/table/methods.hpp"
 
 namespace slicekit::cpu {
 

@@ -3,7 +3,7 @@
 #include <exception>
 #include <vector>
 
-#include "cpu/sweep.hpp"
+#include "cpu/strided/tiling.hpp"
 #include "cpu/threads.hpp"
 #include "io/gather.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "cpu/cut_windows.hpp"
-#include "cpu/mask_table.hpp"
+#include "cpu/table/cut_windows.hpp"
+#include "cpu/table/mask_table.hpp"
 
 namespace slicekit::io {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "plan/flat.hpp"
+#include "plan/arithmetic.hpp"
 #include "plan/plan.hpp"
 
 namespace slicekit {

@@ -5,7 +5,7 @@
 #include <bit>
 #include <numeric>
 
-#include "cpu/indices.hpp"
+#include "cpu/table/indices.hpp"
 #include "cpu/wide/numbering.hpp"
 #include "cpu/wide/row_kernels.hpp"
 #include "cpu/wide/rows.hpp"

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "cpu/sweep.hpp"
+#include "cpu/strided/tiling.hpp"
 #include "cpu/wide/rows.hpp"
 
 namespace slicekit::cpu::wide {

@@ -1,7 +1,7 @@
 #include "cpu/wide/rows.hpp"
 
-#include "cpu/batch.hpp"
-#include "cpu/cut_windows.hpp"
+#include "cpu/table/batch.hpp"
+#include "cpu/table/cut_windows.hpp"
 
 namespace slicekit::cpu::wide {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "core/layout.hpp"
 #include "core/memory.hpp"
-#include "cpu/flat.hpp"
-#include "cpu/sweep.hpp"
+#include "cpu/arithmetic.hpp"
+#include "cpu/strided/tiling.hpp"
 #include "plan/plan.hpp"
 
 namespace slicekit {

@@ -1,4 +1,4 @@
-#include "cpu/mask_table.hpp"
+#include "cpu/table/mask_table.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "cpu/batch.hpp"
+#include "cpu/table/batch.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/indices.hpp"
+#include "cpu/table/indices.hpp"
 #include "cpu/threads.hpp"
 #include "plan/plan.hpp"
 

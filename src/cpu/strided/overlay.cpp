@@ -1,9 +1,9 @@
-#include "cpu/overlay.hpp"
+#include "cpu/strided/overlay.hpp"
 
 #include <cstring>
 
-#include "cpu/strided.hpp"
-#include "cpu/sweep.hpp"
+#include "cpu/strided/methods.hpp"
+#include "cpu/strided/tiling.hpp"
 #include "cpu/threads.hpp"
 
 namespace slicekit::cpu {

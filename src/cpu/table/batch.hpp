@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cpu/indices.hpp"
 #include "cpu/kernels/masks.hpp"
+#include "cpu/table/indices.hpp"
 #include "plan/plan.hpp"
 
 namespace slicekit::cpu {

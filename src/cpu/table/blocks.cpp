@@ -1,9 +1,9 @@
-#include "cpu/blocks.hpp"
+#include "cpu/table/blocks.hpp"
 
 #include <algorithm>
 
-#include "cpu/cut_windows.hpp"
-#include "cpu/strided.hpp"
+#include "cpu/strided/methods.hpp"
+#include "cpu/table/cut_windows.hpp"
 
 namespace slicekit::cpu {
 namespace {

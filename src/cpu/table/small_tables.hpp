@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/batch.hpp"
+#include "cpu/table/batch.hpp"
 #include "plan/backend.hpp"
 
 namespace slicekit::cpu {

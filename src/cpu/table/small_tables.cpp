@@ -1,7 +1,7 @@
-#include "cpu/small_tables.hpp"
+#include "cpu/table/small_tables.hpp"
 
-#include "cpu/blocks.hpp"
-#include "cpu/mask_table.hpp"
+#include "cpu/table/blocks.hpp"
+#include "cpu/table/mask_table.hpp"
 
 namespace slicekit::cpu {
 namespace {

@@ -1,4 +1,4 @@
-#include "cpu/sharing.hpp"
+#include "cpu/table/sharing.hpp"
 
 #include <algorithm>
 #include <cstdlib>

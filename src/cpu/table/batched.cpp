@@ -1,12 +1,12 @@
-#include "cpu/batched.hpp"
+#include "cpu/table/batched.hpp"
 
 #include <algorithm>
 #include <atomic>
 
 #include "core/text.hpp"
-#include "cpu/blocks.hpp"
-#include "cpu/mask_table.hpp"
-#include "cpu/sharing.hpp"
+#include "cpu/table/blocks.hpp"
+#include "cpu/table/mask_table.hpp"
+#include "cpu/table/sharing.hpp"
 
 namespace slicekit::cpu {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/sweep.hpp"
+#include "cpu/strided/tiling.hpp"
 
 namespace slicekit::cpu {
 

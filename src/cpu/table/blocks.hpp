@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cpu/batch.hpp"
-#include "cpu/sweep.hpp"
+#include "cpu/strided/tiling.hpp"
+#include "cpu/table/batch.hpp"
 #include "plan/plan.hpp"
 
 namespace slicekit::cpu {

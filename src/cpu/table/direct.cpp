@@ -1,9 +1,9 @@
-#include "cpu/direct.hpp"
+#include "cpu/table/direct.hpp"
 
 #include <atomic>
 
-#include "cpu/batched.hpp"
-#include "cpu/sharing.hpp"
+#include "cpu/table/batched.hpp"
+#include "cpu/table/sharing.hpp"
 #include "cpu/threads.hpp"
 
 namespace slicekit::cpu {

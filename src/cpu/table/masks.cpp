@@ -1,4 +1,4 @@
-#include "cpu/masks.hpp"
+#include "cpu/table/masks.hpp"
 
 #include <numeric>
 

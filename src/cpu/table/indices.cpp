@@ -1,4 +1,4 @@
-#include "cpu/indices.hpp"
+#include "cpu/table/indices.hpp"
 
 #include <algorithm>
 #include <atomic>

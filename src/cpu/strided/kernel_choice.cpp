@@ -1,5 +1,5 @@
 // How a sweep chooses its kernel and its tiles.
-#include "cpu/sweep.hpp"
+#include "cpu/strided/tiling.hpp"
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/indices.hpp"
+#include "cpu/table/indices.hpp"
 #include "plan/plan.hpp"
 
 namespace slicekit::cpu {

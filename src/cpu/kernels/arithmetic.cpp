@@ -1,4 +1,4 @@
-#include "cpu/kernels/flat.hpp"
+#include "cpu/kernels/arithmetic.hpp"
 
 namespace slicekit::cpu {
 namespace {

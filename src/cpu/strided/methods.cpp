@@ -1,9 +1,9 @@
-#include "cpu/strided.hpp"
+#include "cpu/strided/methods.hpp"
 
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "cpu/recent_sweeps.hpp"
+#include "cpu/strided/tiling_cache.hpp"
 
 namespace slicekit::cpu {
 namespace {

@@ -1,8 +1,8 @@
-#include "cpu/flat.hpp"
+#include "cpu/arithmetic.hpp"
 
 #include <algorithm>
 
-#include "cpu/kernels/flat.hpp"
+#include "cpu/kernels/arithmetic.hpp"
 #include "cpu/kernels/kernel.hpp"
 #include "cpu/threads.hpp"
 

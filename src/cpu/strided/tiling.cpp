@@ -1,4 +1,4 @@
-#include "cpu/sweep.hpp"
+#include "cpu/strided/tiling.hpp"
 
 namespace slicekit::cpu {
 

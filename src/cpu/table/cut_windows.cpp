@@ -1,4 +1,4 @@
-#include "cpu/cut_windows.hpp"
+#include "cpu/table/cut_windows.hpp"
 
 #include <algorithm>
 

@@ -1,9 +1,9 @@
-#include "cpu/table.hpp"
+#include "cpu/table/methods.hpp"
 
 #include "core/reductions.hpp"
-#include "cpu/batched.hpp"
-#include "cpu/direct.hpp"
-#include "cpu/small_tables.hpp"
+#include "cpu/table/batched.hpp"
+#include "cpu/table/direct.hpp"
+#include "cpu/table/small_tables.hpp"
 #include "cpu/wide/reduce.hpp"
 
 namespace slicekit::cpu {

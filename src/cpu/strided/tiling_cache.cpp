@@ -1,4 +1,4 @@
-#include "cpu/recent_sweeps.hpp"
+#include "cpu/strided/tiling_cache.hpp"
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/flat.hpp"
+#include "plan/arithmetic.hpp"
 
 namespace slicekit::cpu {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cpu/batch.hpp"
-#include "cpu/masks.hpp"
+#include "cpu/table/batch.hpp"
+#include "cpu/table/masks.hpp"
 #include "plan/plan.hpp"
 
 namespace slicekit::cpu {
