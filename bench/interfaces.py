@@ -12,7 +12,7 @@ import torch
 import slicekit as sk
 from jobs import Job
 from libraries import eager_call, items_of, slicekit_way
-from slicekit._bridges.shared.places import place_of
+from slicekit._frameworks.shared.encoding import place_of
 from timing import Call
 
 Run = tuple[Call, Any] | None

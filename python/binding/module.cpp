@@ -30,7 +30,7 @@ bool is_for_pytorch(const Call& call) {
 /// `kVerb`, or the framework's own if an operand needs that.
 template <Verb kVerb, const char* kName>
 nb::object or_framework(const Call& call) {
-  if (is_for_pytorch(call)) return delegate("torch.verbs", kName, call);
+  if (is_for_pytorch(call)) return delegate("_frameworks.torch.verbs", kName, call);
   const char* module = nullptr;
   try {
     return kVerb(call);

@@ -22,13 +22,14 @@ Array Operand::borrow() {
   converted_from_ = source_.type();
   const bool is_plain = is_plain_data(source_);
   if (!is_plain && nb::cast<bool>(bridge("objects", "is_jax_array")(source_)))
-    throw NeedsFramework("jax.verbs", "the array holds a type that only JAX knows");
+    throw NeedsFramework("_frameworks.jax.verbs", "the array holds a type that only JAX knows");
   source_ = is_plain ? to_ndarray(source_, nullptr) : bridge("objects", "as_ndarray")(source_);
   return borrow_ndarray(source_);
 }
 
 Array Operand::borrow_foreign() {
-  if (producer_->is_jax_tracer) throw NeedsFramework("jax.verbs", "the array is traced by JAX");
+  if (producer_->is_jax_tracer)
+    throw NeedsFramework("_frameworks.jax.verbs", "the array is traced by JAX");
   Export exported{};
   const bool is_plain = producer_->is_plain_torch &&
                         export_quickly(source_, *producer_, exported.tensor) &&

@@ -18,7 +18,8 @@ nb::tuple to_python(const Shape& shape) {
   static std::map<std::pair<const char*, const char*>, nb::handle> known;
   nb::handle& function = known[{module, name}];
   if (!function) {
-    const std::string path = joined("slicekit._bridges.", module);
+    const std::string path =
+        joined(module[0] == '_' ? "slicekit." : "slicekit._fallbacks.", module);
     const nb::object imported = entering_python([&] { return nb::module_::import_(path.c_str()); });
     function = nb::getattr(imported, name).release();
   }

@@ -55,7 +55,7 @@ struct Callback {
   nb::handle function;
 };
 
-/// A function from a module of `slicekit._bridges`, which handles what is rare and particular to
+/// A function from a module of `slicekit._fallbacks`, which handles what is rare and particular to
 /// one library. Both names are literals, so their addresses identify them.
 Callback bridge(const char* module, const char* name);
 

@@ -89,7 +89,7 @@ bool needs_inspection(nb::handle tensor, const DLTensor& exported, bool is_unwat
 
 nb::tuple plain_tensor(nb::handle tensor) {
   const nb::object reason = bridge("tensors", "why_pytorch_is_needed")(tensor);
-  if (!reason.is_none()) throw NeedsFramework("torch.verbs", nb::str(reason).c_str());
+  if (!reason.is_none()) throw NeedsFramework("_frameworks.torch.verbs", nb::str(reason).c_str());
   return nb::borrow<nb::tuple>(bridge("tensors", "plain_tensor")(tensor));
 }
 

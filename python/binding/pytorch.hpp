@@ -5,7 +5,7 @@
 #include "binding/python.hpp"
 
 // PyTorch's C table exports, without complaint, tensors whose bits are not the whole story. These
-// checks are the quick part of finding them; `slicekit._bridges.tensors` has the rest.
+// checks are the quick part of finding them; `slicekit._fallbacks.tensors` has the rest.
 namespace slicekit::python::pytorch {
 
 /// True if PyTorch records what is done with `tensor`, for a gradient or for a trace.

@@ -1,7 +1,6 @@
 """Reads and updates parts of anybody's arrays, by NumPy's rules and near the speed of memory."""
 
 from slicekit import mindspore, oneflow, onnx, paddle, tf, xla
-from slicekit._bridges import protocols as _protocols
 from slicekit._core import (
     ChainedAssignmentError,
     PositionError,
@@ -23,6 +22,7 @@ from slicekit._core import (
     stack,
     trace,
 )
+from slicekit._fallbacks import protocols as _protocols
 from slicekit._files.arrays import Archive, LazyArray
 from slicekit._files.opening import open
 from slicekit._index import Window, s, window

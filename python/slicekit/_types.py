@@ -19,7 +19,7 @@ def _call(convention: Any, *arguments: Any) -> Any:
     torch = sys.modules.get("torch")
     if torch is None or not torch.compiler.is_dynamo_compiling():
         return convention(*arguments)
-    from slicekit._bridges.torch import conventions
+    from slicekit._frameworks.torch import conventions
 
     return conventions.as_node(convention.name, arguments)
 

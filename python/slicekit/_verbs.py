@@ -14,7 +14,7 @@ def _call(verb: Any, *arguments: Any, **options: Any) -> Any:
     torch = sys.modules.get("torch")
     if torch is None or not torch.compiler.is_dynamo_compiling():
         return verb.__wrapped__(*arguments, **options)
-    from slicekit._bridges.torch import dynamo
+    from slicekit._frameworks.torch import dynamo
 
     return getattr(dynamo, verb.__name__)(*arguments, **options)
 

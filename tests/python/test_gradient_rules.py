@@ -5,8 +5,8 @@ import pytest
 
 import slicekit as sk
 from kinds import KINDS, REDUCTIONS, SHAPE, operands
-from slicekit._bridges.shared import gradients
-from slicekit._bridges.shared.places import place_of
+from slicekit._frameworks.shared import gradients
+from slicekit._frameworks.shared.encoding import place_of
 
 
 class NumPy:

@@ -13,7 +13,7 @@ import slicekit as sk
 import slicekit.torch
 from kinds import KINDS, REDUCTIONS, SHAPE, arrays_in, every_verb, operands, with_arrays
 from slicekit import s
-from slicekit._bridges.shared.places import place_of
+from slicekit._frameworks.shared.encoding import place_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 

@@ -11,7 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import slicekit as sk
 import slicekit.torch  # noqa: F401
 from slicekit import s
-from slicekit._bridges.torch import devices
+from slicekit._frameworks.torch import devices
 
 
 class Recorder(TorchDispatchMode):

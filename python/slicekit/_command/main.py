@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import NoReturn
 
 from slicekit import _core
+from slicekit._boxes import Resolved
 from slicekit._command import printing, writing
 from slicekit._command.arguments import UsageError, parse
 from slicekit._files.arrays import Archive
 from slicekit._files.opening import choose, open
-from slicekit._parts import Resolved
 
 
 class _Stopped(BaseException):

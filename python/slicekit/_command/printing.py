@@ -6,8 +6,8 @@ import sys
 
 import numpy as np
 
+from slicekit._boxes import Resolved
 from slicekit._files.arrays import Archive, LazyArray
-from slicekit._parts import Resolved
 
 MOST_PRINTED = 100_000
 """Of a larger result, only the ends of each axis are read and shown."""

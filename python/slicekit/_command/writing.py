@@ -13,11 +13,11 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from slicekit._boxes import Resolved
 from slicekit._command.printing import in_units
 from slicekit._files import npy, safetensors
 from slicekit._files.arrays import LazyArray
 from slicekit._files.damage import NO_ROOM
-from slicekit._parts import Resolved
 
 _BOX_BYTES = 16 << 20
 

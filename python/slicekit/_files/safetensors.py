@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from slicekit._bridges.ndarrays import dtype_named
+from slicekit._fallbacks.ndarrays import dtype_named
 from slicekit._files.arrays import Archive, LazyArray, lazy_array
 from slicekit._files.damage import LONGEST_JSON, json_object, reporting
 from slicekit._files.handles import Handle

@@ -13,10 +13,10 @@ from dask.base import tokenize
 from dask.highlevelgraph import MaterializedLayer
 from numpy.typing import NDArray
 
+from slicekit._boxes import Part, Resolved
 from slicekit._files.arrays import LazyArray
 from slicekit._files.opening import choose, open, reopen
 from slicekit._files.versions import Stamp, Version, stamp_of
-from slicekit._parts import Part, Resolved
 from slicekit.dask._graphs import array_of, sides_of, whole_rows
 
 _opening = threading.Lock()  # Threads then share one unpacked copy of a compressed array.

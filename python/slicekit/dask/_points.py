@@ -11,7 +11,7 @@ from dask.base import tokenize
 from numpy.typing import NDArray
 
 from slicekit import _core
-from slicekit._parts import Resolved
+from slicekit._boxes import Resolved
 from slicekit.dask._graphs import array_of, sides_of
 
 Positions = Sequence[NDArray[np.int64]]

@@ -7,7 +7,7 @@ import dask.array as da
 import numpy as np
 
 from slicekit import _core
-from slicekit._parts import Resolved, as_slice
+from slicekit._boxes import Resolved, as_slice
 from slicekit.dask._files import read_in_chunks, source_of
 from slicekit.dask._graphs import as_dask, computed, whole_rows
 from slicekit.dask._points import Points, gather

@@ -12,7 +12,7 @@ from dask.base import tokenize
 from numpy.typing import NDArray
 
 from slicekit import _core
-from slicekit._parts import Resolved, as_slice
+from slicekit._boxes import Resolved, as_slice
 from slicekit._selections import select
 from slicekit.dask._graphs import array_of, as_dask, computed, sides_of
 from slicekit.dask._points import Points, by_chunk, gather

@@ -1,1 +1,0 @@
-"""What the compiled module calls for cases that are rare and particular to one library."""

@@ -1,0 +1,140 @@
+"""The conventions on what PyTorch or JAX is differentiating or tracing, and on arrays in files.
+
+The engine applies a convention's rules to stand-ins for those arrays, and asks the functions here
+what it must know of them. What is left is one call of a verb, which takes them as they are.
+"""
+
+import importlib
+import math
+import sys
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from slicekit import _core
+from slicekit._fallbacks.ndarrays import dtype_named, refuse_float_index
+from slicekit._files.arrays import LazyArray
+from slicekit._frameworks.shared.encoding import known
+from slicekit._frameworks.shared.means import scatter_mean
+from slicekit._index import Window
+
+get = _core.get
+
+
+class VerbCall(NamedTuple):
+    """A call of `updated`, or of `get` if there is no value. `reduce` may also be "mean"."""
+
+    x: Any
+    index: Any
+    mode: Any
+    value: Any = None
+    reduce: Any = None
+    unique: bool = False
+
+
+def call(convention: Any, arguments: tuple[Any, ...]) -> Any:
+    framework = _framework_of(arguments)
+    if framework is not None:
+        framework.refuse_unsafe_tracer()
+    x, index, mode, value, reduce, unique = VerbCall(*convention.translate(arguments))
+    try:
+        if framework is not None and mode == "raise":
+            index = framework.checked_index(x, index)
+        if value is None:
+            return _core.get(x, index, mode=mode)
+        if reduce == "mean":
+            return scatter_mean(framework, x, index, value)
+        return _core.updated(x, index, value, reduce=reduce, mode=mode, unique=unique)
+    except IndexError as error:
+        raise _core.PositionError(str(error)) from None
+
+
+def described(operand: Any) -> tuple[Any, list[int | None], Any] | None:
+    """What a stand-in is for, its shape and its type. None for what needs no stand-in."""
+    if not isinstance(operand, LazyArray):
+        framework = _framework_of(operand)
+        if framework is None:
+            return None
+        if isinstance(operand, framework.SYMBOLS):
+            return operand, [], _numpy_type(framework.as_array(operand).dtype)
+        operand = framework.as_array(operand)
+    return operand, known(operand.shape), _numpy_type(operand.dtype)
+
+
+def described_index(index: Any) -> Any:
+    """The index without any value of a framework's, which is enough to check its form."""
+    if isinstance(index, tuple):
+        return tuple(map(_described_item, index))
+    return _described_item(index)
+
+
+def reads_part_of_file(arguments: tuple[Any, ...]) -> bool:
+    """A program that gets its index only when it runs keeps all of x, as a constant."""
+    return isinstance(arguments[0], LazyArray) and not any(
+        isinstance(leaf, _core.Tensor) and leaf._is_traced for leaf in _leaves(arguments)
+    )
+
+
+def integer_of(bound: Any, name: str) -> int:
+    integer: int | None = _framework_of(bound).integer_of(bound)
+    if integer is None:
+        raise TypeError(
+            f"a bound of {name.replace('_', '.', 1)} must be known while tracing, because the "
+            "result's shape depends on it; for a traced start with a constant size, use "
+            "slicekit.xla.dynamic_slice or slicekit.window"
+        )
+    return integer
+
+
+def padded(mask: Any, shape: tuple[int, ...]) -> Any:
+    size, (length,) = math.prod(shape), mask.shape
+    if length > size:
+        raise ValueError(
+            f"a traced condition cannot be longer than the {size} elements that there are, "
+            f"but has {length}"
+        )
+    return (mask if length == size else _core.embed(mask, size, slice(length))).reshape(shape)
+
+
+def _numpy_type(dtype: Any) -> np.dtype[Any]:
+    """Of a type that NumPy lacks, such as JAX's keys, a rule asks only whether it is another."""
+    try:
+        return dtype_named(dtype)
+    except TypeError:
+        return np.dtype([(str(dtype), "u1")])
+
+
+def _described_item(item: Any) -> Any:
+    if _framework_of(item) is None:
+        return item
+    if isinstance(item, slice):
+        refuse_float_index(item)
+        return slice(None)
+    if isinstance(item, Window):
+        return Window(_described_item(item.starts), item.size)
+    array = _framework_of(item).as_array(item)
+    return _core.Spec(known(array.shape), _numpy_type(array.dtype))
+
+
+def _leaves(part: Any) -> Iterator[Any]:
+    if isinstance(part, slice):
+        part = (part.start, part.stop, part.step)
+    elif isinstance(part, Window):
+        part = (part.starts, part.size)
+    if isinstance(part, list | tuple):
+        for element in part:
+            yield from _leaves(element)
+    else:
+        yield part
+
+
+def _framework_of(part: Any) -> Any:
+    """The bridge's module for the first framework with an array or a symbol in `part`, or None."""
+    torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
+    for leaf in _leaves(part):
+        if torch and isinstance(leaf, torch.Tensor | torch.SymInt | torch.SymFloat | torch.SymBool):
+            return importlib.import_module("slicekit._frameworks.torch.conventions")
+        if jax and isinstance(leaf, jax.Array):
+            return importlib.import_module("slicekit._frameworks.jax.conventions")
+    return None

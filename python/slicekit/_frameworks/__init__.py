@@ -1,0 +1,1 @@
+"""The verbs inside PyTorch's and JAX's transformations."""

@@ -1,0 +1,102 @@
+"""The axes along which a call falls into independent parts, and so can be sharded."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from slicekit._frameworks.shared.encoding import Place, is_mask
+
+Labels = tuple[int | None, ...]
+"""For each axis of an array, the selection's axis that it follows, or None if it stays whole."""
+
+
+class Count(NamedTuple):
+    """An index array that holds 0, 1, 2, ... for all of its axis, as `vmap` gives a batch.
+
+    Each shard counts its own part of the axis, so such an array is a parameter and no operand.
+    """
+
+    axis: int
+    """In the indexed array."""
+    inner_rank: int
+    """The index array has this many axes of length one after its long one."""
+
+    def array(self, xp: Any, indexed_shape: Sequence[int]) -> Any:
+        positions = xp.arange(indexed_shape[self.axis], dtype=np.int32)
+        return positions.reshape(-1, *[1] * self.inner_rank)
+
+
+def lookups_of(place: Place, rank: int) -> Iterator[tuple[int, int | None]]:
+    """For each of the place's arrays, the axis that it indexes and the size of its windows."""
+    for (token, axis), item in zip(_first_axes(place, rank), place.index, strict=True):
+        if "?" in token:
+            yield axis, item.size if "+" in token else None
+
+
+def counts_in(place: Place, shape: Sequence[int]) -> tuple[Count | None, ...]:
+    """For each of the place's arrays. No two counts run along one axis of the selection."""
+    # A mask's entries run along the last axis of the other arrays.
+    taken = {1} if any(map(is_mask, place.arrays)) else set()
+    counts: list[Count | None] = []
+    for (axis, window), array in zip(lookups_of(place, len(shape)), place.arrays, strict=True):
+        is_count = window is None and array.ndim not in taken and _counts_to(array, shape[axis])
+        counts.append(Count(axis, array.ndim - 1) if is_count else None)
+        taken |= {array.ndim} if is_count else set()
+    return tuple(counts)
+
+
+class Axes:
+    """The labels of a call's arrays. `counts` is what `counts_in` gave for the place."""
+
+    def __init__(
+        self, place: Place, counts: Sequence[Count | None], shape: Sequence[int], is_read: bool
+    ) -> None:
+        self._selection = selection = place.resolve(shape)
+        taken = {axis for token, axis in _first_axes(place, len(shape)) if "+" in token}
+        labels = {
+            axis: label
+            for label, (axis, step) in enumerate(selection.walks)
+            if axis is not None
+            and axis not in taken
+            and (step, selection.shape[label]) == (1, shape[axis])
+        }
+        labels |= {c.axis: selection.table_end - 1 - c.inner_rank for c in counts if c is not None}
+        self.indexed: Labels = tuple(labels.get(a) if n > 1 else None for a, n in enumerate(shape))
+        self._free = set(self.indexed)
+        # The entries of a write may share a target, and must then be applied in their order.
+        if is_read and not any(map(is_mask, place.arrays)):
+            self._free.update(range(selection.table_begin, selection.table_end))
+
+    def of_part(self, shape: Sequence[int]) -> Labels:
+        """For a result of `get`, or a value."""
+        return self._broadcast(shape, len(self._selection.shape))
+
+    def of_index(self, array: Any) -> Labels:
+        if is_mask(array):
+            return (None,) * len(array.shape)
+        return self._broadcast(array.shape, self._selection.table_end)
+
+    def _broadcast(self, shape: Sequence[int], end: int) -> Labels:
+        labelled = enumerate(shape, end - len(shape))
+        return tuple(label if label in self._free and n > 1 else None for label, n in labelled)
+
+
+def _counts_to(array: Any, length: int) -> bool:
+    is_candidate = isinstance(array, np.ndarray) and array.shape[:1] == (array.size,) == (length,)
+    if not is_candidate or is_mask(array) or not 1 < length < 2**31:
+        return False
+    return np.array_equal(array.ravel(), np.arange(length))
+
+
+def _first_axes(place: Place, rank: int) -> Iterator[tuple[str, int]]:
+    """Each token, with the first axis of the indexed array that it takes."""
+    arrays, widths = iter(place.arrays), []
+    for token in place.tokens:
+        array: Any = next(arrays) if "?" in token else None
+        takes_one = token not in ("...", "None", "True", "False")
+        widths.append(array.ndim if token == "?" and is_mask(array) else int(takes_one))
+    axis = 0
+    for token, width in zip(place.tokens, widths, strict=True):
+        yield token, axis
+        axis += rank - sum(widths) if token == "..." else width

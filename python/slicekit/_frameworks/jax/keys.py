@@ -1,0 +1,66 @@
+"""The verbs for arrays of random keys, as the same verbs on the keys' data."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from slicekit import _core
+from slicekit._frameworks.jax.conversions import as_place
+from slicekit._frameworks.shared.values import takes_fill
+
+
+def is_keys(operand: Any) -> bool:
+    return isinstance(operand, jax.Array) and jnp.issubdtype(operand.dtype, jax.dtypes.prng_key)
+
+
+def get(x: Any, index: Any, mode: Any, fill: Any) -> Any:
+    data = _core.get(jax.random.key_data(x), _data_index(x, x.shape, index, mode), mode=mode)
+    result = _wrapped(data, x)
+    if not takes_fill(x, mode, fill):
+        return result
+    _check_alike(x, fill)
+    if fill.size != 1:
+        raise ValueError(f"fill must be one element, but has shape {fill.shape}")
+    is_inside = _core.get(jnp.ones(x.shape, bool), index, mode=mode)
+    return jnp.where(is_inside, result, fill.reshape(()))
+
+
+def updated(x: Any, index: Any, value: Any, reduce: Any, options: dict[str, Any]) -> Any:
+    _check_alike(x, value)
+    if reduce is not None:
+        raise _not_reducible(x)
+    index = _data_index(x, x.shape, index, options.get("mode", "raise"), value.shape)
+    data = _core.updated(jax.random.key_data(x), index, jax.random.key_data(value), **options)
+    return _wrapped(data, x)
+
+
+def embed(value: Any, shape: tuple[int, ...], index: Any, options: dict[str, Any]) -> Any:
+    mode, data = options.get("mode", "raise"), jax.random.key_data(value)
+    if not options.get("unique") and as_place(index, mode=mode).resolve(shape).may_repeat:
+        raise _not_reducible(value)
+    index = _data_index(value, shape, index, mode, value.shape)
+    return _wrapped(_core.embed(data, (*shape, *data.shape[value.ndim :]), index, **options), value)
+
+
+def _data_index(keys: Any, shape: Any, index: Any, mode: Any, value_shape: Any = None) -> Any:
+    """It leaves the axes of each key's data whole. Errors speak of the keys' own shape."""
+    place = as_place(index, mode=mode)
+    place.resolve(shape, value_shape)
+    if "..." not in place.tokens:
+        return place.index
+    return (*place.index, *[slice(None)] * (jax.random.key_data(keys).ndim - keys.ndim))
+
+
+def _wrapped(data: Any, like: Any) -> Any:
+    return jax.random.wrap_key_data(data, impl=jax.random.key_impl(like))
+
+
+def _check_alike(x: Any, value: Any) -> None:
+    if not (is_keys(x) and is_keys(value) and x.dtype == value.dtype):
+        source, target = (getattr(a, "dtype", type(a).__name__) for a in (value, x))
+        raise TypeError(f"cannot cast a value of {source} to {target}")
+
+
+def _not_reducible(keys: Any) -> TypeError:
+    return TypeError(f"cannot reduce elements of {keys.dtype}: they can only be moved")

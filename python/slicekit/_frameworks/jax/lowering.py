@@ -1,0 +1,140 @@
+"""The primitives as calls of the engine through XLA's foreign function interface.
+
+Some writes become XLA's own operations, which it fuses. Those only move bits: XLA's casts saturate,
+flush subnormal numbers and round twice.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.interpreters import mlir
+
+from slicekit import _core
+from slicekit._frameworks.jax import partitioning
+from slicekit._frameworks.jax.axes import lookups_of
+from slicekit._frameworks.jax.primitives import (
+    cast,
+    embed_p,
+    fill_p,
+    get_p,
+    labels_of,
+    split,
+    updated_p,
+)
+from slicekit._frameworks.jax.sharding import with_auto_axes
+from slicekit._frameworks.shared.encoding import Place
+from slicekit._frameworks.shared.native import Box, box_of, is_small
+
+_TARGET = "slicekit"
+_VERBS = {get_p: "get", updated_p: "set", embed_p: "embed"}
+
+
+def _lower_verb(
+    primitive: Any, context: Any, *values: Any, place: Place, shape: Any, reduce: Any = None
+) -> Any:
+    types, (result,) = context.avals_in, context.avals_out
+    if primitive is not get_p and reduce is None and (box := _fused_box(types, place, shape)):
+        write = _set_box if primitive is updated_p else functools.partial(_pad_box, shape)
+        return _lower(functools.partial(write, box), context, values)
+    unsharded = split(place, shape, types)[0]
+
+    def call(operands: Sequence[Any], result_shape: Any) -> Any:
+        """The operands and the result may be those of one shard."""
+        indexed = operands[0].shape if primitive is get_p else result_shape
+        whole, given = split(place, indexed, operands, jnp)
+        whole = _with_shared_errors(whole, unsharded, indexed)
+        return _foreign_call(primitive, whole, given, result_shape, reduce)
+
+    if not partitioning.is_partitioned(context):
+        return _lower(lambda *operands: call(operands, result.shape), context, values)
+    labels = labels_of(primitive, types, place, shape)
+    devices = context.module_context.axis_context.num_devices
+    function = partitioning.partitioned(call, labels, result, devices)
+    return _lower(function, partitioning.with_devices(context), values)
+
+
+def _lower_fill(context: Any, *values: Any) -> Any:
+    def fill(x: Any, value: Any, mask: Any) -> Any:
+        bits = x.dtype if _is_moved_exactly(x.dtype) else f"uint{8 * x.dtype.itemsize}"
+        return jnp.where(mask, cast(value, x.dtype).view(bits), x.view(bits)).view(x.dtype)
+
+    return _lower(fill, context, values)
+
+
+def _lower(function: Callable[..., Any], context: Any, values: Sequence[Any]) -> Any:
+    function = with_auto_axes(function, context.avals_out[0])
+    return mlir.lower_fun(function, multiple_results=False)(context, *values)
+
+
+def _with_shared_errors(place: Place, unsharded: Place, shape: Sequence[int]) -> Place:
+    arrays = list(place.arrays)
+    for i, (axis, window) in enumerate(lookups_of(place, len(shape))):
+        whole = unsharded.arrays[i]
+        is_count = isinstance(whole, np.ndarray)
+        if place.mode == "raise" and not is_count and whole.size != arrays[i].size:
+            arrays[i] = partitioning.failing_everywhere(arrays[i], shape[axis], window)
+    return place._replace(arrays=arrays)
+
+
+def _foreign_call(
+    primitive: Any, place: Place, operands: Sequence[Any], shape: Any, reduce: Any
+) -> Any:
+    reduce_number, mode_number = _core._option_numbers(reduce, place.mode)
+    call = jax.ffi.ffi_call(
+        _TARGET,
+        jax.ShapeDtypeStruct(shape, operands[0].dtype),
+        # XLA copies x first, unless it is donated or nothing else reads it.
+        input_output_aliases={0: 0} if primitive is updated_p else {},
+    )
+    return call(
+        *operands,
+        *place.arrays,
+        verb=_VERBS[primitive],
+        index=_core.format_index(place.described().index),
+        reduce=reduce_number,
+        mode=mode_number,
+        unique=place.unique,
+        deterministic=place.deterministic,
+    )
+
+
+def _fused_box(types: Sequence[Any], place: Place, shape: Any) -> Box | None:
+    """XLA's static reads are as fast as the engine's, but on the CPU its large writes are not."""
+    dtype = types[0].dtype
+    if place.arrays or types[-1].dtype != dtype or not _is_moved_exactly(dtype):
+        return None
+    box = box_of(place, shape, place.resolve(shape))
+    written = box.shape if box and len(types) > 1 else shape
+    is_better = is_small(written, dtype.itemsize) or jax.default_backend() != "cpu"
+    return box if is_better else None
+
+
+def _set_box(box: Box, x: Any, value: Any) -> Any:
+    return x.at[box.slices].set(box.arranged(jnp, value))
+
+
+def _pad_box(shape: Any, box: Box, value: Any) -> Any:
+    gaps = [(s.start, n - s.stop, s.step - 1) for s, n in zip(box.slices, shape, strict=True)]
+    return lax.pad(box.arranged(jnp, value), jnp.zeros((), value.dtype), gaps)
+
+
+def _is_moved_exactly(dtype: Any) -> bool:
+    """XLA moves bfloat16 and float8 by way of wider floats, which turns some NaNs into others."""
+    return not jnp.issubdtype(dtype, jnp.floating) or dtype.itemsize > 2 or dtype == jnp.float16
+
+
+if not _core._xla_handlers:
+    raise ImportError(
+        "slicekit was built without jaxlib's headers, which JAX's transformations need; "
+        "install it again, on Python 3.11 or later and with jaxlib present or build isolation on"
+    )
+for platform, handler in _core._xla_handlers.items():
+    jax.ffi.register_ffi_target(_TARGET, handler, platform=platform)
+for _primitive in _VERBS:
+    mlir.register_lowering(_primitive, functools.partial(_lower_verb, _primitive))
+mlir.register_lowering(fill_p, _lower_fill)

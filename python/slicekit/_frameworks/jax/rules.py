@@ -1,0 +1,180 @@
+"""How JAX differentiates, transposes and batches the primitives."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax.interpreters import ad
+from jax.interpreters import batching as jax_batching
+
+from slicekit import _core
+from slicekit._frameworks.jax.conversions import is_canonical
+from slicekit._frameworks.jax.framework import batch_host, host
+from slicekit._frameworks.jax.primitives import (
+    bind,
+    bind_fill,
+    embed_p,
+    fill_p,
+    get_p,
+    split,
+    updated_p,
+)
+from slicekit._frameworks.jax.sharding import is_explicit, replicated, sharded_as
+from slicekit._frameworks.shared import batching, gradients
+from slicekit._frameworks.shared.encoding import Place
+
+
+def _is_zero(tangent: Any) -> bool:
+    return type(tangent) is ad.Zero
+
+
+def _get_jvp(primals: Sequence[Any], tangents: Sequence[Any], **parameters: Any) -> Any:
+    if not _is_zero(tangents[1]):
+        raise ValueError("fill is a constant: it cannot have a gradient")
+    x, fill, *arrays = primals
+    zero = jnp.zeros(fill.shape, x.dtype)
+    return get_p.bind(*primals, **parameters), get_p.bind(tangents[0], zero, *arrays, **parameters)
+
+
+def _get_transpose(gradient: Any, *operands: Any, place: Place, shape: Any) -> list[Any]:
+    place, (x, _) = split(place, shape, operands)
+    dx = gradients.transposed_get(ad.instantiate_zeros(gradient), shape, place)
+    return _cotangents(operands, _cotangent_for(x, dx))
+
+
+def _embed_jvp(primals: Sequence[Any], tangents: Sequence[Any], **parameters: Any) -> Any:
+    result = embed_p.bind(*primals, **parameters)
+    return result, embed_p.bind(tangents[0], *primals[1:], **parameters)
+
+
+def _embed_transpose(gradient: Any, *operands: Any, place: Place, shape: Any) -> list[Any]:
+    place, (value,) = split(place, shape, operands)
+    dvalue = _value_gradient(ad.instantiate_zeros(gradient), value, place, "add")
+    return _cotangents(operands, dvalue)
+
+
+def _updated_jvp(
+    primals: Sequence[Any], tangents: Sequence[Any], *, place: Place, shape: Any, reduce: Any
+) -> Any:
+    result = updated_p.bind(*primals, place=place, shape=shape, reduce=reduce)
+    place, (x, value) = split(place, shape, primals)
+    if not jnp.issubdtype(x.dtype, jnp.inexact):
+        return result, ad.Zero(jax.typeof(result).to_tangent_aval())
+    dx, dvalue = _tangents_of_write(x, value, tangents)
+    if reduce in (None, "add"):
+        return result, bind(updated_p, place, dx, dvalue, shape=shape, reduce=reduce)
+    place = gradients.with_static_count(host, place, shape, value.shape)
+    p, q = _partials(x, place, value, reduce)
+    dx = sharded_as(p * dx.astype(p.dtype), jax.typeof(x))
+    dvalue = q * _spread_like(dvalue.astype(q.dtype), q)
+    return result, bind(updated_p, place, dx, dvalue, shape=shape, reduce="add").astype(x.dtype)
+
+
+def _tangents_of_write(x: Any, value: Any, tangents: Sequence[Any]) -> tuple[Any, Any]:
+    dvalue = jnp.zeros(value.shape, x.dtype) if _is_zero(tangents[1]) else tangents[1]
+    return ad.instantiate_zeros(tangents[0]), dvalue
+
+
+def _partials(x: Any, place: Place, value: Any, reduce: Any) -> tuple[Any, Any]:
+    if not is_canonical(value.dtype):
+        value = value.astype(gradients.working_type(host, x.dtype, x.dtype))
+    if reduce == "mul" and not place.unique:
+        # The factors of repeated targets are found by one sort of them all.
+        x, value = replicated(x), replicated(value)
+        place = place._replace(arrays=list(map(replicated, place.arrays)))
+    elif is_explicit(value):
+        value = _spread_like(value, _core.get(x, place.index, mode=place.mode))
+    return gradients.partials(host, x, place, value, reduce)
+
+
+def _spread_like(value: Any, part: Any) -> Any:
+    """Arithmetic needs its operands to be sharded alike."""
+    stretched = jnp.broadcast_to(gradients.with_rank(value, part.ndim), part.shape)
+    return sharded_as(stretched, jax.typeof(part))
+
+
+def _updated_transpose(
+    gradient: Any, *operands: Any, place: Place, shape: Any, reduce: Any
+) -> list[Any]:
+    if reduce not in (None, "add"):
+        raise ValueError(f"a write with reduce={reduce!r} is not linear, so it has no transpose")
+    place, (x, value) = split(place, shape, operands)
+    gradient, dx, dvalue = ad.instantiate_zeros(gradient), None, None
+    if ad.is_undefined_primal(x):
+        dx = _cotangent_for(x, gradients.target_gradient(gradient, place, reduce))
+    if ad.is_undefined_primal(value):
+        dvalue = _value_gradient(gradient, value, place, reduce)
+    return _cotangents(operands, dx, dvalue)
+
+
+def _fill_jvp(primals: Sequence[Any], tangents: Sequence[Any]) -> Any:
+    result, (x, value, mask) = fill_p.bind(*primals), primals
+    if not jnp.issubdtype(x.dtype, jnp.inexact):
+        return result, ad.Zero(jax.typeof(result).to_tangent_aval())
+    return result, bind_fill(*_tangents_of_write(x, value, tangents), mask)
+
+
+def _fill_transpose(gradient: Any, x: Any, value: Any, mask: Any) -> list[Any]:
+    gradient, dx, dvalue = ad.instantiate_zeros(gradient), None, None
+    zero = jnp.zeros((1,) * gradient.ndim, gradient.dtype)
+    if ad.is_undefined_primal(x):
+        dx = _cotangent_for(x, bind_fill(gradient, zero, mask))
+    if ad.is_undefined_primal(value):
+        part, aval = bind_fill(gradient, zero, jnp.logical_not(mask)), value.aval
+        dvalue = _cotangent_for(value, gradients.summed_to(host, part, aval.shape, aval.dtype))
+    return [dx, dvalue, None]
+
+
+def _value_gradient(gradient: Any, value: Any, place: Place, reduce: Any) -> Any:
+    shape, dtype = value.aval.shape, value.aval.dtype
+    place = gradients.with_static_count(host, place, gradient.shape, shape)
+    dvalue = gradients.value_gradient(host, gradient, shape, dtype, place, reduce)
+    return _cotangent_for(value, dvalue)
+
+
+def _cotangent_for(operand: Any, gradient: Any) -> Any:
+    aval = operand.aval
+    gradient = gradient if jnp.issubdtype(aval.dtype, jnp.complexfloating) else jnp.real(gradient)
+    return sharded_as(gradient.astype(aval.dtype), aval)
+
+
+def _cotangents(operands: Sequence[Any], *first: Any) -> list[Any]:
+    return [*first, *[None] * (len(operands) - len(first))]
+
+
+def _batch(operands: Any, axes: Any, place: Place, shape: Any) -> batching.Batch:
+    whole, given = split(place, shape, operands)
+    of_arrays = iter(axes[len(given) :])
+    axes = [*axes[: len(given)], *(None if count else next(of_arrays) for count in place.arrays)]
+    return batching.batch_of(batch_host, whole, given, axes)
+
+
+def _batched_get(operands: Any, axes: Any, *, place: Place, shape: Any) -> tuple[Any, int]:
+    return batching.get(_batch(operands, axes, place, shape))
+
+
+def _batched_updated(operands: Any, axes: Any, *, place: Place, shape: Any, reduce: Any) -> Any:
+    return batching.write(_core.updated, _batch(operands, axes, place, shape), reduce), 0
+
+
+def _batched_embed(operands: Any, axes: Any, *, place: Place, shape: Any) -> tuple[Any, int]:
+    return batching.embed(_batch(operands, axes, place, shape), shape), 0
+
+
+def _batched_fill(operands: Any, axes: Any) -> tuple[Any, int]:
+    pairs = list(zip(operands, axes, strict=True))
+    size = next(array.shape[axis] for array, axis in pairs if axis is not None)
+    x, value, mask = (a[None] if axis is None else jnp.moveaxis(a, axis, 0) for a, axis in pairs)
+    return bind_fill(jnp.broadcast_to(x, (size, *x.shape[1:])), value, mask), 0
+
+
+for primitive, jvp, transpose, batched in [
+    (get_p, _get_jvp, _get_transpose, _batched_get),
+    (updated_p, _updated_jvp, _updated_transpose, _batched_updated),
+    (embed_p, _embed_jvp, _embed_transpose, _batched_embed),
+    (fill_p, _fill_jvp, _fill_transpose, _batched_fill),
+]:
+    ad.primitive_jvps[primitive] = jvp
+    ad.primitive_transposes[primitive] = transpose
+    jax_batching.primitive_batchers[primitive] = batched

@@ -1,0 +1,81 @@
+"""The verbs for arrays that JAX is tracing, and its random keys. Other calls never come here."""
+
+import operator
+from typing import Any, NoReturn
+
+import numpy as np
+from jax import lax
+
+from slicekit._frameworks.jax import keys, lowering, rules  # noqa: F401
+from slicekit._frameworks.jax.conversions import (
+    as_array,
+    as_fill,
+    as_place,
+    as_value,
+    with_masks_listed,
+)
+from slicekit._frameworks.jax.primitives import bind, bind_fill, embed_p, get_p, updated_p
+from slicekit._frameworks.jax.sharding import can_be_sliced
+from slicekit._frameworks.shared.encoding import Place
+from slicekit._frameworks.shared.gradients import with_rank
+from slicekit._frameworks.shared.native import box_of, filling_mask
+from slicekit._frameworks.shared.values import as_assigned, check_takes_plain_values, takes_fill
+
+
+def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any = 0) -> Any:
+    if out is not None:
+        raise TypeError("out cannot be written while JAX traces; leave it out to get a new array")
+    if keys.is_keys(x):
+        return keys.get(x, index, mode, fill)
+    has_fill, x = takes_fill(x, mode, fill), as_array(x)
+    place = with_masks_listed(as_place(index, mode=mode), x.shape)
+    selection = place.resolve(x.shape)
+    if None in selection.shape:
+        raise ValueError(
+            "the result of a traced mask has no static shape, which jit and vmap need; use "
+            "slicekit.updated, or index with jnp.nonzero(mask, size=...)"
+        )
+    fill = as_fill(fill if has_fill else np.zeros((), x.dtype), x)
+    if (box := box_of(place, x.shape, selection)) and can_be_sliced(x, box.shape):
+        return lax.rev(x[box.slices], box.flips).reshape(box.selected)
+    return bind(get_p, place, x, fill, shape=x.shape)
+
+
+def set(*_: Any, **__: Any) -> NoReturn:
+    raise TypeError(
+        "JAX's arrays are immutable; use slicekit.updated to get a changed copy, which jit "
+        "makes in place if the array is donated"
+    )
+
+
+def updated(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -> Any:
+    if keys.is_keys(x) or keys.is_keys(value):
+        return keys.updated(x, index, value, reduce, options)
+    check_takes_plain_values(x)
+    x = as_array(x)
+    place = _write_place(index, **options)
+    has_arrays = place.resolve(x.shape).has_arrays
+    value = as_value(as_assigned(value, x, place, reduce), x, reduce, has_arrays)
+    place = _checked(place, x.shape, value)
+    if (mask := filling_mask(place, x, value, reduce)) is not None:
+        return bind_fill(x, with_rank(value, x.ndim), mask)
+    return bind(updated_p, place, x, value, shape=x.shape, reduce=reduce)
+
+
+def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
+    shape = tuple(map(operator.index, shape if hasattr(shape, "__len__") else [shape]))
+    if keys.is_keys(value):
+        return keys.embed(value, shape, index, options)
+    value = as_array(value)
+    return bind(embed_p, _checked(_write_place(index, **options), shape, value), value, shape=shape)
+
+
+def _write_place(
+    index: Any, *, mode: Any = "raise", unique: Any = False, deterministic: Any = False
+) -> Place:
+    return as_place(index, mode=mode, unique=bool(unique), deterministic=bool(deterministic))
+
+
+def _checked(place: Place, shape: tuple[int, ...], value: Any) -> Place:
+    has_lone_mask = place.resolve(shape, value.shape).has_lone_mask
+    return place if has_lone_mask else with_masks_listed(place, shape)

@@ -1,0 +1,151 @@
+"""The verbs over a batch, as one call with a longer index."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from slicekit import _core
+from slicekit._frameworks.shared.encoding import Framework, Place, is_mask
+from slicekit._frameworks.shared.gradients import with_rank
+
+
+class Batch(NamedTuple):
+    """Operands that have the batch on their first axis, or else are shared by all of it."""
+
+    host: Framework
+    size: int
+    place: Place
+    """Its arrays come last in `operands`."""
+    operands: Sequence[Any]
+    is_batched: Sequence[bool]
+
+    def shape_of(self, position: int) -> tuple[int, ...]:
+        return tuple(self.operands[position].shape[self.is_batched[position] :])
+
+    def stretched(self, position: int) -> Any:
+        shape = (self.size, *self.shape_of(position))
+        return self.host.xp.broadcast_to(self.operands[position], shape)
+
+    @property
+    def array_positions(self) -> range:
+        return range(len(self.operands) - len(self.place.arrays), len(self.operands))
+
+    @property
+    def has_batched_mask(self) -> bool:
+        return any(self.is_batched[i] and is_mask(self.operands[i]) for i in self.array_positions)
+
+
+def batch_of(
+    host: Framework, place: Place, operands: Sequence[Any], axes: Sequence[int | None]
+) -> Batch:
+    """`axes` has each operand's batch axis. The place's arrays follow the operands there."""
+    pairs = list(zip([*operands, *place.arrays], axes, strict=True))
+    moved = [array if axis is None else host.move_axes(array, axis, 0) for array, axis in pairs]
+    size = next(array.shape[axis] for array, axis in pairs if axis is not None)
+    place = place._replace(arrays=moved[len(operands) :])
+    return Batch(host, size, place, moved, [axis is not None for axis in axes])
+
+
+def get(batch: Batch) -> tuple[Any, int]:
+    """The result and its batch axis. The operands are x and the fill."""
+    x, fill = batch.operands[0], 0 if batch.operands[1] is None else batch.operands[1]
+    if batch.has_batched_mask:
+        raise ValueError("under vmap, a mask that differs across the batch gives no static shape")
+    if batch.is_batched[1]:
+        raise ValueError("fill is a constant: it cannot differ across a batch")
+    table = _table_axes(batch, batch.shape_of(0))
+    if not batch.is_batched[0]:
+        place = _aligned(batch, table)
+        result = _core.get(x, place.index, mode=place.mode, fill=fill)
+        return result, place.resolve(x.shape).table_begin
+    place = _for_batched_target(batch, table, batch.shape_of(0))
+    result = _core.get(x, place.index, mode=place.mode, fill=fill)
+    return batch.host.move_axes(result, _leading(table), table), 0
+
+
+def write(verb: Callable[..., Any], batch: Batch, reduce: str | None) -> Any:
+    """`set` or `updated`. The operands are x and the value."""
+
+    def call(place: Place, x: Any, value: Any, verb: Any = _core.updated) -> Any:
+        return verb(x, place.index, value, reduce=reduce, **place.options)
+
+    if batch.has_batched_mask:
+        # No member is written until all have succeeded.
+        results = _one_by_one(batch, call)
+        return results if verb is _core.updated else verb(batch.operands[0], ..., results)
+    place, value = _arranged(batch, batch.shape_of(0), 1)
+    return call(
+        place, batch.operands[0] if batch.is_batched[0] else batch.stretched(0), value, verb
+    )
+
+
+def embed(batch: Batch, shape: Sequence[int]) -> Any:
+    """The operand is the value."""
+    if batch.has_batched_mask:
+        return _one_by_one(
+            batch, lambda at, value: _core.embed(value, shape, at.index, **at.options)
+        )
+    place, value = _arranged(batch, shape, 0)
+    return _core.embed(value, (batch.size, *shape), place.index, **place.options)
+
+
+def _single(batch: Batch) -> Place:
+    return batch.place.described([batch.shape_of(i) for i in batch.array_positions])
+
+
+def _table_axes(batch: Batch, shape: Sequence[int]) -> tuple[int, ...]:
+    """Where the index's arrays put their axes in a result that has the batch first."""
+    selection = _single(batch).resolve(shape)
+    return tuple(range(1 + selection.table_begin, 1 + selection.table_end))
+
+
+def _leading(table: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(range(1, 1 + len(table)))
+
+
+def _with_batch(batch: Batch, position: int, rank: int) -> Any:
+    """An operand with `rank` axes after the batch, whose length is one if it is shared."""
+    array, shape = batch.operands[position], batch.shape_of(position)
+    if not batch.is_batched[position]:
+        return with_rank(array, 1 + rank)
+    return array.reshape(batch.size, *((1,) * rank + shape)[len(shape) :])
+
+
+def _aligned(batch: Batch, table: tuple[int, ...]) -> Place:
+    """The batch as one more axis that the index's arrays broadcast along."""
+    return batch.place._replace(
+        arrays=[
+            _with_batch(batch, i, len(table)) if batch.is_batched[i] else batch.operands[i]
+            for i in batch.array_positions
+        ]
+    )
+
+
+def _for_batched_target(batch: Batch, table: tuple[int, ...], shape: Sequence[int]) -> Place:
+    """Its result has the batch, then the table's axes, and then the others."""
+    place = _aligned(batch, table)
+    if not table and not any(batch.is_batched[i] for i in batch.array_positions):
+        return place._replace(pattern=",".join(["::", *place.tokens]))
+    members = batch.host.count(batch.size, batch.operands[0]).reshape(batch.size, *[1] * len(table))
+    return place._replace(
+        pattern=",".join(["?", *place.tokens]),
+        arrays=[members, *place.arrays],
+        unique=place.unique or not _single(batch).resolve(shape).may_repeat,
+    )
+
+
+def _arranged(batch: Batch, shape: Sequence[int], position: int) -> tuple[Place, Any]:
+    """The place in a batch of targets, and the value at `position` with its axes in that order."""
+    rank = len(_single(batch).resolve(shape, batch.shape_of(position)).shape)
+    table = _table_axes(batch, shape)
+    value = batch.host.move_axes(_with_batch(batch, position, rank), table, _leading(table))
+    return _for_batched_target(batch, table, shape), value
+
+
+def _one_by_one(batch: Batch, call: Callable[..., Any]) -> Any:
+    """Each member's mask has its own count, so no single index serves them all."""
+    first = batch.array_positions.start
+
+    def member(*operands: Any) -> Any:
+        return call(batch.place._replace(arrays=operands[first:]), *operands[:first])
+
+    return batch.host.map(member, [batch.stretched(i) for i in range(len(batch.operands))])

@@ -1,0 +1,150 @@
+"""The verbs as nodes of autograd's graph."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from slicekit import _core
+from slicekit._fallbacks import tensors
+from slicekit._frameworks.shared import batching
+from slicekit._frameworks.shared.encoding import Place
+from slicekit._frameworks.torch import devices
+from slicekit._frameworks.torch.calls import Call, Updated
+from slicekit._frameworks.torch.framework import cast, host
+
+
+def save(ctx: Any, call: Call, place: Place, operands: Sequence[Any]) -> None:
+    """PyTorch keeps the tensors, so that it notices a later write into any of them."""
+    # A compiler drops the call from torch.func.grad's program, which then must check the indices.
+    if not any(map(tensors.is_transformed, filter(torch.is_tensor, operands))):
+        place = place._replace(mode=devices.checked_mode(place.mode, place.arrays))
+    kept = operands if call.keeps_operands else ()
+    ctx.call, ctx.place, ctx.kept_count = call, place._replace(arrays=()), len(kept)
+    ctx.dtypes = [None if operand is None else operand.dtype for operand in operands]
+    ctx.save_for_backward(*kept, *place.arrays)
+
+
+def gradients_of(ctx: Any, wanted: Sequence[bool], gradient: Any) -> list[Any]:
+    """One for each operand."""
+    gradient = gradient.to_dense() if gradient.is_sparse else gradient
+    results = ctx.call.backward(*_saved(ctx), wanted, gradient)
+    return [
+        _rounded(result, dtype) if is_wanted else None
+        for result, is_wanted, dtype in zip(results, wanted, ctx.dtypes, strict=False)
+    ]
+
+
+def _rounded(gradient: Any, dtype: Any) -> Any:
+    """Autograd's own cast serves, except from complex to real and into narrow floats."""
+    gradient = gradient.real if gradient.is_complex() and not dtype.is_complex else gradient
+    return cast(gradient, dtype) if dtype.is_floating_point and dtype.itemsize < 4 else gradient
+
+
+def _saved(ctx: Any) -> tuple[Place, Sequence[Any]]:
+    saved = ctx.saved_tensors
+    return ctx.place._replace(arrays=saved[ctx.kept_count :]), saved[: ctx.kept_count]
+
+
+class _Step:
+    """What is not a tensor, in one object that `torch.func` does not look into."""
+
+    def __init__(self, call: Any, place: Place) -> None:
+        self.call, self.place, self.array_count = call, place._replace(arrays=()), len(place.arrays)
+
+    def split(self, inputs: Sequence[Any]) -> tuple[Place, Sequence[Any]]:
+        count = len(inputs) - self.array_count
+        return self.place._replace(arrays=inputs[count:]), inputs[:count]
+
+    def run(self, inputs: Sequence[Any]) -> Any:
+        place, operands = self.split(inputs)
+        return self.call.run(place, *operands)
+
+
+def _prepare(ctx: Any, step: _Step, inputs: Sequence[Any], output: Any) -> None:
+    place, operands = step.split(inputs)
+    save(ctx, step.call, place, operands)
+    ctx.save_for_forward(*operands[: ctx.kept_count], *place.arrays)
+    ctx.is_differentiable = output.is_floating_point() or output.is_complex()
+
+
+class Verb(torch.autograd.Function):  # type: ignore[misc]
+    """Also serves forward mode, which an operator's own formula does not."""
+
+    @staticmethod
+    def forward(ctx: Any, step: _Step, *inputs: Any) -> Any:
+        output = step.run(inputs)
+        _prepare(ctx, step, inputs, output)
+        return output
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Any) -> tuple[Any, ...]:
+        results = gradients_of(ctx, ctx.needs_input_grad[1:], gradient)
+        return None, *results, *[None] * (len(ctx.needs_input_grad) - 1 - len(results))
+
+    @staticmethod
+    def jvp(ctx: Any, _: None, *tangents: Any) -> Any:
+        if not ctx.is_differentiable:
+            return None
+        return ctx.call.forward(*_saved(ctx), *tangents[: len(ctx.dtypes)])
+
+
+class TransformedVerb(Verb):
+    """The form that `torch.func` needs, which PyTorch is slower to call."""
+
+    @staticmethod
+    def forward(step: _Step, *inputs: Any) -> Any:  # type: ignore[override]
+        return step.run(inputs)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+        _prepare(ctx, inputs[0], inputs[1:], output)
+
+    @staticmethod
+    def vmap(_: Any, axes: Sequence[int | None], step: _Step, *inputs: Any) -> Any:
+        return step.call.batched(batching.batch_of(host, *step.split(inputs), axes[1:]))
+
+
+class Set(torch.autograd.Function):  # type: ignore[misc]
+    """A linear write in place."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Any, value: Any, call: Updated, place: Place) -> Any:
+        save(ctx, call, place, (x, value))
+        _core.set(x, place.index, value, reduce=call.reduce, **place.options)
+        ctx.mark_dirty(x)
+        return x
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Any) -> tuple[Any, ...]:
+        return *gradients_of(ctx, ctx.needs_input_grad, gradient), None, None
+
+
+class TransformedSet(torch.autograd.Function):  # type: ignore[misc]
+    """A write in place that nothing differentiates, but that `vmap` may batch."""
+
+    @staticmethod
+    def forward(step: _Step, *inputs: Any) -> None:
+        place, (x, value) = step.split(inputs)
+        _core.set(x, place.index, value, reduce=step.call.reduce, **place.options)
+
+    @staticmethod
+    def setup_context(*_: Any) -> None:
+        pass
+
+    @staticmethod
+    def vmap(_: Any, axes: Sequence[int | None], step: _Step, *inputs: Any) -> tuple[None, None]:
+        if axes[1] is None:
+            raise RuntimeError("under vmap, set cannot write a batch into one target; use updated")
+        batch = batching.batch_of(host, *step.split(inputs), axes[1:])
+        batching.write(_core.set, batch, step.call.reduce)
+        return None, None
+
+
+def set_inside_transform(call: Updated, place: Place, x: Any, value: Any) -> None:
+    TransformedSet.apply(_Step(call, place), x, value, *place.arrays)
+
+
+def record(call: Call, place: Place, *operands: Any) -> Any:
+    function = TransformedVerb if tensors.is_inside_transform() else Verb
+    return function.apply(_Step(call, place), *operands, *place.arrays)

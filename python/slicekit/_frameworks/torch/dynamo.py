@@ -1,0 +1,105 @@
+"""What Dynamo traces in place of the verbs.
+
+Each call becomes one node of its graph. The compiler's next stage runs that node on stand-in
+tensors, and so sees slicekit's operators.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from slicekit import _core
+from slicekit._frameworks.shared.values import check_takes_plain_values, takes_fill
+from slicekit._frameworks.torch import frames  # noqa: F401 (It prepares for a graph break.)
+from slicekit._frameworks.torch.conversions import NumpyScalar, as_place, as_value, is_traced
+from slicekit._index import Window
+
+
+def get(x: Any, index: Any, *, fill: Any = 0, **options: Any) -> Any:
+    check_takes_plain_values(options.get("out"))
+    fill = _encoded_value(fill) if takes_fill(x, options.get("mode"), fill) else 0
+    arguments = _encoded((x, _checked(index, options)))
+    return _like(x, _node("get", arguments, fill, _encoded(options)))
+
+
+def set(x: Any, index: Any, value: Any, **options: Any) -> None:
+    check_takes_plain_values(x)
+    _node("set", _encoded((x, _checked(index, options))), _encoded_value(value), options)
+
+
+def updated(x: Any, index: Any, value: Any, **options: Any) -> Any:
+    check_takes_plain_values(x)
+    arguments = _encoded((x, _checked(index, options)))
+    return _like(x, _node("updated", arguments, _encoded_value(value), options))
+
+
+def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
+    arguments = _encoded((value, shape, _checked(index, options)))
+    return _like(value, _node("embed", arguments, None, options))
+
+
+@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
+def _node(verb: str, arguments: Any, value: Any, options: Any) -> Any:
+    arguments, value = _decoded(arguments), _decoded_value(value)
+    if verb == "embed":
+        return _core.embed(*arguments, **options)
+    # Some backends run this on real tensors, for which a verb would not come to the bridge.
+    x, index = arguments
+    if verb == "get":
+        fill = as_value(value, x) if is_traced(value) else value
+        return _core.get(x, index, fill=fill, **options)
+    if is_traced(value):
+        place = as_place(index, mode=options.get("mode", "raise"))
+        value = as_value(value, x, options.get("reduce"), place)
+    return getattr(_core, verb)(x, index, value, **options)
+
+
+def _checked(index: Any, options: dict[str, Any]) -> Any:
+    for item in index if isinstance(index, tuple) else (index,):
+        is_scalar = isinstance(item, np.ndarray) and item.ndim == 0
+        if is_scalar and options.get("mode", "raise") != "raise":
+            raise TypeError(
+                "torch.compile cannot tell a NumPy integer, which ignores mode, from an array "
+                "with no axes, which follows it; pass an int or a tensor"
+            )
+    return index
+
+
+def _encoded(part: Any) -> Any:
+    """A graph's node takes slices and dictionaries, but no windows, ranges or NumPy arrays."""
+    if isinstance(part, Window):
+        return {"starts": _encoded(part.starts), "size": part.size}
+    if isinstance(part, dict):
+        return {name: _encoded(element) for name, element in part.items()}
+    if isinstance(part, tuple):
+        return tuple([_encoded(element) for element in part])
+    if isinstance(part, range):
+        return list(part)
+    return torch.as_tensor(part) if isinstance(part, np.ndarray) else part
+
+
+def _decoded(part: Any) -> Any:
+    if isinstance(part, dict):
+        return Window(_decoded(part["starts"]), part["size"])
+    if isinstance(part, list):  # A graph holds lists of a class of its own.
+        return list(map(_decoded, part))
+    return tuple(map(_decoded, part)) if isinstance(part, tuple) else part
+
+
+def _encoded_value(value: Any) -> Any:
+    """Dynamo shows a NumPy scalar as an array with no axes, but it is not converted as one."""
+    if isinstance(value, list | tuple):
+        return [_encoded_value(element) for element in value]
+    is_scalar = isinstance(value, np.ndarray) and value.ndim == 0
+    return {"tensor": torch.as_tensor(value)} if is_scalar else _encoded(value)
+
+
+def _decoded_value(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_decoded_value(element) for element in value]
+    return NumpyScalar(**value) if isinstance(value, dict) else value
+
+
+def _like(array: Any, result: Any) -> Any:
+    return result.numpy() if isinstance(array, np.ndarray) else result

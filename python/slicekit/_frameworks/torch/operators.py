@@ -1,0 +1,125 @@
+"""`torch.ops.slicekit`, for whatever traces a program. The schemas are stored in exported ones."""
+
+import importlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from slicekit import _core
+from slicekit._fallbacks import tensors
+from slicekit._frameworks.shared.encoding import Place
+from slicekit._frameworks.torch import autograd, devices, numbers  # noqa: F401 (It registers one.)
+from slicekit._frameworks.torch.calls import Call, Embed, Get, Updated
+from slicekit._frameworks.torch.shapes import result_shape
+
+# The mode is called `bounds`, because PyTorch's own wrappers take an argument named `mode`.
+_PLACE = (
+    "str pattern, SymInt[] integers, Tensor[] arrays, str bounds, bool unique, bool deterministic"
+)
+_SCHEMAS = {
+    "get": f"(Tensor x, Tensor? fill, {_PLACE}) -> Tensor",
+    "embed": f"(Tensor value, SymInt[] shape, {_PLACE}) -> Tensor",
+    "updated": f"(Tensor x, Tensor value, str? reduce, {_PLACE}) -> Tensor",
+    "set": f"(Tensor(a!) x, Tensor value, str? reduce, {_PLACE}) -> ()",
+}
+
+# A call may wait for the GPU, so Inductor must keep the default overloads out of CUDA graphs. The
+# others mean the same, and serve the calls that are known not to wait.
+_TAGS = {"default": [torch.Tag.cudagraph_unsafe], "capturable": []}
+
+Decoded = tuple[Call, Place, Sequence[Any]]
+
+
+def dispatch(call: Call, place: Place, *operands: Any) -> Any:
+    extras = (
+        [] if isinstance(call, Get) else [call.shape if isinstance(call, Embed) else call.reduce]
+    )
+    written = None if isinstance(call, Get) else operands[-1]
+    return _overload(call.name, place, operands, written)(*operands, *extras, *place)
+
+
+def dispatch_set(place: Place, x: Any, value: Any, reduce: str | None) -> None:
+    _overload("set", place, (x, value), value)(x, value, reduce, *place)
+
+
+def _overload(name: str, place: Place, operands: Sequence[Any], written: Any) -> Any:
+    """An exported program may be run on other devices than it was traced on."""
+    packet = getattr(torch.ops.slicekit, name)
+    is_capturable = devices.is_capturable(place, operands, written)
+    return (
+        packet.capturable if is_capturable and not torch.compiler.is_exporting() else packet.default
+    )
+
+
+def _decode_get(x: Any, fill: Any, *place: Any) -> Decoded:
+    return Get(x.shape), Place(*place), (x, fill)
+
+
+def _decode_embed(value: Any, shape: Sequence[int], *place: Any) -> Decoded:
+    return Embed(shape, value.shape), Place(*place), (value,)
+
+
+def _decode_updated(x: Any, value: Any, reduce: str | None, *place: Any) -> Decoded:
+    return Updated(reduce, value.shape, value.dtype), Place(*place), (x, value)
+
+
+def _infer(call: Call, place: Place, operands: Sequence[Any]) -> Any:
+    first = operands[0]
+    if isinstance(call, Get):
+        return first.new_empty(result_shape(first, place))
+    shape = call.shape if isinstance(call, Embed) else first.shape
+    place.resolve(shape, call.value_shape)
+    return first.new_empty(shape)
+
+
+def _register(name: str, decode: Callable[..., Decoded]) -> None:
+    def run(*arguments: Any) -> Any:
+        call, place, operands = decode(*arguments)
+        return call.run(place, *operands)
+
+    def backward(ctx: Any, gradient: Any) -> tuple[Any, ...]:
+        results = autograd.gradients_of(ctx, ctx.needs_input_grad, gradient)
+        others = ctx.needs_input_grad[len(results) :]
+        return *results, *([None] * len(o) if isinstance(o, list) else None for o in others)
+
+    def setup_context(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
+        autograd.save(ctx, *decode(*inputs))
+
+    for qualified in _define(name, run, lambda *arguments: _infer(*decode(*arguments))):
+        torch.library.register_autograd(qualified, backward, setup_context=setup_context)
+
+
+def _define(name: str, run: Any, infer: Any) -> list[str]:
+    """Returns the overloads' names."""
+    names = [f"slicekit::{name}.{overload}".removesuffix(".default") for overload in _TAGS]
+    for qualified, tags in zip(names, _TAGS.values(), strict=True):
+        torch.library.define(qualified, _SCHEMAS[name], tags=[torch.Tag.pt2_compliant_tag, *tags])
+        torch.library.impl(qualified, "default", run)
+        torch.library.register_fake(qualified, infer)
+        # Under torch.func the verbs record themselves. An operator's tangent would be zero.
+        torch.library.impl(qualified, "FuncTorchDynamicLayerFrontMode", run)
+    return names
+
+
+def _set(x: Any, value: Any, reduce: Any, *parts: Any) -> None:
+    is_recorded = tensors.records_gradient(x) or tensors.records_gradient(value)
+    if is_recorded and not tensors.is_inside_transform():
+        raise RuntimeError(
+            "this write was traced for tensors that require no gradient, so it cannot record one; "
+            "trace it again, or call it under torch.no_grad()"
+        )
+    place = Place(*parts)
+    _core.set(x, place.index, value, reduce=reduce, **place.options)
+
+
+def _infer_set(x: Any, *arguments: Any) -> None:
+    if tensors.is_fake(x):  # Inductor takes seconds to import, so this waits for a tracer.
+        importlib.import_module("slicekit._frameworks.torch.inductor")
+    _infer(*_decode_updated(x, *arguments))
+
+
+_register("get", _decode_get)
+_register("embed", _decode_embed)
+_register("updated", _decode_updated)
+_define("set", _set, _infer_set)

@@ -1,0 +1,54 @@
+"""The shape of `get`'s result where some lengths are symbolic.
+
+The engine places the axes. PyTorch works out each length that the engine could not.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols, statically_known_true
+
+from slicekit._frameworks.shared.encoding import Place, is_mask
+from slicekit._index import Window
+from slicekit._selections import Selection
+
+
+def result_shape(x: Any, place: Place) -> list[Any]:
+    selection = place.resolve(x.shape)
+    if None not in selection.shape and all(type(integer) is int for integer in place.integers):
+        return list(selection.shape)
+    spans = iter(_spans(place.index, selection))
+    shape = [1 if axis is None else _length(x, axis, next(spans)) for axis, _ in selection.walks]
+    shape[selection.table_begin : selection.table_end] = _table_shape(place)
+    return shape
+
+
+def _spans(index: Sequence[Any], selection: Selection) -> list[Any]:
+    """The slice or the window behind each axis of the result that steps through the array."""
+    spans = [item for item in index if isinstance(item, slice | Window) or item is Ellipsis]
+    at = next((i for i, item in enumerate(spans) if item is Ellipsis), len(spans))
+    before, after = spans[:at], spans[at + 1 :]
+    spare = sum(axis is not None for axis, _ in selection.walks) - len(before) - len(after)
+    return [*before, *[slice(None)] * spare, *after]
+
+
+def _length(x: Any, axis: int, span: Any) -> Any:
+    if isinstance(span, Window):
+        return span.size
+    if free_unbacked_symbols([span.start, span.stop, span.step]):  # A bound is a tensor's value.
+        return torch.library.get_ctx().new_dynamic_size()
+    if span.step is not None and span.step < 0:
+        # PyTorch has no negative step, but this is the same slice of the reversed axis.
+        start, stop = (None if bound is None else -1 - bound for bound in (span.start, span.stop))
+        span = slice(start, stop, -span.step)
+    return x.new_empty(x.shape[axis])[span].shape[0]
+
+
+def _table_shape(place: Place) -> Sequence[Any]:
+    shapes = [array.shape for array in place.arrays if not is_mask(array)]
+    shapes += [(int(item),) for item in place.index if isinstance(item, bool)]
+    shape = torch.broadcast_shapes(*shapes)
+    if any(map(is_mask, place.arrays)) and (not shape or statically_known_true(shape[-1] == 1)):
+        return (*shape[:-1], torch.library.get_ctx().new_dynamic_size())
+    return tuple(shape)
