@@ -12,7 +12,7 @@ import torch
 import slicekit as sk
 from jobs import Job
 from libraries import eager_call, items_of, slicekit_way
-from slicekit._frameworks.shared.encoding import place_of
+from slicekit._frameworks.shared.encoding import encode_index
 from timing import Call
 
 Run = tuple[Call, Any] | None
@@ -61,7 +61,7 @@ IN_PYTHON = {
 
 def in_cpp(program: Path, folder: Path, job: Job, x: Any, value: Any) -> tuple[float, Any]:
     """The seconds that a call takes there, and its result."""
-    place = place_of(job.index, np.asarray)
+    place = encode_index(job.index, np.asarray)
     axes = job.axes or range(x.ndim)
     arrays = [x.transpose(axes), np.asarray(value, x.dtype), *place.arrays]
     lines = [job.verb, sk.format_index(place.described().index)]

@@ -45,15 +45,15 @@ nb::object read(const PythonFileArray& self, nb::handle subscript, nb::handle ou
   const Operand like(self.like);
   const PythonReadMode options(mode, fill_object, like);
   if (out_object.is_none()) {
-    PythonHost host(like);
-    return host.finish(get(self.array, index.index(), options, host));
+    PythonCaller caller(like);
+    return caller.finish(get(self.array, index.index(), options, caller));
   }
   const Operand out(out_object);
   out.check_is_out();
   if (out.needs_bridge_to_write() || is_tensor(out_object)) return nb::none();
   {
-    PythonHost host(like);
-    get(self.array, index.index(), out.array(), options, host);
+    PythonCaller caller(like);
+    get(self.array, index.index(), out.array(), options, caller);
   }
   out.note_write();
   return nb::borrow(out_object);
@@ -62,8 +62,8 @@ nb::object read(const PythonFileArray& self, nb::handle subscript, nb::handle ou
 std::string describe(const PythonFileArray& self, nb::handle subscript, nb::handle mode) {
   const PythonIndex index(subscript);
   const Operand like(self.like);
-  PythonHost host(like);
-  return explain(self.array, index.index(), to_mode(mode), host);
+  PythonCaller caller(like);
+  return explain(self.array, index.index(), to_mode(mode), caller);
 }
 
 }  // namespace

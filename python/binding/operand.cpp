@@ -71,13 +71,14 @@ void Operand::join_gpu_call() const {
   if (GpuCall* call = GpuCall::active_on(array_.device())) call->join(producer_);
 }
 
-void PythonHost::begin_gpu_call() {
+void PythonCaller::begin_gpu_call() {
   gpu_call_.emplace(like_.array().device(), like_.producer(), GpuCall::Memory::Scratch)
       .join(like_.producer());
 }
 
-Array PythonHost::allocate_on_gpu(const Shape& shape, DType dtype, Device device) {
-  if (!like_.producer()->has_allocator) return Host::allocate(shape, dtype, device, Contents::Any);
+Array PythonCaller::allocate_on_gpu(const Shape& shape, DType dtype, Device device) {
+  if (!like_.producer()->has_allocator)
+    return Caller::allocate(shape, dtype, device, Contents::Any);
   gil_.take();
   LibraryArray made = empty_on_gpu(like_, shape, dtype);
   made_ = std::move(made.object);
@@ -88,7 +89,7 @@ void Operand::note_write() const {
   if (producer_ != nullptr && producer_->is_torch) pytorch::note_write(source_);
 }
 
-void PythonHost::check_interrupt() {
+void PythonCaller::check_interrupt() {
   // Only the main thread runs signal handlers, so another would wait for the GIL in vain.
   if (syscall(SYS_gettid) != getpid()) return;
   gil_.take();

@@ -96,15 +96,15 @@ class Operand {
 };
 
 /// Makes results in the library of one operand, and lets other threads run during long work.
-class PythonHost final : public Host {
+class PythonCaller final : public Caller {
  public:
-  explicit PythonHost(const Operand& like) : like_(like) {
+  explicit PythonCaller(const Operand& like) : like_(like) {
     if (like.array().device().is_cuda()) begin_gpu_call();
   }
 
   Array allocate(const Shape& shape, DType dtype, Device device, Contents contents) override {
     if (!device.is_host()) return allocate_on_gpu(shape, dtype, device);
-    if (!like_.is_ndarray()) return Host::allocate(shape, dtype, device, contents);
+    if (!like_.is_ndarray()) return Caller::allocate(shape, dtype, device, contents);
     gil_.take();
     made_ = new_ndarray(shape, like_.object(), contents);
     return borrow_ndarray(made_);

@@ -34,8 +34,8 @@ nb::tuple resolve_for_python(nb::handle lengths, nb::handle subscript, nb::handl
 nb::list lookups_for_python(nb::handle lengths, nb::handle subscript, nb::handle mode) {
   const PythonIndex index(subscript);
   const Shape shape = to_shape(lengths, false);
-  Host host;
-  Selection selection = select(shape, index.index(), to_mode(mode), host);
+  Caller caller;
+  Selection selection = select(shape, index.index(), to_mode(mode), caller);
   place_lookups(selection, {});
   list_masks(selection, shape);
   nb::list lookups;

@@ -111,7 +111,7 @@ nb::object PythonDelegate::object_of(int value) {
 std::optional<PythonDelegate::View> PythonDelegate::view_for(int value) const {
   if (arrays_.contains(value)) return std::nullopt;
   const Instruction& read = *std::ranges::find(listing().instructions, value, &Instruction::result);
-  return View{read.inputs[0], dynamic_cast<const IndexOp&>(*read.op).place().index({}, {})};
+  return View{read.inputs[0], dynamic_cast<const IndexOp&>(*read.op).op_index().index({}, {})};
 }
 
 nb::tuple PythonDelegate::index_of(const VerbCall& call) {

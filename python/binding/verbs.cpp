@@ -61,11 +61,11 @@ WriteOptions write_options(nb::handle reduce, nb::handle mode, nb::handle unique
 void get_into(const Operand& x, const PythonIndex& index, const Operand& out,
               const PythonReadMode& options) {
   {
-    PythonHost host(x);
+    PythonCaller caller(x);
     index.join_streams();
     out.join_stream();
     options.join_stream();
-    slicekit::get(x.array(), index.index(), out.array(), options, host);
+    slicekit::get(x.array(), index.index(), out.array(), options, caller);
   }
   out.note_write();
 }
@@ -90,10 +90,10 @@ nb::object get(const Call& call) {
   const Operand& x = *subject;
   const PythonReadMode options(mode, fill_object, x);
   if (!has_out) {
-    PythonHost host(x);
+    PythonCaller caller(x);
     index.join_streams();
     options.join_stream();
-    return host.finish(slicekit::get(x.array(), index.index(), options, host));
+    return caller.finish(slicekit::get(x.array(), index.index(), options, caller));
   }
   const Operand out(out_object);
   out.check_is_out();
@@ -127,10 +127,10 @@ nb::object set(const Call& call) {
     return delegate(x.is_ndarray() ? "records" : "tensors", "write", call);
   const Value value(value_object, x, options.reduce);
   {
-    PythonHost host(x);
+    PythonCaller caller(x);
     index.join_streams();
     value.join_stream();
-    slicekit::set(x.array(), index.index(), value.array(), options, host);
+    slicekit::set(x.array(), index.index(), value.array(), options, caller);
   }
   x.note_write();
   return nb::none();
@@ -154,10 +154,10 @@ nb::object updated(const Call& call) {
   if (options.reduce != Reduce::None && needs_numpy_to_reduce(x))
     return delegate("reductions", "updated", call);
   const Value value(value_object, x, options.reduce);
-  PythonHost host(x);
+  PythonCaller caller(x);
   index.join_streams();
   value.join_stream();
-  return host.finish(slicekit::updated(x.array(), index.index(), value.array(), options, host));
+  return caller.finish(slicekit::updated(x.array(), index.index(), value.array(), options, caller));
 }
 
 nb::object embed(const Call& call) {
@@ -174,9 +174,9 @@ nb::object embed(const Call& call) {
   const Operand& value = *subject;
   if (needs_numpy_to_reduce(value) && !options.unique && may_repeat(index.index(), options.mode))
     return delegate("reductions", "embed", call);
-  PythonHost host(value);
+  PythonCaller caller(value);
   index.join_streams();
-  return host.finish(slicekit::embed(value.array(), shape, index.index(), options, host));
+  return caller.finish(slicekit::embed(value.array(), shape, index.index(), options, caller));
 }
 
 nb::object shape(const Call& call) {

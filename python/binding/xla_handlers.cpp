@@ -52,9 +52,9 @@ class DefaultArithmetic {
 };
 
 /// Gives a verb the result that XLA has allocated.
-class XlaHost final : public Host {
+class XlaCaller final : public Caller {
  public:
-  explicit XlaHost(const Array& result) : result_(result) {}
+  explicit XlaCaller(const Array& result) : result_(result) {}
 
   Array allocate(const Shape& shape, DType dtype, Device /*device*/, Contents contents) override {
     if (shape != result_.shape() || dtype != result_.dtype()) {
@@ -74,10 +74,10 @@ class XlaHost final : public Host {
 void perform(std::string_view verb, std::span<const Array> operands, std::string_view text,
              const WriteOptions& options, const Array& result) {
   const Index index = parse_index(text, operands.subspan(verb == "embed" ? 1 : 2));
-  XlaHost host(result);
-  if (verb == "get") get(operands[0], index, {options.mode, &operands[1]}, host);
-  if (verb == "set") set(result, index, operands[1], options, host);
-  if (verb == "embed") embed(operands[0], result.shape(), index, options, host);
+  XlaCaller caller(result);
+  if (verb == "get") get(operands[0], index, {options.mode, &operands[1]}, caller);
+  if (verb == "set") set(result, index, operands[1], options, caller);
+  if (verb == "embed") embed(operands[0], result.shape(), index, options, caller);
 }
 
 ffi::Error handle(Device device, ffi::RemainingArgs buffers, ffi::Result<ffi::AnyBuffer> result,

@@ -11,14 +11,14 @@ from slicekit._index import Window
 from slicekit._selections import select
 
 
-class Lookup(NamedTuple):
+class Starts(NamedTuple):
     starts: NDArray[np.int64]
     """With as many axes as the table, and the mode's rules applied."""
     size: int | None
     """None unless it is a window."""
 
 
-class Part(NamedTuple):
+class BoxRead(NamedTuple):
     """What reads one box of a result. It holds only that box's share of the index's arrays."""
 
     index: tuple[Any, ...]  # type: ignore[assignment]
@@ -48,19 +48,19 @@ class Resolved:
         self.result_axes = {a: i for i, (a, _) in enumerate(selection.walks) if a is not None}
         """For each axis of the array that a slice or a window steps along, the result's."""
         self.ranges = dict(enumerate(selection.ranges()))
-        self.lookups: dict[int, Lookup] = {}
+        self.lookups: dict[int, Starts] = {}
         for axis, starts, is_window in _core._lookups(shape, index, mode):
             size = len(self.ranges[axis]) if is_window else None
             aligned = starts.reshape((1,) * (len(self.table) - starts.ndim) + starts.shape)
-            self.lookups[axis] = Lookup(aligned, size)
+            self.lookups[axis] = Starts(aligned, size)
             del self.ranges[axis]
 
-    def part(self, box: Sequence[slice]) -> Part:
+    def part(self, box: Sequence[slice]) -> BoxRead:
         """`box` has a slice with both bounds for each axis of the result, and is not empty."""
         axes = range(len(self.ranges) + len(self.lookups))
         # The part keeps an axis of length one where the whole has an integer.
         before = self._axes_before_table()
-        return Part(
+        return BoxRead(
             tuple(self._item(axis, box) for axis in axes),
             self.mode,
             tuple(side.stop - side.start for side in box),

@@ -17,13 +17,13 @@ class DivideOp final : public Op {
     return infer_binary(Binary::Divide, inputs[0], inputs[1]);
   }
 
-  std::optional<Array> lower(Machine& machine, Arrays inputs) const override {
-    return machine.binary(Binary::Divide, inputs[0], inputs[1]);
+  std::optional<Array> lower(Executor& executor, Arrays inputs) const override {
+    return executor.binary(Binary::Divide, inputs[0], inputs[1]);
   }
 
   Backward differentiate(Tensors inputs) const override {
-    return [op = shared_from_this(), counts = inputs[1]](Flow& flow) {
-      flow.add(0, flow.gradient() * perform(op, {Tensor(Array::scalar(1.0)), counts}));
+    return [op = shared_from_this(), counts = inputs[1]](BackwardContext& context) {
+      context.add(0, context.gradient() * perform(op, {Tensor(Array::scalar(1.0)), counts}));
     };
   }
 
@@ -54,7 +54,7 @@ Tensor digits_of(const Tensor& integers, int offset, int width) {
     const Array& whole = inputs[0];
     const Array part(whole.bytes() + offset, digit, whole.shape(), whole.strides(),
                      Access::ReadOnly, whole.owner(), whole.device());
-    return Machine(worker_of(whole)).copied(part, part.shape(), DType::Int64);
+    return Executor(compute_device(whole)).copied(part, part.shape(), DType::Int64);
   };
   return perform_function(joined("digits_from_byte_", offset), integers.shape(), DType::Int64,
                           {integers}, read);

@@ -108,7 +108,7 @@ Subscript translate(const char* name, const Tensor& x, const std::vector<Integer
 
 Tensor strict_get(const Tensor& x, const Subscript& subscript, Mode mode) {
   if (Delegate* delegate = Delegate::of(x)) delegate->take({x, subscript, mode});
-  return get_at(x, Place(subscript, x.shape(), mode, {.rejects_with_value_error = true}));
+  return get_at(x, OpIndex(subscript, x.shape(), mode, {.rejects_with_value_error = true}));
 }
 
 Tensor strict_updated(const Tensor& x, const Subscript& subscript, const Tensor& update,
@@ -120,7 +120,7 @@ Tensor strict_updated(const Tensor& x, const Subscript& subscript, const Tensor&
     delegate->take({x, subscript, options.mode, update, options.reduce, options.unique});
   }
   const Strictness strictness{.rejects_with_value_error = true, .needs_exact_value = true};
-  return updated_at(x, Place(subscript, x.shape(), options.mode, strictness), update, options);
+  return updated_at(x, OpIndex(subscript, x.shape(), options.mode, strictness), update, options);
 }
 
 Tensor shape_operand(const Tensor& tensor) {

@@ -29,7 +29,7 @@ void sum_row(DType dtype, byte* sum, const byte* row, int64_t length) {
   sum_kernel(accumulator)(sum, partial, parts);
 }
 
-void sum_rows(const FlatPlan& plan, byte* out, const byte* rows, Share share) {
+void sum_rows(const ArithmeticPlan& plan, byte* out, const byte* rows, Share share) {
   const DType result = sum_type(plan.dtype);
   const CastFunction narrow = cast_function(result, accumulator_type(plan.dtype));
   for (int64_t row = share.begin(plan.count); row < share.end(plan.count); ++row) {
@@ -41,7 +41,7 @@ void sum_rows(const FlatPlan& plan, byte* out, const byte* rows, Share share) {
 
 }  // namespace
 
-void run(const FlatPlan& plan, byte* out, const byte* a, const byte* b) {
+void run(const ArithmeticPlan& plan, byte* out, const byte* a, const byte* b) {
   const int threads =
       threads_for(3.0 * static_cast<double>(plan.count * plan.summed * plan.dtype.size()));
   parallel(static_cast<int>(std::min<int64_t>(threads, plan.count)), [&](Share share) {

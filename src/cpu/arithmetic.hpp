@@ -5,6 +5,6 @@
 namespace slicekit::cpu {
 
 /// A sum has the same bits for any number of threads.
-void run(const FlatPlan& plan, byte* out, const byte* a, const byte* b);
+void run(const ArithmeticPlan& plan, byte* out, const byte* a, const byte* b);
 
 }  // namespace slicekit::cpu

@@ -14,7 +14,7 @@ class Cpu final : public Backend {
   void upload(byte* dst, const byte* src, int64_t bytes) override { std::memcpy(dst, src, bytes); }
   void download(byte* dst, const byte* src, int64_t bytes) override { upload(dst, src, bytes); }
   void run(const Nest& nest) override { cpu::run(nest); }
-  void run(const FlatPlan& plan, byte* out, const byte* a, const byte* b) override {
+  void run(const ArithmeticPlan& plan, byte* out, const byte* a, const byte* b) override {
     cpu::run(plan, out, a, b);
   }
   bool run(const TablePlan& plan, const TableOptions& options) override {

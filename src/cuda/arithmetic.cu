@@ -1,4 +1,4 @@
-// The kernels for a flat plan.
+// The kernels for an arithmetic plan.
 #include "cuda/kernels.hpp"
 #include "cuda/reducers.hpp"
 
@@ -76,7 +76,7 @@ void sum_rows(DType dtype, DType result, byte* out, const byte* rows, int64_t co
 
 }  // namespace
 
-void run(const FlatPlan& plan, byte* out, const byte* a, const byte* b) {
+void run(const ArithmeticPlan& plan, byte* out, const byte* a, const byte* b) {
   if (!plan.operation)
     return sum_rows(plan.dtype, sum_type(plan.dtype), out, a, plan.count, plan.summed);
   const int64_t size = plan.dtype.size();

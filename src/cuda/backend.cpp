@@ -28,7 +28,7 @@ class CurrentGpu final : public Gpu {
     copy_and_wait(dst, src, bytes);
   }
   void run(const Nest& nest) override { cuda::run(nest); }
-  void run(const FlatPlan& plan, byte* out, const byte* a, const byte* b) override {
+  void run(const ArithmeticPlan& plan, byte* out, const byte* a, const byte* b) override {
     cuda::run(plan, out, a, b);
   }
   bool run(const TablePlan& plan, const TableOptions& options) override {

@@ -8,7 +8,7 @@ namespace slicekit::cuda {
 void upload(byte* dst, const byte* src, int64_t bytes);
 
 void run(const Nest& nest);
-void run(const FlatPlan& plan, byte* out, const byte* a, const byte* b);
+void run(const ArithmeticPlan& plan, byte* out, const byte* a, const byte* b);
 bool run(const TablePlan& plan, const TableOptions& options);
 
 void paint(const Array& out, const byte* background);

@@ -10,8 +10,8 @@ namespace slicekit::io {
 class Interrupts {
  public:
   /// `interval` is in nanoseconds.
-  explicit Interrupts(Host& host, int64_t interval = 30'000'000)
-      : host_(host), interval_(interval) {}
+  explicit Interrupts(Caller& caller, int64_t interval = 30'000'000)
+      : caller_(caller), interval_(interval) {}
 
   /// True if it is time to call `check`. Any thread may ask.
   bool are_due() const { return now() >= due_; }
@@ -19,7 +19,7 @@ class Interrupts {
   /// Throws what the host throws. Only the caller's thread may call it, while no other is at work.
   void check() {
     if (!are_due()) return;
-    host_.check_interrupt();
+    caller_.check_interrupt();
     due_ = now() + interval_;
   }
 
@@ -31,7 +31,7 @@ class Interrupts {
     return time.tv_sec * 1'000'000'000 + time.tv_nsec;
   }
 
-  Host& host_;
+  Caller& caller_;
   int64_t interval_;
   int64_t due_ = now() + interval_;
 };

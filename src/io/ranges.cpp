@@ -115,7 +115,7 @@ class Reader {
         may_gather_(!pieces.are_long_runs()),
         out_(out),
         nest_(nest_of(pieces, out)),
-        sweep_(nest_, {.repeats = pieces.count()}) {}
+        tiling_(nest_, {.repeats = pieces.count()}) {}
 
   /// Works the backlog off until interrupts are due. It always makes some progress.
   void read(Backlog& backlog) {
@@ -134,8 +134,8 @@ class Reader {
       return read_singly([&](int64_t range) { return out_ + batch_.dst_of(range); });
     if (!buffer_) buffer_.emplace(Array::empty({kLongestRead}, DType::UInt8));
     pack(buffer_->bytes());
-    sweep_.run_at_rows(batch_.places(nest_.dst, buffer_->bytes() + (nest_.src - out_)));
-    sweep_.kernel().finish();
+    tiling_.run_at_rows(batch_.places(nest_.dst, buffer_->bytes() + (nest_.src - out_)));
+    tiling_.kernel().finish();
   }
 
   bool gathers() const { return may_gather_ && Gatherer::suits(batch_.ranges()); }
@@ -165,7 +165,7 @@ class Reader {
   bool may_gather_;
   byte* out_;
   Nest nest_;
-  cpu::Sweep sweep_;
+  cpu::Tiling tiling_;
   Deferred<Array> buffer_;
 };
 

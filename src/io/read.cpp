@@ -8,8 +8,8 @@
 namespace slicekit {
 namespace {
 
-Selection checked_selection(const FileArray& x, const Index& index, Mode mode, Host& host) {
-  Selection selection = select(x.shape(), index, mode, host);
+Selection checked_selection(const FileArray& x, const Index& index, Mode mode, Caller& caller) {
+  Selection selection = select(x.shape(), index, mode, caller);
   place_lookups(selection, {});
   check_indices(selection);
   x.check();
@@ -17,12 +17,12 @@ Selection checked_selection(const FileArray& x, const Index& index, Mode mode, H
 }
 
 void read(const FileArray& x, const Selection& selection, const Array& out, ReadMode options,
-          Host& host) {
+          Caller& caller) {
   if (out.size_in_bytes() == 0) return;
-  host.expect_work(Host::kLongWork);  // Even one byte may wait for a disk.
+  caller.expect_work(Caller::kLongWork);  // Even one byte may wait for a disk.
   if (drops(options.mode) && selection.has_table())
     run_on({}, plan_copy(out, moved_to(fill_element(options, x.dtype()), {})));
-  io::Interrupts interrupts(host);
+  io::Interrupts interrupts(caller);
   io::for_selected_pieces(x, selection, out, interrupts, [&](const io::Pieces& pieces) {
     io::read_ranges(x.file(), pieces, out.bytes(), interrupts);
   });
@@ -31,42 +31,43 @@ void read(const FileArray& x, const Selection& selection, const Array& out, Read
 
 }  // namespace
 
-Array get(const FileArray& x, const Index& index, ReadMode options, Host& host) {
-  const Selection selection = checked_selection(x, index, options.mode, host);
-  Array out = host.allocate(selection.shape, x.dtype(), {}, Contents::Any);
-  read(x, selection, out, options, host);
+Array get(const FileArray& x, const Index& index, ReadMode options, Caller& caller) {
+  const Selection selection = checked_selection(x, index, options.mode, caller);
+  Array out = caller.allocate(selection.shape, x.dtype(), {}, Contents::Any);
+  read(x, selection, out, options, caller);
   return out;
 }
 
-void get(const FileArray& x, const Index& index, const Array& out, ReadMode options, Host& host) {
-  Selection selection = checked_selection(x, index, options.mode, host);
+void get(const FileArray& x, const Index& index, const Array& out, ReadMode options,
+         Caller& caller) {
+  Selection selection = checked_selection(x, index, options.mode, caller);
   check_out(out, x.dtype(), selection.shape);
   require_on({}, out, "out");
   detach_lookups(selection, extent_of(out));
-  read(x, selection, out, options, host);
+  read(x, selection, out, options, caller);
 }
 
 Array get(const FileArray& x, const Index& index, const ReadOptions& options) {
-  Host host;
-  return get(x, index, borrowed(options), host);
+  Caller caller;
+  return get(x, index, borrowed(options), caller);
 }
 
 void get(const FileArray& x, const Index& index, const Array& out, const ReadOptions& options) {
-  Host host;
-  get(x, index, out, borrowed(options), host);
+  Caller caller;
+  get(x, index, out, borrowed(options), caller);
 }
 
 std::string explain(const FileArray& x, const Index& index, Mode mode) {
-  Host host;
-  return explain(x, index, mode, host);
+  Caller caller;
+  return explain(x, index, mode, caller);
 }
 
-std::string explain(const FileArray& x, const Index& index, Mode mode, Host& host) {
-  const Selection selection = checked_selection(x, index, mode, host);
+std::string explain(const FileArray& x, const Index& index, Mode mode, Caller& caller) {
+  const Selection selection = checked_selection(x, index, mode, caller);
   const Array result = layout_only(selection.shape, x.dtype());
   io::ReadCount count;
   if (result.size_in_bytes() > 0) {
-    io::Interrupts interrupts(host);
+    io::Interrupts interrupts(caller);
     io::for_selected_pieces(x, selection, result, interrupts, [&](const io::Pieces& pieces) {
       io::count_ranges(pieces, count, interrupts);
     });

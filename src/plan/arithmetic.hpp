@@ -7,7 +7,7 @@
 namespace slicekit {
 
 /// Arithmetic on contiguous operands of one type. It writes `count` results.
-struct FlatPlan {
+struct ArithmeticPlan {
   /// Without one, each result is the sum of the next `summed` elements of `a`.
   std::optional<Binary> operation;
   DType dtype;

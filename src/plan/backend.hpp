@@ -22,7 +22,7 @@ class Backend {
   virtual void download(byte* dst, const byte* src, int64_t bytes) = 0;
 
   virtual void run(const Nest& nest) = 0;
-  virtual void run(const FlatPlan& plan, byte* out, const byte* a, const byte* b) = 0;
+  virtual void run(const ArithmeticPlan& plan, byte* out, const byte* a, const byte* b) = 0;
 
   /// Skips whatever lies outside the array. Returns false if there may have been any such thing.
   virtual bool run(const TablePlan& plan, const TableOptions& options) = 0;

@@ -21,7 +21,7 @@ Tensor root_of(const Tensor& tensor) {
 void note_untracked_write(const Tensor& root) {
   TensorState& state = *root.state();
   if (!state.node || state.node == state.leaf) return;
-  state.node = make_node(Form(root), {state.node}, [](Flow& /*flow*/) {
+  state.node = make_node(Form(root), {state.node}, [](BackwardContext& /*context*/) {
     fail<RuntimeError>(
         "the gradient passes through a tensor that was overwritten through detach() or another "
         "Tensor of the same memory; write through the tensor itself, or into a copy");

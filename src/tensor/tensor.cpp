@@ -11,7 +11,7 @@ class DetachOp final : public Op {
  public:
   Effect effect() const override { return Effect::Detach; }
   Array infer(Arrays inputs) const override { return inputs[0]; }
-  std::optional<Array> lower(Machine& /*machine*/, Arrays inputs) const override {
+  std::optional<Array> lower(Executor& /*executor*/, Arrays inputs) const override {
     return inputs[0];
   }
   std::string text(Names inputs) const override { return call_text("detach", inputs); }

@@ -7,15 +7,15 @@
 namespace slicekit {
 
 /// The caller's side of a verb.
-class Host {
+class Caller {
  public:
   /// Work on fewer bytes is over in microseconds, and is not announced.
   static constexpr int64_t kLongWork = 64 * KiB;
 
-  Host() = default;
-  Host(const Host&) = delete;
-  Host& operator=(const Host&) = delete;
-  virtual ~Host() = default;
+  Caller() = default;
+  Caller(const Caller&) = delete;
+  Caller& operator=(const Caller&) = delete;
+  virtual ~Caller() = default;
 
   /// The C-contiguous array that the verb will fill and return.
   virtual Array allocate(const Shape& shape, DType dtype, Device device, Contents contents) {
@@ -45,13 +45,13 @@ inline ReadMode borrowed(const ReadOptions& options) {
   return {options.mode, options.fill ? &*options.fill : nullptr};
 }
 
-Array get(const Array& x, const Index& index, ReadMode options, Host& host);
-void get(const Array& x, const Index& index, const Array& out, ReadMode options, Host& host);
+Array get(const Array& x, const Index& index, ReadMode options, Caller& caller);
+void get(const Array& x, const Index& index, const Array& out, ReadMode options, Caller& caller);
 void set(const Array& x, const Index& index, const Array& value, const WriteOptions& options,
-         Host& host);
+         Caller& caller);
 Array updated(const Array& x, const Index& index, const Array& value, const WriteOptions& options,
-              Host& host);
+              Caller& caller);
 Array embed(const Array& value, const Shape& shape, const Index& index, const WriteOptions& options,
-            Host& host);
+            Caller& caller);
 
 }  // namespace slicekit

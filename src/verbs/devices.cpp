@@ -12,7 +12,7 @@ namespace {
 
 /// A C-contiguous copy on `device` of an array that has elements.
 Array transferred(const Array& array, Device device) {
-  const Device from = worker_of(array);
+  const Device from = compute_device(array);
   if (!from.is_host() && !device.is_host()) return transferred(transferred(array, {}), device);
   Array result = allocate_on(device, array.shape(), array.dtype());
   const Array packed =
@@ -46,7 +46,7 @@ Array moved_to(const Array& array, Device device) {
 }
 
 void require_on(Device device, const Array& array, const char* role) {
-  if (worker_of(array) == device) return;
+  if (compute_device(array) == device) return;
   fail<ValueError>(role, " is on ", array.device().name(), ", but the other operands are on ",
                    device.name(), "; move one of them");
 }
@@ -58,7 +58,7 @@ void require_value_on(Device device, const Array& array, const char* role) {
 
 Array operand_on(Device device, const Array& array, const char* role) {
   require_value_on(device, array, role);
-  return worker_of(array) == device ? array : moved_to(array, device);
+  return compute_device(array) == device ? array : moved_to(array, device);
 }
 
 MaskTotals count_mask(const Array& mask) {
@@ -66,7 +66,7 @@ MaskTotals count_mask(const Array& mask) {
 }
 
 Array list_positions(const Array& mask, const MaskTotals& totals, int axis) {
-  Array positions = allocate_on(worker_of(mask), {totals.back()}, DType::Int64);
+  Array positions = allocate_on(compute_device(mask), {totals.back()}, DType::Int64);
   if (positions.size() == 0) return positions;
   on(mask.device(),
      [&](auto& backend) { backend.list_positions(mask, totals, axis, positions.data<int64_t>()); });

@@ -8,7 +8,7 @@
 namespace slicekit {
 
 /// Where work on `array` is done, and where its results go.
-inline Device worker_of(const Array& array) {
+inline Device compute_device(const Array& array) {
   return array.device().is_host() ? Device{} : array.device();
 }
 

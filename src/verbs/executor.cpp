@@ -33,32 +33,32 @@ Array infer_binary(Binary operation, const Array& a, const Array& b) {
   return Array::placeholder(common_shape(a, b), compares(operation) ? DType::Bool : dtype);
 }
 
-Array Machine::copied(const Array& array, const Shape& shape, DType dtype) {
+Array Executor::copied(const Array& array, const Shape& shape, DType dtype) {
   Array result = allocate(shape, dtype);
   copy(result, array);
   return result;
 }
 
-Array Machine::as_flat(const Array& array, const Shape& shape, DType dtype) {
-  const bool is_flat = worker_of(array) == device_ && array.dtype() == dtype &&
+Array Executor::as_contiguous(const Array& array, const Shape& shape, DType dtype) {
+  const bool is_flat = compute_device(array) == device_ && array.dtype() == dtype &&
                        is_contiguous(array) && array.size() == checked_size(shape, dtype);
   return is_flat ? array : copied(array, shape, dtype);
 }
 
-Array Machine::binary(Binary operation, const Array& a, const Array& b) {
+Array Executor::binary(Binary operation, const Array& a, const Array& b) {
   const DType dtype = common_type(operation, a, b);
   const Shape shape = common_shape(a, b);
   Array result = allocate(shape, compares(operation) ? DType::Bool : dtype);
   if (result.size() == 0) return result;
   const auto flat = [&](const Array& operand) {
-    return as_flat(operand, operand.size() == 1 ? operand.shape() : shape, dtype);
+    return as_contiguous(operand, operand.size() == 1 ? operand.shape() : shape, dtype);
   };
-  run_flat({operation, dtype, result.size(), 1, a.size() == 1, b.size() == 1}, result, flat(a),
-           flat(b));
+  run_arithmetic({operation, dtype, result.size(), 1, a.size() == 1, b.size() == 1}, result,
+                 flat(a), flat(b));
   return result;
 }
 
-Array Machine::sum_to(const Array& array, const Shape& shape) {
+Array Executor::sum_to(const Array& array, const Shape& shape) {
   Array result = allocate(shape, sum_type(array.dtype()));
   if (result.size() == 0) return result;
   // With the summed axes last, each result is the sum of one row.
@@ -71,18 +71,19 @@ Array Machine::sum_to(const Array& array, const Shape& shape) {
       strides.push_back(array.strides()[axis]);
     }
   }
-  const Array rows = as_flat(array.with_layout(0, lengths, strides), lengths, array.dtype());
-  run_flat({std::nullopt, array.dtype(), result.size(), array.size() / result.size()}, result, rows,
-           rows);
+  const Array rows = as_contiguous(array.with_layout(0, lengths, strides), lengths, array.dtype());
+  run_arithmetic({std::nullopt, array.dtype(), result.size(), array.size() / result.size()}, result,
+                 rows, rows);
   return result;
 }
 
-void Machine::run_copy(const Array& dst, const Array& src, Reduce reduce) {
+void Executor::run_copy(const Array& dst, const Array& src, Reduce reduce) {
   require_value_on(device_, src, "an operand");
   run_on(device_, plan_copy(dst, src, reduce));
 }
 
-void Machine::run_flat(const FlatPlan& plan, const Array& out, const Array& a, const Array& b) {
+void Executor::run_arithmetic(const ArithmeticPlan& plan, const Array& out, const Array& a,
+                              const Array& b) {
   run_on(device_, plan, out.bytes(), a.bytes(), b.bytes());
 }
 

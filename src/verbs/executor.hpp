@@ -8,12 +8,12 @@ namespace slicekit {
 
 /// The few steps that arithmetic and static slicing are made of. This class does each at once; a
 /// small program's compiler notes them down instead.
-class Machine {
+class Executor {
  public:
-  explicit Machine(Device device = {}) : device_(device) {}
-  Machine(const Machine&) = delete;
-  Machine& operator=(const Machine&) = delete;
-  virtual ~Machine() = default;
+  explicit Executor(Device device = {}) : device_(device) {}
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  virtual ~Executor() = default;
 
   virtual Array allocate(const Shape& shape, DType dtype) {
     return allocate_on(device_, shape, dtype);
@@ -33,15 +33,16 @@ class Machine {
   Array sum_to(const Array& array, const Shape& shape);
 
  private:
-  Array as_flat(const Array& array, const Shape& shape, DType dtype);
+  Array as_contiguous(const Array& array, const Shape& shape, DType dtype);
 
   virtual void run_copy(const Array& dst, const Array& src, Reduce reduce);
-  virtual void run_flat(const FlatPlan& plan, const Array& out, const Array& a, const Array& b);
+  virtual void run_arithmetic(const ArithmeticPlan& plan, const Array& out, const Array& a,
+                              const Array& b);
 
   Device device_;
 };
 
-/// The shape and type that `Machine::binary` gives, as a placeholder. Throws what it would.
+/// The shape and type that `Executor::binary` gives, as a placeholder. Throws what it would.
 Array infer_binary(Binary operation, const Array& a, const Array& b);
 
 }  // namespace slicekit

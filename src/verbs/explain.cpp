@@ -48,9 +48,9 @@ std::string plan_lines(const Transfer& transfer) {
 }  // namespace
 
 std::string explain(const Array& x, const Index& index, Mode mode) {
-  Host host;
-  Selection selection = select(x.shape(), index, mode, host);
-  place_lookups(selection, worker_of(x));
+  Caller caller;
+  Selection selection = select(x.shape(), index, mode, caller);
+  place_lookups(selection, compute_device(x));
   check_indices(selection);
   const Array result = layout_only(selection.shape, x.dtype());
   return explanation(result, plan_lines({Direction::Read, x, selection, result}));

@@ -27,9 +27,10 @@ Selection infer(const Shape& shape, const Index& index, Mode mode) {
   return selection;
 }
 
-Selection select(const Shape& shape, const Index& index, Mode mode, Host& host, bool needs_count) {
+Selection select(const Shape& shape, const Index& index, Mode mode, Caller& caller,
+                 bool needs_count) {
   Selection selection = resolve(shape, index, mode, [&](const Array& mask) {
-    host.expect_work(mask.size());
+    caller.expect_work(mask.size());
     return needs_count || mask.size() == 0 || !has_lone_mask(index) ? count_mask(mask)
                                                                     : MaskTotals();
   });
@@ -108,13 +109,15 @@ void check_types(DType target, DType value, Reduce reduce) {
 
 Array copy_as(const Array& array, DType dtype) {
   const Array distinct = without_repeats(array);
-  const Array copy = allocate_on(worker_of(array), distinct.shape(), dtype);
+  const Array copy = allocate_on(compute_device(array), distinct.shape(), dtype);
   if (copy.size_in_bytes() > 0) run_on(copy.device(), plan_copy(copy, distinct));
   return broadcast_view(copy, array.shape());
 }
 
 Check place_lookups(Selection& selection, Device device) {
-  const auto is_there = [&](const Lookup& lookup) { return worker_of(*lookup.array) == device; };
+  const auto is_there = [&](const Lookup& lookup) {
+    return compute_device(*lookup.array) == device;
+  };
   if (std::ranges::all_of(selection.lookups, is_there)) return Check::AsUsed;
   for (const Lookup& lookup : selection.lookups) {
     if (!lookup.array->device().is_host()) require_on(device, *lookup.array, "an index array");

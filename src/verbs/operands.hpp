@@ -13,7 +13,7 @@ Selection infer(const Shape& shape, const Index& index, Mode mode);
 
 /// Resolves `index`, and lists the positions of any mask that is mixed with other arrays. Without
 /// `needs_count`, a lone mask is not counted and the length of its axis stays unknown.
-Selection select(const Shape& shape, const Index& index, Mode mode, Host& host,
+Selection select(const Shape& shape, const Index& index, Mode mode, Caller& caller,
                  bool needs_count = true);
 
 /// Replaces each mask, which has been counted, with its positions on each of its axes.

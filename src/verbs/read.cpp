@@ -11,12 +11,12 @@ namespace {
 bool read_table(const Transfer& transfer, ReadMode options, Check check) {
   const Array& x = transfer.indexed;
   if (!drops(options.mode)) {
-    return x.size() > 0 && run_on(worker_of(x), TablePlan(transfer),
+    return x.size() > 0 && run_on(compute_device(x), TablePlan(transfer),
                                   TableOptions{.is_order_free = true, .check = check});
   }
   Array fill = fill_element(options, x.dtype());
-  if (!fill.device().is_host()) fill = moved_to(fill, worker_of(x));
-  run_on(worker_of(x), TablePlan(transfer),
+  if (!fill.device().is_host()) fill = moved_to(fill, compute_device(x));
+  run_on(compute_device(x), TablePlan(transfer),
          TableOptions{fill.bytes(), fill.device().is_host(), true, false, Check::Done});
   return true;
 }
@@ -26,7 +26,7 @@ void read(const Array& x, const Selection& selection, const Array& out, ReadMode
           Check check) {
   const Transfer transfer{Direction::Read, x, selection, out};
   if (!selection.has_table()) {
-    if (out.size_in_bytes() > 0) run_on(worker_of(x), plan_strided(transfer));
+    if (out.size_in_bytes() > 0) run_on(compute_device(x), plan_strided(transfer));
   } else if (out.size_in_bytes() == 0 || !read_table(transfer, options, check)) {
     check_indices(selection);
   }
@@ -34,40 +34,42 @@ void read(const Array& x, const Selection& selection, const Array& out, ReadMode
 
 }  // namespace
 
-Array get(const Array& x, const Index& index, ReadMode options, Host& host) {
-  Selection selection = select(x.shape(), index, options.mode, host);
-  const Check check = selection.has_table() ? place_lookups(selection, worker_of(x)) : Check::Done;
-  Array out = host.allocate(selection.shape, x.dtype(), worker_of(x), Contents::Any);
-  host.expect_work(out.size_in_bytes());
+Array get(const Array& x, const Index& index, ReadMode options, Caller& caller) {
+  Selection selection = select(x.shape(), index, options.mode, caller);
+  const Check check =
+      selection.has_table() ? place_lookups(selection, compute_device(x)) : Check::Done;
+  Array out = caller.allocate(selection.shape, x.dtype(), compute_device(x), Contents::Any);
+  caller.expect_work(out.size_in_bytes());
   // Nobody sees a new array if the call fails, so its indices are checked as they are used.
   read(x, selection, out, options, check);
   return out;
 }
 
-void get(const Array& x, const Index& index, const Array& out, ReadMode options, Host& host) {
-  Selection selection = select(x.shape(), index, options.mode, host);
+void get(const Array& x, const Index& index, const Array& out, ReadMode options, Caller& caller) {
+  Selection selection = select(x.shape(), index, options.mode, caller);
   check_out(out, x.dtype(), selection.shape);
-  require_on(worker_of(x), out, "out");
-  host.expect_work(out.size_in_bytes());
-  const Check check = check_first(selection, worker_of(x), place_lookups(selection, worker_of(x)));
+  require_on(compute_device(x), out, "out");
+  caller.expect_work(out.size_in_bytes());
+  const Check check =
+      check_first(selection, compute_device(x), place_lookups(selection, compute_device(x)));
   const Extent written = extent_of(out);
   if (written.overlaps(extent_of(x)) && written.overlaps(selected_extent(x, selection))) {
-    const Array aside = allocate_on(worker_of(x), out.shape(), out.dtype());
+    const Array aside = allocate_on(compute_device(x), out.shape(), out.dtype());
     read(x, selection, aside, options, check);
-    return run_on(worker_of(x), plan_copy(out, aside));
+    return run_on(compute_device(x), plan_copy(out, aside));
   }
   detach_lookups(selection, written);
   read(x, selection, out, options, check);
 }
 
 Array get(const Array& x, const Index& index, const ReadOptions& options) {
-  Host host;
-  return get(x, index, borrowed(options), host);
+  Caller caller;
+  return get(x, index, borrowed(options), caller);
 }
 
 void get(const Array& x, const Index& index, const Array& out, const ReadOptions& options) {
-  Host host;
-  get(x, index, out, borrowed(options), host);
+  Caller caller;
+  get(x, index, out, borrowed(options), caller);
 }
 
 Array copy_to(const Array& x, Device device) {

@@ -18,8 +18,8 @@ bool cannot_repeat(const Selection& selection) {
 class Write {
  public:
   Write(const Shape& shape, DType dtype, Device device, const Index& index, const Array& value,
-        const WriteOptions& options, Host& host)
-      : selection_(select(shape, index, options.mode, host, value.size() != 1)),
+        const WriteOptions& options, Caller& caller)
+      : selection_(select(shape, index, options.mode, caller, value.size() != 1)),
         value_(&value),
         device_(device),
         reduce_(options.reduce),
@@ -29,12 +29,12 @@ class Write {
     check_types(dtype, value.dtype(), reduce_);
     check_value_shape(value.shape(), selection_);
     bytes_ = selected_bytes(selection_, dtype);
-    host.expect_work(bytes_);
+    caller.expect_work(bytes_);
     if (selection_.has_table()) {
       if (is_empty() || std::ranges::contains(shape, 0)) check_indices(selection_);
       check_ = place_lookups(selection_, device);
     }
-    if (worker_of(value) != device) require_value_on(device, value, "the value");
+    if (compute_device(value) != device) require_value_on(device, value, "the value");
     if (value.dtype() != dtype) cast_if_reused(dtype);
   }
 
@@ -123,19 +123,19 @@ bool stays_mostly_zero(const Shape& shape, DType dtype, const Selection& selecti
 }  // namespace
 
 void set(const Array& x, const Index& index, const Array& value, const WriteOptions& options,
-         Host& host) {
+         Caller& caller) {
   if (x.access() == Access::ReadOnly) fail<ValueError>("assignment destination is read-only");
-  Write write(x.shape(), x.dtype(), worker_of(x), index, value, options, host);
+  Write write(x.shape(), x.dtype(), compute_device(x), index, value, options, caller);
   check_no_shared_elements(x, &write.selection(), "assignment destination");
   write.in_place(x);
 }
 
 Array updated(const Array& x, const Index& index, const Array& value, const WriteOptions& options,
-              Host& host) {
-  Write write(x.shape(), x.dtype(), worker_of(x), index, value, options, host);
-  Array out = host.allocate(x.shape(), x.dtype(), worker_of(x), Contents::Any);
+              Caller& caller) {
+  Write write(x.shape(), x.dtype(), compute_device(x), index, value, options, caller);
+  Array out = caller.allocate(x.shape(), x.dtype(), compute_device(x), Contents::Any);
   if (out.size_in_bytes() == 0) return out;
-  host.expect_work(out.size_in_bytes());
+  caller.expect_work(out.size_in_bytes());
   if (write.can_overlay() && is_contiguous(x)) {
     write.overlay(out, x.bytes());
     return out;
@@ -143,30 +143,30 @@ Array updated(const Array& x, const Index& index, const Array& value, const Writ
   if (is_contiguous(x)) {
     paint(out, x.bytes());
   } else {
-    run_on(worker_of(x), plan_copy(out, x));
+    run_on(compute_device(x), plan_copy(out, x));
   }
   write.into(out);
   return out;
 }
 
 Array embed(const Array& value, const Shape& shape, const Index& index, const WriteOptions& options,
-            Host& host) {
+            Caller& caller) {
   if (options.reduce != Reduce::None && options.reduce != Reduce::Add)
     fail<ValueError>("embed can only add");
   const DType dtype = value.dtype();
   checked_size(shape, dtype);
-  Write write(shape, dtype, worker_of(value), index, value,
-              {Reduce::None, options.mode, options.unique, options.deterministic}, host);
+  Write write(shape, dtype, compute_device(value), index, value,
+              {Reduce::None, options.mode, options.unique, options.deterministic}, caller);
   if (write.has_repeats()) {
     check_types(dtype, dtype, Reduce::Add);
     write.set_reduce(Reduce::Add);
   }
   const bool is_lazy =
       value.device().is_host() && stays_mostly_zero(shape, dtype, write.selection());
-  Array out =
-      host.allocate(shape, dtype, worker_of(value), is_lazy ? Contents::LazyZeros : Contents::Any);
+  Array out = caller.allocate(shape, dtype, compute_device(value),
+                              is_lazy ? Contents::LazyZeros : Contents::Any);
   if (out.size_in_bytes() == 0) return out;
-  host.expect_work(out.size_in_bytes());
+  caller.expect_work(out.size_in_bytes());
   if (write.can_overlay() && !is_lazy) {
     write.overlay(out, nullptr);
   } else {
@@ -177,19 +177,19 @@ Array embed(const Array& value, const Shape& shape, const Index& index, const Wr
 }
 
 void set(const Array& x, const Index& index, const Array& value, const WriteOptions& options) {
-  Host host;
-  set(x, index, value, options, host);
+  Caller caller;
+  set(x, index, value, options, caller);
 }
 
 Array updated(const Array& x, const Index& index, const Array& value, const WriteOptions& options) {
-  Host host;
-  return updated(x, index, value, options, host);
+  Caller caller;
+  return updated(x, index, value, options, caller);
 }
 
 Array embed(const Array& value, const Shape& shape, const Index& index,
             const WriteOptions& options) {
-  Host host;
-  return embed(value, shape, index, options, host);
+  Caller caller;
+  return embed(value, shape, index, options, caller);
 }
 
 }  // namespace slicekit

@@ -46,7 +46,7 @@ TEST_F(Files, GiveWhatMemoryGives) {
   }
 }
 
-struct CountingHost : Host {
+struct CountingHost : Caller {
   void check_interrupt() override {
     EXPECT_EQ(std::this_thread::get_id(), caller);
     ++checks;
@@ -64,13 +64,13 @@ TEST_F(Files, GoOnAfterEveryCheckForInterrupts) {
     const Array expected = get(x_, index);
     const Array actual = Array::empty(expected.shape(), x_.dtype());
     std::memset(actual.bytes(), 0, actual.size_in_bytes());
-    CountingHost host;
-    io::Interrupts always(host, 0);
-    io::for_selected_pieces(stored, select(x_.shape(), index, Mode::Raise, host), actual, always,
+    CountingHost caller;
+    io::Interrupts always(caller, 0);
+    io::for_selected_pieces(stored, select(x_.shape(), index, Mode::Raise, caller), actual, always,
                             [&](const io::Pieces& pieces) {
                               io::read_ranges(stored.file(), pieces, actual.bytes(), always);
                             });
-    EXPECT_GT(host.checks, 0) << text;
+    EXPECT_GT(caller.checks, 0) << text;
     EXPECT_EQ(std::memcmp(actual.bytes(), expected.bytes(), actual.size_in_bytes()), 0) << text;
   }
 }

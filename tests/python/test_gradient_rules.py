@@ -6,7 +6,7 @@ import pytest
 import slicekit as sk
 from kinds import KINDS, REDUCTIONS, SHAPE, operands
 from slicekit._frameworks.shared import gradients
-from slicekit._frameworks.shared.encoding import place_of
+from slicekit._frameworks.shared.encoding import encode_index
 
 
 class NumPy:
@@ -41,7 +41,7 @@ def test_writes(rng, kind, reduce):
         upstream = rng.normal(size=SHAPE)
         leaves = [sk.Tensor(x, True), sk.Tensor(value, True)]
         result = sk.updated(leaves[0], index, leaves[1], reduce=reduce, mode=mode)
-        ours = by_the_rules(x, place_of(index, np.asarray, mode=mode), value, reduce, upstream)
+        ours = by_the_rules(x, encode_index(index, np.asarray, mode=mode), value, reduce, upstream)
         for actual, expected in zip(ours, sk.grad(result, leaves, upstream), strict=True):
             np.testing.assert_allclose(actual, expected.numpy(), atol=1e-12)
 
@@ -49,7 +49,7 @@ def test_writes(rng, kind, reduce):
 @pytest.mark.parametrize("kind", KINDS)
 def test_get_and_embed(rng, kind):
     index, mode = KINDS[kind]
-    place = place_of(index, np.asarray, mode=mode)
+    place = encode_index(index, np.asarray, mode=mode)
     x, value = (sk.Tensor(array, True) for array in operands(rng, kind))
     part = sk.get(x, index, mode=mode)
     upstream = rng.normal(size=part.shape)

@@ -13,7 +13,7 @@ import slicekit as sk
 import slicekit.torch
 from kinds import KINDS, REDUCTIONS, SHAPE, arrays_in, every_verb, operands, with_arrays
 from slicekit import s
-from slicekit._frameworks.shared.encoding import place_of
+from slicekit._frameworks.shared.encoding import encode_index
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 
@@ -36,7 +36,7 @@ def with_gradients(results, leaves):
 def test_opcheck(rng, kind):
     index, mode = KINDS[kind]
     x, value, _ = inputs_for(rng, kind)
-    place, ops = place_of(index, torch.tensor, mode=mode), torch.ops.slicekit
+    place, ops = encode_index(index, torch.tensor, mode=mode), torch.ops.slicekit
     # Each kind meets one reduction here; the next test takes every pair.
     reduce = REDUCTIONS[list(KINDS).index(kind) % len(REDUCTIONS)]
     for op, arguments in [

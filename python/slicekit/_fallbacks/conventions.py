@@ -34,17 +34,17 @@ class VerbCall(NamedTuple):
 
 
 def call(convention: Any, arguments: tuple[Any, ...]) -> Any:
-    framework = _framework_of(arguments)
-    if framework is not None:
-        framework.refuse_unsafe_tracer()
+    bridge = _framework_of(arguments)
+    if bridge is not None:
+        bridge.refuse_unsafe_tracer()
     x, index, mode, value, reduce, unique = VerbCall(*convention.translate(arguments))
     try:
-        if framework is not None and mode == "raise":
-            index = framework.checked_index(x, index)
+        if bridge is not None and mode == "raise":
+            index = bridge.checked_index(x, index)
         if value is None:
             return _core.get(x, index, mode=mode)
         if reduce == "mean":
-            return scatter_mean(framework, x, index, value)
+            return scatter_mean(bridge, x, index, value)
         return _core.updated(x, index, value, reduce=reduce, mode=mode, unique=unique)
     except IndexError as error:
         raise _core.PositionError(str(error)) from None
@@ -53,12 +53,12 @@ def call(convention: Any, arguments: tuple[Any, ...]) -> Any:
 def described(operand: Any) -> tuple[Any, list[int | None], Any] | None:
     """What a stand-in is for, its shape and its type. None for what needs no stand-in."""
     if not isinstance(operand, LazyArray):
-        framework = _framework_of(operand)
-        if framework is None:
+        bridge = _framework_of(operand)
+        if bridge is None:
             return None
-        if isinstance(operand, framework.SYMBOLS):
-            return operand, [], _numpy_type(framework.as_array(operand).dtype)
-        operand = framework.as_array(operand)
+        if isinstance(operand, bridge.SYMBOLS):
+            return operand, [], _numpy_type(bridge.as_array(operand).dtype)
+        operand = bridge.as_array(operand)
     return operand, known(operand.shape), _numpy_type(operand.dtype)
 
 

@@ -13,7 +13,7 @@ from dask.base import tokenize
 from dask.highlevelgraph import MaterializedLayer
 from numpy.typing import NDArray
 
-from slicekit._boxes import Part, Resolved
+from slicekit._boxes import BoxRead, Resolved
 from slicekit._files.arrays import LazyArray
 from slicekit._files.opening import choose, open, reopen
 from slicekit._files.versions import Stamp, Version, stamp_of
@@ -38,7 +38,7 @@ class _Read:
     """The task that reads one chunk."""
 
     source: Source
-    part: Part
+    part: BoxRead
     fill: Any
     whole_shape: tuple[int, ...] | None = None
     """One task has the shape of the whole result, and compares the checksum for them all."""

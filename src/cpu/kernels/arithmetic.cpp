@@ -13,7 +13,7 @@ template <Binary kOperation, class T, class A, class B>
 }
 
 template <Binary kOperation, class T>
-void run_binary(const FlatPlan& plan, byte* out, const byte* a, const byte* b, int64_t begin,
+void run_binary(const ArithmeticPlan& plan, byte* out, const byte* a, const byte* b, int64_t begin,
                 int64_t end) {
   const auto spaced = [](const byte* first, int64_t step) {
     return [=](int64_t i) { return load<T>(first + i * step); };

@@ -5,7 +5,7 @@
 namespace slicekit::cpu {
 
 /// Computes results `begin` to `end` of a plan that has an operation.
-using BinaryKernel = void (*)(const FlatPlan& plan, byte* out, const byte* a, const byte* b,
+using BinaryKernel = void (*)(const ArithmeticPlan& plan, byte* out, const byte* a, const byte* b,
                               int64_t begin, int64_t end);
 
 BinaryKernel binary_kernel(Binary operation, DType dtype);

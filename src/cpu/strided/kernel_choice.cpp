@@ -1,4 +1,4 @@
-// How a sweep chooses its kernel and its tiles.
+// How a tiling chooses its kernel and its tiles.
 #include "cpu/strided/tiling.hpp"
 
 #include <algorithm>
@@ -39,7 +39,7 @@ TileFunction halves_or(TileFunction other, const Operation& operation) {
 
 }  // namespace
 
-Sweep::Sweep(const Nest& nest, const SweepOptions& options) : kernel_(nest), grid_(nest.loops) {
+Tiling::Tiling(const Nest& nest, const TilingOptions& options) : kernel_(nest), grid_(nest.loops) {
   const int64_t words = iterations(grid_) * (options.listed ? options.listed->count : 1);
   words_ = words * options.repeats;
   if (options.listed == nullptr && !options.is_kept && words_ <= kFewWords) {
@@ -64,7 +64,7 @@ Sweep::Sweep(const Nest& nest, const SweepOptions& options) : kernel_(nest), gri
   if (!kernel_.operation.is_move()) add_cast();
 }
 
-void Sweep::choose(const SweepOptions& options) {
+void Tiling::choose(const TilingOptions& options) {
   use_word_by_word();
   if (options.listed != nullptr) {
     kernel_.pattern = *options.listed;
@@ -78,13 +78,13 @@ void Sweep::choose(const SweepOptions& options) {
   if (options.small_tiles || !try_longer_rows()) take_rows();
 }
 
-Loop Sweep::take_loop(int position) {
+Loop Tiling::take_loop(int position) {
   const Loop loop = grid_[position];
   grid_.erase(position);
   return loop;
 }
 
-Loop Sweep::take_innermost() {
+Loop Tiling::take_innermost() {
   if (grid_.empty()) return {};
   const Loop loop = grid_.back();
   grid_.pop_back();
@@ -92,7 +92,7 @@ Loop Sweep::take_innermost() {
 }
 
 /// The loop with the shortest step through the source, or -1.
-int Sweep::nearest_in_source() const {
+int Tiling::nearest_in_source() const {
   int nearest = -1;
   for (int i = 0; i < grid_.size(); ++i) {
     const int64_t step = std::abs(grid_[i].src);
@@ -101,13 +101,13 @@ int Sweep::nearest_in_source() const {
   return nearest;
 }
 
-void Sweep::use(TileFunction function, const char* name) {
+void Tiling::use(TileFunction function, const char* name) {
   kernel_.run = function;
   kernel_.name = name;
   is_vector_ = true;
 }
 
-void Sweep::use_word_by_word() {
+void Tiling::use_word_by_word() {
   const auto [dst, src, reduce] = kernel_.operation;
   if (reduce == Reduce::None) {
     use(word_mover(kernel_.word), "word by word");
@@ -119,7 +119,7 @@ void Sweep::use_word_by_word() {
 }
 
 /// Puts a cast in front of the kernel, if the source is not of the type that it takes.
-void Sweep::add_cast() {
+void Tiling::add_cast() {
   const auto [dst, src, reduce] = kernel_.operation;
   const DType operand = operand_type(dst, src, reduce);
   if (operand == src || kernel_.run == half_adder(dst, src, reduce)) return;
@@ -127,7 +127,7 @@ void Sweep::add_cast() {
   kernel_.last_step = std::exchange(kernel_.run, cast_tile);
 }
 
-bool Sweep::try_runs() {
+bool Tiling::try_runs() {
   const int64_t word = kernel_.word;
   if (grid_.empty() || grid_.back().count * word < kCacheLine) return false;
   const int64_t step = grid_.back().src;
@@ -147,7 +147,7 @@ bool Sweep::try_runs() {
   return is_vector_;
 }
 
-bool Sweep::try_transposer() {
+bool Tiling::try_transposer() {
   const int64_t word = kernel_.word;
   const int nearest = nearest_in_source();
   const auto [dst, src, reduce] = kernel_.operation;
@@ -175,7 +175,7 @@ bool Sweep::try_transposer() {
 }
 
 /// Tries the kernel's pattern with the loop at `repeat`, which then replaces all from there on.
-bool Sweep::try_shuffle(int repeat, const SweepOptions& options) {
+bool Tiling::try_shuffle(int repeat, const TilingOptions& options) {
   const int64_t words = options.is_kept ? std::numeric_limits<int64_t>::max() : words_;
   const ShuffleJob job{kernel_.pattern, kernel_.word, grid_[repeat], words, options.may_zero_gaps};
   if (!kernel_.operation.is_move() || !plan_shuffle(job, shuffle_unit(), kernel_.shuffle)) {
@@ -189,7 +189,7 @@ bool Sweep::try_shuffle(int repeat, const SweepOptions& options) {
 }
 
 /// Prefers the longest period that one vector holds, because that gives the longest rows.
-bool Sweep::try_shuffles(const SweepOptions& options) {
+bool Tiling::try_shuffles(const TilingOptions& options) {
   if (grid_.empty()) return false;
   int repeat = grid_.size() - 1;
   // A window that is longer than its axis has more words than the stride around it has room for.
@@ -206,7 +206,7 @@ bool Sweep::try_shuffles(const SweepOptions& options) {
 
 /// Where tiles would be tiny, the short loops that step inside a long one become listed rows, so
 /// that the kernel's own loop is the long one.
-bool Sweep::try_short_loops_as_rows() {
+bool Tiling::try_short_loops_as_rows() {
   int64_t long_count = 5;
   for (const Loop& loop : grid_)
     long_count = std::max(long_count, std::min<int64_t>(loop.count, 16));
@@ -234,7 +234,7 @@ bool Sweep::try_short_loops_as_rows() {
   return true;
 }
 
-void Sweep::list_rows() {
+void Tiling::list_rows() {
   rows_are_listed_ = true;
   cols_ = take_innermost();
   rows_ = {kernel_.pattern.count};
@@ -245,7 +245,7 @@ void Sweep::list_rows() {
 
 /// A tile of a few short rows is mostly overhead. A longer loop from further out then gives the
 /// rows, a block at a time, so that the short loops inside it find the block in the cache.
-bool Sweep::try_longer_rows() {
+bool Tiling::try_longer_rows() {
   const int64_t columns = is_vector_ ? cols_.count * cols_.dst / kCacheLine + 1 : cols_.count;
   if (grid_.size() < 2 || grid_.back().count * columns >= 64) return false;
   int best = grid_.size() - 1;
@@ -269,7 +269,7 @@ bool Sweep::try_longer_rows() {
 }
 
 /// If another loop reads the source more closely than the columns do, tiles are made of those two.
-void Sweep::take_rows() {
+void Tiling::take_rows() {
   const int nearest = nearest_in_source();
   if (nearest < 0 ||
       std::abs(grid_[nearest].src) >= std::min(std::abs(cols_.src), kCacheLine * 2)) {
@@ -282,7 +282,7 @@ void Sweep::take_rows() {
   is_in_order_ = false;
 }
 
-void Sweep::cut_into_tiles(int64_t tile_bytes) {
+void Tiling::cut_into_tiles(int64_t tile_bytes) {
   if (col_block_ == 0) {
     const int64_t step =
         std::max(bytes_per_step(cols_.dst, kernel_.word), bytes_per_step(cols_.src, kernel_.word));

@@ -8,10 +8,10 @@
 namespace slicekit::cpu {
 namespace {
 
-/// Up to this many words are moved before even a sweep that was kept could start.
+/// Up to this many words are moved before even a tiling that was kept could start.
 constexpr int64_t kVeryFewWords = 128;
 
-/// True if preparing a sweep would take longer than all of the work does.
+/// True if preparing a tiling would take longer than all of the work does.
 bool is_small_move(const Nest& nest) {
   if (!nest.operation.is_move() || nest.loops.size() > kSmallNestDepth) return false;
   const int64_t words = iterations(nest.loops);
@@ -52,18 +52,18 @@ void run(const Nest& nest, byte* dst, const byte* src) {
   const Method method = method_for(nest);
   if (method == Method::SmallMove) return move_small_nest(nest, dst, src);
   if (method == Method::ShortFills) return fill_short_runs(nest, dst, src);
-  if (const Sweep* recent = recent_sweep(nest)) return recent->run(dst, src);
-  Sweep(nest).run(dst, src);
+  if (const Tiling* recent = cached_tiling(nest)) return recent->run(dst, src);
+  Tiling(nest).run(dst, src);
 }
 
 Description describe(const Nest& nest) {
   const Method method = method_for(nest);
   if (method == Method::SmallMove) return {"small move", 1};
   if (method == Method::ShortFills) return describe(with_runs_as_words(nest));
-  const Sweep first(nest);
+  const Tiling first(nest);
   std::string kernel = first.kernel().name;
   const char* later =
-      may_be_kept(nest) ? Sweep(nest, {.is_kept = true}).kernel().name : first.kernel().name;
+      may_be_kept(nest) ? Tiling(nest, {.is_kept = true}).kernel().name : first.kernel().name;
   if (kernel != later) kernel += joined(", and ", later, " when the call is repeated");
   return {kernel, threads_for(first.cost())};
 }

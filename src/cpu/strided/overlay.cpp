@@ -36,11 +36,12 @@ class Background {
 };
 
 /// Paints from `done` up to the end of `tile`, and runs the tile. Returns where that ends.
-byte* overlay_tile(const Sweep& sweep, const Background& background, const Tile& tile, byte* done) {
-  const Kernel& kernel = sweep.kernel();
-  byte* end = sweep.end_of(tile);
+byte* overlay_tile(const Tiling& tiling, const Background& background, const Tile& tile,
+                   byte* done) {
+  const Kernel& kernel = tiling.kernel();
+  byte* end = tiling.end_of(tile);
   const int64_t run = tile.cols.count * kernel.word;
-  const bool rows_replace_runs = kernel.operation.reduce == Reduce::None && !sweep.is_shuffle() &&
+  const bool rows_replace_runs = kernel.operation.reduce == Reduce::None && !tiling.is_shuffle() &&
                                  tile.cols.dst == kernel.word && run >= 4 * kCacheLine;
   if (rows_replace_runs) {
     for (int64_t row = 0; row < tile.rows.count; ++row) {
@@ -55,11 +56,11 @@ byte* overlay_tile(const Sweep& sweep, const Background& background, const Tile&
 }
 
 /// Where the last of the first `tiles` tiles ends.
-byte* end_after(const Sweep& sweep, const Nest& nest, int64_t tiles) {
+byte* end_after(const Tiling& tiling, const Nest& nest, int64_t tiles) {
   byte* end = nest.dst;
   if (tiles == 0) return end;
-  sweep.for_each_tile(nest.dst, nest.src, tiles - 1, tiles,
-                      [&](const Tile& tile) { end = sweep.end_of(tile); });
+  tiling.for_each_tile(nest.dst, nest.src, tiles - 1, tiles,
+                       [&](const Tile& tile) { end = tiling.end_of(tile); });
   return end;
 }
 
@@ -77,17 +78,17 @@ void overlay(const Nest& nest, const Array& out, const byte* background_bytes) {
   // A second pass costs little if the output stays in the cache, or if little of it is selected.
   if (out.size_in_bytes() <= 32 * KiB || nest.bytes_written() < out.size_in_bytes() / 16)
     return in_two_passes();
-  const Sweep sweep(nest, {.may_zero_gaps = background_bytes == nullptr, .small_tiles = true});
-  if (!sweep.is_in_order()) return in_two_passes();
-  const int64_t tiles = sweep.tile_count();
-  byte* last_end = end_after(sweep, nest, tiles);
+  const Tiling tiling(nest, {.may_zero_gaps = background_bytes == nullptr, .small_tiles = true});
+  if (!tiling.is_in_order()) return in_two_passes();
+  const int64_t tiles = tiling.tile_count();
+  byte* last_end = end_after(tiling, nest, tiles);
   background.paint_with_threads(out.bytes(), nest.dst);
-  parallel(threads_for(sweep.cost() + static_cast<double>(last_end - nest.dst)), [&](Share share) {
-    byte* done = end_after(sweep, nest, share.begin(tiles));
-    sweep.for_each_tile(
+  parallel(threads_for(tiling.cost() + static_cast<double>(last_end - nest.dst)), [&](Share share) {
+    byte* done = end_after(tiling, nest, share.begin(tiles));
+    tiling.for_each_tile(
         nest.dst, nest.src, share.begin(tiles), share.end(tiles),
-        [&](const Tile& tile) { done = overlay_tile(sweep, background, tile, done); });
-    sweep.kernel().finish();
+        [&](const Tile& tile) { done = overlay_tile(tiling, background, tile, done); });
+    tiling.kernel().finish();
   });
   background.paint_with_threads(last_end, out_end);
 }

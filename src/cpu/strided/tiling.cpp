@@ -2,7 +2,7 @@
 
 namespace slicekit::cpu {
 
-void Sweep::run(byte* dst, const byte* src) const {
+void Tiling::run(byte* dst, const byte* src) const {
   const int64_t tiles = tile_count();
   parallel(threads_for(cost_), [&](Share share) {
     for_each_tile(dst, src, share.begin(tiles), share.end(tiles), kernel_);
@@ -10,7 +10,7 @@ void Sweep::run(byte* dst, const byte* src) const {
   });
 }
 
-void Sweep::run_at_rows(const Tile& places) const {
+void Tiling::run_at_rows(const Tile& places) const {
   if (is_one_short_row()) return kernel_(tile_of_rows(places));
   if (is_cut_ || !grid_.empty()) {
     for (int64_t row = 0; row < places.rows.count; ++row)
@@ -25,7 +25,7 @@ void Sweep::run_at_rows(const Tile& places) const {
   }
 }
 
-byte* Sweep::end_of(const Tile& tile) const {
+byte* Tiling::end_of(const Tile& tile) const {
   const int64_t last_in_period = is_shuffle_ ? kernel_.pattern.dst[kernel_.pattern.count - 1] : 0;
   return tile.dst_row(tile.rows.count - 1) + (tile.cols.count - 1) * tile.cols.dst +
          last_in_period + kernel_.word;

@@ -8,8 +8,8 @@
 
 namespace slicekit::cpu {
 
-struct SweepOptions {
-  /// How often the sweep will run, which decides how much preparation pays.
+struct TilingOptions {
+  /// How often the tiling will run, which decides how much preparation pays.
   int64_t repeats = 1;
   /// Words that stand in place of the nest's single word, in every iteration.
   const Pattern* listed = nullptr;
@@ -22,9 +22,9 @@ struct SweepOptions {
 };
 
 /// A nest's kernel, and the tiles that cover the nest. It can run at any address.
-class Sweep {
+class Tiling {
  public:
-  explicit Sweep(const Nest& nest, const SweepOptions& options = {});
+  explicit Tiling(const Nest& nest, const TilingOptions& options = {});
 
   /// Uses as many threads as the work deserves.
   void run(byte* dst, const byte* src) const;
@@ -86,11 +86,11 @@ class Sweep {
   void add_cast();
   bool try_runs();
   bool try_transposer();
-  bool try_shuffle(int repeat, const SweepOptions& options);
-  bool try_shuffles(const SweepOptions& options);
+  bool try_shuffle(int repeat, const TilingOptions& options);
+  bool try_shuffles(const TilingOptions& options);
   bool try_short_loops_as_rows();
   void list_rows();
-  void choose(const SweepOptions& options);
+  void choose(const TilingOptions& options);
   bool try_longer_rows();
   void take_rows();
   void cut_into_tiles(int64_t tile_bytes);

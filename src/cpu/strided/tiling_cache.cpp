@@ -33,7 +33,7 @@ struct Slot {
   Operation operation{DType::Bool, DType::Bool};
   Loop loops[kMostLoops];
   bool is_prepared = false;
-  Deferred<Sweep> sweep;
+  Deferred<Tiling> tiling;
 };
 
 }  // namespace
@@ -42,7 +42,7 @@ bool may_be_kept(const Nest& nest) {
   return nest.loops.size() <= kMostLoops && nest.bytes_written() <= kMostBytes;
 }
 
-const Sweep* recent_sweep(const Nest& nest) {
+const Tiling* cached_tiling(const Nest& nest) {
   if (!may_be_kept(nest)) return nullptr;
   std::uint64_t hash = nest.word;
   for (const Loop& loop : nest.loops) hash = hash * 31 + loop.count + loop.dst * 3 + loop.src * 7;
@@ -53,8 +53,8 @@ const Sweep* recent_sweep(const Nest& nest) {
     return nullptr;
   }
   if (!std::exchange(slot.is_prepared, true))
-    slot.sweep.emplace(nest, SweepOptions{.is_kept = true});
-  return &*slot.sweep;
+    slot.tiling.emplace(nest, TilingOptions{.is_kept = true});
+  return &*slot.tiling;
 }
 
 }  // namespace slicekit::cpu

@@ -5,12 +5,12 @@
 namespace slicekit::cpu {
 
 /// Programs repeat the form of a slice, at one address or another, and preparing its best kernel
-/// takes longer than a small one does. So each thread keeps the sweeps of a few recent forms.
+/// takes longer than a small one does. So each thread keeps the tilings of a few recent forms.
 ///
 /// Null for a form that is new, or too large to gain. The result is valid until the next call.
-const Sweep* recent_sweep(const Nest& nest);
+const Tiling* cached_tiling(const Nest& nest);
 
-/// False if `recent_sweep` never gives one for this nest.
+/// False if `cached_tiling` never gives one for this nest.
 bool may_be_kept(const Nest& nest);
 
 }  // namespace slicekit::cpu

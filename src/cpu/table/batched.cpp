@@ -40,8 +40,8 @@ class BatchedRun {
 
   bool run() {
     if (is_short_ && short_table_.count == 0) return true;
-    if (Deferred<Sweep> sweep; sweep_as_pattern(sweep)) {
-      sweep->run(plan_.block.dst, plan_.block.src);
+    if (Deferred<Tiling> tiling; sweep_as_pattern(tiling)) {
+      tiling->run(plan_.block.dst, plan_.block.src);
     } else {
       parallel(threads(), [this](Share share) { run_share(share); });
     }
@@ -49,12 +49,12 @@ class BatchedRun {
   }
 
   Description describe() const {
-    if (Deferred<Sweep> sweep; sweep_as_pattern(sweep)) {
-      return {joined(sweep->kernel().name, ", with the table as its pattern"),
-              threads_for(sweep->cost())};
+    if (Deferred<Tiling> tiling; sweep_as_pattern(tiling)) {
+      return {joined(tiling->kernel().name, ", with the table as its pattern"),
+              threads_for(tiling->cost())};
     }
     if (mask_ && mask_->has_vector_kernel()) return {"vector compress", threads()};
-    const Sweep& block = blocks_.sweep();
+    const Tiling& block = blocks_.tiling();
     return {joined(block.kernel().name, ", at listed offsets"),
             std::max(threads(), threads_for(block.cost()))};
   }
@@ -73,7 +73,7 @@ class BatchedRun {
 
   /// A few entries under long outer loops, such as the channels `[2, 1, 0]`, are a periodic
   /// pattern.
-  bool sweep_as_pattern(Deferred<Sweep>& sweep) const {
+  bool sweep_as_pattern(Deferred<Tiling>& tiling) const {
     if (outer_count_ < 16 || !is_short_ || short_table_.has_marks || plan_.dense_entries.size() > 1)
       return false;
     const int64_t words = short_table_.count * iterations(plan_.block.loops);
@@ -84,7 +84,7 @@ class BatchedRun {
     const Loop& repeat = plan_.outer.back();
     const bool rows_are_close =
         repeat.count >= 16 && std::max(repeat.dst, std::abs(repeat.src)) <= 512;
-    return sweep.emplace(nest, SweepOptions{.listed = &pattern}).is_shuffle() || words <= 8 ||
+    return tiling.emplace(nest, TilingOptions{.listed = &pattern}).is_shuffle() || words <= 8 ||
            rows_are_close;
   }
 
@@ -100,11 +100,11 @@ class BatchedRun {
     const double entries =
         plan_.entries == kUnknown ? mask_bytes / 2 : static_cast<double>(plan_.entries);
     const double finding = kEntryCost * std::max(plan_.terms.size(), 1);
-    return mask_bytes + entries * (finding + blocks_.sweep().cost());
+    return mask_bytes + entries * (finding + blocks_.tiling().cost());
   }
 
   int threads() const {
-    const bool blocks_use_them = threads_for(blocks_.sweep().cost()) > 1 &&
+    const bool blocks_use_them = threads_for(blocks_.tiling().cost()) > 1 &&
                                  (!is_order_free_ || outer_count_ * part_count() < 16);
     return blocks_use_them ? 1 : table_threads(plan_, cost());
   }
@@ -121,7 +121,7 @@ class BatchedRun {
     } else {
       run_range(0, outer_count_ * parts, owned_by(plan_, share));
     }
-    blocks_.sweep().kernel().finish();
+    blocks_.tiling().kernel().finish();
   }
 
   /// Runs parts `begin` to `end`, counted through all outer iterations.

@@ -50,12 +50,12 @@ RowPrefetcher::RowPrefetcher(const TablePlan& plan, Entries entries)
 }
 
 Blocks::Filler::Filler(const TablePlan& plan, const byte* fill)
-    : nest(fill_nest(plan, fill)), sweep(nest) {}
+    : nest(fill_nest(plan, fill)), tiling(nest) {}
 
 Blocks::Blocks(const TablePlan& plan, const byte* fill)
-    : plan_(plan), sweep_(plan.block, {.repeats = block_count(plan)}) {
+    : plan_(plan), tiling_(plan.block, {.repeats = block_count(plan)}) {
   const bool blocks_may_overlap = plan.direction == Direction::Write && plan.has_windows();
-  goes_word_by_word_ = !sweep_.is_vector() && plan.block.loops.size() > 1 &&
+  goes_word_by_word_ = !tiling_.is_vector() && plan.block.loops.size() > 1 &&
                        iterations(plan.block.loops) <= 32 && !blocks_may_overlap;
   if (fill != nullptr) filler_.emplace(plan, fill);
 }
@@ -71,10 +71,10 @@ void Blocks::run(Entries entries, Offsets outer, Ownership owned) const {
 }
 
 bool Blocks::try_repeated(Entries entries, int64_t begin, int64_t end) const {
-  if (entries.has_marks || plan_.dense_entries.size() > 1 || !sweep_.is_one_short_row())
+  if (entries.has_marks || plan_.dense_entries.size() > 1 || !tiling_.is_one_short_row())
     return false;
-  const Tile first = sweep_.tile_of_rows(rows_at(plan_, entries, {}));
-  const bool is_far = sweep_.kernel().residence != Residence::NearCache ||
+  const Tile first = tiling_.tile_of_rows(rows_at(plan_, entries, {}));
+  const bool is_far = tiling_.kernel().residence != Residence::NearCache ||
                       (!plan_.outer.empty() && spans_beyond_cache(plan_.outer[0]));
   const RowPrefetcher prefetcher(plan_, is_far ? entries : Entries{});
   Tile tile = first;
@@ -83,22 +83,22 @@ bool Blocks::try_repeated(Entries entries, int64_t begin, int64_t end) const {
       prefetcher.prefetch_after(outer);
       tile.dst = first.dst + outer.dst;
       tile.src = first.src + outer.src;
-      sweep_.kernel()(tile);
+      tiling_.kernel()(tile);
     }
   });
   return true;
 }
 
 void Blocks::run_at_rows(const Tile& places) const {
-  if (!goes_word_by_word_ || places.rows.count < 16) return sweep_.run_at_rows(places);
+  if (!goes_word_by_word_ || places.rows.count < 16) return tiling_.run_at_rows(places);
   Odometer word(plan_.block.loops, 0);
   for (int64_t left = iterations(plan_.block.loops); left > 0; --left, word.advance()) {
-    sweep_.kernel()({places.dst + word.offsets().dst,
-                     places.src + word.offsets().src,
-                     places.rows,
-                     {},
-                     places.dst_rows,
-                     places.src_rows});
+    tiling_.kernel()({places.dst + word.offsets().dst,
+                      places.src + word.offsets().src,
+                      places.rows,
+                      {},
+                      places.dst_rows,
+                      places.src_rows});
   }
 }
 
@@ -130,7 +130,7 @@ void Blocks::fill_marked(Entries entries, Offsets outer, const int64_t* dense) c
     marked[count] = dense[i];
     count += entries.offsets[i] <= kCut;
   }
-  filler_->sweep.run_at_rows(
+  filler_->tiling.run_at_rows(
       {filler_->nest.dst + outer.dst, filler_->nest.src, {count}, {}, marked});
 }
 

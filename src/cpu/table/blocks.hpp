@@ -22,7 +22,7 @@ class Blocks {
   /// unless each block is one short row.
   bool try_repeated(Entries entries, int64_t begin, int64_t end) const;
 
-  const Sweep& sweep() const { return sweep_; }
+  const Tiling& tiling() const { return tiling_; }
 
  private:
   /// Writes the fill value over the dense side of a block.
@@ -30,7 +30,7 @@ class Blocks {
     Filler(const TablePlan& plan, const byte* fill);
 
     Nest nest;
-    Sweep sweep;
+    Tiling tiling;
   };
 
   void run_at_rows(const Tile& places) const;
@@ -40,7 +40,7 @@ class Blocks {
   void run_with_marks(Entries entries, Offsets outer, Ownership owned, int64_t* dense) const;
 
   const TablePlan& plan_;
-  Sweep sweep_;
+  Tiling tiling_;
   /// A small block of several loops is done one word at a time, for all the entries together.
   bool goes_word_by_word_;
   Deferred<Filler> filler_;

@@ -10,7 +10,7 @@
 // has the same bits for any number of them.
 namespace slicekit::cpu {
 
-/// How many threads should share the table, if running it once costs `cost`, as `Sweep::cost`
+/// How many threads should share the table, if running it once costs `cost`, as `Tiling::cost`
 /// counts.
 int table_threads(const TablePlan& plan, double cost);
 

@@ -24,16 +24,16 @@ Loops reversed(Loops loops) {
 }
 
 /// The loops step upwards in the destination, so simplifying them moves neither side's start.
-Sweep sweep_of(Operation operation, const Loops& loops) {
+Tiling sweep_of(Operation operation, const Loops& loops) {
   Nest nest(nullptr, nullptr, operation);
   simplify(nest, loops);
   // So many repeats choose kernels that prefetch their rows, but do not bypass the caches.
-  return Sweep(nest, {.repeats = 1 + MiB / nest.bytes_written()});
+  return Tiling(nest, {.repeats = 1 + MiB / nest.bytes_written()});
 }
 
-void run(const Sweep& sweep, const Tile& places) {
-  sweep.run_at_rows(places);
-  sweep.kernel().finish();
+void run(const Tiling& tiling, const Tile& places) {
+  tiling.run_at_rows(places);
+  tiling.kernel().finish();
 }
 
 }  // namespace

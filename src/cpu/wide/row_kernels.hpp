@@ -36,9 +36,9 @@ class RowKernels {
   DType working_;
   int64_t elements_;
   int64_t rows_in_piece_;
-  Sweep read_targets_;
-  Sweep write_targets_;
-  Sweep combine_;
+  Tiling read_targets_;
+  Tiling write_targets_;
+  Tiling combine_;
   CastFunction widen_targets_;
   CastFunction narrow_targets_;
 };

@@ -25,7 +25,7 @@ Tensor first_gradient(const Tensor& y, const std::optional<Tensor>& upstream) {
   const bool is_elsewhere =
       !upstream->is_traced() && upstream->device().is_host() != y.device().is_host();
   return broadcast_to(
-      as_type(is_elsewhere ? upstream->to(worker_of(y.state()->array)) : *upstream, y.dtype()),
+      as_type(is_elsewhere ? upstream->to(compute_device(y.state()->array)) : *upstream, y.dtype()),
       zeros);
 }
 
@@ -39,7 +39,7 @@ class BackwardPass {
     }
     std::ranges::sort(order_, {}, &Node::sequence);
     for (const Node* node : order_) {
-      Gathered& gathered = gathered_[node];
+      GradientSum& gathered = gathered_[node];
       gathered.is_target = is_target(*node);
       gathered.is_needed =
           gathered.is_target || std::ranges::any_of(node->parents, [&](const NodePointer& parent) {
@@ -72,26 +72,26 @@ class BackwardPass {
     if (node != nullptr && gathered_.try_emplace(node).second) order_.push_back(node);
   }
 
-  Gathered* needed(const NodePointer& node) {
-    Gathered* gathered = node ? &gathered_[node.get()] : nullptr;
+  GradientSum* needed(const NodePointer& node) {
+    GradientSum* gathered = node ? &gathered_[node.get()] : nullptr;
     return gathered && gathered->is_needed ? gathered : nullptr;
   }
 
   void step(const Node& node) {
-    Gathered& own = gathered_[&node];
+    GradientSum& own = gathered_[&node];
     if (!own.sum || !node.backward) return;
-    SmallVector<Gathered*, 4> parents;
+    SmallVector<GradientSum*, 4> parents;
     for (const NodePointer& parent : node.parents) parents.push_back(needed(parent));
     if (std::ranges::count(parents, nullptr) == parents.size()) return;
-    Gathered lent = own.is_target ? Gathered{own.sum} : std::exchange(own, {});
+    GradientSum lent = own.is_target ? GradientSum{own.sum} : std::exchange(own, {});
     own.is_owned = false;
-    Flow flow(node, lent, parents);
-    node.backward(flow);
+    BackwardContext context(node, lent, parents);
+    node.backward(context);
   }
 
   NodePointer last_;
   std::vector<Node*> order_;
-  std::unordered_map<const Node*, Gathered> gathered_;
+  std::unordered_map<const Node*, GradientSum> gathered_;
 };
 
 /// True if the gradient of the tensor's present value would leave out a use that seems to be of it.

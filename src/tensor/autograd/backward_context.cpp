@@ -7,7 +7,7 @@
 
 namespace slicekit {
 
-void Gathered::add(const Tensor& gradient, bool is_fresh) {
+void GradientSum::add(const Tensor& gradient, bool is_fresh) {
   if (!sum) {
     sum = gradient;
     is_owned = is_fresh;
@@ -19,31 +19,31 @@ void Gathered::add(const Tensor& gradient, bool is_fresh) {
   }
 }
 
-const Tensor& Gathered::total() {
+const Tensor& GradientSum::total() {
   if (!is_narrow_float(sum->dtype())) return own();
   sum = sum->astype(working_type(sum->dtype()));
   is_owned = true;
   return *sum;
 }
 
-const Tensor& Gathered::own() {
+const Tensor& GradientSum::own() {
   if (!is_owned) sum = copy_of(*sum);
   is_owned = true;
   return *sum;
 }
 
-bool Flow::suits(int input, const Tensor& gradient) const {
+bool BackwardContext::suits(int input, const Tensor& gradient) const {
   const DType dtype = form_of(input).dtype();
   return gradient.dtype() == dtype || gradient.dtype() == working_type(dtype);
 }
 
-void Flow::add(int input, const Tensor& gradient) {
+void BackwardContext::add(int input, const Tensor& gradient) {
   if (!wants(input)) return;
   const DType dtype = working_type(form_of(input).dtype());
   parents_[input]->add(suits(input, gradient) ? gradient : gradient.astype(dtype), true);
 }
 
-void Flow::add_broadcast(int input, const Tensor& gradient, bool is_fresh) {
+void BackwardContext::add_broadcast(int input, const Tensor& gradient, bool is_fresh) {
   if (!wants(input)) return;
   const Form& form = form_of(input);
   if (gradient.shape() != form.shape() || !is_known(form.shape())) {
@@ -56,12 +56,12 @@ void Flow::add_broadcast(int input, const Tensor& gradient, bool is_fresh) {
   parents_[input]->add(gradient, is_fresh);
 }
 
-void Flow::add_at(int input, const Place& place, bool is_unique) {
+void BackwardContext::add_at(int input, const OpIndex& op_index, bool is_unique) {
   if (!wants(input)) return;
-  Gathered& parent = *parents_[input];
+  GradientSum& parent = *parents_[input];
   const WriteOptions options{.reduce = Reduce::Add, .unique = is_unique, .deterministic = true};
-  if (parent.sum) return set_at(parent.total(), place, gradient(), options);
-  parent.add(embed_at(gradient(), form_of(input).zeros(), place, options), true);
+  if (parent.sum) return set_at(parent.total(), op_index, gradient(), options);
+  parent.add(embed_at(gradient(), form_of(input).zeros(), op_index, options), true);
 }
 
 }  // namespace slicekit

@@ -9,7 +9,7 @@ namespace slicekit {
 
 /// The gradient that has reached one node so far. It has the node's type, or the working type of a
 /// narrow float, so that a sum of many gradients is rounded only once.
-struct Gathered {
+struct GradientSum {
   /// Adds a tensor of the node's shape, and of either type.
   void add(const Tensor& gradient, bool is_fresh);
 
@@ -26,9 +26,9 @@ struct Gathered {
 };
 
 /// What a `Backward` works with: the result's gradient, and where to send those of the inputs.
-class Flow {
+class BackwardContext {
  public:
-  Flow(const Node& node, Gathered& own, std::span<Gathered* const> parents)
+  BackwardContext(const Node& node, GradientSum& own, std::span<GradientSum* const> parents)
       : node_(node), own_(own), parents_(parents) {}
 
   const Tensor& gradient() const { return *own_.sum; }
@@ -48,17 +48,17 @@ class Flow {
   /// `gradient` has the shape that the input was broadcast to.
   void add_broadcast(int input, const Tensor& gradient, bool is_fresh = true);
 
-  /// The input's gradient is zero but for the result's at `place`. Nothing larger than that is
+  /// The input's gradient is zero but for the result's at `op_index`. Nothing larger than that is
   /// touched, once the input has a buffer.
-  void add_at(int input, const Place& place, bool is_unique = false);
+  void add_at(int input, const OpIndex& op_index, bool is_unique = false);
 
  private:
   bool suits(int input, const Tensor& gradient) const;
   const Form& form_of(int input) const { return node_.parents[input]->form; }
 
   const Node& node_;
-  Gathered& own_;
-  std::span<Gathered* const> parents_;
+  GradientSum& own_;
+  std::span<GradientSum* const> parents_;
 };
 
 }  // namespace slicekit

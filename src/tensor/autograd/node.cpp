@@ -18,7 +18,9 @@ thread_local bool recording = true;
 }  // namespace
 
 Form::Form(const Tensor& tensor)
-    : shape_(tensor.shape()), dtype_(tensor.dtype()), device_(worker_of(tensor.state()->array)) {
+    : shape_(tensor.shape()),
+      dtype_(tensor.dtype()),
+      device_(compute_device(tensor.state()->array)) {
   if (!is_known(shape_)) traced_zeros_ = traced_zeros_like(tensor);
 }
 

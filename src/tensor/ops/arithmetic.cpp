@@ -15,9 +15,9 @@ Backward gradient_of_product(const Tensor& a, const Tensor& b) {
   const auto saved = [](const Tensor& factor, const Tensor& other) {
     return node_of(other) ? std::optional(copy_of(factor)) : std::nullopt;
   };
-  return [others = std::array{saved(b, a), saved(a, b)}](Flow& flow) {
+  return [others = std::array{saved(b, a), saved(a, b)}](BackwardContext& context) {
     for (const int input : {0, 1}) {
-      if (flow.wants(input)) flow.add_broadcast(input, flow.gradient() * *others[input]);
+      if (context.wants(input)) context.add_broadcast(input, context.gradient() * *others[input]);
     }
   };
 }
@@ -30,18 +30,18 @@ class BinaryOp final : public Op {
     return infer_binary(operation_, inputs[0], inputs[1]);
   }
 
-  std::optional<Array> lower(Machine& machine, Arrays inputs) const override {
-    return machine.binary(operation_, inputs[0], inputs[1]);
+  std::optional<Array> lower(Executor& executor, Arrays inputs) const override {
+    return executor.binary(operation_, inputs[0], inputs[1]);
   }
 
   Backward differentiate(Tensors inputs) const override {
     if (compares(operation_)) return nullptr;
     if (operation_ == Binary::Multiply) return gradient_of_product(inputs[0], inputs[1]);
-    return [subtracts = operation_ == Binary::Subtract](Flow& flow) {
-      const Tensor& gradient = flow.gradient();
-      if (flow.wants(0)) flow.add_broadcast(0, gradient, false);
-      if (!flow.wants(1)) return;
-      flow.add_broadcast(
+    return [subtracts = operation_ == Binary::Subtract](BackwardContext& context) {
+      const Tensor& gradient = context.gradient();
+      if (context.wants(0)) context.add_broadcast(0, gradient, false);
+      if (!context.wants(1)) return;
+      context.add_broadcast(
           1, subtracts ? Tensor(broadcast_zeros({}, gradient.dtype())) - gradient : gradient,
           subtracts);
     };
@@ -65,12 +65,14 @@ class CastOp final : public Op {
     return Array::placeholder(inputs[0].shape(), dtype_);
   }
 
-  std::optional<Array> lower(Machine& machine, Arrays inputs) const override {
-    return machine.copied(inputs[0], inputs[0].shape(), dtype_);
+  std::optional<Array> lower(Executor& executor, Arrays inputs) const override {
+    return executor.copied(inputs[0], inputs[0].shape(), dtype_);
   }
 
   Backward differentiate(Tensors inputs) const override {
-    return [dtype = inputs[0].dtype()](Flow& flow) { flow.add(0, flow.gradient().astype(dtype)); };
+    return [dtype = inputs[0].dtype()](BackwardContext& context) {
+      context.add(0, context.gradient().astype(dtype));
+    };
   }
 
   std::string text(Names inputs) const override {
@@ -88,19 +90,19 @@ class SumOp final : public Op {
     return Array::placeholder(shape_for(inputs), sum_type(inputs[0].dtype()));
   }
 
-  std::optional<Array> lower(Machine& machine, Arrays inputs) const override {
-    return machine.sum_to(inputs[0], shape_for(inputs));
+  std::optional<Array> lower(Executor& executor, Arrays inputs) const override {
+    return executor.sum_to(inputs[0], shape_for(inputs));
   }
 
   Backward differentiate(Tensors inputs) const override {
-    return [form = Form(inputs[0])](Flow& flow) {
-      const Tensor& gradient = flow.gradient();
+    return [form = Form(inputs[0])](BackwardContext& context) {
+      const Tensor& gradient = context.gradient();
       if (gradient.rank() > 0 || is_recording() || gradient.is_traced() ||
           !is_known(form.shape())) {
-        return flow.add(0, broadcast_to(gradient, form.zeros()));
+        return context.add(0, broadcast_to(gradient, form.zeros()));
       }
       // One number that nothing will differentiate can be spread without a copy.
-      flow.add_broadcast(
+      context.add_broadcast(
           0, Tensor(gradient.array().with_layout(0, form.shape(), Strides(form.shape().size(), 0))),
           false);
     };
@@ -123,12 +125,12 @@ class TransferOp final : public Op {
     return Array::placeholder(inputs[0].shape(), inputs[0].dtype());
   }
   Array evaluate(Arrays inputs) const override {
-    return copy_to(inputs[0], inputs.size() == 1 ? device_ : worker_of(inputs[1]));
+    return copy_to(inputs[0], inputs.size() == 1 ? device_ : compute_device(inputs[1]));
   }
 
   Backward differentiate(Tensors inputs) const override {
-    return [form = Form(inputs[0])](Flow& flow) {
-      flow.add(0, moved_like(flow.gradient(), form.zeros()));
+    return [form = Form(inputs[0])](BackwardContext& context) {
+      context.add(0, moved_like(context.gradient(), form.zeros()));
     };
   }
 
@@ -145,7 +147,8 @@ class ZerosLikeOp final : public Op {
   Effect effect() const override { return Effect::Constant; }
   Array infer(Arrays inputs) const override { return inputs[0]; }
   Array evaluate(Arrays inputs) const override {
-    return moved_to(broadcast_zeros(inputs[0].shape(), inputs[0].dtype()), worker_of(inputs[0]));
+    return moved_to(broadcast_zeros(inputs[0].shape(), inputs[0].dtype()),
+                    compute_device(inputs[0]));
   }
   std::string text(Names inputs) const override { return call_text("zeros_like", inputs); }
 };

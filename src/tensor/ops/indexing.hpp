@@ -2,15 +2,17 @@
 
 #include "tensor/ops/op_index.hpp"
 
-// The verbs as operations on tensors. The mode is the place's, whatever the options say.
+// The verbs as operations on tensors. The mode is the index's, whatever the options say.
 namespace slicekit {
 
-Tensor get_at(const Tensor& x, Place place, const std::optional<Array>& fill = std::nullopt);
-void set_at(const Tensor& x, Place place, const Tensor& value, WriteOptions options = {});
-Tensor updated_at(const Tensor& x, Place place, const Tensor& value, WriteOptions options = {});
+Tensor get_at(const Tensor& x, OpIndex op_index, const std::optional<Array>& fill = std::nullopt);
+void set_at(const Tensor& x, OpIndex op_index, const Tensor& value, WriteOptions options = {});
+Tensor updated_at(const Tensor& x, OpIndex op_index, const Tensor& value,
+                  WriteOptions options = {});
 
 /// The result has the shape of `like`.
-Tensor embed_at(const Tensor& value, const Tensor& like, Place place, WriteOptions options = {});
+Tensor embed_at(const Tensor& value, const Tensor& like, OpIndex op_index,
+                WriteOptions options = {});
 
 /// A new tensor with the same values, and a gradient that passes through.
 Tensor copy_of(const Tensor& x);

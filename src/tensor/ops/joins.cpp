@@ -87,16 +87,16 @@ class PartOp final : public Op {
       if (&part == &wanted) return get(inputs[0], layout_.index_of(part.shape(), offset));
       offset += layout_.length_of(part.shape());
     }
-    return copy_to(broadcast_zeros(wanted.shape(), inputs[0].dtype()), worker_of(inputs[0]));
+    return copy_to(broadcast_zeros(wanted.shape(), inputs[0].dtype()), compute_device(inputs[0]));
   }
 
   Backward differentiate(Tensors inputs) const override {
     return [layout = layout_, part = part_,
-            saved = std::vector(inputs.begin() + 1, inputs.end())](Flow& flow) {
+            saved = std::vector(inputs.begin() + 1, inputs.end())](BackwardContext& context) {
       std::vector<Tensor> parts(saved.begin(), saved.end() - layout.has_range);
-      parts[part] = flow.gradient();
-      flow.add(0, join(parts, layout.how,
-                       layout.has_range ? std::optional(saved.back()) : std::nullopt));
+      parts[part] = context.gradient();
+      context.add(0, join(parts, layout.how,
+                          layout.has_range ? std::optional(saved.back()) : std::nullopt));
     };
   }
 
@@ -119,26 +119,27 @@ class JoinOp final : public Op {
   }
 
   Array evaluate(Arrays inputs) const override {
-    Machine machine(worker_of(inputs.first(inputs.size() - layout_.has_range)));
-    return copy_parts(machine, inputs);
+    Executor executor(compute_device(inputs.first(inputs.size() - layout_.has_range)));
+    return copy_parts(executor, inputs);
   }
 
-  std::optional<Array> lower(Machine& machine, Arrays inputs) const override {
-    return layout_.has_range ? std::nullopt : std::optional(copy_parts(machine, inputs));
+  std::optional<Array> lower(Executor& executor, Arrays inputs) const override {
+    return layout_.has_range ? std::nullopt : std::optional(copy_parts(executor, inputs));
   }
 
   Backward differentiate(Tensors inputs) const override {
-    return [layout = layout_, saved = shapes_and_range(inputs, layout_.has_range)](Flow& flow) {
+    return [layout = layout_,
+            saved = shapes_and_range(inputs, layout_.has_range)](BackwardContext& context) {
       int64_t offset = layout.has_range ? kUnknown : 0;
       for (int part = 0; part < std::ssize(saved) - layout.has_range; ++part) {
         const Shape& shape = saved[part].shape();
         if (layout.length_of(shape) == kUnknown) offset = kUnknown;
-        if (flow.wants(part) && offset != kUnknown) {
-          flow.add(part, get(flow.gradient(), layout.index_of(shape, offset)));
-        } else if (flow.wants(part)) {
+        if (context.wants(part) && offset != kUnknown) {
+          context.add(part, get(context.gradient(), layout.index_of(shape, offset)));
+        } else if (context.wants(part)) {
           std::vector<Tensor> all_inputs = saved;
-          all_inputs.insert(all_inputs.begin(), flow.gradient());
-          flow.add(part, perform(std::make_shared<PartOp>(layout, part), all_inputs));
+          all_inputs.insert(all_inputs.begin(), context.gradient());
+          context.add(part, perform(std::make_shared<PartOp>(layout, part), all_inputs));
         }
         if (offset != kUnknown) offset += layout.length_of(shape);
       }
@@ -153,12 +154,12 @@ class JoinOp final : public Op {
   }
 
  private:
-  Array copy_parts(Machine& machine, Arrays inputs) const {
+  Array copy_parts(Executor& executor, Arrays inputs) const {
     const Array form = infer(inputs);
-    Array result = machine.allocate(form.shape(), form.dtype());
+    Array result = executor.allocate(form.shape(), form.dtype());
     int64_t offset = 0;
     for (const Array& part : layout_.used(inputs)) {
-      machine.copy(view_at(result, layout_.index_of(part.shape(), offset)), part);
+      executor.copy(view_at(result, layout_.index_of(part.shape(), offset)), part);
       offset += layout_.length_of(part.shape());
     }
     return result;

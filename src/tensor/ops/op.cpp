@@ -12,18 +12,20 @@ void (*long_work_wrapper)(FunctionRef<void()>) = nullptr;
 }  // namespace
 
 Array Op::evaluate(Arrays inputs) const {
-  Machine machine(worker_of(inputs));
-  return lower(machine, inputs).value();
+  Executor executor(compute_device(inputs));
+  return lower(executor, inputs).value();
 }
 
-Device worker_of(Arrays inputs) {
+Device compute_device(Arrays inputs) {
   const auto found =
       std::ranges::find_if(inputs, [](const Array& input) { return !input.device().is_host(); });
   return found == inputs.end() ? Device{} : found->device();
 }
 
 Array evaluate_announced(const Op& op, Arrays inputs) {
-  const auto is_large = [](const Array& input) { return input.size_in_bytes() >= Host::kLongWork; };
+  const auto is_large = [](const Array& input) {
+    return input.size_in_bytes() >= Caller::kLongWork;
+  };
   if (long_work_wrapper == nullptr || op.effect() == Effect::View ||
       std::ranges::none_of(inputs, is_large)) {
     return op.evaluate(inputs);

@@ -15,11 +15,11 @@ using Arrays = std::span<const Array>;
 using Tensors = std::span<const Tensor>;
 using Names = std::span<const std::string>;
 
-class Flow;
+class BackwardContext;
 
 /// Sends a result's gradient on to the inputs. It does so with operations on tensors, which is why
 /// gradients of any order, and inside programs, need nothing more.
-using Backward = std::function<void(Flow&)>;
+using Backward = std::function<void(BackwardContext&)>;
 
 /// What an operation does with the memory of its first input.
 enum class Effect : std::uint8_t {
@@ -44,12 +44,12 @@ class Op : public std::enable_shared_from_this<Op> {
   /// already be known to be wrong.
   virtual Array infer(Arrays inputs) const = 0;
 
-  /// By default, `lower` on a machine that acts at once.
+  /// By default, `lower` on an executor that acts at once.
   virtual Array evaluate(Arrays inputs) const;
 
-  /// Does the work as steps of `machine`, without looking at any value; empty if that cannot be
+  /// Does the work as steps of `executor`, without looking at any value; empty if that cannot be
   /// done.
-  virtual std::optional<Array> lower(Machine& /*machine*/, Arrays /*inputs*/) const {
+  virtual std::optional<Array> lower(Executor& /*executor*/, Arrays /*inputs*/) const {
     return std::nullopt;
   }
 
@@ -76,7 +76,7 @@ Array evaluate_announced(const Op& op, Arrays inputs);
 void set_long_work_wrapper(void (*wrapper)(FunctionRef<void()> work));
 
 /// The GPU that any of `inputs` is on, or else the CPU.
-Device worker_of(Arrays inputs);
+Device compute_device(Arrays inputs);
 
 /// `name(a, b, c)`.
 std::string call_text(std::string_view name, Names arguments);

@@ -50,7 +50,7 @@ std::string brief_text_of(const Item& item) {
   return window ? joined("window(", text, ", ", window->size, ")") : text;
 }
 
-Place::Place(const Subscript& subscript, const Shape& shape, Mode mode, Strictness strictness)
+OpIndex::OpIndex(const Subscript& subscript, const Shape& shape, Mode mode, Strictness strictness)
     : mode_(mode), strictness_(strictness) {
   const Index index = inferable_index(subscript, shape);
   is_basic_ = slicekit::is_basic(index);
@@ -66,7 +66,7 @@ Place::Place(const Subscript& subscript, const Shape& shape, Mode mode, Strictne
   operand_count_ = static_cast<int>(operands_.size());
 }
 
-Place Place::of_view(const Tensor& root, const Tensor& view) {
+OpIndex OpIndex::of_view(const Tensor& root, const Tensor& view) {
   if (!root.state()->array.is_placeholder() && !view.state()->array.is_placeholder()) {
     return {index_of_view(root.state()->array, view.state()->array), root.shape(), Mode::Raise};
   }
@@ -74,24 +74,24 @@ Place Place::of_view(const Tensor& root, const Tensor& view) {
     // While tracing, any index that is not basic and has no repeats will do.
     return arrays[0].is_placeholder() ? Index{false} : index_of_view(arrays[1], arrays[0]);
   };
-  Place place({"place of ? in ?",
-               {Tracer::active().handle_of(view), Tracer::active().handle_of(root)},
-               locate},
-              root.shape(), Mode::Raise);
-  place.inferred_ = view.shape();
-  return place;
+  OpIndex op_index({"place of ? in ?",
+                    {Tracer::active().handle_of(view), Tracer::active().handle_of(root)},
+                    locate},
+                   root.shape(), Mode::Raise);
+  op_index.inferred_ = view.shape();
+  return op_index;
 }
 
-Place Place::kept() const {
-  Place place = *this;
-  place.items_ = owned_copy(items_);
-  return place;
+OpIndex OpIndex::kept() const {
+  OpIndex op_index = *this;
+  op_index.items_ = owned_copy(items_);
+  return op_index;
 }
 
-Place Place::for_gradient(Tensors operands) const {
-  Place place = *this;
-  place.strictness_ = {};
-  place.operands_.assign(operands.begin(), operands.end());
+OpIndex OpIndex::for_gradient(Tensors operands) const {
+  OpIndex op_index = *this;
+  op_index.strictness_ = {};
+  op_index.operands_.assign(operands.begin(), operands.end());
   const auto holds_indices = [](const Item& item) {
     const Array* array = array_in(item);
     return array != nullptr && are_indices_on_gpu(*array);
@@ -103,15 +103,15 @@ Place Place::for_gradient(Tensors operands) const {
   // `Raise` for each index that this accepts.
   if (mode_ == Mode::Raise && Tracer::active_id() == 0 &&
       (std::ranges::any_of(items_, holds_indices) || std::ranges::any_of(operands, are_indices)))
-    place.mode_ = Mode::Wrap;
-  return place;
+    op_index.mode_ = Mode::Wrap;
+  return op_index;
 }
 
-Index Place::index(const Shape& shape, Arrays operands) const {
+Index OpIndex::index(const Shape& shape, Arrays operands) const {
   return rule_ ? rule_(shape, operands) : Index(items_.begin(), items_.end());
 }
 
-Shape Place::selected(const Shape& shape, Arrays operands, const Array* value) const {
+Shape OpIndex::selected(const Shape& shape, Arrays operands, const Array* value) const {
   if (inferred_) return *inferred_;
   const Index resolved = index(shape, operands);
   const Selection selection = infer(shape, resolved, mode_);
@@ -124,7 +124,7 @@ Shape Place::selected(const Shape& shape, Arrays operands, const Array* value) c
   return selection.shape;
 }
 
-std::string Place::text(Names operands) const {
+std::string OpIndex::text(Names operands) const {
   if (items_.empty() && !rule_) return "...";
   std::string text = text_;
   for (const Item& item : items_) text += joined(text.empty() ? "" : ", ", brief_text_of(item));

@@ -16,20 +16,20 @@ struct Strictness {
 };
 
 /// A subscript as an operation holds it. Its operands are the last inputs of that operation.
-class Place {
+class OpIndex {
  public:
   /// A rule whose operands and `shape` are all known is applied at once, and leaves no operands.
-  Place(const Subscript& subscript, const Shape& shape, Mode mode, Strictness strictness = {});
+  OpIndex(const Subscript& subscript, const Shape& shape, Mode mode, Strictness strictness = {});
 
   /// Where `view` lies in `root`.
-  static Place of_view(const Tensor& root, const Tensor& view);
+  static OpIndex of_view(const Tensor& root, const Tensor& view);
 
   /// The same with copies of the index's arrays, for use after the caller's may have changed.
-  Place kept() const;
+  OpIndex kept() const;
 
   /// The same with no strictness, and with other operands: for the gradient's own operations. They
   /// run only if this one has accepted its indices, so they do not wait to check those on a GPU.
-  Place for_gradient(Tensors operands) const;
+  OpIndex for_gradient(Tensors operands) const;
 
   /// The operands, which the place then no longer holds: an operation must not keep tensors alive.
   std::vector<Tensor> take_operands() { return std::move(operands_); }

@@ -77,7 +77,7 @@ Array others_in_turn(const Array& group_array, Arrays arrays) {
 constexpr int64_t kNone = -1;
 
 Array no_links(Device device, int64_t count) {
-  return Machine(device).copied(Array::scalar(kNone), {count}, DType::Int64);
+  return Executor(device).copied(Array::scalar(kNone), {count}, DType::Int64);
 }
 
 Array follow(const Array& links, const Array& from) {
@@ -102,8 +102,8 @@ Array links_to_earlier(const Array& groups) {
     const Array last = no_links(device, padded);
     set(last, {half(names, 0)}, half(numbers, 0), {.mode = Mode::Drop});
     const Array found = follow(last, names);
-    Machine(device).copy(half(names, 0), half(found, 0));
-    Machine(device).copy(half(links, 1), half(found, 1), Reduce::Max);
+    Executor(device).copy(half(names, 0), half(found, 0));
+    Executor(device).copy(half(links, 1), half(found, 1), Reduce::Max);
   }
   return view_at(links, {given});
 }
@@ -112,10 +112,10 @@ Array links_to_earlier(const Array& groups) {
 using JetArrays = std::vector<Array>;
 
 Array coefficient_of_product(const JetArrays& a, const JetArrays& b, size_t subset) {
-  Machine machine(a[0].device());
-  Array sum = machine.binary(Binary::Multiply, a[0], b[subset]);
+  Executor executor(a[0].device());
+  Array sum = executor.binary(Binary::Multiply, a[0], b[subset]);
   for (size_t part = subset; part != 0; part = (part - 1) & subset)
-    machine.copy(sum, machine.binary(Binary::Multiply, a[part], b[subset ^ part]), Reduce::Add);
+    executor.copy(sum, executor.binary(Binary::Multiply, a[part], b[subset ^ part]), Reduce::Add);
   return sum;
 }
 
@@ -145,14 +145,14 @@ Array others_by_doubling(const Array& groups, Arrays parts) {
   const Device device = groups.device();
   const Array zero = broadcast_zeros({}, parts[0].dtype());
   JetArrays factors(size_t{1} << (parts.size() - 1),
-                    Machine(device).copied(zero, groups.shape(), zero.dtype()));
+                    Executor(device).copied(zero, groups.shape(), zero.dtype()));
   for (size_t i = 0; i < parts.size(); ++i) factors[(size_t{1} << i) / 2] = parts[i];
   const Array earlier = links_to_earlier(groups);
   const Array later = no_links(device, groups.size());
   set(later, {earlier}, numbers_on(device, groups.shape()), {.mode = Mode::Drop, .unique = true});
   Array others = coefficient_of_product(product_along(factors, earlier),
                                         product_along(factors, later), factors.size() - 1);
-  set(others, {Machine(device).binary(Binary::Equal, groups, Array::scalar(kDropped))}, zero);
+  set(others, {Executor(device).binary(Binary::Equal, groups, Array::scalar(kDropped))}, zero);
   return others;
 }
 
@@ -165,10 +165,10 @@ class OthersOp final : public Op {
   }
 
   Array evaluate(Arrays inputs) const override {
-    const Device device = worker_of(inputs);
+    const Device device = compute_device(inputs);
     const bool is_complex = inputs[1].dtype().kind() == DType::Kind::Complex;
     const auto flat = [&](const Array& array, DType dtype) {
-      return reshaped(Machine(device).copied(array, array.shape(), dtype), {array.size()});
+      return reshaped(Executor(device).copied(array, array.shape(), dtype), {array.size()});
     };
     const Array groups = flat(inputs[0], DType::Int64);
     std::vector<Array> parts;
@@ -177,19 +177,19 @@ class OthersOp final : public Op {
     const auto in_turn = is_complex ? others_in_turn<std::complex<double>> : others_in_turn<double>;
     const Array others = (device.is_host() ? in_turn : others_by_doubling)(groups, parts);
     const Shape& shape = inputs[1].shape();
-    return Machine(device).copied(reshaped(others, shape), shape, inputs[1].dtype());
+    return Executor(device).copied(reshaped(others, shape), shape, inputs[1].dtype());
   }
 
   Backward differentiate(Tensors inputs) const override {
     std::vector<Tensor> saved;
     for (const Tensor& input : inputs) saved.push_back(copy_of(input));
-    return [op = shared_from_this(), saved](Flow& flow) {
+    return [op = shared_from_this(), saved](BackwardContext& context) {
       for (int input = 1; input < std::ssize(saved); ++input) {
-        if (!flow.wants(input)) continue;
+        if (!context.wants(input)) continue;
         std::vector<Tensor> next = saved;
         if (input > 1) next.erase(next.begin() + input);
-        next.push_back(flow.gradient());
-        flow.add(input, perform(op, next));
+        next.push_back(context.gradient());
+        context.add(input, perform(op, next));
       }
     };
   }

@@ -12,43 +12,44 @@ namespace {
 
 class ReadOp final : public IndexOp {
  public:
-  ReadOp(Place place, Effect effect, std::optional<Array> fill)
-      : IndexOp(std::move(place)), effect_(effect), fill_(std::move(fill)) {}
+  ReadOp(OpIndex op_index, Effect effect, std::optional<Array> fill)
+      : IndexOp(std::move(op_index)), effect_(effect), fill_(std::move(fill)) {}
 
   Effect effect() const override { return effect_; }
 
-  std::optional<Array> lower(Machine& machine, Arrays inputs) const override {
+  std::optional<Array> lower(Executor& executor, Arrays inputs) const override {
     std::optional<Array> view = static_view(inputs[0]);
-    return view && effect_ == Effect::Fresh ? machine.copied(*view, view->shape(), view->dtype())
+    return view && effect_ == Effect::Fresh ? executor.copied(*view, view->shape(), view->dtype())
                                             : view;
   }
 
   Backward differentiate(Tensors inputs) const override {
-    return [place = saved_place(inputs)](Flow& flow) { flow.add_at(0, place); };
+    return
+        [op_index = saved_index(inputs)](BackwardContext& context) { context.add_at(0, op_index); };
   }
 
   std::string text(Names inputs) const override {
-    const std::string part = joined(inputs[0], "[", place().text(operands_in(inputs)), "]");
+    const std::string part = joined(inputs[0], "[", op_index().text(operands_in(inputs)), "]");
     return effect_ == Effect::View ? part : joined("get(", part, options_text(Reduce::None), ")");
   }
 
   OpPointer without_copy() const override {
-    return effect_ == Effect::Fresh && place().is_basic()
-               ? std::make_shared<ReadOp>(place(), Effect::View, std::nullopt)
+    return effect_ == Effect::Fresh && op_index().is_basic()
+               ? std::make_shared<ReadOp>(op_index(), Effect::View, std::nullopt)
                : nullptr;
   }
 
  private:
   Array infer_unchecked(Arrays inputs) const override {
-    return Array::placeholder(place().selected(inputs[0].shape(), operands_in(inputs)),
+    return Array::placeholder(op_index().selected(inputs[0].shape(), operands_in(inputs)),
                               inputs[0].dtype());
   }
 
   Array evaluate_unchecked(Arrays inputs) const override {
-    const Index index = place().index(inputs[0].shape(), operands_in(inputs));
+    const Index index = op_index().index(inputs[0].shape(), operands_in(inputs));
     if (effect_ == Effect::View) return view_at(inputs[0], index);
-    Host host;
-    return get(inputs[0], index, {place().mode(), fill_ ? &*fill_ : nullptr}, host);
+    Caller caller;
+    return get(inputs[0], index, {op_index().mode(), fill_ ? &*fill_ : nullptr}, caller);
   }
 
   Effect effect_;
@@ -58,55 +59,56 @@ class ReadOp final : public IndexOp {
 /// Its inputs are the value, and an array with the result's shape.
 class EmbedOp final : public IndexOp {
  public:
-  EmbedOp(Place place, WriteOptions options) : IndexOp(std::move(place)), options_(options) {
-    options_.mode = this->place().mode();
+  EmbedOp(OpIndex op_index, WriteOptions options)
+      : IndexOp(std::move(op_index)), options_(options) {
+    options_.mode = this->op_index().mode();
   }
 
-  std::optional<Array> lower(Machine& machine, Arrays inputs) const override {
+  std::optional<Array> lower(Executor& executor, Arrays inputs) const override {
     if (!static_view(inputs[1])) return std::nullopt;
-    Array result = machine.copied(broadcast_zeros({}, inputs[0].dtype()), inputs[1].shape(),
-                                  inputs[0].dtype());
-    machine.copy(*static_view(result), inputs[0]);
+    Array result = executor.copied(broadcast_zeros({}, inputs[0].dtype()), inputs[1].shape(),
+                                   inputs[0].dtype());
+    executor.copy(*static_view(result), inputs[0]);
     return result;
   }
 
   Backward differentiate(Tensors inputs) const override {
-    return [place = saved_place(inputs)](Flow& flow) {
-      if (flow.wants(0)) flow.add_broadcast(0, get_at(flow.gradient(), place));
+    return [op_index = saved_index(inputs)](BackwardContext& context) {
+      if (context.wants(0)) context.add_broadcast(0, get_at(context.gradient(), op_index));
     };
   }
 
   std::string text(Names inputs) const override {
     return joined("embed(", inputs[0], ", like ", inputs[1], ", [",
-                  place().text(operands_in(inputs)), "]", options_text(Reduce::None), ")");
+                  op_index().text(operands_in(inputs)), "]", options_text(Reduce::None), ")");
   }
 
  private:
   Array infer_unchecked(Arrays inputs) const override {
-    place().selected(inputs[1].shape(), operands_in(inputs), inputs.data());
+    op_index().selected(inputs[1].shape(), operands_in(inputs), inputs.data());
     return Array::placeholder(inputs[1].shape(), inputs[0].dtype());
   }
 
   Array evaluate_unchecked(Arrays inputs) const override {
     const Shape& shape = inputs[1].shape();
-    return embed(operand_on(worker_of(inputs.first(2)), inputs[0], "the value"), shape,
-                 place().index(shape, operands_in(inputs)), options_);
+    return embed(operand_on(compute_device(inputs.first(2)), inputs[0], "the value"), shape,
+                 op_index().index(shape, operands_in(inputs)), options_);
   }
 
   WriteOptions options_;
 };
 
-Place everything() { return {Index(), {}, Mode::Raise}; }
+OpIndex everything() { return {Index(), {}, Mode::Raise}; }
 
 }  // namespace
 
-Tensor get_at(const Tensor& x, Place place, const std::optional<Array>& fill) {
-  return perform_at<ReadOp>({x}, std::move(place), Effect::Fresh,
+Tensor get_at(const Tensor& x, OpIndex op_index, const std::optional<Array>& fill) {
+  return perform_at<ReadOp>({x}, std::move(op_index), Effect::Fresh,
                             fill ? std::optional(copy_as(*fill, fill->dtype())) : fill);
 }
 
-Tensor embed_at(const Tensor& value, const Tensor& like, Place place, WriteOptions options) {
-  return perform_at<EmbedOp>({value, like}, std::move(place), options);
+Tensor embed_at(const Tensor& value, const Tensor& like, OpIndex op_index, WriteOptions options) {
+  return perform_at<EmbedOp>({value, like}, std::move(op_index), options);
 }
 
 Tensor copy_of(const Tensor& x) { return get_at(x, everything()); }
@@ -116,15 +118,17 @@ Tensor broadcast_to(const Tensor& value, const Tensor& like) {
 }
 
 OpPointer static_read(const Index& index, Effect effect) {
-  return std::make_shared<ReadOp>(Place(index, {}, Mode::Raise), effect, std::nullopt);
+  return std::make_shared<ReadOp>(OpIndex(index, {}, Mode::Raise), effect, std::nullopt);
 }
 
 Backward gradient_of_viewing(const Tensor& root, const Tensor& view) {
-  return [place = Place::of_view(root, view)](Flow& flow) { flow.add_at(0, place); };
+  return [op_index = OpIndex::of_view(root, view)](BackwardContext& context) {
+    context.add_at(0, op_index);
+  };
 }
 
 Tensor get(const Tensor& x, const Subscript& subscript, const ReadOptions& options) {
-  Tensor result = get_at(x, Place(subscript, x.shape(), options.mode), options.fill);
+  Tensor result = get_at(x, OpIndex(subscript, x.shape(), options.mode), options.fill);
   result.state()->is_indexed_copy = true;
   return result;
 }
@@ -132,13 +136,13 @@ Tensor get(const Tensor& x, const Subscript& subscript, const ReadOptions& optio
 Tensor embed(const Tensor& value, const Shape& shape, const Subscript& subscript,
              const WriteOptions& options) {
   return embed_at(value, Tensor(broadcast_zeros(shape, value.dtype())),
-                  Place(subscript, shape, options.mode), options);
+                  OpIndex(subscript, shape, options.mode), options);
 }
 
 Tensor Tensor::operator[](const Subscript& subscript) const {
-  Place place(subscript, shape(), Mode::Raise);
-  return place.is_basic()
-             ? perform_at<ReadOp>({*this}, std::move(place), Effect::View, std::nullopt)
+  OpIndex op_index(subscript, shape(), Mode::Raise);
+  return op_index.is_basic()
+             ? perform_at<ReadOp>({*this}, std::move(op_index), Effect::View, std::nullopt)
              : get(*this, subscript);
 }
 

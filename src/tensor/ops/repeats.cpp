@@ -15,24 +15,24 @@ class GroupsOp final : public IndexOp {
   using IndexOp::IndexOp;
 
   std::string text(Names inputs) const override {
-    return joined("groups(", inputs[0], "[", place().text(operands_in(inputs)), "]",
+    return joined("groups(", inputs[0], "[", op_index().text(operands_in(inputs)), "]",
                   options_text(Reduce::None), ")");
   }
 
  private:
   Array infer_unchecked(Arrays inputs) const override {
-    return Array::placeholder(place().selected(inputs[0].shape(), operands_in(inputs)),
+    return Array::placeholder(op_index().selected(inputs[0].shape(), operands_in(inputs)),
                               DType::Int64);
   }
 
   Array evaluate_unchecked(Arrays inputs) const override {
-    Array numbers = numbers_on(worker_of(inputs[0]), infer_unchecked(inputs).shape());
-    if (!place().may_repeat()) return numbers;
+    Array numbers = numbers_on(compute_device(inputs[0]), infer_unchecked(inputs).shape());
+    if (!op_index().may_repeat()) return numbers;
     // Only the places that are written are read, so the rest need not be cleared.
     const Array last = allocate_on(numbers.device(), inputs[0].shape(), DType::Int64);
-    const Index index = place().index(last.shape(), operands_in(inputs));
-    set(last, index, numbers, {.mode = place().mode()});
-    return get(last, index, {place().mode(), Array::scalar(kDropped)});
+    const Index index = op_index().index(last.shape(), operands_in(inputs));
+    set(last, index, numbers, {.mode = op_index().mode()});
+    return get(last, index, {op_index().mode(), Array::scalar(kDropped)});
   }
 };
 
@@ -47,9 +47,9 @@ Array evaluate_shares(Arrays inputs, Reduce reduce) {
   const Index groups{inputs[0]};
   const Array& before = inputs[1];
   const Shape& shape = before.shape();
-  Machine machine(worker_of(before));
+  Executor executor(compute_device(before));
   const auto reduced = [&](const Array& first, const Array& rest, DType dtype, Reduce how) {
-    const Array all = machine.copied(first, shape, dtype);
+    const Array all = executor.copied(first, shape, dtype);
     set(reshaped(all, {all.size()}), groups, rest, {.reduce = how, .mode = Mode::Drop});
     return reshaped(all, {all.size()});
   };
@@ -57,18 +57,18 @@ Array evaluate_shares(Arrays inputs, Reduce reduce) {
       get(reduced(before, inputs[2], before.dtype(), reduce), groups, {Mode::Drop});
   // A NaN makes the extreme of its group a NaN, and so always ties with it.
   const auto ties_of = [&](const Array& rivals) {
-    return machine.binary(Binary::Add, machine.binary(Binary::Equal, rivals, extremes),
-                          machine.binary(Binary::NotEqual, rivals, rivals));
+    return executor.binary(Binary::Add, executor.binary(Binary::Equal, rivals, extremes),
+                           executor.binary(Binary::NotEqual, rivals, rivals));
   };
   const Array ties[] = {ties_of(before), ties_of(inputs[2])};
   const bool is_exact_in_float = before.dtype() == DType::Float32 && before.size() < (1 << 24);
   const DType real = is_exact_in_float ? DType::Float32 : DType::Float64;
   const Array counts =
-      get(reduced(ties[0], machine.copied(ties[1], shape, real), real, Reduce::Add), groups,
+      get(reduced(ties[0], executor.copied(ties[1], shape, real), real, Reduce::Add), groups,
           {Mode::Drop, Array::scalar(std::numeric_limits<double>::infinity())});
-  Array shares = machine.allocate(twice(shape), before.dtype());
+  Array shares = executor.allocate(twice(shape), before.dtype());
   for (const int64_t side : {0, 1})
-    set(shares, {side}, machine.binary(Binary::Divide, ties[side], counts));
+    set(shares, {side}, executor.binary(Binary::Divide, ties[side], counts));
   return shares;
 }
 
@@ -87,23 +87,23 @@ Array numbers_on(Device device, const Shape& shape) {
     std::iota(numbers.data<int64_t>(), numbers.data<int64_t>() + count, 0);
     return moved_to(numbers, device);
   }
-  Machine machine(device);
+  Executor executor(device);
   const Array rows = numbers_on(device, {ceil_div(count, kRow), 1});
   const Array numbers =
-      machine.copied(numbers_on(device, {kRow}), {rows.size(), kRow}, DType::Int64);
-  machine.copy(numbers, machine.binary(Binary::Multiply, rows, Array::scalar(kRow)), Reduce::Add);
+      executor.copied(numbers_on(device, {kRow}), {rows.size(), kRow}, DType::Int64);
+  executor.copy(numbers, executor.binary(Binary::Multiply, rows, Array::scalar(kRow)), Reduce::Add);
   return reshaped(numbers, shape);
 }
 
-Tensor groups_of(const Form& form, const Place& place) {
-  return perform_at<GroupsOp>({form.zeros()}, place);
+Tensor groups_of(const Form& form, const OpIndex& op_index) {
+  return perform_at<GroupsOp>({form.zeros()}, op_index);
 }
 
 Tensor overwritten(const Tensor& groups) {
   return perform_function("overwritten", groups.shape(), DType::Bool, {groups}, [](Arrays inputs) {
-    const Device device = worker_of(inputs);
-    return Machine(device).binary(Binary::NotEqual, inputs[0],
-                                  numbers_on(device, inputs[0].shape()));
+    const Device device = compute_device(inputs);
+    return Executor(device).binary(Binary::NotEqual, inputs[0],
+                                   numbers_on(device, inputs[0].shape()));
   });
 }
 

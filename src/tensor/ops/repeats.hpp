@@ -15,9 +15,9 @@ Array reshaped(const Array& array, const Shape& shape);
 /// Each element's number in C order, as int64.
 Array numbers_on(Device device, const Shape& shape);
 
-/// For each element that `place` selects in a tensor of `form`, the number, in C order, of the last
-/// one with the same target, or `kDropped`.
-Tensor groups_of(const Form& form, const Place& place);
+/// For each element that `op_index` selects in a tensor of `form`, the number, in C order, of the
+/// last one with the same target, or `kDropped`.
+Tensor groups_of(const Form& form, const OpIndex& op_index);
 
 /// True for each element but the last of its group.
 Tensor overwritten(const Tensor& groups);

@@ -30,11 +30,11 @@ byte* pointer_to(std::uintptr_t address) {
 
 }  // namespace
 
-class Script::Compiler final : public Machine {
+class CompiledProgram::Compiler final : public Executor {
  public:
   explicit Compiler(const Listing& listing) : listing_(listing) {}
 
-  std::shared_ptr<const Script> compile() {
+  std::shared_ptr<const CompiledProgram> compile() {
     std::vector<Array> values = listing_.values;
     for (int input = 0; input < listing_.input_count(); ++input) {
       values[input] =
@@ -44,23 +44,24 @@ class Script::Compiler final : public Machine {
       SmallVector<Array, 3> inputs;
       for (const int input : instruction.inputs) inputs.push_back(values[input]);
       const std::optional<Array> result = instruction.op->lower(*this, inputs);
-      if (!result || std::max(script_.scratch_bytes_, bytes_moved_ / 4) > kMaxBytes) return nullptr;
+      if (!result || std::max(compiled_.scratch_bytes_, bytes_moved_ / 4) > kMaxBytes)
+        return nullptr;
       values[instruction.result] = *result;
     }
     for (int base = kFirstInput + listing_.input_count(); const int output : listing_.outputs) {
       homes_[buffer_of(values[output].bytes())] = {base++, 0};
     }
-    for (Step& step : script_.steps_) {
+    for (Step& step : compiled_.steps_) {
       for (Address* address : {&step.result, &step.a, &step.b})
         *address = relocated(address->offset);
     }
-    return std::make_shared<const Script>(std::move(script_));
+    return std::make_shared<const CompiledProgram>(std::move(compiled_));
   }
 
   Array allocate(const Shape& shape, DType dtype) override {
     Array array =
-        add_buffer(shape, dtype, {kScratch, static_cast<std::uintptr_t>(script_.scratch_bytes_)});
-    script_.scratch_bytes_ += round_up(array.size_in_bytes(), kCacheLine);
+        add_buffer(shape, dtype, {kScratch, static_cast<std::uintptr_t>(compiled_.scratch_bytes_)});
+    compiled_.scratch_bytes_ += round_up(array.size_in_bytes(), kCacheLine);
     return array;
   }
 
@@ -85,29 +86,30 @@ class Script::Compiler final : public Machine {
   }
 
   void keep_if_constant(const Array& array) {
-    if (array.owner()) script_.constants_.push_back(array);
+    if (array.owner()) compiled_.constants_.push_back(array);
   }
 
   void run_copy(const Array& dst, const Array& src, Reduce reduce) override {
     const Nest nest = plan_copy(dst, src, reduce);
-    script_.steps_.push_back({nest, absolute(nest.dst), absolute(nest.src), {}});
+    compiled_.steps_.push_back({nest, absolute(nest.dst), absolute(nest.src), {}});
     bytes_moved_ += dst.size_in_bytes();
     keep_if_constant(src);
   }
 
-  void run_flat(const FlatPlan& plan, const Array& out, const Array& a, const Array& b) override {
-    script_.steps_.push_back(
+  void run_arithmetic(const ArithmeticPlan& plan, const Array& out, const Array& a,
+                      const Array& b) override {
+    compiled_.steps_.push_back(
         {plan, absolute(out.bytes()), absolute(a.bytes()), absolute(b.bytes())});
     bytes_moved_ += a.size_in_bytes();
   }
 
   const Listing& listing_;
-  Script script_;
+  CompiledProgram compiled_;
   std::vector<Address> homes_;  // Where each made-up buffer will be.
   int64_t bytes_moved_ = 0;
 };
 
-std::shared_ptr<const Script> Script::compile(const Listing& listing) {
+std::shared_ptr<const CompiledProgram> CompiledProgram::compile(const Listing& listing) {
   const auto fits = [](const Array& value) {
     return is_known(value.shape()) && value.size_in_bytes() >> kBufferBits == 0;
   };
@@ -116,7 +118,7 @@ std::shared_ptr<const Script> Script::compile(const Listing& listing) {
   return is_small ? Compiler(listing).compile() : nullptr;
 }
 
-bool Script::accepts(const Listing& listing, Arrays inputs) {
+bool CompiledProgram::accepts(const Listing& listing, Arrays inputs) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!is_contiguous(inputs[i]) || !inputs[i].device().is_host()) return false;
     if (!listing.is_written[i]) continue;
@@ -128,7 +130,7 @@ bool Script::accepts(const Listing& listing, Arrays inputs) {
   return true;
 }
 
-void Script::run(Arrays inputs, std::span<byte* const> outputs) const {
+void CompiledProgram::run(Arrays inputs, std::span<byte* const> outputs) const {
   alignas(kCacheLine) byte near[8 * KiB];
   const std::unique_ptr<void, decltype(&free_block)> far(
       scratch_bytes_ > int64_t{sizeof(near)} ? allocate_block(scratch_bytes_) : nullptr,
@@ -143,7 +145,7 @@ void Script::run(Arrays inputs, std::span<byte* const> outputs) const {
     if (const auto* nest = std::get_if<Nest>(&step.plan)) {
       cpu::run(*nest, at(step.result), at(step.a));
     } else {
-      cpu::run(std::get<FlatPlan>(step.plan), at(step.result), at(step.a), at(step.b));
+      cpu::run(std::get<ArithmeticPlan>(step.plan), at(step.result), at(step.a), at(step.b));
     }
   }
 }

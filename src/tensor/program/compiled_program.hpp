@@ -12,10 +12,10 @@ namespace slicekit {
 
 /// A small, static program as finished plans. Running one resolves no index, plans nothing and
 /// allocates no temporary, which is most of what a small operation costs.
-class Script {
+class CompiledProgram {
  public:
   /// Null if the program is large, or needs values or shapes that arrive at run time.
-  static std::shared_ptr<const Script> compile(const Listing& listing);
+  static std::shared_ptr<const CompiledProgram> compile(const Listing& listing);
 
   /// True for contiguous inputs on the host, of which the written ones overlap no other.
   static bool accepts(const Listing& listing, Arrays inputs);
@@ -33,7 +33,7 @@ class Script {
   };
 
   struct Step {
-    std::variant<Nest, FlatPlan> plan;
+    std::variant<Nest, ArithmeticPlan> plan;
     Address result;
     Address a;
     Address b;

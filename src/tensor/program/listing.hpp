@@ -17,7 +17,7 @@ struct Instruction {
   bool is_recorded = true;  ///< For gradients, when the program runs on tensors.
 };
 
-class Script;
+class CompiledProgram;
 
 /// A program is the operations that its function made, writes and views included, in their order.
 /// It therefore means what the function does, whatever shares memory with what.
@@ -33,9 +33,9 @@ struct Listing {
   std::vector<int> outputs;
 
   // Set by `optimize`.
-  std::vector<int> last_use;             ///< For each value, the last instruction that needs it.
-  std::vector<bool> is_written;          ///< For each input.
-  std::shared_ptr<const Script> script;  ///< For a program that is small and static.
+  std::vector<int> last_use;     ///< For each value, the last instruction that needs it.
+  std::vector<bool> is_written;  ///< For each input.
+  std::shared_ptr<const CompiledProgram> compiled;  ///< For a program that is small and static.
 };
 
 /// Drops what is not used, and the copies that nobody can tell from a view or a write in place.

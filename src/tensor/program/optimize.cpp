@@ -115,8 +115,8 @@ std::optional<Index> static_index(const Instruction& instruction) {
   const auto* op = dynamic_cast<const IndexOp*>(instruction.op.get());
   const bool is_read =
       op && (op->effect() == Effect::View || without_copy(instruction, Effect::View));
-  return is_read && op->place().is_static() ? std::optional(op->place().index({}, {}))
-                                            : std::nullopt;
+  return is_read && op->op_index().is_static() ? std::optional(op->op_index().index({}, {}))
+                                               : std::nullopt;
 }
 
 /// One index for `source[first][second]`, worked out on addresses that are never read.

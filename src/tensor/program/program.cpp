@@ -77,13 +77,14 @@ void check_inputs(const Listing& listing, Arrays inputs) {
 std::vector<Array> Program::operator()(Arrays inputs) const {
   const Listing& listing = *listing_;
   check_inputs(listing, inputs);
-  if (!listing.script || !Script::accepts(listing, inputs)) {
-    return interpret(listing, inputs,
-                     [device = worker_of(inputs)](const Instruction& instruction, Arrays operands) {
-                       Array result = evaluate_announced(*instruction.op, operands);
-                       // Constants are kept on the host, and go where the inputs are.
-                       return operands.empty() ? moved_to(result, device) : result;
-                     });
+  if (!listing.compiled || !CompiledProgram::accepts(listing, inputs)) {
+    return interpret(
+        listing, inputs,
+        [device = compute_device(inputs)](const Instruction& instruction, Arrays operands) {
+          Array result = evaluate_announced(*instruction.op, operands);
+          // Constants are kept on the host, and go where the inputs are.
+          return operands.empty() ? moved_to(result, device) : result;
+        });
   }
   std::vector<Array> outputs;
   outputs.reserve(listing.outputs.size());
@@ -94,7 +95,7 @@ std::vector<Array> Program::operator()(Arrays inputs) const {
                                                        listing.values[output].dtype()))
                             .bytes());
   }
-  listing.script->run(inputs, addresses);
+  listing.compiled->run(inputs, addresses);
   return outputs;
 }
 
@@ -111,13 +112,13 @@ std::vector<Tensor> Program::operator()(const std::vector<Tensor>& inputs) const
     return {outputs.begin(), outputs.end()};
   }
   check_inputs(*listing_, arrays);
-  return interpret(*listing_, Tensors(inputs),
-                   [device = worker_of(arrays)](const Instruction& instruction, Tensors operands) {
-                     if (operands.empty())
-                       return Tensor(moved_to(instruction.op->evaluate({}), device));
-                     const RecordingScope scope(instruction.is_recorded && is_recording());
-                     return perform(instruction.op, operands);
-                   });
+  return interpret(
+      *listing_, Tensors(inputs),
+      [device = compute_device(arrays)](const Instruction& instruction, Tensors operands) {
+        if (operands.empty()) return Tensor(moved_to(instruction.op->evaluate({}), device));
+        const RecordingScope scope(instruction.is_recorded && is_recording());
+        return perform(instruction.op, operands);
+      });
 }
 
 const std::vector<Spec>& Program::specs() const { return listing_->specs; }
@@ -148,7 +149,7 @@ Program trace(const std::function<std::vector<Tensor>(const std::vector<Tensor>&
       listing->outputs.push_back(tracer.value_of(output));
   }
   optimize(*listing);
-  listing->script = Script::compile(*listing);
+  listing->compiled = CompiledProgram::compile(*listing);
   return Program(std::move(listing));
 }
 

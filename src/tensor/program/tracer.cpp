@@ -33,7 +33,7 @@ class ConstantOp final : public Op {
   Array infer(Arrays /*inputs*/) const override {
     return Array::placeholder(array_.shape(), array_.dtype());
   }
-  std::optional<Array> lower(Machine& /*machine*/, Arrays /*inputs*/) const override {
+  std::optional<Array> lower(Executor& /*executor*/, Arrays /*inputs*/) const override {
     return array_;
   }
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from slicekit._frameworks.shared.encoding import Place, is_mask
+from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask
 
 Labels = tuple[int | None, ...]
 """For each axis of an array, the selection's axis that it follows, or None if it stays whole."""
@@ -27,19 +27,19 @@ class Count(NamedTuple):
         return positions.reshape(-1, *[1] * self.inner_rank)
 
 
-def lookups_of(place: Place, rank: int) -> Iterator[tuple[int, int | None]]:
-    """For each of the place's arrays, the axis that it indexes and the size of its windows."""
-    for (token, axis), item in zip(_first_axes(place, rank), place.index, strict=True):
+def lookups_of(encoded: EncodedIndex, rank: int) -> Iterator[tuple[int, int | None]]:
+    """For each of the index's arrays, the axis that it indexes and the size of its windows."""
+    for (token, axis), item in zip(_first_axes(encoded, rank), encoded.index, strict=True):
         if "?" in token:
             yield axis, item.size if "+" in token else None
 
 
-def counts_in(place: Place, shape: Sequence[int]) -> tuple[Count | None, ...]:
-    """For each of the place's arrays. No two counts run along one axis of the selection."""
+def counts_in(encoded: EncodedIndex, shape: Sequence[int]) -> tuple[Count | None, ...]:
+    """For each of the index's arrays. No two counts run along one axis of the selection."""
     # A mask's entries run along the last axis of the other arrays.
-    taken = {1} if any(map(is_mask, place.arrays)) else set()
+    taken = {1} if any(map(is_mask, encoded.arrays)) else set()
     counts: list[Count | None] = []
-    for (axis, window), array in zip(lookups_of(place, len(shape)), place.arrays, strict=True):
+    for (axis, window), array in zip(lookups_of(encoded, len(shape)), encoded.arrays, strict=True):
         is_count = window is None and array.ndim not in taken and _counts_to(array, shape[axis])
         counts.append(Count(axis, array.ndim - 1) if is_count else None)
         taken |= {array.ndim} if is_count else set()
@@ -47,13 +47,17 @@ def counts_in(place: Place, shape: Sequence[int]) -> tuple[Count | None, ...]:
 
 
 class Axes:
-    """The labels of a call's arrays. `counts` is what `counts_in` gave for the place."""
+    """The labels of a call's arrays. `counts` is what `counts_in` gave for the index."""
 
     def __init__(
-        self, place: Place, counts: Sequence[Count | None], shape: Sequence[int], is_read: bool
+        self,
+        encoded: EncodedIndex,
+        counts: Sequence[Count | None],
+        shape: Sequence[int],
+        is_read: bool,
     ) -> None:
-        self._selection = selection = place.resolve(shape)
-        taken = {axis for token, axis in _first_axes(place, len(shape)) if "+" in token}
+        self._selection = selection = encoded.resolve(shape)
+        taken = {axis for token, axis in _first_axes(encoded, len(shape)) if "+" in token}
         labels = {
             axis: label
             for label, (axis, step) in enumerate(selection.walks)
@@ -65,7 +69,7 @@ class Axes:
         self.indexed: Labels = tuple(labels.get(a) if n > 1 else None for a, n in enumerate(shape))
         self._free = set(self.indexed)
         # The entries of a write may share a target, and must then be applied in their order.
-        if is_read and not any(map(is_mask, place.arrays)):
+        if is_read and not any(map(is_mask, encoded.arrays)):
             self._free.update(range(selection.table_begin, selection.table_end))
 
     def of_part(self, shape: Sequence[int]) -> Labels:
@@ -89,14 +93,14 @@ def _counts_to(array: Any, length: int) -> bool:
     return np.array_equal(array.ravel(), np.arange(length))
 
 
-def _first_axes(place: Place, rank: int) -> Iterator[tuple[str, int]]:
+def _first_axes(encoded: EncodedIndex, rank: int) -> Iterator[tuple[str, int]]:
     """Each token, with the first axis of the indexed array that it takes."""
-    arrays, widths = iter(place.arrays), []
-    for token in place.tokens:
+    arrays, widths = iter(encoded.arrays), []
+    for token in encoded.tokens:
         array: Any = next(arrays) if "?" in token else None
         takes_one = token not in ("...", "None", "True", "False")
         widths.append(array.ndim if token == "?" and is_mask(array) else int(takes_one))
     axis = 0
-    for token, width in zip(place.tokens, widths, strict=True):
+    for token, width in zip(encoded.tokens, widths, strict=True):
         yield token, axis
         axis += rank - sum(widths) if token == "..." else width

@@ -6,9 +6,9 @@ import jax
 import numpy as np
 
 from slicekit._frameworks.jax.conversions import as_array as _as_array
-from slicekit._frameworks.jax.framework import host
+from slicekit._frameworks.jax.framework import framework
 
-__all__ = ["host"]
+__all__ = ["framework"]
 
 SYMBOLS = ()
 

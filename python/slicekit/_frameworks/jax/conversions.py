@@ -11,7 +11,7 @@ import numpy as np
 from slicekit import _core
 from slicekit._fallbacks.ndarrays import index_array, refuse_masked
 from slicekit._frameworks.jax.primitives import cast
-from slicekit._frameworks.shared.encoding import Place, is_mask, place_of
+from slicekit._frameworks.shared.encoding import EncodedIndex, encode_index, is_mask
 from slicekit._frameworks.shared.values import refuse_tensor_gradient
 
 
@@ -66,15 +66,15 @@ def as_fill(fill: Any, x: Any) -> Any:
     return array
 
 
-def as_place(index: Any, **options: Any) -> Place:
-    return place_of(index, _as_index_array, **options)
+def as_encoded(index: Any, **options: Any) -> EncodedIndex:
+    return encode_index(index, _as_index_array, **options)
 
 
-def with_masks_listed(place: Place, shape: Any) -> Place:
+def with_masks_listed(encoded: EncodedIndex, shape: Any) -> EncodedIndex:
     """Positions in place of each constant mask, so that its count is part of the program."""
-    selection = place.resolve(shape)
-    arrays, tokens, listed = iter(place.arrays), [], []
-    for token in place.tokens:
+    selection = encoded.resolve(shape)
+    arrays, tokens, listed = iter(encoded.arrays), [], []
+    for token in encoded.tokens:
         parts = [next(arrays)] if "?" in token else []
         if parts and is_mask(parts[0]) and not is_traced(parts[0]):
             mask = np.asarray(parts[0])
@@ -84,8 +84,8 @@ def with_masks_listed(place: Place, shape: Any) -> Place:
             token = ",".join("?" * mask.ndim) or str(bool(mask))
         tokens.append(token)
         listed += parts
-    unique = place.unique or not selection.may_repeat
-    return place._replace(pattern=",".join(tokens), arrays=listed, unique=unique)
+    unique = encoded.unique or not selection.may_repeat
+    return encoded._replace(pattern=",".join(tokens), arrays=listed, unique=unique)
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(1,))

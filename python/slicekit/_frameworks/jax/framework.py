@@ -37,5 +37,5 @@ class _JaxWithConstantCounts(Jax):
         return np.arange(length)
 
 
-host = Jax()
-batch_host = _JaxWithConstantCounts()
+framework = Jax()
+batch_framework = _JaxWithConstantCounts()

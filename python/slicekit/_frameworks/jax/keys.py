@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from slicekit import _core
-from slicekit._frameworks.jax.conversions import as_place
+from slicekit._frameworks.jax.conversions import as_encoded
 from slicekit._frameworks.shared.values import takes_fill
 
 
@@ -37,7 +37,7 @@ def updated(x: Any, index: Any, value: Any, reduce: Any, options: dict[str, Any]
 
 def embed(value: Any, shape: tuple[int, ...], index: Any, options: dict[str, Any]) -> Any:
     mode, data = options.get("mode", "raise"), jax.random.key_data(value)
-    if not options.get("unique") and as_place(index, mode=mode).resolve(shape).may_repeat:
+    if not options.get("unique") and as_encoded(index, mode=mode).resolve(shape).may_repeat:
         raise _not_reducible(value)
     index = _data_index(value, shape, index, mode, value.shape)
     return _wrapped(_core.embed(data, (*shape, *data.shape[value.ndim :]), index, **options), value)
@@ -45,11 +45,11 @@ def embed(value: Any, shape: tuple[int, ...], index: Any, options: dict[str, Any
 
 def _data_index(keys: Any, shape: Any, index: Any, mode: Any, value_shape: Any = None) -> Any:
     """It leaves the axes of each key's data whole. Errors speak of the keys' own shape."""
-    place = as_place(index, mode=mode)
-    place.resolve(shape, value_shape)
-    if "..." not in place.tokens:
-        return place.index
-    return (*place.index, *[slice(None)] * (jax.random.key_data(keys).ndim - keys.ndim))
+    encoded = as_encoded(index, mode=mode)
+    encoded.resolve(shape, value_shape)
+    if "..." not in encoded.tokens:
+        return encoded.index
+    return (*encoded.index, *[slice(None)] * (jax.random.key_data(keys).ndim - keys.ndim))
 
 
 def _wrapped(data: Any, like: Any) -> Any:

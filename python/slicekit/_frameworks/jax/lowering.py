@@ -27,7 +27,7 @@ from slicekit._frameworks.jax.primitives import (
     updated_p,
 )
 from slicekit._frameworks.jax.sharding import with_auto_axes
-from slicekit._frameworks.shared.encoding import Place
+from slicekit._frameworks.shared.encoding import EncodedIndex
 from slicekit._frameworks.shared.native import Box, box_of, is_small
 
 _TARGET = "slicekit"
@@ -35,24 +35,29 @@ _VERBS = {get_p: "get", updated_p: "set", embed_p: "embed"}
 
 
 def _lower_verb(
-    primitive: Any, context: Any, *values: Any, place: Place, shape: Any, reduce: Any = None
+    primitive: Any,
+    context: Any,
+    *values: Any,
+    encoded: EncodedIndex,
+    shape: Any,
+    reduce: Any = None,
 ) -> Any:
     types, (result,) = context.avals_in, context.avals_out
-    if primitive is not get_p and reduce is None and (box := _fused_box(types, place, shape)):
+    if primitive is not get_p and reduce is None and (box := _fused_box(types, encoded, shape)):
         write = _set_box if primitive is updated_p else functools.partial(_pad_box, shape)
         return _lower(functools.partial(write, box), context, values)
-    unsharded = split(place, shape, types)[0]
+    unsharded = split(encoded, shape, types)[0]
 
     def call(operands: Sequence[Any], result_shape: Any) -> Any:
         """The operands and the result may be those of one shard."""
         indexed = operands[0].shape if primitive is get_p else result_shape
-        whole, given = split(place, indexed, operands, jnp)
+        whole, given = split(encoded, indexed, operands, jnp)
         whole = _with_shared_errors(whole, unsharded, indexed)
         return _foreign_call(primitive, whole, given, result_shape, reduce)
 
     if not partitioning.is_partitioned(context):
         return _lower(lambda *operands: call(operands, result.shape), context, values)
-    labels = labels_of(primitive, types, place, shape)
+    labels = labels_of(primitive, types, encoded, shape)
     devices = context.module_context.axis_context.num_devices
     function = partitioning.partitioned(call, labels, result, devices)
     return _lower(function, partitioning.with_devices(context), values)
@@ -71,20 +76,22 @@ def _lower(function: Callable[..., Any], context: Any, values: Sequence[Any]) ->
     return mlir.lower_fun(function, multiple_results=False)(context, *values)
 
 
-def _with_shared_errors(place: Place, unsharded: Place, shape: Sequence[int]) -> Place:
-    arrays = list(place.arrays)
-    for i, (axis, window) in enumerate(lookups_of(place, len(shape))):
+def _with_shared_errors(
+    encoded: EncodedIndex, unsharded: EncodedIndex, shape: Sequence[int]
+) -> EncodedIndex:
+    arrays = list(encoded.arrays)
+    for i, (axis, window) in enumerate(lookups_of(encoded, len(shape))):
         whole = unsharded.arrays[i]
         is_count = isinstance(whole, np.ndarray)
-        if place.mode == "raise" and not is_count and whole.size != arrays[i].size:
+        if encoded.mode == "raise" and not is_count and whole.size != arrays[i].size:
             arrays[i] = partitioning.failing_everywhere(arrays[i], shape[axis], window)
-    return place._replace(arrays=arrays)
+    return encoded._replace(arrays=arrays)
 
 
 def _foreign_call(
-    primitive: Any, place: Place, operands: Sequence[Any], shape: Any, reduce: Any
+    primitive: Any, encoded: EncodedIndex, operands: Sequence[Any], shape: Any, reduce: Any
 ) -> Any:
-    reduce_number, mode_number = _core._option_numbers(reduce, place.mode)
+    reduce_number, mode_number = _core._option_numbers(reduce, encoded.mode)
     call = jax.ffi.ffi_call(
         _TARGET,
         jax.ShapeDtypeStruct(shape, operands[0].dtype),
@@ -93,22 +100,22 @@ def _foreign_call(
     )
     return call(
         *operands,
-        *place.arrays,
+        *encoded.arrays,
         verb=_VERBS[primitive],
-        index=_core.format_index(place.described().index),
+        index=_core.format_index(encoded.described().index),
         reduce=reduce_number,
         mode=mode_number,
-        unique=place.unique,
-        deterministic=place.deterministic,
+        unique=encoded.unique,
+        deterministic=encoded.deterministic,
     )
 
 
-def _fused_box(types: Sequence[Any], place: Place, shape: Any) -> Box | None:
+def _fused_box(types: Sequence[Any], encoded: EncodedIndex, shape: Any) -> Box | None:
     """XLA's static reads are as fast as the engine's, but on the CPU its large writes are not."""
     dtype = types[0].dtype
-    if place.arrays or types[-1].dtype != dtype or not _is_moved_exactly(dtype):
+    if encoded.arrays or types[-1].dtype != dtype or not _is_moved_exactly(dtype):
         return None
-    box = box_of(place, shape, place.resolve(shape))
+    box = box_of(encoded, shape, encoded.resolve(shape))
     written = box.shape if box and len(types) > 1 else shape
     is_better = is_small(written, dtype.itemsize) or jax.default_backend() != "cpu"
     return box if is_better else None

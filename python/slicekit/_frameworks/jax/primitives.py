@@ -17,7 +17,7 @@ from jax.interpreters import xla
 
 from slicekit._frameworks.jax import sharding
 from slicekit._frameworks.jax.axes import Axes, Labels, counts_in
-from slicekit._frameworks.shared.encoding import Place
+from slicekit._frameworks.shared.encoding import EncodedIndex
 
 get_p = Primitive("slicekit_get")
 updated_p = Primitive("slicekit_updated")
@@ -27,12 +27,14 @@ fill_p = Primitive("slicekit_fill")
 """Of x, a value and a mask, which have one rank: `where(mask, value, x)` with the engine's bits."""
 
 
-def bind(primitive: Any, place: Place, *operands: Any, shape: Any, **parameters: Any) -> Any:
-    counts = counts_in(place, shape)
-    arrays = [array for array, count in zip(place.arrays, counts, strict=True) if count is None]
-    static = place._replace(integers=tuple(place.integers), arrays=counts)
+def bind(
+    primitive: Any, encoded: EncodedIndex, *operands: Any, shape: Any, **parameters: Any
+) -> Any:
+    counts = counts_in(encoded, shape)
+    arrays = [array for array, count in zip(encoded.arrays, counts, strict=True) if count is None]
+    static = encoded._replace(integers=tuple(encoded.integers), arrays=counts)
     operands = _varying_alike([*operands, *arrays])
-    return primitive.bind(*operands, place=static, shape=tuple(shape), **parameters)
+    return primitive.bind(*operands, encoded=static, shape=tuple(shape), **parameters)
 
 
 def bind_fill(x: Any, value: Any, mask: Any) -> Any:
@@ -44,25 +46,25 @@ def cast(value: Any, dtype: Any) -> Any:
     if value.dtype == dtype:
         return value
     blank = jnp.zeros(value.shape, dtype)
-    return bind(updated_p, Place("", (), ()), blank, value, shape=value.shape, reduce=None)
+    return bind(updated_p, EncodedIndex("", (), ()), blank, value, shape=value.shape, reduce=None)
 
 
 def split(
-    place: Place, shape: Sequence[int], operands: Sequence[Any], xp: Any = np
-) -> tuple[Place, Sequence[Any]]:
+    encoded: EncodedIndex, shape: Sequence[int], operands: Sequence[Any], xp: Any = np
+) -> tuple[EncodedIndex, Sequence[Any]]:
     """The inverse of `bind`."""
-    first = len(operands) - place.arrays.count(None)
+    first = len(operands) - encoded.arrays.count(None)
     given = iter(operands[first:])
-    arrays = [next(given) if count is None else count.array(xp, shape) for count in place.arrays]
-    return place._replace(arrays=arrays), operands[:first]
+    arrays = [next(given) if count is None else count.array(xp, shape) for count in encoded.arrays]
+    return encoded._replace(arrays=arrays), operands[:first]
 
 
 def labels_of(
-    primitive: Any, operands: Sequence[Any], place: Place, shape: Sequence[int]
+    primitive: Any, operands: Sequence[Any], encoded: EncodedIndex, shape: Sequence[int]
 ) -> list[Labels]:
     """Of each operand, and then of the result."""
-    whole, (first, *others) = split(place, shape, operands)
-    axes = Axes(whole, place.arrays, shape, is_read=primitive is get_p)
+    whole, (first, *others) = split(encoded, shape, operands)
+    axes = Axes(whole, encoded.arrays, shape, is_read=primitive is get_p)
     indices = [axes.of_index(array) for array in operands[1 + len(others) :]]
     if primitive is get_p:
         fill = (None,) * others[0].ndim
@@ -86,10 +88,12 @@ def _varying_alike(operands: list[Any]) -> tuple[Any, ...]:
         return tuple(jnp.where(never, jnp.zeros_like(operand), operand) for operand in operands)
 
 
-def _infer_new(primitive: Any, *operands: Any, place: Place, shape: tuple[int, ...]) -> Any:
-    labels = functools.partial(labels_of, primitive, operands, place, shape)
+def _infer_new(
+    primitive: Any, *operands: Any, encoded: EncodedIndex, shape: tuple[int, ...]
+) -> Any:
+    labels = functools.partial(labels_of, primitive, operands, encoded, shape)
     if primitive is get_p:
-        shape = split(place, shape, operands)[0].resolve(shape).shape
+        shape = split(encoded, shape, operands)[0].resolve(shape).shape
     return operands[0].update(shape=shape, sharding=sharding.inferred(operands, labels))
 
 

@@ -10,7 +10,7 @@ from jax.interpreters import batching as jax_batching
 
 from slicekit import _core
 from slicekit._frameworks.jax.conversions import is_canonical
-from slicekit._frameworks.jax.framework import batch_host, host
+from slicekit._frameworks.jax.framework import batch_framework, framework
 from slicekit._frameworks.jax.primitives import (
     bind,
     bind_fill,
@@ -22,7 +22,7 @@ from slicekit._frameworks.jax.primitives import (
 )
 from slicekit._frameworks.jax.sharding import is_explicit, replicated, sharded_as
 from slicekit._frameworks.shared import batching, gradients
-from slicekit._frameworks.shared.encoding import Place
+from slicekit._frameworks.shared.encoding import EncodedIndex
 
 
 def _is_zero(tangent: Any) -> bool:
@@ -37,9 +37,9 @@ def _get_jvp(primals: Sequence[Any], tangents: Sequence[Any], **parameters: Any)
     return get_p.bind(*primals, **parameters), get_p.bind(tangents[0], zero, *arrays, **parameters)
 
 
-def _get_transpose(gradient: Any, *operands: Any, place: Place, shape: Any) -> list[Any]:
-    place, (x, _) = split(place, shape, operands)
-    dx = gradients.transposed_get(ad.instantiate_zeros(gradient), shape, place)
+def _get_transpose(gradient: Any, *operands: Any, encoded: EncodedIndex, shape: Any) -> list[Any]:
+    encoded, (x, _) = split(encoded, shape, operands)
+    dx = gradients.transposed_get(ad.instantiate_zeros(gradient), shape, encoded)
     return _cotangents(operands, _cotangent_for(x, dx))
 
 
@@ -48,27 +48,32 @@ def _embed_jvp(primals: Sequence[Any], tangents: Sequence[Any], **parameters: An
     return result, embed_p.bind(tangents[0], *primals[1:], **parameters)
 
 
-def _embed_transpose(gradient: Any, *operands: Any, place: Place, shape: Any) -> list[Any]:
-    place, (value,) = split(place, shape, operands)
-    dvalue = _value_gradient(ad.instantiate_zeros(gradient), value, place, "add")
+def _embed_transpose(gradient: Any, *operands: Any, encoded: EncodedIndex, shape: Any) -> list[Any]:
+    encoded, (value,) = split(encoded, shape, operands)
+    dvalue = _value_gradient(ad.instantiate_zeros(gradient), value, encoded, "add")
     return _cotangents(operands, dvalue)
 
 
 def _updated_jvp(
-    primals: Sequence[Any], tangents: Sequence[Any], *, place: Place, shape: Any, reduce: Any
+    primals: Sequence[Any],
+    tangents: Sequence[Any],
+    *,
+    encoded: EncodedIndex,
+    shape: Any,
+    reduce: Any,
 ) -> Any:
-    result = updated_p.bind(*primals, place=place, shape=shape, reduce=reduce)
-    place, (x, value) = split(place, shape, primals)
+    result = updated_p.bind(*primals, encoded=encoded, shape=shape, reduce=reduce)
+    encoded, (x, value) = split(encoded, shape, primals)
     if not jnp.issubdtype(x.dtype, jnp.inexact):
         return result, ad.Zero(jax.typeof(result).to_tangent_aval())
     dx, dvalue = _tangents_of_write(x, value, tangents)
     if reduce in (None, "add"):
-        return result, bind(updated_p, place, dx, dvalue, shape=shape, reduce=reduce)
-    place = gradients.with_static_count(host, place, shape, value.shape)
-    p, q = _partials(x, place, value, reduce)
+        return result, bind(updated_p, encoded, dx, dvalue, shape=shape, reduce=reduce)
+    encoded = gradients.with_static_count(framework, encoded, shape, value.shape)
+    p, q = _partials(x, encoded, value, reduce)
     dx = sharded_as(p * dx.astype(p.dtype), jax.typeof(x))
     dvalue = q * _spread_like(dvalue.astype(q.dtype), q)
-    return result, bind(updated_p, place, dx, dvalue, shape=shape, reduce="add").astype(x.dtype)
+    return result, bind(updated_p, encoded, dx, dvalue, shape=shape, reduce="add").astype(x.dtype)
 
 
 def _tangents_of_write(x: Any, value: Any, tangents: Sequence[Any]) -> tuple[Any, Any]:
@@ -76,16 +81,16 @@ def _tangents_of_write(x: Any, value: Any, tangents: Sequence[Any]) -> tuple[Any
     return ad.instantiate_zeros(tangents[0]), dvalue
 
 
-def _partials(x: Any, place: Place, value: Any, reduce: Any) -> tuple[Any, Any]:
+def _partials(x: Any, encoded: EncodedIndex, value: Any, reduce: Any) -> tuple[Any, Any]:
     if not is_canonical(value.dtype):
-        value = value.astype(gradients.working_type(host, x.dtype, x.dtype))
-    if reduce == "mul" and not place.unique:
+        value = value.astype(gradients.working_type(framework, x.dtype, x.dtype))
+    if reduce == "mul" and not encoded.unique:
         # The factors of repeated targets are found by one sort of them all.
         x, value = replicated(x), replicated(value)
-        place = place._replace(arrays=list(map(replicated, place.arrays)))
+        encoded = encoded._replace(arrays=list(map(replicated, encoded.arrays)))
     elif is_explicit(value):
-        value = _spread_like(value, _core.get(x, place.index, mode=place.mode))
-    return gradients.partials(host, x, place, value, reduce)
+        value = _spread_like(value, _core.get(x, encoded.index, mode=encoded.mode))
+    return gradients.partials(framework, x, encoded, value, reduce)
 
 
 def _spread_like(value: Any, part: Any) -> Any:
@@ -95,16 +100,16 @@ def _spread_like(value: Any, part: Any) -> Any:
 
 
 def _updated_transpose(
-    gradient: Any, *operands: Any, place: Place, shape: Any, reduce: Any
+    gradient: Any, *operands: Any, encoded: EncodedIndex, shape: Any, reduce: Any
 ) -> list[Any]:
     if reduce not in (None, "add"):
         raise ValueError(f"a write with reduce={reduce!r} is not linear, so it has no transpose")
-    place, (x, value) = split(place, shape, operands)
+    encoded, (x, value) = split(encoded, shape, operands)
     gradient, dx, dvalue = ad.instantiate_zeros(gradient), None, None
     if ad.is_undefined_primal(x):
-        dx = _cotangent_for(x, gradients.target_gradient(gradient, place, reduce))
+        dx = _cotangent_for(x, gradients.target_gradient(gradient, encoded, reduce))
     if ad.is_undefined_primal(value):
-        dvalue = _value_gradient(gradient, value, place, reduce)
+        dvalue = _value_gradient(gradient, value, encoded, reduce)
     return _cotangents(operands, dx, dvalue)
 
 
@@ -122,14 +127,14 @@ def _fill_transpose(gradient: Any, x: Any, value: Any, mask: Any) -> list[Any]:
         dx = _cotangent_for(x, bind_fill(gradient, zero, mask))
     if ad.is_undefined_primal(value):
         part, aval = bind_fill(gradient, zero, jnp.logical_not(mask)), value.aval
-        dvalue = _cotangent_for(value, gradients.summed_to(host, part, aval.shape, aval.dtype))
+        dvalue = _cotangent_for(value, gradients.summed_to(framework, part, aval.shape, aval.dtype))
     return [dx, dvalue, None]
 
 
-def _value_gradient(gradient: Any, value: Any, place: Place, reduce: Any) -> Any:
+def _value_gradient(gradient: Any, value: Any, encoded: EncodedIndex, reduce: Any) -> Any:
     shape, dtype = value.aval.shape, value.aval.dtype
-    place = gradients.with_static_count(host, place, gradient.shape, shape)
-    dvalue = gradients.value_gradient(host, gradient, shape, dtype, place, reduce)
+    encoded = gradients.with_static_count(framework, encoded, gradient.shape, shape)
+    dvalue = gradients.value_gradient(framework, gradient, shape, dtype, encoded, reduce)
     return _cotangent_for(value, dvalue)
 
 
@@ -143,23 +148,27 @@ def _cotangents(operands: Sequence[Any], *first: Any) -> list[Any]:
     return [*first, *[None] * (len(operands) - len(first))]
 
 
-def _batch(operands: Any, axes: Any, place: Place, shape: Any) -> batching.Batch:
-    whole, given = split(place, shape, operands)
+def _batch(operands: Any, axes: Any, encoded: EncodedIndex, shape: Any) -> batching.Batch:
+    whole, given = split(encoded, shape, operands)
     of_arrays = iter(axes[len(given) :])
-    axes = [*axes[: len(given)], *(None if count else next(of_arrays) for count in place.arrays)]
-    return batching.batch_of(batch_host, whole, given, axes)
+    axes = [*axes[: len(given)], *(None if count else next(of_arrays) for count in encoded.arrays)]
+    return batching.batch_of(batch_framework, whole, given, axes)
 
 
-def _batched_get(operands: Any, axes: Any, *, place: Place, shape: Any) -> tuple[Any, int]:
-    return batching.get(_batch(operands, axes, place, shape))
+def _batched_get(operands: Any, axes: Any, *, encoded: EncodedIndex, shape: Any) -> tuple[Any, int]:
+    return batching.get(_batch(operands, axes, encoded, shape))
 
 
-def _batched_updated(operands: Any, axes: Any, *, place: Place, shape: Any, reduce: Any) -> Any:
-    return batching.write(_core.updated, _batch(operands, axes, place, shape), reduce), 0
+def _batched_updated(
+    operands: Any, axes: Any, *, encoded: EncodedIndex, shape: Any, reduce: Any
+) -> Any:
+    return batching.write(_core.updated, _batch(operands, axes, encoded, shape), reduce), 0
 
 
-def _batched_embed(operands: Any, axes: Any, *, place: Place, shape: Any) -> tuple[Any, int]:
-    return batching.embed(_batch(operands, axes, place, shape), shape), 0
+def _batched_embed(
+    operands: Any, axes: Any, *, encoded: EncodedIndex, shape: Any
+) -> tuple[Any, int]:
+    return batching.embed(_batch(operands, axes, encoded, shape), shape), 0
 
 
 def _batched_fill(operands: Any, axes: Any) -> tuple[Any, int]:

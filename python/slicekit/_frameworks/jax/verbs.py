@@ -9,14 +9,14 @@ from jax import lax
 from slicekit._frameworks.jax import keys, lowering, rules  # noqa: F401
 from slicekit._frameworks.jax.conversions import (
     as_array,
+    as_encoded,
     as_fill,
-    as_place,
     as_value,
     with_masks_listed,
 )
 from slicekit._frameworks.jax.primitives import bind, bind_fill, embed_p, get_p, updated_p
 from slicekit._frameworks.jax.sharding import can_be_sliced
-from slicekit._frameworks.shared.encoding import Place
+from slicekit._frameworks.shared.encoding import EncodedIndex
 from slicekit._frameworks.shared.gradients import with_rank
 from slicekit._frameworks.shared.native import box_of, filling_mask
 from slicekit._frameworks.shared.values import as_assigned, check_takes_plain_values, takes_fill
@@ -28,17 +28,17 @@ def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any =
     if keys.is_keys(x):
         return keys.get(x, index, mode, fill)
     has_fill, x = takes_fill(x, mode, fill), as_array(x)
-    place = with_masks_listed(as_place(index, mode=mode), x.shape)
-    selection = place.resolve(x.shape)
+    encoded = with_masks_listed(as_encoded(index, mode=mode), x.shape)
+    selection = encoded.resolve(x.shape)
     if None in selection.shape:
         raise ValueError(
             "the result of a traced mask has no static shape, which jit and vmap need; use "
             "slicekit.updated, or index with jnp.nonzero(mask, size=...)"
         )
     fill = as_fill(fill if has_fill else np.zeros((), x.dtype), x)
-    if (box := box_of(place, x.shape, selection)) and can_be_sliced(x, box.shape):
+    if (box := box_of(encoded, x.shape, selection)) and can_be_sliced(x, box.shape):
         return lax.rev(x[box.slices], box.flips).reshape(box.selected)
-    return bind(get_p, place, x, fill, shape=x.shape)
+    return bind(get_p, encoded, x, fill, shape=x.shape)
 
 
 def set(*_: Any, **__: Any) -> NoReturn:
@@ -53,13 +53,13 @@ def updated(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: An
         return keys.updated(x, index, value, reduce, options)
     check_takes_plain_values(x)
     x = as_array(x)
-    place = _write_place(index, **options)
-    has_arrays = place.resolve(x.shape).has_arrays
-    value = as_value(as_assigned(value, x, place, reduce), x, reduce, has_arrays)
-    place = _checked(place, x.shape, value)
-    if (mask := filling_mask(place, x, value, reduce)) is not None:
+    encoded = _encoded_for_write(index, **options)
+    has_arrays = encoded.resolve(x.shape).has_arrays
+    value = as_value(as_assigned(value, x, encoded, reduce), x, reduce, has_arrays)
+    encoded = _checked(encoded, x.shape, value)
+    if (mask := filling_mask(encoded, x, value, reduce)) is not None:
         return bind_fill(x, with_rank(value, x.ndim), mask)
-    return bind(updated_p, place, x, value, shape=x.shape, reduce=reduce)
+    return bind(updated_p, encoded, x, value, shape=x.shape, reduce=reduce)
 
 
 def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
@@ -67,15 +67,17 @@ def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
     if keys.is_keys(value):
         return keys.embed(value, shape, index, options)
     value = as_array(value)
-    return bind(embed_p, _checked(_write_place(index, **options), shape, value), value, shape=shape)
+    return bind(
+        embed_p, _checked(_encoded_for_write(index, **options), shape, value), value, shape=shape
+    )
 
 
-def _write_place(
+def _encoded_for_write(
     index: Any, *, mode: Any = "raise", unique: Any = False, deterministic: Any = False
-) -> Place:
-    return as_place(index, mode=mode, unique=bool(unique), deterministic=bool(deterministic))
+) -> EncodedIndex:
+    return as_encoded(index, mode=mode, unique=bool(unique), deterministic=bool(deterministic))
 
 
-def _checked(place: Place, shape: tuple[int, ...], value: Any) -> Place:
-    has_lone_mask = place.resolve(shape, value.shape).has_lone_mask
-    return place if has_lone_mask else with_masks_listed(place, shape)
+def _checked(encoded: EncodedIndex, shape: tuple[int, ...], value: Any) -> EncodedIndex:
+    has_lone_mask = encoded.resolve(shape, value.shape).has_lone_mask
+    return encoded if has_lone_mask else with_masks_listed(encoded, shape)

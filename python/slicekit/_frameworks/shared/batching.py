@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from slicekit import _core
-from slicekit._frameworks.shared.encoding import Framework, Place, is_mask
+from slicekit._frameworks.shared.encoding import EncodedIndex, Framework, is_mask
 from slicekit._frameworks.shared.gradients import with_rank
 
 
 class Batch(NamedTuple):
     """Operands that have the batch on their first axis, or else are shared by all of it."""
 
-    host: Framework
+    framework: Framework
     size: int
-    place: Place
+    encoded: EncodedIndex
     """Its arrays come last in `operands`."""
     operands: Sequence[Any]
     is_batched: Sequence[bool]
@@ -23,11 +23,11 @@ class Batch(NamedTuple):
 
     def stretched(self, position: int) -> Any:
         shape = (self.size, *self.shape_of(position))
-        return self.host.xp.broadcast_to(self.operands[position], shape)
+        return self.framework.xp.broadcast_to(self.operands[position], shape)
 
     @property
     def array_positions(self) -> range:
-        return range(len(self.operands) - len(self.place.arrays), len(self.operands))
+        return range(len(self.operands) - len(self.encoded.arrays), len(self.operands))
 
     @property
     def has_batched_mask(self) -> bool:
@@ -35,14 +35,16 @@ class Batch(NamedTuple):
 
 
 def batch_of(
-    host: Framework, place: Place, operands: Sequence[Any], axes: Sequence[int | None]
+    framework: Framework, encoded: EncodedIndex, operands: Sequence[Any], axes: Sequence[int | None]
 ) -> Batch:
-    """`axes` has each operand's batch axis. The place's arrays follow the operands there."""
-    pairs = list(zip([*operands, *place.arrays], axes, strict=True))
-    moved = [array if axis is None else host.move_axes(array, axis, 0) for array, axis in pairs]
+    """`axes` has each operand's batch axis. The index's arrays follow the operands there."""
+    pairs = list(zip([*operands, *encoded.arrays], axes, strict=True))
+    moved = [
+        array if axis is None else framework.move_axes(array, axis, 0) for array, axis in pairs
+    ]
     size = next(array.shape[axis] for array, axis in pairs if axis is not None)
-    place = place._replace(arrays=moved[len(operands) :])
-    return Batch(host, size, place, moved, [axis is not None for axis in axes])
+    encoded = encoded._replace(arrays=moved[len(operands) :])
+    return Batch(framework, size, encoded, moved, [axis is not None for axis in axes])
 
 
 def get(batch: Batch) -> tuple[Any, int]:
@@ -54,27 +56,27 @@ def get(batch: Batch) -> tuple[Any, int]:
         raise ValueError("fill is a constant: it cannot differ across a batch")
     table = _table_axes(batch, batch.shape_of(0))
     if not batch.is_batched[0]:
-        place = _aligned(batch, table)
-        result = _core.get(x, place.index, mode=place.mode, fill=fill)
-        return result, place.resolve(x.shape).table_begin
-    place = _for_batched_target(batch, table, batch.shape_of(0))
-    result = _core.get(x, place.index, mode=place.mode, fill=fill)
-    return batch.host.move_axes(result, _leading(table), table), 0
+        encoded = _aligned(batch, table)
+        result = _core.get(x, encoded.index, mode=encoded.mode, fill=fill)
+        return result, encoded.resolve(x.shape).table_begin
+    encoded = _for_batched_target(batch, table, batch.shape_of(0))
+    result = _core.get(x, encoded.index, mode=encoded.mode, fill=fill)
+    return batch.framework.move_axes(result, _leading(table), table), 0
 
 
 def write(verb: Callable[..., Any], batch: Batch, reduce: str | None) -> Any:
     """`set` or `updated`. The operands are x and the value."""
 
-    def call(place: Place, x: Any, value: Any, verb: Any = _core.updated) -> Any:
-        return verb(x, place.index, value, reduce=reduce, **place.options)
+    def call(encoded: EncodedIndex, x: Any, value: Any, verb: Any = _core.updated) -> Any:
+        return verb(x, encoded.index, value, reduce=reduce, **encoded.options)
 
     if batch.has_batched_mask:
         # No member is written until all have succeeded.
         results = _one_by_one(batch, call)
         return results if verb is _core.updated else verb(batch.operands[0], ..., results)
-    place, value = _arranged(batch, batch.shape_of(0), 1)
+    encoded, value = _arranged(batch, batch.shape_of(0), 1)
     return call(
-        place, batch.operands[0] if batch.is_batched[0] else batch.stretched(0), value, verb
+        encoded, batch.operands[0] if batch.is_batched[0] else batch.stretched(0), value, verb
     )
 
 
@@ -84,12 +86,12 @@ def embed(batch: Batch, shape: Sequence[int]) -> Any:
         return _one_by_one(
             batch, lambda at, value: _core.embed(value, shape, at.index, **at.options)
         )
-    place, value = _arranged(batch, shape, 0)
-    return _core.embed(value, (batch.size, *shape), place.index, **place.options)
+    encoded, value = _arranged(batch, shape, 0)
+    return _core.embed(value, (batch.size, *shape), encoded.index, **encoded.options)
 
 
-def _single(batch: Batch) -> Place:
-    return batch.place.described([batch.shape_of(i) for i in batch.array_positions])
+def _single(batch: Batch) -> EncodedIndex:
+    return batch.encoded.described([batch.shape_of(i) for i in batch.array_positions])
 
 
 def _table_axes(batch: Batch, shape: Sequence[int]) -> tuple[int, ...]:
@@ -110,9 +112,9 @@ def _with_batch(batch: Batch, position: int, rank: int) -> Any:
     return array.reshape(batch.size, *((1,) * rank + shape)[len(shape) :])
 
 
-def _aligned(batch: Batch, table: tuple[int, ...]) -> Place:
+def _aligned(batch: Batch, table: tuple[int, ...]) -> EncodedIndex:
     """The batch as one more axis that the index's arrays broadcast along."""
-    return batch.place._replace(
+    return batch.encoded._replace(
         arrays=[
             _with_batch(batch, i, len(table)) if batch.is_batched[i] else batch.operands[i]
             for i in batch.array_positions
@@ -120,24 +122,26 @@ def _aligned(batch: Batch, table: tuple[int, ...]) -> Place:
     )
 
 
-def _for_batched_target(batch: Batch, table: tuple[int, ...], shape: Sequence[int]) -> Place:
+def _for_batched_target(batch: Batch, table: tuple[int, ...], shape: Sequence[int]) -> EncodedIndex:
     """Its result has the batch, then the table's axes, and then the others."""
-    place = _aligned(batch, table)
+    encoded = _aligned(batch, table)
     if not table and not any(batch.is_batched[i] for i in batch.array_positions):
-        return place._replace(pattern=",".join(["::", *place.tokens]))
-    members = batch.host.count(batch.size, batch.operands[0]).reshape(batch.size, *[1] * len(table))
-    return place._replace(
-        pattern=",".join(["?", *place.tokens]),
-        arrays=[members, *place.arrays],
-        unique=place.unique or not _single(batch).resolve(shape).may_repeat,
+        return encoded._replace(pattern=",".join(["::", *encoded.tokens]))
+    members = batch.framework.count(batch.size, batch.operands[0]).reshape(
+        batch.size, *[1] * len(table)
+    )
+    return encoded._replace(
+        pattern=",".join(["?", *encoded.tokens]),
+        arrays=[members, *encoded.arrays],
+        unique=encoded.unique or not _single(batch).resolve(shape).may_repeat,
     )
 
 
-def _arranged(batch: Batch, shape: Sequence[int], position: int) -> tuple[Place, Any]:
-    """The place in a batch of targets, and the value at `position` with its axes in that order."""
+def _arranged(batch: Batch, shape: Sequence[int], position: int) -> tuple[EncodedIndex, Any]:
+    """The index in a batch of targets, and the value at `position` with its axes in that order."""
     rank = len(_single(batch).resolve(shape, batch.shape_of(position)).shape)
     table = _table_axes(batch, shape)
-    value = batch.host.move_axes(_with_batch(batch, position, rank), table, _leading(table))
+    value = batch.framework.move_axes(_with_batch(batch, position, rank), table, _leading(table))
     return _for_batched_target(batch, table, shape), value
 
 
@@ -146,6 +150,6 @@ def _one_by_one(batch: Batch, call: Callable[..., Any]) -> Any:
     first = batch.array_positions.start
 
     def member(*operands: Any) -> Any:
-        return call(batch.place._replace(arrays=operands[first:]), *operands[:first])
+        return call(batch.encoded._replace(arrays=operands[first:]), *operands[:first])
 
-    return batch.host.map(member, [batch.stretched(i) for i in range(len(batch.operands))])
+    return batch.framework.map(member, [batch.stretched(i) for i in range(len(batch.operands))])

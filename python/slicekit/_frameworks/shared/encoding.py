@@ -34,7 +34,7 @@ class Framework(Protocol):
         """The stacked results for each position on the arrays' first axis."""
 
 
-class Place(NamedTuple):
+class EncodedIndex(NamedTuple):
     """An index with its options.
 
     Exported programs store `pattern`, so its form must stay. It has an item between commas: `...`,
@@ -75,13 +75,13 @@ class Place(NamedTuple):
 
     def resolve(self, shape: Sequence[Any], value_shape: Sequence[Any] | None = None) -> Selection:
         """Raises what can be told from shapes alone. A mask's count is None."""
-        place = self.described()
+        encoded = self.described()
         if not all(type(integer) is int for integer in self.integers):
             # A symbolic integer must not be read. Any other places the axes just as well.
-            place = place._replace(integers=[1] * len(self.integers))
+            encoded = encoded._replace(integers=[1] * len(self.integers))
             shape, value_shape = [None] * len(shape), None
         value_shape = None if value_shape is None else known(value_shape)
-        return select(known(shape), place.index, self.mode, value_shape)
+        return select(known(shape), encoded.index, self.mode, value_shape)
 
 
 def known(shape: Sequence[Any]) -> list[int | None]:
@@ -93,7 +93,9 @@ def is_mask(array: Any) -> bool:
     return str(array.dtype).endswith("bool")
 
 
-def place_of(index: Any, convert: Callable[[Any], Any], symbols: Any = (), **options: Any) -> Place:
+def encode_index(
+    index: Any, convert: Callable[[Any], Any], symbols: Any = (), **options: Any
+) -> EncodedIndex:
     """`convert` makes the framework's array of a list or of any array. Instances of `symbols` are
     integers whose values must not be read."""
     integers: list[Any] = []
@@ -129,7 +131,7 @@ def place_of(index: Any, convert: Callable[[Any], Any], symbols: Any = (), **opt
             if not isinstance(item, slice):
                 token(item)
         raise
-    return Place(pattern, integers, arrays, **options)
+    return EncodedIndex(pattern, integers, arrays, **options)
 
 
 def _is_integer(item: Any) -> bool:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from slicekit._frameworks.shared.encoding import Place, is_mask
+from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask
 from slicekit._frameworks.shared.gradients import with_rank
 from slicekit._selections import Selection
 
@@ -31,9 +31,9 @@ def is_small(shape: Sequence[int], element_bytes: int) -> bool:
     return math.prod(shape) * element_bytes < _SMALL_BYTES
 
 
-def box_of(place: Place, shape: Sequence[Any], selection: Selection) -> Box | None:
+def box_of(encoded: EncodedIndex, shape: Sequence[Any], selection: Selection) -> Box | None:
     """None unless the selection is a static slice that has elements."""
-    is_static = all(type(number) is int for number in (*shape, *place.integers))
+    is_static = all(type(number) is int for number in (*shape, *encoded.integers))
     if not (selection.is_strided and is_static) or 0 in selection.shape:
         return None
     ranges = selection.ranges()
@@ -45,11 +45,11 @@ def box_of(place: Place, shape: Sequence[Any], selection: Selection) -> Box | No
     )
 
 
-def filling_mask(place: Place, x: Any, value: Any, reduce: str | None) -> Any:
+def filling_mask(encoded: EncodedIndex, x: Any, value: Any, reduce: str | None) -> Any:
     """The condition for `where`, if the write is one value through a mask on the first axes."""
-    if reduce is not None or place.pattern != "?" or value.ndim or not is_mask(place.arrays[0]):
+    if reduce is not None or encoded.pattern != "?" or value.ndim or not is_mask(encoded.arrays[0]):
         return None
-    mask = place.arrays[0]
+    mask = encoded.arrays[0]
     if tuple(mask.shape) != tuple(x.shape[: mask.ndim]):
         return None
     return mask.reshape((*mask.shape, *[1] * (x.ndim - mask.ndim)))

@@ -6,7 +6,7 @@ import numpy as np
 
 from slicekit import _core
 from slicekit._fallbacks import objects
-from slicekit._frameworks.shared.encoding import Place, is_mask, known
+from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask, known
 
 
 def check_takes_plain_values(x: Any) -> None:
@@ -28,10 +28,10 @@ def refuse_tensor_gradient(operand: Any) -> None:
         raise TypeError("a slicekit.Tensor's gradient cannot flow through PyTorch or JAX")
 
 
-def as_assigned(value: Any, x: Any, place: Place, reduce: Any) -> Any:
+def as_assigned(value: Any, x: Any, encoded: EncodedIndex, reduce: Any) -> Any:
     """The engine says where a bool takes the one element of an array that has axes."""
     if reduce is not None or not is_mask(x) or set(known(getattr(value, "shape", ()))) != {1}:
         return value
-    index = place.described()._replace(integers=[1] * len(place.integers)).index
+    index = encoded.described()._replace(integers=[1] * len(encoded.integers)).index
     assigned = _core._assigned(np.zeros(1, bool), bool, [None] * x.ndim, index)
     return value if assigned.shape else value[(0,) * len(value.shape)]

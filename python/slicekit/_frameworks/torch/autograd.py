@@ -8,21 +8,21 @@ import torch
 from slicekit import _core
 from slicekit._fallbacks import tensors
 from slicekit._frameworks.shared import batching
-from slicekit._frameworks.shared.encoding import Place
+from slicekit._frameworks.shared.encoding import EncodedIndex
 from slicekit._frameworks.torch import devices
 from slicekit._frameworks.torch.calls import Call, Updated
-from slicekit._frameworks.torch.framework import cast, host
+from slicekit._frameworks.torch.framework import cast, framework
 
 
-def save(ctx: Any, call: Call, place: Place, operands: Sequence[Any]) -> None:
+def save(ctx: Any, call: Call, encoded: EncodedIndex, operands: Sequence[Any]) -> None:
     """PyTorch keeps the tensors, so that it notices a later write into any of them."""
     # A compiler drops the call from torch.func.grad's program, which then must check the indices.
     if not any(map(tensors.is_transformed, filter(torch.is_tensor, operands))):
-        place = place._replace(mode=devices.checked_mode(place.mode, place.arrays))
+        encoded = encoded._replace(mode=devices.checked_mode(encoded.mode, encoded.arrays))
     kept = operands if call.keeps_operands else ()
-    ctx.call, ctx.place, ctx.kept_count = call, place._replace(arrays=()), len(kept)
+    ctx.call, ctx.encoded, ctx.kept_count = call, encoded._replace(arrays=()), len(kept)
     ctx.dtypes = [None if operand is None else operand.dtype for operand in operands]
-    ctx.save_for_backward(*kept, *place.arrays)
+    ctx.save_for_backward(*kept, *encoded.arrays)
 
 
 def gradients_of(ctx: Any, wanted: Sequence[bool], gradient: Any) -> list[Any]:
@@ -41,30 +41,34 @@ def _rounded(gradient: Any, dtype: Any) -> Any:
     return cast(gradient, dtype) if dtype.is_floating_point and dtype.itemsize < 4 else gradient
 
 
-def _saved(ctx: Any) -> tuple[Place, Sequence[Any]]:
+def _saved(ctx: Any) -> tuple[EncodedIndex, Sequence[Any]]:
     saved = ctx.saved_tensors
-    return ctx.place._replace(arrays=saved[ctx.kept_count :]), saved[: ctx.kept_count]
+    return ctx.encoded._replace(arrays=saved[ctx.kept_count :]), saved[: ctx.kept_count]
 
 
 class _Step:
     """What is not a tensor, in one object that `torch.func` does not look into."""
 
-    def __init__(self, call: Any, place: Place) -> None:
-        self.call, self.place, self.array_count = call, place._replace(arrays=()), len(place.arrays)
+    def __init__(self, call: Any, encoded: EncodedIndex) -> None:
+        self.call, self.encoded, self.array_count = (
+            call,
+            encoded._replace(arrays=()),
+            len(encoded.arrays),
+        )
 
-    def split(self, inputs: Sequence[Any]) -> tuple[Place, Sequence[Any]]:
+    def split(self, inputs: Sequence[Any]) -> tuple[EncodedIndex, Sequence[Any]]:
         count = len(inputs) - self.array_count
-        return self.place._replace(arrays=inputs[count:]), inputs[:count]
+        return self.encoded._replace(arrays=inputs[count:]), inputs[:count]
 
     def run(self, inputs: Sequence[Any]) -> Any:
-        place, operands = self.split(inputs)
-        return self.call.run(place, *operands)
+        encoded, operands = self.split(inputs)
+        return self.call.run(encoded, *operands)
 
 
 def _prepare(ctx: Any, step: _Step, inputs: Sequence[Any], output: Any) -> None:
-    place, operands = step.split(inputs)
-    save(ctx, step.call, place, operands)
-    ctx.save_for_forward(*operands[: ctx.kept_count], *place.arrays)
+    encoded, operands = step.split(inputs)
+    save(ctx, step.call, encoded, operands)
+    ctx.save_for_forward(*operands[: ctx.kept_count], *encoded.arrays)
     ctx.is_differentiable = output.is_floating_point() or output.is_complex()
 
 
@@ -102,16 +106,16 @@ class TransformedVerb(Verb):
 
     @staticmethod
     def vmap(_: Any, axes: Sequence[int | None], step: _Step, *inputs: Any) -> Any:
-        return step.call.batched(batching.batch_of(host, *step.split(inputs), axes[1:]))
+        return step.call.batched(batching.batch_of(framework, *step.split(inputs), axes[1:]))
 
 
 class Set(torch.autograd.Function):  # type: ignore[misc]
     """A linear write in place."""
 
     @staticmethod
-    def forward(ctx: Any, x: Any, value: Any, call: Updated, place: Place) -> Any:
-        save(ctx, call, place, (x, value))
-        _core.set(x, place.index, value, reduce=call.reduce, **place.options)
+    def forward(ctx: Any, x: Any, value: Any, call: Updated, encoded: EncodedIndex) -> Any:
+        save(ctx, call, encoded, (x, value))
+        _core.set(x, encoded.index, value, reduce=call.reduce, **encoded.options)
         ctx.mark_dirty(x)
         return x
 
@@ -125,8 +129,8 @@ class TransformedSet(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def forward(step: _Step, *inputs: Any) -> None:
-        place, (x, value) = step.split(inputs)
-        _core.set(x, place.index, value, reduce=step.call.reduce, **place.options)
+        encoded, (x, value) = step.split(inputs)
+        _core.set(x, encoded.index, value, reduce=step.call.reduce, **encoded.options)
 
     @staticmethod
     def setup_context(*_: Any) -> None:
@@ -136,15 +140,15 @@ class TransformedSet(torch.autograd.Function):  # type: ignore[misc]
     def vmap(_: Any, axes: Sequence[int | None], step: _Step, *inputs: Any) -> tuple[None, None]:
         if axes[1] is None:
             raise RuntimeError("under vmap, set cannot write a batch into one target; use updated")
-        batch = batching.batch_of(host, *step.split(inputs), axes[1:])
+        batch = batching.batch_of(framework, *step.split(inputs), axes[1:])
         batching.write(_core.set, batch, step.call.reduce)
         return None, None
 
 
-def set_inside_transform(call: Updated, place: Place, x: Any, value: Any) -> None:
-    TransformedSet.apply(_Step(call, place), x, value, *place.arrays)
+def set_inside_transform(call: Updated, encoded: EncodedIndex, x: Any, value: Any) -> None:
+    TransformedSet.apply(_Step(call, encoded), x, value, *encoded.arrays)
 
 
-def record(call: Call, place: Place, *operands: Any) -> Any:
+def record(call: Call, encoded: EncodedIndex, *operands: Any) -> Any:
     function = TransformedVerb if tensors.is_inside_transform() else Verb
-    return function.apply(_Step(call, place), *operands, *place.arrays)
+    return function.apply(_Step(call, encoded), *operands, *encoded.arrays)

@@ -9,8 +9,8 @@ import torch
 from slicekit import _core
 from slicekit._fallbacks import tensors
 from slicekit._frameworks.shared import batching, gradients
-from slicekit._frameworks.shared.encoding import Place
-from slicekit._frameworks.torch.framework import cast, host
+from slicekit._frameworks.shared.encoding import EncodedIndex
+from slicekit._frameworks.torch.framework import cast, framework
 
 
 @dataclass
@@ -21,14 +21,14 @@ class Get:
     name: ClassVar[str] = "get"
     keeps_operands: ClassVar[bool] = False
 
-    def run(self, place: Place, x: Any, fill: Any) -> Any:
-        return _core.get(x, place.index, mode=place.mode, fill=0 if fill is None else fill)
+    def run(self, encoded: EncodedIndex, x: Any, fill: Any) -> Any:
+        return _core.get(x, encoded.index, mode=encoded.mode, fill=0 if fill is None else fill)
 
-    def backward(self, place: Place, _: Any, wanted: Sequence[bool], gradient: Any) -> Any:
-        return gradients.transposed_get(gradient, self.shape, _for_gradient(place)), None
+    def backward(self, encoded: EncodedIndex, _: Any, wanted: Sequence[bool], gradient: Any) -> Any:
+        return gradients.transposed_get(gradient, self.shape, _for_gradient(encoded)), None
 
-    def forward(self, place: Place, _: Any, dx: Any, dfill: Any) -> Any:
-        return _core.get(dx, place.index, mode=place.mode)
+    def forward(self, encoded: EncodedIndex, _: Any, dx: Any, dfill: Any) -> Any:
+        return _core.get(dx, encoded.index, mode=encoded.mode)
 
     def batched(self, batch: batching.Batch) -> tuple[Any, int]:
         return batching.get(batch)
@@ -43,16 +43,18 @@ class Embed:
     name: ClassVar[str] = "embed"
     keeps_operands: ClassVar[bool] = False
 
-    def run(self, place: Place, value: Any) -> Any:
-        return _core.embed(value, self.shape, place.index, **place.options)
+    def run(self, encoded: EncodedIndex, value: Any) -> Any:
+        return _core.embed(value, self.shape, encoded.index, **encoded.options)
 
-    def backward(self, place: Place, _: Any, wanted: Sequence[bool], gradient: Any) -> Any:
+    def backward(self, encoded: EncodedIndex, _: Any, wanted: Sequence[bool], gradient: Any) -> Any:
         shape = self.value_shape
-        place = _for_value_gradient(place, gradient, shape)
-        return (gradients.value_gradient(host, gradient, shape, gradient.dtype, place, "add"),)
+        encoded = _for_value_gradient(encoded, gradient, shape)
+        return (
+            gradients.value_gradient(framework, gradient, shape, gradient.dtype, encoded, "add"),
+        )
 
-    def forward(self, place: Place, _: Any, dvalue: Any) -> Any:
-        return self.run(place, dvalue)
+    def forward(self, encoded: EncodedIndex, _: Any, dvalue: Any) -> Any:
+        return self.run(encoded, dvalue)
 
     def batched(self, batch: batching.Batch) -> tuple[Any, int]:
         return batching.embed(batch, self.shape), 0
@@ -71,48 +73,52 @@ class Updated:
     def keeps_operands(self) -> bool:
         return self.reduce not in (None, "add")
 
-    def run(self, place: Place, x: Any, value: Any) -> Any:
-        return _core.updated(x, place.index, value, reduce=self.reduce, **place.options)
+    def run(self, encoded: EncodedIndex, x: Any, value: Any) -> Any:
+        return _core.updated(x, encoded.index, value, reduce=self.reduce, **encoded.options)
 
-    def backward(self, place: Place, kept: Any, wanted: Sequence[bool], gradient: Any) -> Any:
-        place, shape, dtype = _for_gradient(place), self.value_shape, self.value_dtype
+    def backward(
+        self, encoded: EncodedIndex, kept: Any, wanted: Sequence[bool], gradient: Any
+    ) -> Any:
+        encoded, shape, dtype = _for_gradient(encoded), self.value_shape, self.value_dtype
         if self.keeps_operands:
-            place = _for_value_gradient(place, gradient, shape)
-            p, q = self._partials(place, *kept)
+            encoded = _for_value_gradient(encoded, gradient, shape)
+            p, q = self._partials(encoded, *kept)
             gradient = gradient.to(p.dtype)
-            part = _core.get(gradient, place.index, mode=place.mode) * q.conj()
-            return gradient * p.conj(), gradients.summed_to(host, part, shape, dtype)
-        dx = gradients.target_gradient(gradient, place, self.reduce) if wanted[0] else None
+            part = _core.get(gradient, encoded.index, mode=encoded.mode) * q.conj()
+            return gradient * p.conj(), gradients.summed_to(framework, part, shape, dtype)
+        dx = gradients.target_gradient(gradient, encoded, self.reduce) if wanted[0] else None
         if not wanted[1]:
             return dx, None
-        place = _for_value_gradient(place, gradient, shape)
-        return dx, gradients.value_gradient(host, gradient, shape, dtype, place, self.reduce)
+        encoded = _for_value_gradient(encoded, gradient, shape)
+        return dx, gradients.value_gradient(framework, gradient, shape, dtype, encoded, self.reduce)
 
-    def forward(self, place: Place, kept: Any, dx: Any, dvalue: Any) -> Any:
+    def forward(self, encoded: EncodedIndex, kept: Any, dx: Any, dvalue: Any) -> Any:
         dvalue = dx.new_zeros(()) if dvalue is None else dvalue  # Integers have no tangent.
         if not self.keeps_operands:
-            return self.run(place, dx, dvalue)
-        p, q = self._partials(place, *kept)
+            return self.run(encoded, dx, dvalue)
+        p, q = self._partials(encoded, *kept)
         scaled, change = p * dx.to(p.dtype), q * gradients.with_rank(dvalue.to(q.dtype), q.ndim)
-        total = _core.updated(scaled, place.index, change, reduce="add", **place.options)
+        total = _core.updated(scaled, encoded.index, change, reduce="add", **encoded.options)
         return cast(total, dx.dtype)
 
     def batched(self, batch: batching.Batch) -> tuple[Any, int]:
         return batching.write(_core.updated, batch, self.reduce), 0
 
-    def _partials(self, place: Place, x: Any, value: Any) -> tuple[Any, Any]:
-        return gradients.partials(host, x, place, value, self.reduce)
+    def _partials(self, encoded: EncodedIndex, x: Any, value: Any) -> tuple[Any, Any]:
+        return gradients.partials(framework, x, encoded, value, self.reduce)
 
 
 Call = Get | Embed | Updated
 
 
-def _for_gradient(place: Place) -> Place:
-    is_asked_for = place.deterministic or torch.are_deterministic_algorithms_enabled()
-    return place._replace(deterministic=is_asked_for)
+def _for_gradient(encoded: EncodedIndex) -> EncodedIndex:
+    is_asked_for = encoded.deterministic or torch.are_deterministic_algorithms_enabled()
+    return encoded._replace(deterministic=is_asked_for)
 
 
-def _for_value_gradient(place: Place, gradient: Any, value_shape: Sequence[int]) -> Place:
+def _for_value_gradient(
+    encoded: EncodedIndex, gradient: Any, value_shape: Sequence[int]
+) -> EncodedIndex:
     if not tensors.is_fake(gradient):
-        return place
-    return gradients.with_static_count(host, place, gradient.shape, value_shape)
+        return encoded
+    return gradients.with_static_count(framework, encoded, gradient.shape, value_shape)

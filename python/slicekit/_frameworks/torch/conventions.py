@@ -8,13 +8,13 @@ import torch
 
 from slicekit import _core
 from slicekit._fallbacks import tensors
-from slicekit._frameworks.shared.encoding import Place, is_mask, known
+from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask, known
 from slicekit._frameworks.torch import dynamo
-from slicekit._frameworks.torch.conversions import as_place, as_tensor
-from slicekit._frameworks.torch.framework import host
+from slicekit._frameworks.torch.conversions import as_encoded, as_tensor
+from slicekit._frameworks.torch.framework import framework
 from slicekit._index import Window
 
-__all__ = ["host"]
+__all__ = ["framework"]
 
 _TYPES = {torch.SymInt: torch.int64, torch.SymFloat: torch.float64, torch.SymBool: torch.bool}
 SYMBOLS = tuple(_TYPES)
@@ -66,11 +66,13 @@ def checked_index(x: Any, index: Any) -> Any:
         return index
     shape = list(x.shape if hasattr(x, "shape") else np.shape(x))
     items = index if isinstance(index, tuple) else (index,)
-    place = as_place(tuple(_checkable(item, None in known(shape)) for item in items))
-    if all(map(is_mask, place.arrays)):
+    encoded = as_encoded(tuple(_checkable(item, None in known(shape)) for item in items))
+    if all(map(is_mask, encoded.arrays)):
         return index
-    arrays = torch.ops.slicekit.checked.default(shape, place.pattern, place.integers, place.arrays)
-    return place._replace(arrays=arrays).index
+    arrays = torch.ops.slicekit.checked.default(
+        shape, encoded.pattern, encoded.integers, encoded.arrays
+    )
+    return encoded._replace(arrays=arrays).index
 
 
 def _checkable(item: Any, has_symbolic_shape: bool) -> Any:
@@ -85,7 +87,7 @@ def _checkable(item: Any, has_symbolic_shape: bool) -> Any:
 def _checked(shape: Sequence[int], pattern: str, integers: Any, arrays: Any) -> list[Any]:
     """The verb reads the copies, so no compiler can drop the check or put it after the verb."""
     try:
-        _core.shape(shape, Place(pattern, integers, arrays).index)
+        _core.shape(shape, EncodedIndex(pattern, integers, arrays).index)
     except IndexError as error:
         raise _core.PositionError(str(error)) from None
     return [array.clone(memory_format=torch.contiguous_format) for array in arrays]

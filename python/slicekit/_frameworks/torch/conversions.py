@@ -11,7 +11,7 @@ import torch
 from slicekit import _core
 from slicekit._fallbacks import gpus, tensors
 from slicekit._fallbacks.ndarrays import dtype_named, index_array
-from slicekit._frameworks.shared.encoding import Place, place_of
+from slicekit._frameworks.shared.encoding import EncodedIndex, encode_index
 from slicekit._frameworks.shared.values import refuse_tensor_gradient
 from slicekit._frameworks.torch import devices, numbers
 from slicekit._frameworks.torch.framework import cast
@@ -38,10 +38,10 @@ def as_tensor(array: Any) -> Any:
     return tensors.from_numpy(_core.get(np.asanyarray(array), ...))
 
 
-def as_value(value: Any, x: Any, reduce: Any = None, place: Place | None = None) -> Any:
-    """A tensor that the engine treats as it would `value`. A fill has no place."""
+def as_value(value: Any, x: Any, reduce: Any = None, encoded: EncodedIndex | None = None) -> Any:
+    """A tensor that the engine treats as it would `value`. A fill has no index."""
     is_scalar = isinstance(value, np.generic | NumpyScalar)
-    has_arrays = is_scalar and place is not None and place.resolve(x.shape).has_arrays
+    has_arrays = is_scalar and encoded is not None and encoded.resolve(x.shape).has_arrays
     if _needs_no_conversion(value):
         return as_tensor(value)
     if isinstance(value, NumpyScalar) and (has_arrays or reduce):
@@ -61,13 +61,13 @@ def _needs_no_conversion(operand: Any) -> bool:
     return isinstance(operand, torch.Tensor) or gpus.gpu_of(operand) is not None
 
 
-def as_place(index: Any, **options: Any) -> Place:
+def as_encoded(index: Any, **options: Any) -> EncodedIndex:
     for item in index if isinstance(index, tuple) else (index,):
         if isinstance(item, slice):
             _refuse_jit_traced("a slice's bound", item.start, item.stop, item.step)
         elif isinstance(item, Window):
             _refuse_jit_traced("a window's size", item.size)
-    return place_of(index, _as_index_array, torch.SymInt, **options)
+    return encode_index(index, _as_index_array, torch.SymInt, **options)
 
 
 def as_shape(shape: Any) -> list[Any]:

@@ -8,7 +8,7 @@ import torch
 from slicekit import _core
 from slicekit._fallbacks import gpus, tensors
 from slicekit._fallbacks.ndarrays import dtype_named
-from slicekit._frameworks.shared.encoding import Place, is_mask, known
+from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask, known
 
 
 def copied_on_gpu(array: Any, gpu: int) -> Any:
@@ -50,16 +50,16 @@ def filled(scalar: Any, device: Any) -> Any:
     return words if words.dtype == dtype else words.view(dtype)
 
 
-def is_capturable(place: Place, operands: Sequence[Any], written: Any) -> bool:
+def is_capturable(encoded: EncodedIndex, operands: Sequence[Any], written: Any) -> bool:
     """True if the call never waits for the GPU. `written` is its value, or None for a read."""
-    if not all(tensor is None or tensor.is_cuda for tensor in (*operands, *place.arrays)):
+    if not all(tensor is None or tensor.is_cuda for tensor in (*operands, *encoded.arrays)):
         return False
-    if not any(map(is_mask, place.arrays)):
-        return place.mode != "raise" or not place.arrays
+    if not any(map(is_mask, encoded.arrays)):
+        return encoded.mode != "raise" or not encoded.arrays
     # A mask is counted, unless it is alone and every element gets the same value.
-    is_alone = len(place.arrays) == 1 and not {"True", "False", "#+#"} & set(place.tokens)
+    is_alone = len(encoded.arrays) == 1 and not {"True", "False", "#+#"} & set(encoded.tokens)
     is_one_value = written is not None and set(known(written.shape)) <= {1}
-    return is_alone and is_one_value and place.arrays[0].ndim > 0
+    return is_alone and is_one_value and encoded.arrays[0].ndim > 0
 
 
 def checked_mode(mode: str, arrays: Sequence[Any]) -> str:

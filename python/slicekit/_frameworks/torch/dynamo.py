@@ -12,7 +12,7 @@ import torch
 from slicekit import _core
 from slicekit._frameworks.shared.values import check_takes_plain_values, takes_fill
 from slicekit._frameworks.torch import frames  # noqa: F401 (It prepares for a graph break.)
-from slicekit._frameworks.torch.conversions import NumpyScalar, as_place, as_value, is_traced
+from slicekit._frameworks.torch.conversions import NumpyScalar, as_encoded, as_value, is_traced
 from slicekit._index import Window
 
 
@@ -50,8 +50,8 @@ def _node(verb: str, arguments: Any, value: Any, options: Any) -> Any:
         fill = as_value(value, x) if is_traced(value) else value
         return _core.get(x, index, fill=fill, **options)
     if is_traced(value):
-        place = as_place(index, mode=options.get("mode", "raise"))
-        value = as_value(value, x, options.get("reduce"), place)
+        encoded = as_encoded(index, mode=options.get("mode", "raise"))
+        value = as_value(value, x, options.get("reduce"), encoded)
     return getattr(_core, verb)(x, index, value, **options)
 
 

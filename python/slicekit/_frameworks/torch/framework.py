@@ -35,4 +35,4 @@ class PyTorch:
         return torch.stack(results)
 
 
-host = PyTorch()
+framework = PyTorch()

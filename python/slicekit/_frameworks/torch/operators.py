@@ -8,75 +8,75 @@ import torch
 
 from slicekit import _core
 from slicekit._fallbacks import tensors
-from slicekit._frameworks.shared.encoding import Place
+from slicekit._frameworks.shared.encoding import EncodedIndex
 from slicekit._frameworks.torch import autograd, devices, numbers  # noqa: F401 (It registers one.)
 from slicekit._frameworks.torch.calls import Call, Embed, Get, Updated
 from slicekit._frameworks.torch.shapes import result_shape
 
 # The mode is called `bounds`, because PyTorch's own wrappers take an argument named `mode`.
-_PLACE = (
+_INDEX = (
     "str pattern, SymInt[] integers, Tensor[] arrays, str bounds, bool unique, bool deterministic"
 )
 _SCHEMAS = {
-    "get": f"(Tensor x, Tensor? fill, {_PLACE}) -> Tensor",
-    "embed": f"(Tensor value, SymInt[] shape, {_PLACE}) -> Tensor",
-    "updated": f"(Tensor x, Tensor value, str? reduce, {_PLACE}) -> Tensor",
-    "set": f"(Tensor(a!) x, Tensor value, str? reduce, {_PLACE}) -> ()",
+    "get": f"(Tensor x, Tensor? fill, {_INDEX}) -> Tensor",
+    "embed": f"(Tensor value, SymInt[] shape, {_INDEX}) -> Tensor",
+    "updated": f"(Tensor x, Tensor value, str? reduce, {_INDEX}) -> Tensor",
+    "set": f"(Tensor(a!) x, Tensor value, str? reduce, {_INDEX}) -> ()",
 }
 
 # A call may wait for the GPU, so Inductor must keep the default overloads out of CUDA graphs. The
 # others mean the same, and serve the calls that are known not to wait.
 _TAGS = {"default": [torch.Tag.cudagraph_unsafe], "capturable": []}
 
-Decoded = tuple[Call, Place, Sequence[Any]]
+Decoded = tuple[Call, EncodedIndex, Sequence[Any]]
 
 
-def dispatch(call: Call, place: Place, *operands: Any) -> Any:
+def dispatch(call: Call, encoded: EncodedIndex, *operands: Any) -> Any:
     extras = (
         [] if isinstance(call, Get) else [call.shape if isinstance(call, Embed) else call.reduce]
     )
     written = None if isinstance(call, Get) else operands[-1]
-    return _overload(call.name, place, operands, written)(*operands, *extras, *place)
+    return _overload(call.name, encoded, operands, written)(*operands, *extras, *encoded)
 
 
-def dispatch_set(place: Place, x: Any, value: Any, reduce: str | None) -> None:
-    _overload("set", place, (x, value), value)(x, value, reduce, *place)
+def dispatch_set(encoded: EncodedIndex, x: Any, value: Any, reduce: str | None) -> None:
+    _overload("set", encoded, (x, value), value)(x, value, reduce, *encoded)
 
 
-def _overload(name: str, place: Place, operands: Sequence[Any], written: Any) -> Any:
+def _overload(name: str, encoded: EncodedIndex, operands: Sequence[Any], written: Any) -> Any:
     """An exported program may be run on other devices than it was traced on."""
     packet = getattr(torch.ops.slicekit, name)
-    is_capturable = devices.is_capturable(place, operands, written)
+    is_capturable = devices.is_capturable(encoded, operands, written)
     return (
         packet.capturable if is_capturable and not torch.compiler.is_exporting() else packet.default
     )
 
 
-def _decode_get(x: Any, fill: Any, *place: Any) -> Decoded:
-    return Get(x.shape), Place(*place), (x, fill)
+def _decode_get(x: Any, fill: Any, *encoded: Any) -> Decoded:
+    return Get(x.shape), EncodedIndex(*encoded), (x, fill)
 
 
-def _decode_embed(value: Any, shape: Sequence[int], *place: Any) -> Decoded:
-    return Embed(shape, value.shape), Place(*place), (value,)
+def _decode_embed(value: Any, shape: Sequence[int], *encoded: Any) -> Decoded:
+    return Embed(shape, value.shape), EncodedIndex(*encoded), (value,)
 
 
-def _decode_updated(x: Any, value: Any, reduce: str | None, *place: Any) -> Decoded:
-    return Updated(reduce, value.shape, value.dtype), Place(*place), (x, value)
+def _decode_updated(x: Any, value: Any, reduce: str | None, *encoded: Any) -> Decoded:
+    return Updated(reduce, value.shape, value.dtype), EncodedIndex(*encoded), (x, value)
 
 
-def _infer(call: Call, place: Place, operands: Sequence[Any]) -> Any:
+def _infer(call: Call, encoded: EncodedIndex, operands: Sequence[Any]) -> Any:
     first = operands[0]
     if isinstance(call, Get):
-        return first.new_empty(result_shape(first, place))
+        return first.new_empty(result_shape(first, encoded))
     shape = call.shape if isinstance(call, Embed) else first.shape
-    place.resolve(shape, call.value_shape)
+    encoded.resolve(shape, call.value_shape)
     return first.new_empty(shape)
 
 
 def _register(name: str, decode: Callable[..., Decoded]) -> None:
     def run(*arguments: Any) -> Any:
-        call, place, operands = decode(*arguments)
-        return call.run(place, *operands)
+        call, encoded, operands = decode(*arguments)
+        return call.run(encoded, *operands)
 
     def backward(ctx: Any, gradient: Any) -> tuple[Any, ...]:
         results = autograd.gradients_of(ctx, ctx.needs_input_grad, gradient)
@@ -109,8 +109,8 @@ def _set(x: Any, value: Any, reduce: Any, *parts: Any) -> None:
             "this write was traced for tensors that require no gradient, so it cannot record one; "
             "trace it again, or call it under torch.no_grad()"
         )
-    place = Place(*parts)
-    _core.set(x, place.index, value, reduce=reduce, **place.options)
+    encoded = EncodedIndex(*parts)
+    _core.set(x, encoded.index, value, reduce=reduce, **encoded.options)
 
 
 def _infer_set(x: Any, *arguments: Any) -> None:

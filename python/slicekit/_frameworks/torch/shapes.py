@@ -9,18 +9,18 @@ from typing import Any
 import torch
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols, statically_known_true
 
-from slicekit._frameworks.shared.encoding import Place, is_mask
+from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask
 from slicekit._index import Window
 from slicekit._selections import Selection
 
 
-def result_shape(x: Any, place: Place) -> list[Any]:
-    selection = place.resolve(x.shape)
-    if None not in selection.shape and all(type(integer) is int for integer in place.integers):
+def result_shape(x: Any, encoded: EncodedIndex) -> list[Any]:
+    selection = encoded.resolve(x.shape)
+    if None not in selection.shape and all(type(integer) is int for integer in encoded.integers):
         return list(selection.shape)
-    spans = iter(_spans(place.index, selection))
+    spans = iter(_spans(encoded.index, selection))
     shape = [1 if axis is None else _length(x, axis, next(spans)) for axis, _ in selection.walks]
-    shape[selection.table_begin : selection.table_end] = _table_shape(place)
+    shape[selection.table_begin : selection.table_end] = _table_shape(encoded)
     return shape
 
 
@@ -45,10 +45,10 @@ def _length(x: Any, axis: int, span: Any) -> Any:
     return x.new_empty(x.shape[axis])[span].shape[0]
 
 
-def _table_shape(place: Place) -> Sequence[Any]:
-    shapes = [array.shape for array in place.arrays if not is_mask(array)]
-    shapes += [(int(item),) for item in place.index if isinstance(item, bool)]
+def _table_shape(encoded: EncodedIndex) -> Sequence[Any]:
+    shapes = [array.shape for array in encoded.arrays if not is_mask(array)]
+    shapes += [(int(item),) for item in encoded.index if isinstance(item, bool)]
     shape = torch.broadcast_shapes(*shapes)
-    if any(map(is_mask, place.arrays)) and (not shape or statically_known_true(shape[-1] == 1)):
+    if any(map(is_mask, encoded.arrays)) and (not shape or statically_known_true(shape[-1] == 1)):
         return (*shape[:-1], torch.library.get_ctx().new_dynamic_size())
     return tuple(shape)

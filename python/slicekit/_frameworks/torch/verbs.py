@@ -8,12 +8,12 @@ import torch
 
 from slicekit import _core
 from slicekit._fallbacks import outputs, tensors
-from slicekit._frameworks.shared.encoding import Place, known
+from slicekit._frameworks.shared.encoding import EncodedIndex, known
 from slicekit._frameworks.shared.native import filling_mask
 from slicekit._frameworks.shared.values import as_assigned, check_takes_plain_values, takes_fill
 from slicekit._frameworks.torch import autograd, frames, operators, quick
 from slicekit._frameworks.torch.calls import Call, Embed, Get, Updated
-from slicekit._frameworks.torch.conversions import as_place, as_shape, as_tensor, as_value
+from slicekit._frameworks.torch.conversions import as_encoded, as_shape, as_tensor, as_value
 
 
 def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any = 0) -> Any:
@@ -22,26 +22,26 @@ def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any =
     if mode == "raise" and (result := quick.get(x, index)) is not None:
         return result
     has_fill = takes_fill(x, mode, fill)
-    x, place = as_tensor(x), as_place(index, mode=mode)
+    x, encoded = as_tensor(x), as_encoded(index, mode=mode)
     fill = as_value(fill, x) if has_fill else None
     if has_fill and (tensors.records_gradient(fill) or tensors.has_tangent(fill)):
         raise ValueError("fill is a constant: it cannot have a gradient")
-    return _perform(Get(x.shape), place, x, fill)
+    return _perform(Get(x.shape), encoded, x, fill)
 
 
 def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
-    value, place = as_tensor(value), _write_place(index, **options)
-    return _perform(Embed(as_shape(shape), value.shape), place, value)
+    value, encoded = as_tensor(value), _encoded_for_write(index, **options)
+    return _perform(Embed(as_shape(shape), value.shape), encoded, value)
 
 
 def updated(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -> Any:
     check_takes_plain_values(x)
-    x, place = as_tensor(x), _write_place(index, **options)
-    value = as_value(as_assigned(value, x, place, reduce), x, reduce, place)
-    mask = filling_mask(place, x, value, reduce) if value.dtype == x.dtype else None
+    x, encoded = as_tensor(x), _encoded_for_write(index, **options)
+    value = as_value(as_assigned(value, x, encoded, reduce), x, reduce, encoded)
+    mask = filling_mask(encoded, x, value, reduce) if value.dtype == x.dtype else None
     if mask is not None and tensors.is_transformed(mask):  # Or a batch would go one by one.
         return torch.where(mask.to(x.device), value, x).contiguous()
-    return _perform(Updated(reduce, value.shape, value.dtype), place, x, value)
+    return _perform(Updated(reduce, value.shape, value.dtype), encoded, x, value)
 
 
 def set(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -> None:
@@ -51,23 +51,23 @@ def set(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -
             "differentiating; make it a torch.Tensor"
         )
     check_takes_plain_values(x)
-    x, place = as_tensor(x), _write_place(index, **options)
-    value = as_value(as_assigned(value, x, place, reduce), x, reduce, place)
+    x, encoded = as_tensor(x), _encoded_for_write(index, **options)
+    value = as_value(as_assigned(value, x, encoded, reduce), x, reduce, encoded)
     _check_writable(x)
     call = Updated(reduce, value.shape, value.dtype)
     is_plain = not any(
         t.is_conj() or t.is_neg() or tensors.is_differentiated(t) for t in (x, value)
     )
     if is_plain and tensors.is_inside_transform():
-        autograd.set_inside_transform(call, place, x, value)
+        autograd.set_inside_transform(call, encoded, x, value)
     elif is_plain:
-        operators.dispatch_set(place, x, value, reduce)
-    elif not call.keeps_operands and _can_record_in_place(x, (x, value, *place.arrays)):
-        autograd.Set.apply(x, value, call, place)
+        operators.dispatch_set(encoded, x, value, reduce)
+    elif not call.keeps_operands and _can_record_in_place(x, (x, value, *encoded.arrays)):
+        autograd.Set.apply(x, value, call, encoded)
     else:
         # The copies are what the gradient reads, after x and any value inside it have changed.
         operands = (x.clone(), value.clone()) if call.keeps_operands else (x, value)
-        x.copy_(_perform(call, place, *operands))
+        x.copy_(_perform(call, encoded, *operands))
 
 
 def _check_writable(x: Any) -> None:
@@ -81,18 +81,18 @@ def _check_writable(x: Any) -> None:
         )
 
 
-def _write_place(
+def _encoded_for_write(
     index: Any, *, mode: Any = "raise", unique: Any = False, deterministic: Any = False
-) -> Place:
-    return as_place(index, mode=mode, unique=bool(unique), deterministic=bool(deterministic))
+) -> EncodedIndex:
+    return as_encoded(index, mode=mode, unique=bool(unique), deterministic=bool(deterministic))
 
 
-def _perform(call: Call, place: Place, *operands: Any) -> Any:
-    given = [tensor for tensor in (*operands, *place.arrays) if tensor is not None]
+def _perform(call: Call, encoded: EncodedIndex, *operands: Any) -> Any:
+    given = [tensor for tensor in (*operands, *encoded.arrays) if tensor is not None]
     is_traced = tensors.is_watched() or any(map(tensors.is_stand_in, given))
     if is_traced and not any(map(_needs_function, given)):
-        return operators.dispatch(call, place, *operands)
-    return autograd.record(call, place, *operands)
+        return operators.dispatch(call, encoded, *operands)
+    return autograd.record(call, encoded, *operands)
 
 
 def _can_record_in_place(x: Any, operands: Sequence[Any]) -> bool:
