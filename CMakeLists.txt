@@ -9,6 +9,7 @@ option(SLICEKIT_PYTHON "Build the Python module instead of installing the C++ li
 option(SLICEKIT_TESTS "Build the C++ tests and the example" OFF)
 option(SLICEKIT_BENCH "Build the C++ benchmark" OFF)
 option(SLICEKIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SLICEKIT_UNITY "Compile the files of each folder together" ON)
 option(SLICEKIT_WERROR "Treat warnings as errors" OFF)
 
 set(SLICEKIT_CUDA AUTO CACHE STRING "AUTO (if a recent nvcc is found), ON, OFF, or EMULATED on the host for tests")
@@ -23,6 +24,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
+include(cmake/unity.cmake)
 slicekit_require(hwy)
 if(NOT TARGET hwy::hwy)
   add_library(hwy::hwy ALIAS hwy)
@@ -34,6 +36,8 @@ add_library(slicekit_internal INTERFACE)
 target_include_directories(slicekit_internal INTERFACE src)
 target_compile_options(slicekit_internal INTERFACE
   -Wall -Wextra $<$<BOOL:${SLICEKIT_WERROR}>:-Werror>
+  # g++ gives this falsely for std::variant and std::optional, when it optimises.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
   # No fused multiply-add, so that results have the same bits on every instruction set.
   -ffp-contract=off
   # Nothing reads the floating-point flags; keeping them exact would stop loops from vectorising.
@@ -49,8 +53,9 @@ add_library(slicekit ${sources})
 add_library(slicekit::slicekit ALIAS slicekit)
 # Outside the kernels, loops run over a few axes, and vectorising them only slows small calls.
 set(scalar_code_options -fno-tree-vectorize -fno-tree-slp-vectorize)
-list(FILTER sources EXCLUDE REGEX "/cpu/kernels/")
-set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${scalar_code_options}")
+target_compile_options(slicekit PRIVATE ${scalar_code_options})
+list(FILTER sources INCLUDE REGEX "/cpu/kernels/")
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-ftree-vectorize;-ftree-slp-vectorize")
 # The public headers stay C++20, because nvcc compiles them too, here and in users' programs.
 target_compile_features(slicekit PUBLIC cxx_std_20)
 file(GLOB headers CONFIGURE_DEPENDS include/slicekit/*.hpp)
@@ -65,6 +70,7 @@ target_compile_definitions(slicekit PRIVATE
 set_target_properties(slicekit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0.${PROJECT_VERSION_MINOR})
 
 include(cmake/cuda.cmake)
+slicekit_compile_by_folder(slicekit)
 
 if(SLICEKIT_PYTHON)
   add_subdirectory(python)

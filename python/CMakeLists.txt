@@ -21,6 +21,7 @@ endif()
 
 file(GLOB binding_sources CONFIGURE_DEPENDS binding/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
+slicekit_compile_by_folder(_core)
 target_include_directories(_core PRIVATE .)
 target_include_directories(_core SYSTEM PRIVATE ${dlpack_include_dir})
 # Without these headers everything works but JAX's transformations.

@@ -41,7 +41,7 @@ const Producer* library_for_tensors(Device device) {
   return latest;
 }
 
-class PythonCaller final : public GpuCaller {
+class PythonGpuCaller final : public GpuCaller {
  public:
   std::shared_ptr<void> enter(Device device) const override {
     if (GpuCall::active_on(device) != nullptr) return nullptr;
@@ -63,7 +63,7 @@ class PythonCaller final : public GpuCaller {
 }  // namespace
 
 void become_gpu_caller() {
-  static constexpr PythonCaller kCaller;
+  static constexpr PythonGpuCaller kCaller;
   set_gpu_caller(kCaller);
 }
 
@@ -126,7 +126,7 @@ void GpuCall::join_tensors() {
 void GpuCall::follow(void* stream) {
   if (stream == stream_) return;
   cuda::use(device_)->order(stream, stream_);
-  if (std::ranges::count(followers_, stream) == 0) followers_.push_back(stream);
+  if (!std::ranges::contains(followers_, stream)) followers_.push_back(stream);
 }
 
 std::shared_ptr<void> GpuCall::allocate(const Shape& shape, DType dtype) const {

@@ -15,7 +15,7 @@ struct VerbObject {
   PyObject* weak_references;
 };
 
-nb::object make_class() {
+nb::object make_verb_class() {
   static PyMemberDef members[] = {
       {"__vectorcalloffset__", T_PYSSIZET, offsetof(VerbObject, call), READONLY, nullptr},
       {"__weaklistoffset__", T_PYSSIZET, offsetof(VerbObject, weak_references), READONLY, nullptr},
@@ -45,7 +45,7 @@ nb::object as_object(nb::handle type, nb::handle builtin) {
 
 void bind_traceable(nb::module_& module) {
   module.def("_verb_objects", [core = nb::handle(module)](const nb::dict& methods) {
-    const nb::object type = make_class();
+    const nb::object type = make_verb_class();
     // Setting an attribute would redirect the calls too.
     auto* slots = reinterpret_cast<PyTypeObject*>(type.ptr());
     if (PyDict_Update(slots->tp_dict, methods.ptr()) < 0) nb::raise_python_error();

@@ -9,7 +9,7 @@ from torch.fx.experimental.symbolic_shapes import ShapeEnv
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import slicekit as sk
-import slicekit.torch  # noqa: F401
+import slicekit.torch
 from slicekit import s
 from slicekit._frameworks.torch import devices
 

@@ -67,7 +67,7 @@ class EncodedIndex(NamedTuple):
         """For the verbs that write."""
         return {"mode": self.mode, "unique": self.unique, "deterministic": self.deterministic}
 
-    def described(self, shapes: Sequence[Sequence[Any]] | None = None) -> "Place":
+    def described(self, shapes: Sequence[Sequence[Any]] | None = None) -> "EncodedIndex":
         """The same with a `Spec` for each array, of its own shape or the one that is given."""
         shapes = [array.shape for array in self.arrays] if shapes is None else shapes
         pairs = zip(shapes, self.arrays, strict=True)

@@ -1,4 +1,4 @@
-"""What `slicekit._fallbacks.conventions` needs of PyTorch, and what Dynamo traces of a convention."""
+"""What `_fallbacks.conventions` needs of PyTorch, and what Dynamo traces of a convention."""
 
 from collections.abc import Sequence
 from typing import Any
