@@ -37,10 +37,11 @@ test-gpu: .venv/build.group .venv/gpu.group
 	scripts/install-system-packages libgtest-dev
 	scripts/check-gpu --also tests/python/test_onnx_nodes.py
 
-# What scripts/check-gpu needs on a machine with no network.
+# What scripts/check-gpu needs on a machine with no network, which has this Python.
+GPU_PYTHON ?= $(PYTHON)
 gpu-kit: .venv/build.group
-	scripts/install-system-packages libhwy-dev googletest
-	scripts/prepare-gpu-kit
+	scripts/install-system-packages libgtest-dev
+	scripts/prepare-gpu-kit $(GPU_PYTHON)
 
 test-install: .venv/build.group
 	scripts/check-installs

@@ -22,6 +22,7 @@ endif()
 file(GLOB binding_sources CONFIGURE_DEPENDS binding/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
 slicekit_compile_by_folder(_core)
+set_source_files_properties(binding/numpy_arrays.cpp PROPERTIES COMPILE_DEFINITIONS SLICEKIT_DEFINES_NUMPY_API)
 target_include_directories(_core PRIVATE .)
 target_include_directories(_core SYSTEM PRIVATE ${dlpack_include_dir})
 # Without these headers everything works but JAX's transformations.

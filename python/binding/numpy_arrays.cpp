@@ -1,4 +1,3 @@
-#define SLICEKIT_DEFINES_NUMPY_API
 #include "binding/numpy_arrays.hpp"
 
 #include <algorithm>

@@ -18,7 +18,7 @@ PyTypeObject* tensor_class = nullptr;
 
 namespace {
 
-PyObject* construct(PyTypeObject* /*type*/, PyObject* arguments, PyObject* keywords) {
+PyObject* construct_tensor(PyTypeObject* /*type*/, PyObject* arguments, PyObject* keywords) {
   static const char* names[] = {"array", "requires_grad", nullptr};
   PyObject* array = nullptr;
   int requires_grad = 0;
@@ -42,7 +42,7 @@ void destroy(PyObject* self) {
   Py_DECREF(tensor_class);
 }
 
-PyObject* get_item(PyObject* self, PyObject* subscript) {
+PyObject* get_tensor_item(PyObject* self, PyObject* subscript) {
   return guarded([&] {
     const PythonIndex index(subscript, &tensor_in(self).state()->array.shape());
     return wrap(index.is_traced() ? tensor_in(self)[index.subscript()]
@@ -59,7 +59,7 @@ bool is_temporary(PyObject* object) {
 #endif
 }
 
-int set_item(PyObject* self, PyObject* subscript, PyObject* value) {
+int set_tensor_item(PyObject* self, PyObject* subscript, PyObject* value) {
   const nb::object done = nb::steal(guarded([&] {
     const Tensor& tensor = tensor_in(self);
     if (value == nullptr) fail<ValueError>("cannot delete elements of a Tensor");
@@ -83,10 +83,10 @@ void make_class() {
            "Tensor(array, requires_grad=False)\n--\n\n"
            "An array whose operations are recorded, for gradients and for traced programs.\n\n"
            "It shares the memory of an array or another Tensor; a list or a number is copied.")},
-      {Py_tp_new, reinterpret_cast<void*>(construct)},
+      {Py_tp_new, reinterpret_cast<void*>(construct_tensor)},
       {Py_tp_dealloc, reinterpret_cast<void*>(destroy)},
-      {Py_mp_subscript, reinterpret_cast<void*>(get_item)},
-      {Py_mp_ass_subscript, reinterpret_cast<void*>(set_item)},
+      {Py_mp_subscript, reinterpret_cast<void*>(get_tensor_item)},
+      {Py_mp_ass_subscript, reinterpret_cast<void*>(set_tensor_item)},
       {Py_tp_members, members},
       {}};
   static PyType_Spec spec = {"slicekit.Tensor", sizeof(TensorObject), 0, Py_TPFLAGS_DEFAULT, slots};

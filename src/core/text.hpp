@@ -17,6 +17,7 @@ template <class... Parts>
 std::string joined(const Parts&... parts) {
   std::ostringstream stream;
   stream.imbue(std::locale::classic());  // The program's locale may group digits with commas.
+  stream.exceptions(std::ios::badbit);  // Running out of memory would otherwise cut the text short.
   (stream << ... << parts);
   return stream.str();
 }

@@ -101,7 +101,7 @@ TEST_F(Allocation, Verbs) {
 
 TEST_F(Allocation, NarrowFloats) {
   const Array halves(x_.bytes(), DType::Float16, Shape{400, 1000}, Strides{2000, 2});
-  for (const char* text : {"[1, 1, 0]", ":, window([0, 1], 900)"}) {
+  for (const char* text : {"[1, 1, 0], :", ":, window([0, 1], 900)"}) {
     const Index index = parse_index(text);
     EXPECT_GT(fail_each([&] { set(halves, index, Array::scalar(1), {Reduce::Add}); }), 0);
   }

@@ -8,9 +8,9 @@
 namespace slicekit {
 namespace {
 
-using Values = std::vector<double>;
+using Doubles = std::vector<double>;
 
-Tensor numbered(const Shape& shape, bool requires_grad = false) {
+Tensor numbered_tensor(const Shape& shape, bool requires_grad = false) {
   const Array array = Array::empty(shape, DType::Float64);
   std::iota(array.data<double>(), array.data<double>() + array.size(), 0);
   return Tensor(array, requires_grad);
@@ -18,39 +18,39 @@ Tensor numbered(const Shape& shape, bool requires_grad = false) {
 
 Tensor integers(std::initializer_list<int> values) { return Tensor(Array::of(values)); }
 
-Values values_of(const Array& array) {
+Doubles doubles_of(const Array& array) {
   const Array copy = get(array, {});
   return {copy.data<double>(), copy.data<double>() + copy.size()};
 }
 
-Values values_of(const Tensor& tensor) { return values_of(tensor.array()); }
+Doubles doubles_of(const Tensor& tensor) { return doubles_of(tensor.array()); }
 
 TEST(Tensor, WritesThroughViewsHaveGradients) {
-  const Tensor x = numbered({2, 3}, true);
-  const Tensor u = numbered({2}, true);
+  const Tensor x = numbered_tensor({2, 3}, true);
+  const Tensor u = numbered_tensor({2}, true);
   const Tensor y = x * x;
   const Tensor column = y[{all, 2}];
   set(y[{1, Slice{.step = -1}}], {Slice{0, 2}}, u + u);
   (column.sum() + y.sum()).backward();
-  EXPECT_EQ(values_of(*x.grad()), (Values{0, 2, 8, 6, 0, 0}));
-  EXPECT_EQ(values_of(*u.grad()), (Values{4, 2}));
+  EXPECT_EQ(doubles_of(*x.grad()), (Doubles{0, 2, 8, 6, 0, 0}));
+  EXPECT_EQ(doubles_of(*u.grad()), (Doubles{4, 2}));
 }
 
 TEST(Tensor, ProductsWithZerosHaveSecondDerivatives) {
-  const Tensor factors = numbered({3}, true);
+  const Tensor factors = numbered_tensor({3}, true);
   const Tensor product =
       updated(Tensor(Array::of({2.0})), {integers({0, 0, 0})}, factors, {.reduce = Reduce::Mul});
   const Tensor first = grad(product, {factors}, std::nullopt, true)[0];
-  EXPECT_EQ(values_of(first), (Values{4, 0, 0}));
-  EXPECT_EQ(values_of(grad(first[{0}], {factors})[0]), (Values{0, 4, 2}));
+  EXPECT_EQ(doubles_of(first), (Doubles{4, 0, 0}));
+  EXPECT_EQ(doubles_of(grad(first[{0}], {factors})[0]), (Doubles{0, 4, 2}));
 }
 
 TEST(Tensor, LongChainsNeedNoDeepStack) {
-  const Tensor x = numbered({2}, true);
+  const Tensor x = numbered_tensor({2}, true);
   Tensor y = x;
   for (int i = 0; i < 100'000; ++i) y = get(y, {Slice{.step = -1}});
   y[{0}].backward();
-  EXPECT_EQ(values_of(*x.grad()), (Values{1, 0}));
+  EXPECT_EQ(doubles_of(*x.grad()), (Doubles{1, 0}));
 }
 
 std::vector<Tensor> write_and_differentiate(const std::vector<Tensor>& inputs) {
@@ -67,38 +67,40 @@ TEST(Program, RunsWithBoundsAndLengthsThatArriveLater) {
   const Program program =
       trace(write_and_differentiate, {{{kUnknown}, DType::Float64, true}, {{}, DType::Int32}});
   EXPECT_EQ(program.shapes(), (std::vector<Shape>{{kUnknown}, {kUnknown}}));
-  const std::vector<Array> outputs = program(std::vector{numbered({3}).array(), Array::scalar(1)});
-  EXPECT_EQ(values_of(outputs[0]), (Values{0, 3, 4, 3, 4}));
-  EXPECT_EQ(values_of(outputs[1]), (Values{1, 1, 5}));
+  const std::vector<Array> outputs =
+      program(std::vector{numbered_tensor({3}).array(), Array::scalar(1)});
+  EXPECT_EQ(doubles_of(outputs[0]), (Doubles{0, 3, 4, 3, 4}));
+  EXPECT_EQ(doubles_of(outputs[1]), (Doubles{1, 1, 5}));
 }
 
 TEST(Program, SmallStaticOnesRunFromFinishedPlans) {
   const auto function = [](const std::vector<Tensor>& inputs) {
     set(inputs[0], {Slice{1}}, inputs[0][{Slice{{}, -1}}], {.reduce = Reduce::Add});
-    return std::vector{stack({inputs[0], numbered({3})}, 1)[{Slice{.step = -2}}], inputs[0].sum()};
+    return std::vector{stack({inputs[0], numbered_tensor({3})}, 1)[{Slice{.step = -2}}],
+                       inputs[0].sum()};
   };
-  const Array x = numbered({3}).array();
+  const Array x = numbered_tensor({3}).array();
   const std::vector<Array> outputs = trace(function, {{{3}, DType::Float64}})(std::vector{x});
-  EXPECT_EQ(values_of(x), (Values{0, 1, 3}));
-  EXPECT_EQ(values_of(outputs[0]), (Values{3, 2, 0, 0}));
-  EXPECT_EQ(values_of(outputs[1]), Values{4});
+  EXPECT_EQ(doubles_of(x), (Doubles{0, 1, 3}));
+  EXPECT_EQ(doubles_of(outputs[0]), (Doubles{3, 2, 0, 0}));
+  EXPECT_EQ(doubles_of(outputs[1]), Doubles{4});
 }
 
 TEST(Conventions, HaveTwins) {
-  const Tensor x = numbered({5});
-  const Tensor two = numbered({2});
-  EXPECT_EQ(values_of(tf::slice(x, {3}, {-1})), (Values{3, 4}));
-  EXPECT_EQ(values_of(tf::strided_slice(x, {-1}, {0}, std::nullopt, {.shrink_axis = 1})),
-            Values{4});
-  EXPECT_EQ(values_of(xla::dynamic_slice(x, integers({-1}), {2})), (Values{0, 1}));
-  EXPECT_EQ(values_of(xla::dynamic_update_slice(x, two, {9})), (Values{0, 1, 2, 0, 1}));
+  const Tensor x = numbered_tensor({5});
+  const Tensor two = numbered_tensor({2});
+  EXPECT_EQ(doubles_of(tf::slice(x, {3}, {-1})), (Doubles{3, 4}));
+  EXPECT_EQ(doubles_of(tf::strided_slice(x, {-1}, {0}, std::nullopt, {.shrink_axis = 1})),
+            Doubles{4});
+  EXPECT_EQ(doubles_of(xla::dynamic_slice(x, integers({-1}), {2})), (Doubles{0, 1}));
+  EXPECT_EQ(doubles_of(xla::dynamic_update_slice(x, two, {9})), (Doubles{0, 1, 2, 0, 1}));
   EXPECT_EQ(paddle::slice(x, {100}, {-1}, {1'000'000}, {0}).rank(), 0);
-  EXPECT_EQ(values_of(oneflow::slice(x, {{1, -6, -1}})), (Values{1, 0}));
-  EXPECT_EQ(values_of(mindspore::mask_assign(two, equal(two, two), x[{4}])), (Values{4, 4}));
-  EXPECT_EQ(values_of(onnx::slice(x, {-10}, {-100}, std::nullopt, Integers{-1})), Values{0});
-  EXPECT_EQ(
-      values_of(onnx::scatter_elements(two, integers({1, 1}), two + two, 0, onnx::Reduction::Mean)),
-      (Values{0, 1}));
+  EXPECT_EQ(doubles_of(oneflow::slice(x, {{1, -6, -1}})), (Doubles{1, 0}));
+  EXPECT_EQ(doubles_of(mindspore::mask_assign(two, equal(two, two), x[{4}])), (Doubles{4, 4}));
+  EXPECT_EQ(doubles_of(onnx::slice(x, {-10}, {-100}, std::nullopt, Integers{-1})), Doubles{0});
+  EXPECT_EQ(doubles_of(
+                onnx::scatter_elements(two, integers({1, 1}), two + two, 0, onnx::Reduction::Mean)),
+            (Doubles{0, 1}));
   EXPECT_THROW(mindspore::getitem(x, {5}), ValueError);
   EXPECT_THROW(onnx::gather(x, integers({5})), ValueError);
 }

@@ -56,7 +56,7 @@ def test_a_step_that_hangs_is_stopped(script, tmp_path):
 @pytest.mark.parametrize(
     ("name", "output"),
     [
-        ("cpp", "No tests were found!!!"),
+        ("cpp", "[==========] 0 tests from 0 test suites ran. (0 ms total)"),
         ("sanitizer", "[==========] 0 tests from 0 test suites ran. (0 ms total)"),
         ("python", "=== 10 skipped, 20 deselected in 1.00s ==="),
         ("libraries", "=== 10 skipped in 1.00s ==="),
