@@ -6,6 +6,9 @@ if(SLICEKIT_CUDA AND NOT SLICEKIT_CUDA STREQUAL EMULATED)
   separate_arguments(cudacxx UNIX_COMMAND "$ENV{CUDACXX}")
   find_program(slicekit_nvcc NAMES ${CMAKE_CUDA_COMPILER} ${cudacxx} nvcc PATHS $ENV{CUDA_PATH}/bin
     NO_CACHE)
+  if(slicekit_nvcc AND NOT cudacxx)
+    set(ENV{CUDACXX} ${slicekit_nvcc}) # CMake would prefer one that lies beside the C++ compiler.
+  endif()
   slicekit_cuda_obstacle(cuda_obstacle ${slicekit_nvcc})
   if(cuda_obstacle AND SLICEKIT_CUDA STREQUAL AUTO)
     message(NOTICE "slicekit is built for the CPU alone: ${cuda_obstacle}.")

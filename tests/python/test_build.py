@@ -43,7 +43,7 @@ def test_a_toolkit_that_will_not_do_gives_a_cpu_build(cmake, tmp_path, release, 
     status, output = configure(cmake, tmp_path / "build", "AUTO", release)
     assert status == 0, output
     assert f"for the CPU alone: {tmp_path}/nvcc {reason}" in output
-    assert "absent.cpp" in (tmp_path / "build/build.ninja").read_text()
+    assert "slicekit_cuda" not in (tmp_path / "build/build.ninja").read_text()
 
 
 def test_an_old_toolkit_is_an_error_where_it_is_insisted_on(cmake, tmp_path):

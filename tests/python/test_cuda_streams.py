@@ -73,7 +73,7 @@ def test_the_emulation_finds_mistakes(kind):
 MAKERS = {
     "verb": lambda x: sk.get(x, s[1:3]),
     "convention": lambda x: sk.tf.slice(x, [1], [2]),
-    "program": lambda x: sk.trace(lambda t: t[1:3] + 0, sk.Spec((4,), "f8"))(x),
+    "program": lambda x: sk.trace(lambda t: sk.get(t, s[1:3]), sk.Spec((4,), "f8"))(x),
 }
 
 
