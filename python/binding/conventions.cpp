@@ -165,7 +165,8 @@ Convention getitem_of(const char* name, Getitem function) {
     return getitem(function, to_tensor(at(arguments, 0)), at(arguments, 1));
   };
   const auto translate = [name, function](nb::handle arguments) {
-    const nb::object described = bridge("conventions", "described_index")(at(arguments, 1));
+    const nb::object described =
+        bridge("_frameworks.conventions", "described_index")(at(arguments, 1));
     PythonDelegate delegate(name);
     getitem(function, delegate.subject(at(arguments, 0)), described);
     return nb::make_tuple(at(arguments, 0), at(arguments, 1), "raise");
@@ -184,7 +185,8 @@ bool check_subject(const Convention& convention, nb::handle arguments) {
   }
   if (Operand::is_plain_data(x)) return false;
   bridge("objects", "refuse_stored")(x);
-  return convention.reads && nb::cast<bool>(bridge("conventions", "reads_part_of_file")(arguments));
+  return convention.reads &&
+         nb::cast<bool>(bridge("_frameworks.conventions", "reads_part_of_file")(arguments));
 }
 
 /// Null if the call is one for the verbs.
@@ -205,7 +207,7 @@ PyObject* call_convention(PyObject* self, PyObject* arguments, PyObject* keyword
     if (nb::len(arguments) != convention.count)
       fail<TypeError>("expected ", convention.count, " arguments");
     if (nb::object result = run_in_engine(convention, arguments)) return result;
-    return bridge("conventions", "call")(nb::handle(self), nb::handle(arguments));
+    return bridge("_frameworks.conventions", "call")(nb::handle(self), nb::handle(arguments));
   });
 }
 

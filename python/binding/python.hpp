@@ -56,7 +56,8 @@ struct Callback {
 };
 
 /// A function from a module of `slicekit._fallbacks`, which handles what is rare and particular to
-/// one library. Both names are literals, so their addresses identify them.
+/// one library. A name that starts with an underscore is one of `slicekit` itself. Both names are
+/// literals, so their addresses identify them.
 Callback bridge(const char* module, const char* name);
 
 }  // namespace slicekit::python

@@ -93,6 +93,9 @@ void bind_resolution(nb::module_& module) {
   module.def("_assigned", assigned_value, any, any, any, any);
   module.def("_check_out", check_form_of_out);
   module.def("_may_overlap_itself", may_overlap);
+  nb::list modes;
+  for (const Mode mode : kModes) modes.append(name_of(mode));
+  module.attr("_modes") = nb::tuple(modes);
   module.def("_option_numbers", option_numbers, any, any);
 }
 

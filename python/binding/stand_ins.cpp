@@ -35,7 +35,7 @@ std::optional<Tensor> PythonDelegate::framework_stand_in(nb::handle object) {
     }
     return stand_in_for(object, tensor_in(object).shape(), tensor_in(object).dtype());
   }
-  const nb::object found = bridge("conventions", "described")(object);
+  const nb::object found = bridge("_frameworks.conventions", "described")(object);
   if (found.is_none()) return std::nullopt;
   return stand_in_for(found[0], to_shape(found[1], true), to_dtype(found[2]));
 }
@@ -72,7 +72,8 @@ int64_t PythonDelegate::length_of(const Tensor& tensor, int axis) {
 
 int64_t PythonDelegate::integer_of(const Tensor& bound) {
   if (const std::optional<Array> values = values_of(bound)) return integer_in(*values);
-  return to_clamped_integer(bridge("conventions", "integer_of")(object_of(bound), name_));
+  return to_clamped_integer(
+      bridge("_frameworks.conventions", "integer_of")(object_of(bound), name_));
 }
 
 std::optional<Array> PythonDelegate::values_of(const Tensor& tensor) {
@@ -92,8 +93,9 @@ std::optional<Array> PythonDelegate::values_of(int value) try {
 }
 
 Tensor PythonDelegate::padded(const Tensor& mask, const Shape& shape) {
-  return stand_in_for(bridge("conventions", "padded")(object_of(mask), to_python(shape)), shape,
-                      DType::Bool);
+  return stand_in_for(
+      bridge("_frameworks.conventions", "padded")(object_of(mask), to_python(shape)), shape,
+      DType::Bool);
 }
 
 nb::object PythonDelegate::object_of(const Tensor& tensor) {
@@ -104,7 +106,9 @@ nb::object PythonDelegate::object_of(int value) {
   const std::optional<View> view = view_for(value);
   if (!view) return arrays_.at(value);
   const nb::object whole = object_of(view->whole);
-  return view->index.empty() ? whole : bridge("conventions", "get")(whole, to_python(view->index));
+  return view->index.empty()
+             ? whole
+             : bridge("_frameworks.conventions", "get")(whole, to_python(view->index));
 }
 
 /// Whatever has no array of its own is a view, such as an entry of a list of bounds.
@@ -127,7 +131,7 @@ nb::tuple PythonDelegate::index_of(const VerbCall& call) {
     } else if (const auto* window = std::get_if<Window>(&item)) {
       const Array& starts = window->starts;
       const bool is_integer = starts.rank() == 0 && !starts.is_placeholder();
-      items.append(bridge("conventions", "Window")(
+      items.append(bridge("_frameworks.conventions", "Window")(
           is_integer ? nb::object(nb::int_(integer_in(starts))) : filled(starts), window->size));
     } else {
       items.append(to_python(Index{item})[0]);

@@ -9,7 +9,7 @@
 namespace slicekit::python {
 
 /// Gives a convention stand-ins for a framework's arrays, and answers its questions about them
-/// through `slicekit._fallbacks.conventions`.
+/// through `slicekit._frameworks.conventions`.
 class PythonDelegate final : public Delegate {
  public:
   /// `name` is the convention's, for errors.

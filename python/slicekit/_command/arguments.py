@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from slicekit._core import __version__
+from slicekit._core import __version__, _modes
 
 _EXAMPLES = """\
 examples:
@@ -61,7 +61,7 @@ def _parser() -> _Parser:
         )
         command.add_argument(
             "--mode",
-            choices=["raise", "clip", "wrap", "drop"],
+            choices=_modes,
             default="raise",
             help="what a list's or a window's position outside its axis means; drop reads zero",
         )

@@ -128,11 +128,6 @@ class LazyArray(_Closable):
         name = "" if self.name is None else f", name={self.name!r}"
         return f"LazyArray({str(self.path)!r}{name}, shape={self.shape}, dtype={self.dtype})"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        from slicekit._files.opening import reopen
-
-        return reopen, (self.path, self.name, self.shape, self.dtype, self._version())
-
     def close(self) -> None:
         """Let go of the file. That also happens when nothing refers to the array."""
         super().close()
@@ -169,11 +164,6 @@ class Archive(_Closable, Mapping[str, LazyArray]):
 
     def __repr__(self) -> str:
         return f"Archive({str(self.path)!r}, {len(self)} arrays)"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        from slicekit._files.opening import reopen_archive
-
-        return reopen_archive, (self.path, self._version(), dict(self._shards))
 
     def close(self) -> None:
         """Let go of the files. Arrays that were taken out keep theirs."""

@@ -1,5 +1,6 @@
 """Finds a file's format from its first bytes, because caches store files without their suffix."""
 
+import copyreg
 import errno
 import functools
 import os
@@ -79,6 +80,10 @@ def reopen_archive(path: Path, version: Version, shard_stamps: dict[Path, Stamp]
     assert isinstance(archive, Archive)
     archive._shards.update(shard_stamps)
     return archive
+
+
+copyreg.pickle(LazyArray, lambda a: (reopen, (a.path, a.name, a.shape, a.dtype, a._version())))
+copyreg.pickle(Archive, lambda a: (reopen_archive, (a.path, a._version(), dict(a._shards))))
 
 
 def _open(path: Path, scratch: Scratch, is_shard: bool) -> LazyArray | Archive:

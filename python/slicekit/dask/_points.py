@@ -31,7 +31,9 @@ class Points:
             starts, size = resolved.lookups[axis]
             offsets = np.arange(size or 1).reshape([-1 if w == axis else 1 for w in windows])
             positions = starts.reshape(starts.shape + (1,) * len(windows)) + offsets
-            positions = positions % shape[axis] if resolved.mode == "wrap" else positions
+            if size is not None:  # Each element of a window follows the mode as an index does.
+                for _, folded, _ in _core._lookups([shape[axis]], positions, resolved.mode):
+                    positions = folded
             self.positions.append(np.broadcast_to(positions, self.shape).reshape(-1))
 
 

@@ -1,4 +1,4 @@
-"""What `slicekit._fallbacks.conventions` needs of JAX."""
+"""What `slicekit._frameworks.conventions` needs of JAX."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What `_fallbacks.conventions` needs of PyTorch, and what Dynamo traces of a convention."""
+"""What `_frameworks.conventions` needs of PyTorch, and what Dynamo traces of a convention."""
 
 from collections.abc import Sequence
 from typing import Any
