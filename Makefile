@@ -29,7 +29,8 @@ test-python: package .venv/test.group
 # The tensor tests on a GPU that the host emulates. It leaves that build installed.
 test-emulated: .venv/build.group .venv/test.group
 	$(INSTALL) --no-build-isolation --reinstall-package slicekit -C build-dir=build/emulated \
-	  -C cmake.define.SLICEKIT_CUDA=EMULATED -C cmake.define.CMAKE_INTERPROCEDURAL_OPTIMIZATION=OFF .
+	  -C cmake.define.SLICEKIT_CUDA=EMULATED -C cmake.build-type=None \
+	  -C cmake.define.CMAKE_INTERPROCEDURAL_OPTIMIZATION=OFF .
 	SLICEKIT_TEST_DEVICES="cuda pinned" pytest --numprocesses 2 -k "cuda or pinned"
 
 # Fails where there is no GPU. ONNX is installed here, so its cases run too.

@@ -62,7 +62,7 @@ def is_capturable(encoded: EncodedIndex, operands: Sequence[Any], written: Any) 
     return is_alone and is_one_value and encoded.arrays[0].ndim > 0
 
 
-def checked_mode(mode: str, arrays: Sequence[Any]) -> str:
+def checked_mode(mode: str, arrays: Sequence[Any]) -> Any:
     """The mode for the gradient of a call that has accepted these index arrays.
 
     "wrap" means the same as "raise" for each index that this accepts, and does not wait for a GPU.

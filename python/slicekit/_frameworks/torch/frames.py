@@ -10,7 +10,6 @@ from types import ModuleType
 from torch._C._dynamo.eval_frame import _FrameAction, _FrameExecStrategy, set_code_exec_strategy
 
 from slicekit._fallbacks import (
-    conventions,
     dlpack,
     files,
     ndarrays,
@@ -20,6 +19,7 @@ from slicekit._fallbacks import (
     reductions,
     tensors,
 )
+from slicekit._frameworks import conventions
 
 
 def hide(*modules: ModuleType) -> None:
