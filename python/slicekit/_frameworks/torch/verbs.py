@@ -11,7 +11,7 @@ from slicekit._fallbacks import outputs, tensors
 from slicekit._frameworks.shared.encoding import EncodedIndex, known
 from slicekit._frameworks.shared.native import filling_mask
 from slicekit._frameworks.shared.values import as_assigned, check_takes_plain_values, takes_fill
-from slicekit._frameworks.torch import autograd, frames, operators, quick
+from slicekit._frameworks.torch import autograd, frames, operators
 from slicekit._frameworks.torch.calls import Call, Embed, Get, Updated
 from slicekit._frameworks.torch.conversions import as_encoded, as_shape, as_tensor, as_value
 
@@ -19,7 +19,7 @@ from slicekit._frameworks.torch.conversions import as_encoded, as_shape, as_tens
 def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any = 0) -> Any:
     if out is not None:
         return outputs.get(x, index, out=out, mode=mode, fill=fill)
-    if mode == "raise" and (result := quick.get(x, index)) is not None:
+    if mode == "raise" and (result := autograd.record_plain_get(x, index)) is not None:
         return result
     has_fill = takes_fill(x, mode, fill)
     x, encoded = as_tensor(x), as_encoded(index, mode=mode)
