@@ -117,7 +117,7 @@ def from_numpy(array: Any) -> Any:
     """The array is new and contiguous. PyTorch takes ml_dtypes' types only as bits."""
     torch, native = _torch(), array.astype(array.dtype.newbyteorder("="), copy=False)
     if native.dtype.isbuiltin != 2:
-        return torch.from_numpy(native)
+        return torch.from_numpy(native.view(native.dtype.str))  # PyTorch refuses `ulonglong`.
     bits = torch.from_numpy(native.view(f"u{native.itemsize}"))
     return bits.view(getattr(torch, native.dtype.name))
 

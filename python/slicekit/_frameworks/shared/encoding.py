@@ -116,8 +116,7 @@ def encode_index(
             bounds = (item.start, item.stop, item.step)
             return ":".join("" if bound is None else integer(_static(bound)) for bound in bounds)
         if isinstance(item, Window):
-            is_huge = type(item.starts) is int and _clamped(item.starts) != item.starts
-            starts = np.array(item.starts) if is_huge else item.starts
+            starts = item.starts if isinstance(item.starts, symbols) else _exact(item.starts)
             return f"{integer_or_array(starts)}+{integer(item.size)}"
         names = [name for name, constant in _CONSTANTS.items() if item is constant]
         return names[0] if names else integer_or_array(item)
@@ -137,6 +136,8 @@ def encode_index(
 def _is_integer(item: Any) -> bool:
     """As in NumPy, whatever gives an integer is one, unless it is an array or a truth value."""
     if not hasattr(item, "__index__") or isinstance(item, bool | np.bool_):
+        return False
+    if not isinstance(item, np.generic) and hasattr(item, "__array__"):
         return False
     if not hasattr(item, "__len__"):
         return True
@@ -159,6 +160,12 @@ def _clamped(value: Any) -> int:
     """PyTorch keeps the integers below -2**62 for its symbols. No axis is that long."""
     integer = operator.index(value)
     return integer if -(2**62) < integer < 2**62 else (2**62 - 1) * (1 if integer > 0 else -1)
+
+
+def _exact(starts: Any) -> Any:
+    """A start that wraps depends on all its bits, so one that would be clamped becomes an array."""
+    is_huge = _is_integer(starts) and _clamped(starts) != operator.index(starts)
+    return np.array(operator.index(starts)) if is_huge else starts
 
 
 def _item_for(token: str, supplies: dict[str, Iterator[Any]]) -> Any:
