@@ -31,7 +31,7 @@ struct Direct {
 
 /// The words for `Direct`, if the work's rows are single words or it is too small for tiles to pay.
 inline std::optional<Words> direct_words(const Work& work, const Partition& partition) {
-  const bool suits = work.count() <= kFewWords || partition.column_count() <= tune("DIRECT", 1);
+  const bool suits = work.count() <= kFewWords || partition.column_count() == 1;
   return suits ? Words::of(work) : std::nullopt;
 }
 

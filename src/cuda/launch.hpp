@@ -119,9 +119,9 @@ struct Block {
   }
 };
 
-/// The bounds leave a thread 64 registers, so that half of a multiprocessor's threads can run.
 template <class Kernel>
-__global__ void __launch_bounds__(kThreads, 4) run_kernel(const __grid_constant__ Kernel kernel) {
+__global__ void __launch_bounds__(kThreads, kBlocksOnMultiprocessor)
+    run_kernel(const __grid_constant__ Kernel kernel) {
   if constexpr (requires { typename Kernel::Shared; }) {
     __shared__ typename Kernel::Shared shared;
     kernel(Block(), shared);

@@ -33,7 +33,7 @@ bool can_pack(const Work& work, const Partition& partition) {
 
 /// The work comes in single bytes, and leaves in the words of the method.
 Choice choose(Work& work) {
-  work.widen(tune("RUN", 4));
+  work.widen(4);
   if (work.word < 4 && work.count() > kFewWords) {
     Partition runs(work, kWidestWord);
     if (is_run(work, runs)) return {Method::Realigned, std::move(runs)};
@@ -55,9 +55,8 @@ void move(Work& work) {
         run_words(work, partition, Move<Word>(work));
       });
     case Method::Packed:
-      if (work.word == 2) return run_tiles(work, partition, Pack<std::uint16_t, 8>());
-      if (!tune("P4", 0)) return run_tiles(work, partition, Pack<std::uint8_t, 8>());
-      return run_tiles(work, partition, Pack<std::uint8_t, 4>());
+      if (work.word == 2) return run_tiles(work, partition, Pack<std::uint16_t>());
+      return run_tiles(work, partition, Pack<std::uint8_t>());
     case Method::Realigned:
       return run_tiles(work, partition, Realign{{}, Move<std::uint8_t>(work)},
                        partition.row_alignment(work) < kWidestWord);

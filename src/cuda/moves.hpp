@@ -24,8 +24,8 @@ struct Move : WordAction<Word> {
 
 /// Narrow words from anywhere, stored as four bytes. Neighbouring threads then read neighbouring
 /// bytes, which wider units would not.
-template <class Word, int kLoads>
-struct Pack : WordAction<std::uint32_t, kLoads> {
+template <class Word>
+struct Pack : WordAction<std::uint32_t> {
   static constexpr int kWords = 4 / sizeof(Word);
   static constexpr int kSources = kWords;
   static constexpr bool kFills = true;

@@ -118,11 +118,11 @@ bool try_bins(const Work& work) {
   const int64_t bins = bytes / work.word;
   // Wide rows are added a sector at a time, and spread over the cache unless they are very few.
   const bool are_few = bytes <= (row_bytes(work) < 32 ? kBinBytes : 4 * KiB);
-  if (!are_few || work.count() < 16 * bins || !tune("BINS", 6)) return false;
+  if (!are_few || work.count() < 16 * bins) return false;
   const std::optional<Words> words = Words::of(work);
   if (!words) return false;
   const int64_t shares = ceil_div(work.count(), std::max<int64_t>(4 * bins, 8 * kThreads));
-  launch(std::min<int64_t>(shares, tune("BINS", 6) * multiprocessors()),
+  launch(std::min<int64_t>(shares, kBlocksOnMultiprocessor * multiprocessors()),
          Bins<T>{Add<T, 1>(work), reach.lowest, static_cast<int>(bins), *words});
   return true;
 }
@@ -143,7 +143,6 @@ void add_as(Work& work) {
 bool suits_atomics(const Work& work, bool is_deterministic) {
   const auto [dst, src, reduce] = work.operation;
   if (reduce != Reduce::Add || dst != src || dst.size() < 4) return false;
-  if (tune("SORT", 0) && row_bytes(work) >= 64) return false;
   return dst.kind() == DType::Kind::Integer ||
          (dst.kind() == DType::Kind::Floating && !is_deterministic);
 }

@@ -3,7 +3,6 @@
 #include "cuda/actions.hpp"
 #include "cuda/resolver.hpp"
 #include "cuda/tiling.hpp"
-#include "cuda/tune.hpp"
 
 // The kernel for work whose words may be done in any order.
 namespace slicekit::cuda {

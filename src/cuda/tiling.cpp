@@ -4,8 +4,6 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "cuda/tune.hpp"
-
 namespace slicekit::cuda {
 namespace {
 
@@ -62,7 +60,7 @@ int64_t nearest_stride(const Axis& axis) {
 
 Partition::Partition(const Work& work, int64_t unit) : rows(work.axes) {
   const Range range = range_of_columns(work);
-  const int64_t wanted = tune("ROW", kUnitsInRow) * unit / work.word;
+  const int64_t wanted = kUnitsInRow * unit / work.word;
   window = range.window;
   int64_t words = 1;
   while (rows.size() > range.most) {
@@ -135,11 +133,9 @@ Tiling::Tiling(const Work& work, const Partition& partition, int words_in_unit, 
   has_edges = is_folded || has_holes || (words_in_unit > 1 && (has_window || shifts)) ||
               columns.count % words_in_unit != 0 || words_to_cut % words_in_unit != 0;
   // More rows for each thread share the cost of its column, but there must be tiles for all.
-  const int64_t wanted =
-      words_in_unit > 1 || columns.has_lookups ? tune("PACKED", 32) : tune("DEPTH", 8);
+  const int64_t wanted = words_in_unit > 1 || columns.has_lookups ? 32 : 8;
   const int64_t most = is_folded || has_holes ? kMostEdges / kThreads : wanted;
-  const int64_t spare =
-      rows.count * tiles / (down * tune("SPREAD", 16) * int64_t{multiprocessors()});
+  const int64_t spare = rows.count * tiles / (down * 16 * int64_t{multiprocessors()});
   const int64_t for_each =
       std::max<int64_t>(std::min({spare, most, wanted}) / in_flight, 1) * in_flight;
   const int64_t room = kThreads / down;

@@ -3,7 +3,6 @@
 
 #include "cuda/methods.hpp"
 #include "cuda/moves.hpp"
-#include "cuda/tune.hpp"
 
 namespace slicekit::cuda {
 namespace {
@@ -11,10 +10,11 @@ namespace {
 constexpr int64_t kShortest = 16;
 
 /// A unit is `kWords` neighbours in the destination, which narrow words become as they are read.
-template <class Word, int kWords, int kDown = 64>
+template <class Word, int kWords>
 struct Transpose {
   using Unit = Lanes<Word, kWords>;
   static constexpr int kAcross = 32;
+  static constexpr int kDown = sizeof(Word) < kWidestWord ? 64 : 32;
   static constexpr int kUnits = kDown * kAcross / kThreads;
 
   struct Shared {
@@ -60,8 +60,7 @@ struct Transpose {
     for (int i = 0; i < kUnits; ++i) {
       if (first + i * kApart >= width) continue;
       if constexpr (kWords > 1) {
-        shared.units[row][first + i * kApart] =
-            std::bit_cast<Unit>(Pack<Word, 1>::joined(words[i]));
+        shared.units[row][first + i * kApart] = std::bit_cast<Unit>(Pack<Word>::joined(words[i]));
       } else {
         shared.units[row][first + i * kApart] = {words[i][0]};
       }
@@ -79,15 +78,15 @@ struct Transpose {
   Carries<24> carries;
 };
 
-template <class Word, int kWords, int kDown = sizeof(Word) < kWidestWord ? 64 : 32>
+template <class Word, int kWords>
 void launch_transpose(const Work& work, int axis) {
-  using Kernel = Transpose<Word, kWords, kDown>;
+  using Kernel = Transpose<Word, kWords>;
   const Loop rows = work.axes[axis].loop;
   const Loop columns = work.axes.back().loop;
   Axes outer = work.axes;
   outer.pop_back();
   outer.erase(axis);
-  const Divisor<int> row_tiles(grid_of(ceil_div(rows.count, kDown)));
+  const Divisor<int> row_tiles(grid_of(ceil_div(rows.count, Kernel::kDown)));
   const Divisor<int> column_tiles(grid_of(ceil_div(columns.count, Kernel::kAcross * kWords)));
   Kernel kernel{work.dst, work.src, rows, columns, row_tiles, column_tiles, {}, {}, {}};
   kernel.outer_dst = kernel.carries.add(work.steps(outer, &Loop::dst));
@@ -124,9 +123,6 @@ void transpose(const Work& work, int axis) {
   visit_word(work.word, [&]<class Word>(Word /*type*/) {
     if constexpr (sizeof(Word) < 4) {
       if (can_pack(work)) return launch_transpose<Word, 4 / sizeof(Word)>(work, axis);
-    }
-    if constexpr (sizeof(Word) == 4 || sizeof(Word) == 2) {
-      if (tune("TALL", 0)) return launch_transpose<Word, 1, 128>(work, axis);
     }
     launch_transpose<Word, 1>(work, axis);
   });

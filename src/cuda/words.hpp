@@ -14,6 +14,8 @@
 namespace slicekit::cuda {
 
 inline constexpr int kThreads = 256;
+/// That many leave each thread 64 registers, which its loads in flight need.
+inline constexpr int kBlocksOnMultiprocessor = 4;
 inline constexpr int64_t kWidestWord = 16;
 
 inline unsigned grid_of(int64_t blocks) {
