@@ -17,7 +17,7 @@ from libraries import (
     jitted_call,
     operands_for,
     slicekit_way,
-    torch_way,
+    spellings,
 )
 from report import Row
 from timing import Call, race
@@ -39,15 +39,24 @@ def under_jit() -> Iterator[Row]:
 
 
 def under_compile() -> Iterator[Row]:
+    """A user whose operation compiles badly would leave it eager, so that is a peer too."""
     for job in all_jobs():
         torch.compiler.reset()
-        runs = {
-            name: eager_call(
-                job, torch.compile(way, dynamic=False), torch.tensor, *operands_for(job)
-            )
-            for name, way in {"slicekit": slicekit_way(job), "PyTorch": torch_way(job)}.items()
-        }
+        ways = {"slicekit": torch.compile(slicekit_way(job), dynamic=False)}
+        for name, way in spellings(job, torch).items():
+            ways[f"PyTorch, compiled{name}"] = torch.compile(way, dynamic=False)
+            if job.group != "small":  # A call into compiled code takes longer than these do.
+                ways[f"PyTorch, eager{name}"] = way
+        operands = operands_for(job)
+        runs = {name: eager_call(job, way, torch.tensor, *operands) for name, way in ways.items()}
         yield Row(job.group, job.name, race(compared(job, runs)))
+
+
+def at_listed_positions(job: Job) -> Way:
+    """A selection of single elements, whose positions are worked out beforehand."""
+    numbers = np.arange(np.prod(job.shape)).reshape(job.shape)
+    positions = torch.from_numpy(sk.get(numbers, job.index))
+    return lambda x, *_: x.view(-1).index_select(0, positions.view(-1)).view(positions.shape)
 
 
 def training_step(job: Job, way: Way) -> tuple[Call, Any]:
@@ -64,9 +73,19 @@ def training_step(job: Job, way: Way) -> tuple[Call, Any]:
 def forward_and_backward() -> Iterator[Row]:
     for job in all_jobs():
         if job.verb == "get":
-            ways = {"slicekit": slicekit_way(job), "PyTorch": torch_way(job)}
+            ways = {"slicekit": slicekit_way(job)}
+            if (
+                job.group == "windows"
+            ):  # The gradient of `unfold` would visit every possible window.
+                ways["PyTorch"] = at_listed_positions(job)
+            else:
+                ways |= {f"PyTorch{name}": way for name, way in spellings(job, torch).items()}
             runs = {name: training_step(job, way) for name, way in ways.items()}
             yield Row(job.group, job.name, race(compared(job, runs)))
 
 
-TABLES = {"autograd": forward_and_backward, "compile": under_compile, "jit": under_jit}
+SETTINGS = {
+    "Autograd": forward_and_backward,
+    "`torch.compile`": under_compile,
+    "`jax.jit`": under_jit,
+}

@@ -1,4 +1,7 @@
-"""The benchmark's jobs. A peer's plain indexing is used unless a job spells out a better way."""
+"""The benchmark's jobs. A peer's plain indexing is used unless a job spells out a better way.
+
+Where that depends on the machine, a job has several, named "numpy", "numpy#take" and so on.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -6,6 +9,7 @@ from typing import Any
 
 import jax
 import numpy as np
+import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
 from slicekit import s, window
@@ -44,17 +48,32 @@ def take(axis: int) -> dict[str, Way]:
     }
 
 
+def rows_under(x: Any, mask: Any) -> Any:
+    return x.reshape(-1, *x.shape[mask.ndim :])
+
+
 COMPRESS: dict[str, Way] = {
-    "numpy": lambda x, i, _: x.reshape(-1, *x.shape[i[0].ndim :]).compress(i[0].ravel(), 0)
+    "numpy": lambda x, i, _: rows_under(x, i[0]).compress(i[0].ravel(), 0),
+    "numpy#take": lambda x, i, _: rows_under(x, i[0]).take(np.flatnonzero(i[0]), 0),
+    "torch#select": lambda x, i, _: rows_under(x, i[0]).index_select(
+        0, i[0].ravel().nonzero()[:, 0]
+    ),
 }
 MASKED_FILL: dict[str, Way] = {
     "numpy": lambda x, i, v: np.putmask(x, i[0], v),
+    "numpy#positions": lambda x, i, v: x.reshape(-1).__setitem__(np.flatnonzero(i[0]), v),
     "torch": lambda x, i, v: x.masked_fill_(i[0], v),
+    "torch#where": lambda x, i, v: torch.where(i[0], x.new_full((), v), x, out=x),
     "jax": lambda x, i, v: jax.numpy.where(i[0], v, x),
+}
+MASKED_SCATTER: dict[str, Way] = {
+    "numpy#positions": lambda x, i, v: x.__setitem__(np.flatnonzero(i[0]), v),
+    "torch#scatter": lambda x, i, v: x.masked_scatter_(i[0], v),
 }
 INDEX_ADD: dict[str, Way] = {
     "numpy": lambda x, i, v: np.add.at(x, i, v),
     "torch": lambda x, i, v: x.index_add_(0, i[0], v),
+    "torch#scatter": lambda x, i, v: x.scatter_add_(0, i[0][:, None].expand_as(v), v),
 }
 FRAMES: dict[str, Way] = {
     "numpy": lambda x, i, _: sliding_window_view(x, i[0].size)[i[0].starts],
@@ -117,7 +136,9 @@ def all_jobs() -> Iterator[Job]:
     yield Job(
         "masks", "masked fill", "fill", "f4", (12, 500, 500), mask(0.5, 12, 500, 500), MASKED_FILL
     )
-    yield Job("masks", "write selected", "set", "f4", (3_000_000,), mask(0.4, 3_000_000))
+    yield Job(
+        "masks", "write selected", "set", "f4", (3_000_000,), mask(0.4, 3_000_000), MASKED_SCATTER
+    )
     yield Job(
         "gathers", "embedding rows", "get", "f2", (32_000, 1024), among(0, 32_000, 4096), take(0)
     )

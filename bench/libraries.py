@@ -69,8 +69,11 @@ def eager_way(job: Job, library: Any) -> Way:
     }.get(job.verb, assign)
 
 
-def torch_way(job: Job) -> Way:
-    return job.ways.get("torch", eager_way(job, torch))
+def spellings(job: Job, library: Any) -> dict[str, Way]:
+    """NumPy's or PyTorch's ways, by what follows the library in their names."""
+    name = library.__name__
+    own = {key.removeprefix(name): way for key, way in job.ways.items() if key.startswith(name)}
+    return {"": eager_way(job, library)} | own
 
 
 def jax_way(job: Job) -> Way:
@@ -130,9 +133,10 @@ def calls_for(job: Job, x: Any, value: Any) -> dict[str, Call]:
     runs = {
         "slicekit": eager_call(job, ours, np.array, x, value),
         "slicekit on tensors": eager_call(job, ours, torch.tensor, x, value),
-        "NumPy": eager_call(job, job.ways.get("numpy", eager_way(job, np)), np.array, x, value),
-        "PyTorch": eager_call(job, torch_way(job), torch.tensor, x, value),
     }
+    for label, library, convert in ("NumPy", np, np.array), ("PyTorch", torch, torch.tensor):
+        for name, way in spellings(job, library).items():
+            runs[label + name] = eager_call(job, way, convert, x, value)
     if job.has_static_shapes:
         runs["JAX"] = jitted_call(job, jax_way(job), x, value)
     return compared(job, runs)

@@ -58,6 +58,19 @@ def table(rows: list[Row], with_mean: bool = True) -> str:
     return markdown(["Group", "Job", *columns, "Best peer / slicekit"], lines)
 
 
+def summary(settings: dict[str, list[Row]]) -> str:
+    """A line for each setting, with the mean ratio of each group of jobs, and its worst job."""
+    groups = list(dict.fromkeys(row.group for rows in settings.values() for row in rows))
+    lines = []
+    for name, rows in settings.items():
+        worst = min(rows, key=lambda row: row.ratio)
+        ratios = [[row.ratio for row in rows if row.group == group] for group in groups]
+        means = [f"{geometric_mean(some):.1f}" if some else "" for some in ratios]
+        mean = geometric_mean(row.ratio for row in rows)
+        lines.append([name, f"{worst.name}: {worst.ratio:.1f}", *means, f"**{mean:.1f}**"])
+    return markdown(["Setting", "Worst job", *groups, "all"], lines)
+
+
 def markdown(head: list[str], rows: list[list[str]]) -> str:
     """Two columns of names, and then figures."""
     rule = ["---"] * 2 + ["--:"] * (len(head) - 2)

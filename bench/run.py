@@ -26,8 +26,8 @@ def measure(job: Job) -> report.Row:
     if job.group != "small":
         whole = job.verb in ("updated", "embed")
         written = x if whole else sk.get(x.transpose(job.axes) if job.axes else x, job.index)
-        copy = written.copy()
-        calls["copy"] = lambda: sk.set(copy, ..., written)
+        source, target = (torch.from_numpy(written.copy()) for _ in range(2))
+        calls["copy"] = lambda: target.copy_(source)
     return report.Row(job.group, job.name, race(calls))
 
 
@@ -53,9 +53,13 @@ def main() -> None:
     tables = {"python": report.table(rows)} if rows else {}
     if not arguments.names or "tensors" in arguments.names:
         tables["tensors"] = report.table(list(tensors.all_rows()), with_mean=False)
-    for name, make_rows in (frameworks.TABLES | narrow.TABLES | files.TABLES).items():
+    for name, make_rows in (narrow.TABLES | files.TABLES).items():
         if not arguments.names or name in arguments.names:
             tables[name] = report.table(list(make_rows()))
+    if not arguments.names or "frameworks" in arguments.names:
+        settings = {name: list(make_rows()) for name, make_rows in frameworks.SETTINGS.items()}
+        print(*map(report.table, settings.values()), sep="\n\n")
+        tables["frameworks"] = report.summary(settings)
     if torch.cuda.is_available():
         tables["gpu"] = gpu_table()
     if arguments.cpp:

@@ -23,6 +23,8 @@ from peers import peer_calls
 from timing import race, race_cold
 
 INTERFACES = [*interfaces.IN_PYTHON, "C++", "command"]
+# The peers are called from Python, which must be a small part of their time beside a call from C++.
+SHORTEST_FOR_CPP = 20e-6
 CONDITIONS = {
     "usual": "",
     "one": "one thread",
@@ -39,6 +41,8 @@ def measure(job: Job, interface: str, condition: str, cpp: Path) -> report.Row |
         if interface == "C++":
             seconds, result = interfaces.in_cpp(cpp, Path(folder), job, x, value)
             times, result = {"slicekit": seconds, **timed(peers)}, result.reshape(expected.shape)
+            if min(seconds for name, seconds in times.items() if name in peers) < SHORTEST_FOR_CPP:
+                return None
         elif interface == "command":
             if (run := interfaces.by_command(Path(folder), job, x)) is None:
                 return None

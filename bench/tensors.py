@@ -41,7 +41,9 @@ def gradients() -> Iterator[Row]:
         return x.grad
 
     def rows(x: Any) -> Any:
-        total = sum((x[row].sum() for row in range(1, 1000)), x[0].sum())
+        # PyTorch would make a gradient as large as x for each row that it indexes.
+        first, *rest = x.unbind() if torch.is_tensor(x) else (x[row] for row in range(1000))
+        total = sum((row.sum() for row in rest), first.sum())
 
         def backward() -> Any:
             x.grad = None
@@ -68,13 +70,6 @@ def programs() -> Iterator[Row]:
     np.testing.assert_allclose(program(x), compiled(on_device))
     calls = {"slicekit": lambda: program(x), "JAX": lambda: compiled(on_device).block_until_ready()}
     yield Row("programs", "call a chain of 20 operations", race(calls))
-
-    counter = itertools.count()  # A new constant each time, so that no cache has the answer.
-    builds = {
-        "slicekit": lambda: sk.trace(lambda x: chain(x + next(counter), sk.updated), spec),
-        "JAX": lambda: jax.jit(lambda x: chain(x + next(counter), jax_update)).lower(x).compile(),
-    }
-    yield Row("programs", "trace or compile it", race(builds))
 
 
 def all_rows() -> Iterator[Row]:

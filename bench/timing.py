@@ -12,6 +12,11 @@ import slicekit as sk
 
 Call = Callable[[], object]
 
+# slicekit reuses freed memory. With these two settings of glibc's malloc, so do the peers.
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+ctypes.CDLL(None).mallopt(_M_MMAP_MAX, 0)
+ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, -1)
+
 
 def seconds_per_call(call: Call, calls: int) -> float:
     start = time.perf_counter()
@@ -32,7 +37,16 @@ def race(ways: Mapping[str, Call], rounds: int = 7, pause: float = 0.015) -> dic
             time.sleep(pause)  # Lets the last library's idle threads stop spinning.
             warm_up = seconds_per_call(call, 1)  # A call that is long enough needs none.
             times[name].append(warm_up if warm_up > 0.05 else seconds_per_call(call, calls[name]))
-    return {name: statistics.median(samples) for name, samples in times.items()}
+    return _best_medians(times)
+
+
+def _best_medians(times: Mapping[str, list[float]]) -> dict[str, float]:
+    """Names that differ only after a "#" are spellings of one library, and the fastest counts."""
+    best: dict[str, float] = {}
+    for name, samples in times.items():
+        library = name.partition("#")[0]
+        best[library] = min(best.get(library, float("inf")), statistics.median(samples))
+    return best
 
 
 def race_cold(ways: Mapping[str, Call]) -> dict[str, float]:

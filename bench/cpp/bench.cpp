@@ -1,5 +1,6 @@
-// Times slicekit beside Eigen's Tensor and xtensor, and prints a line of JSON for each job. All
-// three write into memory that already exists, and Eigen has as many threads as slicekit.
+// Times slicekit beside Eigen's Tensor, xtensor and loops that are written for the job, and prints
+// a line of JSON for each. All write into memory that already exists. Eigen and the loops have as
+// many threads as slicekit.
 #define EIGEN_USE_THREADS
 
 #include <algorithm>
@@ -53,14 +54,15 @@ double seconds_per_call(const Way& way, int calls) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / calls;
 }
 
-/// `ways` are slicekit's, Eigen's and xtensor's, and each must leave the same in `written`.
+/// `ways` are slicekit's, Eigen's, xtensor's and the loops, and each must leave the same in
+/// `written`.
 void race(const char* group, const char* name, const sk::Array& written,
-          const std::array<Way, 3>& ways) {
+          const std::array<Way, 4>& ways) {
   constexpr int kRounds = 7;
-  std::array<std::vector<double>, 3> times;
+  std::array<std::vector<double>, 4> times;
   std::vector<std::byte> expected;
   for (int round = 0; round < kRounds; ++round) {
-    for (int i = 0; i < 3; ++i) {
+    for (int i = 0; i < std::ssize(ways); ++i) {
       std::this_thread::sleep_for(std::chrono::milliseconds(15));
       sk::set(written, {}, sk::Array::scalar(0));
       ways[i]();
@@ -75,7 +77,37 @@ void race(const char* group, const char* name, const sk::Array& written,
   for (auto& samples : times) std::ranges::sort(samples);
   std::cout << R"({"group": ")" << group << R"(", "name": ")" << name
             << R"(", "seconds": {"slicekit": )" << times[0][kRounds / 2] << R"(, "Eigen": )"
-            << times[1][kRounds / 2] << R"(, "xtensor": )" << times[2][kRounds / 2] << "}}\n";
+            << times[1][kRounds / 2] << R"(, "xtensor": )" << times[2][kRounds / 2]
+            << R"(, "loops": )" << times[3][kRounds / 2] << "}}\n";
+}
+
+void for_each_row(const Eigen::DefaultDevice& /*device*/, Eigen::Index rows, const auto& visit) {
+  for (Eigen::Index row = 0; row < rows; ++row) visit(row);
+}
+
+void for_each_row(const Eigen::ThreadPoolDevice& /*device*/, Eigen::Index rows, const auto& visit) {
+#pragma omp parallel for
+  for (Eigen::Index row = 0; row < rows; ++row) visit(row);
+}
+
+/// Moves a row's pixels of three bytes. The compiler knows the steps, and that nothing overlaps.
+template <int kPixels, int kToPixel, int kToChannel, int kFromPixel, int kFromChannel>
+void move_pixels(std::uint8_t* __restrict to, const std::uint8_t* __restrict from) {
+  for (int pixel = 0; pixel < kPixels; ++pixel) {
+    for (int channel = 0; channel < 3; ++channel)
+      to[pixel * kToPixel + channel * kToChannel] =
+          from[pixel * kFromPixel + channel * kFromChannel];
+  }
+}
+
+/// Runs `move` on each of `rows`, which are `to_step` and `from_step` bytes apart.
+template <auto kMove>
+Way rows_of(const auto& device, int rows, std::uint8_t* to, int to_step, const std::uint8_t* from,
+            int from_step) {
+  return [=, &device] {
+    for_each_row(device, rows,
+                 [=](Eigen::Index row) { kMove(to + row * to_step, from + row * from_step); });
+  };
 }
 
 void time_crop(const char* group, const char* name, Three shape, Three start, Three size,
@@ -89,7 +121,15 @@ void time_crop(const char* group, const char* name, Three shape, Three start, Th
   race(group, name, out.ours,
        {[&] { sk::get(x.ours, index, out.ours); },
         [&] { out.eigen().device(device) = x.eigen().slice(start, size); },
-        [&] { xt::noalias(out.xtensor()) = xt::view(x.xtensor(), range(0), range(1), range(2)); }});
+        [&] { xt::noalias(out.xtensor()) = xt::view(x.xtensor(), range(0), range(1), range(2)); },
+        [&, to = out.data(), from = x.data()] {
+          for_each_row(device, size[0], [&](Eigen::Index i) {
+            for (Eigen::Index j = 0; j < size[1]; ++j) {
+              std::copy_n(from + ((start[0] + i) * shape[1] + start[1] + j) * shape[2] + start[2],
+                          size[2], to + (i * size[1] + j) * size[2]);
+            }
+          });
+        }});
 }
 
 void time_images(const Eigen::ThreadPoolDevice& device) {
@@ -104,26 +144,32 @@ void time_images(const Eigen::ThreadPoolDevice& device) {
       "slices", "flip channels", same.ours,
       {[&] { sk::get(image.ours, {sk::ellipsis, reverse}, same.ours); },
        [&] { same.eigen().device(device) = image.eigen().reverse(std::array{false, false, true}); },
-       [&] { xt::noalias(same.xtensor()) = xt::flip(image.xtensor(), 2); }});
+       [&] { xt::noalias(same.xtensor()) = xt::flip(image.xtensor(), 2); },
+       rows_of<move_pixels<1600, 3, 1, 3, -1>>(device, 1200, same.data(), 4800, image.data() + 2,
+                                               4800)});
   race("slices", "halve an image", half.ours,
        {[&] { sk::get(image.ours, {alternate, alternate}, half.ours); },
         [&] { half.eigen().device(device) = image.eigen().stride(Three{2, 2, 1}); },
         [&] {
           xt::noalias(half.xtensor()) =
               xt::view(image.xtensor(), every_other, every_other, xt::all());
-        }});
+        },
+        rows_of<move_pixels<800, 3, 1, 6, 1>>(device, 600, half.data(), 2400, image.data(), 9600)});
   const sk::Array channels_first = sk::Array::wrap(image.data(), {3, 1200, 1600}, {1, 4800, 3});
   race("slices", "to channels first", planes.ours,
        {[&] { sk::get(channels_first, {}, planes.ours); },
         [&] { planes.eigen().device(device) = image.eigen().shuffle(Three{2, 0, 1}); },
-        [&] { xt::noalias(planes.xtensor()) = xt::transpose(image.xtensor(), {2, 0, 1}); }});
+        [&] { xt::noalias(planes.xtensor()) = xt::transpose(image.xtensor(), {2, 0, 1}); },
+        rows_of<move_pixels<1600, 1, 1200 * 1600, 3, 1>>(device, 1200, planes.data(), 1600,
+                                                         image.data(), 4800)});
   race("writes", "write every other pixel", same.ours,
        {[&] { sk::set(same.ours, {alternate, alternate}, half.ours); },
         [&] { same.eigen().stride(Three{2, 2, 1}).device(device) = half.eigen(); },
         [&] {
           xt::noalias(xt::view(same.xtensor(), every_other, every_other, xt::all())) =
               half.xtensor();
-        }});
+        },
+        rows_of<move_pixels<800, 6, 1, 3, 1>>(device, 600, same.data(), 9600, half.data(), 2400)});
 }
 
 }  // namespace

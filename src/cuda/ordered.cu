@@ -235,7 +235,7 @@ void OrderedReduction::run(Work& work, bool is_deterministic) const {
     }
     constexpr int kLoads = sizeof(typename Reducer::Source) < kWidestWord ? 4 : 2;
     const bool is_large = work.count() > int64_t{1} << 22;
-    const Chunks chunks(work, sorted_, is_large ? 16 : 4);
+    const Chunks chunks(work, sorted_, is_large ? 4 * kBatch : kBatch);
     launch(ceil_div(chunks.count, kThreads), ReduceRuns<Reducer, kLoads>{reducer, spans, chunks});
   });
 }

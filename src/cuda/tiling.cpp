@@ -13,6 +13,11 @@ constexpr int64_t kUnitsInRow = 4 * kThreads;
 constexpr int64_t kMostColumns = 1 << 24;
 constexpr int64_t kSector = 32;
 
+/// The most rows that a thread visits, and the same where its column is costly to resolve.
+constexpr int64_t kDeep = 8;
+constexpr int64_t kDeepest = 32;
+constexpr int64_t kTilesForMultiprocessor = 4 * kBlocksOnMultiprocessor;
+
 int64_t count_of(std::span<const Axis> axes) {
   int64_t count = 1;
   for (const Axis& axis : axes) count *= axis.loop.count;
@@ -133,9 +138,10 @@ Tiling::Tiling(const Work& work, const Partition& partition, int words_in_unit, 
   has_edges = is_folded || has_holes || (words_in_unit > 1 && (has_window || shifts)) ||
               columns.count % words_in_unit != 0 || words_to_cut % words_in_unit != 0;
   // More rows for each thread share the cost of its column, but there must be tiles for all.
-  const int64_t wanted = words_in_unit > 1 || columns.has_lookups ? 32 : 8;
+  const int64_t wanted = words_in_unit > 1 || columns.has_lookups ? kDeepest : kDeep;
   const int64_t most = is_folded || has_holes ? kMostEdges / kThreads : wanted;
-  const int64_t spare = rows.count * tiles / (down * 16 * int64_t{multiprocessors()});
+  const int64_t spare =
+      rows.count * tiles / (down * kTilesForMultiprocessor * int64_t{multiprocessors()});
   const int64_t for_each =
       std::max<int64_t>(std::min({spare, most, wanted}) / in_flight, 1) * in_flight;
   const int64_t room = kThreads / down;
