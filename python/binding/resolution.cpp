@@ -26,7 +26,8 @@ nb::tuple resolve_for_python(nb::handle lengths, nb::handle subscript, nb::handl
                         selection.table_begin, selection.table_end,
                         !selection.has_table() && selection.table_end == selection.table_begin,
                         has_lone_mask(index.index()), may_repeat(index.index(), mode),
-                        has_arrays(index.index()));
+                        has_arrays(index.index()),
+                        to_python(first_axes(index.index(), shape.size())));
 }
 
 /// For each index array, window and axis of a mask: the axis, its `starts_of`, and whether it is a

@@ -20,6 +20,8 @@ class Selection(NamedTuple):
     may_repeat: bool
     has_arrays: bool
     """NumPy then casts one of its scalars as it does an array, and does not check that it fits."""
+    first_axes: tuple[int, ...]
+    """For each item of the index, the first axis of the array that it applies to."""
 
     def ranges(self) -> list[range]:
         """The positions on each axis of the array, before its index arrays add to them."""

@@ -252,6 +252,17 @@ int leading_axes_of(const Shape& shape, const Array& index) {
   return std::equal(index.shape().begin(), index.shape().end(), shape.begin()) ? index.rank() : 0;
 }
 
+Shape first_axes(const Index& index, int rank) {
+  Shape axes;
+  int axis = 0;
+  for (const Item& item : index) {
+    axes.push_back(axis);
+    if (std::holds_alternative<Ellipsis>(item)) axis += spare_axes(index, rank);
+    axis += std::holds_alternative<Slice>(item) ? 1 : axes_consumed(item);
+  }
+  return axes;
+}
+
 bool is_basic(const Index& index) { return std::ranges::none_of(index, is_advanced); }
 
 bool has_arrays(const Index& index) {

@@ -72,6 +72,9 @@ Selection resolve(const Shape& shape, const Index& index, Mode mode, MaskCounter
 /// zero unless it is a list of int64 or a mask of exactly those axes. Values are not looked at.
 int leading_axes_of(const Shape& shape, const Array& index);
 
+/// For each item of a valid index, the first axis that it applies to, or would if it took any.
+Shape first_axes(const Index& index, int rank);
+
 /// True if `index` has no array, window or truth value, so that a view can stand for it.
 bool is_basic(const Index& index);
 

@@ -29,7 +29,8 @@ class Count(NamedTuple):
 
 def lookups_of(encoded: EncodedIndex, rank: int) -> Iterator[tuple[int, int | None]]:
     """For each of the index's arrays, the axis that it indexes and the size of its windows."""
-    for (token, axis), item in zip(_first_axes(encoded, rank), encoded.index, strict=True):
+    axes = encoded.resolve([None] * rank).first_axes
+    for token, axis, item in zip(encoded.tokens, axes, encoded.index, strict=True):
         if "?" in token:
             yield axis, item.size if "+" in token else None
 
@@ -57,7 +58,11 @@ class Axes:
         is_read: bool,
     ) -> None:
         self._selection = selection = encoded.resolve(shape)
-        taken = {axis for token, axis in _first_axes(encoded, len(shape)) if "+" in token}
+        taken = {
+            axis
+            for axis, token in zip(selection.first_axes, encoded.tokens, strict=True)
+            if "+" in token
+        }
         labels = {
             axis: label
             for label, (axis, step) in enumerate(selection.walks)
@@ -91,16 +96,3 @@ def _counts_to(array: Any, length: int) -> bool:
     if not is_candidate or is_mask(array) or not 1 < length < 2**31:
         return False
     return np.array_equal(array.ravel(), np.arange(length))
-
-
-def _first_axes(encoded: EncodedIndex, rank: int) -> Iterator[tuple[str, int]]:
-    """Each token, with the first axis of the indexed array that it takes."""
-    arrays, widths = iter(encoded.arrays), []
-    for token in encoded.tokens:
-        array: Any = next(arrays) if "?" in token else None
-        takes_one = token not in ("...", "None", "True", "False")
-        widths.append(array.ndim if token == "?" and is_mask(array) else int(takes_one))
-    axis = 0
-    for token, width in zip(encoded.tokens, widths, strict=True):
-        yield token, axis
-        axis += rank - sum(widths) if token == "..." else width

@@ -11,26 +11,20 @@ from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols, statica
 
 from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask
 from slicekit._index import Window
-from slicekit._selections import Selection
 
 
 def result_shape(x: Any, encoded: EncodedIndex) -> list[Any]:
     selection = encoded.resolve(x.shape)
     if None not in selection.shape and all(type(integer) is int for integer in encoded.integers):
         return list(selection.shape)
-    spans = iter(_spans(encoded.index, selection))
-    shape = [1 if axis is None else _length(x, axis, next(spans)) for axis, _ in selection.walks]
+    items = zip(selection.first_axes, encoded.index, strict=True)
+    spans = {axis: item for axis, item in items if isinstance(item, slice | Window)}
+    shape = [
+        1 if axis is None else _length(x, axis, spans.get(axis, slice(None)))
+        for axis, _ in selection.walks
+    ]
     shape[selection.table_begin : selection.table_end] = _table_shape(encoded)
     return shape
-
-
-def _spans(index: Sequence[Any], selection: Selection) -> list[Any]:
-    """The slice or the window behind each axis of the result that steps through the array."""
-    spans = [item for item in index if isinstance(item, slice | Window) or item is Ellipsis]
-    at = next((i for i, item in enumerate(spans) if item is Ellipsis), len(spans))
-    before, after = spans[:at], spans[at + 1 :]
-    spare = sum(axis is not None for axis, _ in selection.walks) - len(before) - len(after)
-    return [*before, *[slice(None)] * spare, *after]
 
 
 def _length(x: Any, axis: int, span: Any) -> Any:
