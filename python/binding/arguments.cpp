@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "binding/numpy_arrays.hpp"
 #include "core/reductions.hpp"
 #include "index/modes.hpp"
 
@@ -85,7 +86,8 @@ bool to_flag(nb::handle flag) {
 }
 
 Shape to_shape(nb::handle lengths, bool allows_unknown) {
-  if (!PySequence_Check(lengths.ptr())) return {to_length(lengths, 0)};
+  const bool has_no_axes = PyArray_Check(lengths.ptr()) && PyArray_NDIM(as_ndarray(lengths)) == 0;
+  if (has_no_axes || !PySequence_Check(lengths.ptr())) return {to_length(lengths, 0)};
   const nb::object tuple = checked(PySequence_Tuple(lengths.ptr()));
   const Py_ssize_t rank = PyTuple_GET_SIZE(tuple.ptr());
   if (rank > kMaxRank)

@@ -42,3 +42,11 @@ def test_a_huge_start_wraps_with_all_its_bits(run, start):
 
     expected = [(int(start) + offset) % len(X) for offset in range(2)]
     assert run(read).tolist() == read(X).tolist() == expected
+
+
+@through_each_framework
+def test_a_shape_may_be_an_array_with_no_axes(run):
+    def pad(x):
+        return sk.embed(x, np.array(13), sk.s[1:-1])
+
+    assert run(pad).tolist() == pad(X).tolist() == [0, *X, 0]

@@ -20,7 +20,8 @@ def reporting(path: Path, name: str | None = None) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno is None:
+        # A signal handler may raise TimeoutError, which says nothing of the file.
+        if error.errno is None and not isinstance(error, TimeoutError):
             raise ValueError(f"cannot read {place}: {error}") from error
         raise
     except Exception as error:

@@ -16,7 +16,7 @@ from slicekit._frameworks.jax.conversions import (
 )
 from slicekit._frameworks.jax.primitives import bind, bind_fill, embed_p, get_p, updated_p
 from slicekit._frameworks.jax.sharding import can_be_sliced
-from slicekit._frameworks.shared.encoding import EncodedIndex
+from slicekit._frameworks.shared.encoding import EncodedIndex, lengths_in
 from slicekit._frameworks.shared.gradients import with_rank
 from slicekit._frameworks.shared.native import box_of, filling_mask
 from slicekit._frameworks.shared.values import as_assigned, check_takes_plain_values, takes_fill
@@ -63,7 +63,7 @@ def updated(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: An
 
 
 def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
-    shape = tuple(map(operator.index, shape if hasattr(shape, "__len__") else [shape]))
+    shape = tuple(map(operator.index, lengths_in(shape)))
     if keys.is_keys(value):
         return keys.embed(value, shape, index, options)
     value = as_array(value)

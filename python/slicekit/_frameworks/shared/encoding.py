@@ -89,6 +89,11 @@ def known(shape: Sequence[Any]) -> list[int | None]:
     return [length if type(length) is int else None for length in shape]
 
 
+def lengths_in(shape: Any) -> Any:
+    """A shape may be given as one length."""
+    return [shape] if getattr(shape, "ndim", 1) == 0 or not hasattr(shape, "__len__") else shape
+
+
 def is_mask(array: Any) -> bool:
     return str(array.dtype).endswith("bool")
 

@@ -11,7 +11,7 @@ import torch
 from slicekit import _core
 from slicekit._fallbacks import gpus, tensors
 from slicekit._fallbacks.ndarrays import dtype_named, index_array
-from slicekit._frameworks.shared.encoding import EncodedIndex, encode_index
+from slicekit._frameworks.shared.encoding import EncodedIndex, encode_index, lengths_in
 from slicekit._frameworks.shared.values import refuse_tensor_gradient
 from slicekit._frameworks.torch import devices, numbers
 from slicekit._frameworks.torch.framework import cast
@@ -71,7 +71,7 @@ def as_encoded(index: Any, **options: Any) -> EncodedIndex:
 
 
 def as_shape(shape: Any) -> list[Any]:
-    lengths = [shape] if getattr(shape, "ndim", 1) == 0 or not hasattr(shape, "__len__") else shape
+    lengths = lengths_in(shape)
     _refuse_jit_traced("embed's shape", *lengths)
     return [n if isinstance(n, torch.SymInt) else operator.index(n) for n in lengths]
 
