@@ -234,6 +234,19 @@ TEST_F(GpuMethods, CutsWindowsAtEdges) {
   }
 }
 
+// Many rows share the table, so entries that are dropped lie in the same unit as some that are not.
+TEST_F(GpuMethods, DropsEntriesBesideAMask) {
+  const Array everything = integers({4}, DType::Bool, 1, 1);
+  const Array columns = integers({4}, DType::Int64, 0, 4);
+  set(columns, {1}, Array::scalar(9));
+  const Index index{all, everything, columns};
+  for (const DType dtype : {DType::UInt8, DType::Int16}) {
+    const Array x = bits({3000, 4, 5}, dtype);
+    const ReadOptions options{Mode::Drop, bits({}, dtype)};
+    EXPECT_TRUE(has_same_bits(get(on_gpu(x), on_gpu(index), options), get(x, index, options)));
+  }
+}
+
 TEST_F(GpuMethods, SharesTheLongRunsOfAHub) {
   for (const DType dtype : {DType::BFloat16, DType::Float32, DType::Int16}) {
     for (const int64_t width : {1, 8, 11}) {
