@@ -39,6 +39,14 @@ struct KeyFormat {
   int target_bits;
 };
 
+/// A hash below 2^63. The low bits of a product depend only on the low bits of the target, which
+/// are the same for a whole column of a matrix, so the high bits are folded into them.
+constexpr int64_t hash_of(std::uint64_t target) {
+  constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+  const auto folded = [](std::uint64_t bits) { return bits ^ bits >> 32; };
+  return static_cast<int64_t>(folded(folded(folded(target) * kGoldenRatio) * kGoldenRatio) >> 1);
+}
+
 /// The writes as a space whose destination is the target's number, less `first_target`.
 struct Keys {
   explicit Keys(const Work& work);

@@ -17,10 +17,9 @@ struct LastWrites {
     const KeyFormat& format = keys.format;
     const Slot mine = format.key(target, write) + 1;
     // Where every target has a slot, neighbours stay together.
-    const std::uint64_t mixed = (target * 0x9e3779b97f4a7c15) >> 1;
     int64_t at = slot_count.value() == format.targets
                      ? static_cast<int64_t>(target)
-                     : slot_count.divide(static_cast<int64_t>(mixed)).remainder;
+                     : slot_count.divide(hash_of(target)).remainder;
     for (;; at = at + 1 < slot_count.value() ? at + 1 : 0) {
       // Looking first spares a target that many writes share most of the atomic operations.
       Slot held = read<Slot>(slots + at);

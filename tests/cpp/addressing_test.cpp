@@ -3,8 +3,10 @@
 
 #include <limits>
 #include <random>
+#include <set>
 
 #include "cuda/formulas.hpp"
+#include "cuda/keys.hpp"
 #include "plan/loops.hpp"
 
 namespace slicekit::cuda {
@@ -51,6 +53,16 @@ TEST(Addressing, AgreesWithTheCpuPast32Bits) {
       ASSERT_EQ(evaluate(carries, formula, item), expected.offsets().src);
   }
   EXPECT_THROW(carries.add(steps), ValueError);
+}
+
+// Random numbers would take 79% as many slots as there are targets.
+TEST(Addressing, SpreadsEvenlySpacedTargetsOverTheSlots) {
+  constexpr std::uint64_t kTargets = 1024;
+  for (int shift = 0; shift < 50; ++shift) {
+    std::set<std::uint64_t> slots;
+    for (std::uint64_t i = 0; i < kTargets; ++i) slots.insert(hash_of(i << shift) % (2 * kTargets));
+    EXPECT_GT(slots.size(), kTargets * 7 / 10) << shift;
+  }
 }
 
 }  // namespace
