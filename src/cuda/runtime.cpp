@@ -37,8 +37,12 @@ struct Facts {
 
 constinit PerGpu<Facts> facts;
 
-void synchronize() {
-  gpu_caller().block([] { check(cudaStreamSynchronize(current_stream())); });
+/// Another stream may be being captured, and a plain wait for this one would spoil that.
+cudaError_t synchronize() {
+  const RelaxedCapture relaxed;
+  cudaError_t status = cudaSuccess;
+  gpu_caller().block([&] { status = cudaStreamSynchronize(current_stream()); });
+  return status;
 }
 
 /// The words of pinned memory that no `Readback` is using. Every GPU can write them.
@@ -125,6 +129,7 @@ void check_can_wait() {
 
 void copy_and_wait(void* dst, const void* src, int64_t bytes) {
   check_can_wait();
+  const RelaxedCapture relaxed;
   gpu_caller().block([&] {
     check(cudaMemcpyAsync(dst, src, bytes, cudaMemcpyDefault, current_stream()));
     check(cudaStreamSynchronize(current_stream()));
@@ -133,7 +138,7 @@ void copy_and_wait(void* dst, const void* src, int64_t bytes) {
 
 void wait_for_stream() {
   check_can_wait();
-  synchronize();
+  check(synchronize());
 }
 
 Readback::Readback() {
@@ -144,13 +149,13 @@ Readback::Readback() {
 
 Readback::~Readback() {
   // After an exception a kernel may still be about to write the slot.
-  if (!has_waited_) gpu_caller().block([] { ignore(cudaStreamSynchronize(current_stream())); });
+  if (!has_waited_) ignore(synchronize());
   FreeSlots::instance().put(slot_);
 }
 
 int64_t Readback::wait() {
   has_waited_ = true;
-  synchronize();
+  check(synchronize());
   return *slot_;
 }
 

@@ -78,6 +78,15 @@ TEST_F(GpuStreams, CallsThatMustWaitLeaveACaptureWhole) {
   EXPECT_EQ(values_of(x), (std::vector<int64_t>{1, 2, 3}));
 }
 
+TEST_F(GpuStreams, WaitsForAnotherStreamLeaveACaptureWhole) {
+  const Array x = on_gpu({1, 2, 3});
+  const Array rows = on_gpu({2, 0});
+  EXPECT_TRUE(captures([&] {
+    EXPECT_EQ(values_of(get(x, {rows})), (std::vector<int64_t>{3, 1}));
+    gpu().wait();
+  }));
+}
+
 TEST_F(GpuStreams, LastingMemoryOutlivesItsStreamAndIsFreedDuringACapture) {
   cudaStream_t brief = nullptr;
   ASSERT_EQ(cudaStreamCreateWithFlags(&brief, cudaStreamNonBlocking), cudaSuccess);

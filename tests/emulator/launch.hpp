@@ -115,6 +115,7 @@ class Block {
 
 template <class Kernel>
 void launch(int64_t blocks, const Kernel& kernel) {
+  if (blocks < 1) throw RuntimeError("the emulated GPU was asked to launch no blocks");
   const emulator::Launch scope;
   for (int64_t number = int64_t{grid_of(blocks)} - 1; number >= 0; --number) {
     const Block block(number, blocks);

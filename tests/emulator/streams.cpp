@@ -146,6 +146,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t handle) {
   const std::scoped_lock lock(state().mutex);
   const Stream& stream = stream_for(handle);
   if (stream.is_capturing) return spoil_capture();
+  note_unsafe_call();
   state().host.follow(stream.clock);
   count_wait();
   return cudaSuccess;
