@@ -42,6 +42,12 @@ def test_three_orders_of_gradient_are_the_cpus(device, rng, reduce, count, dtype
         np.testing.assert_array_equal(ours.to("cpu").numpy(), theirs.numpy())
 
 
+def test_the_gradient_reads_a_huge_uint64_as_negative_too(device):
+    x = on(device, np.ones(7), True)
+    sk.get(x, on(device, np.array([2**64 - 1, 0], "u8"))).sum().backward()
+    assert x.grad.to("cpu").numpy().tolist() == [1, 0, 0, 0, 0, 0, 1]
+
+
 def test_one_long_group_of_factors(device):
     values = np.where(np.arange(70) % 2, 2.0, -0.5)
     _, gradient = derivatives(device, np.ones(1), np.zeros(70, int), values, "mul", 1)

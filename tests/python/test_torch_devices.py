@@ -59,6 +59,13 @@ def test_only_calls_that_wait_are_kept_out_of_graphs(name):
     assert torch.ops.aten._to_copy.default not in operators
 
 
+@pytest.mark.parametrize(("dtype", "mode"), [(torch.int64, "wrap"), (torch.uint64, "raise")])
+def test_a_gradient_wraps_only_indices_that_mean_the_same_then(dtype, mode):
+    with FakeTensorMode():
+        rows = torch.empty(2, dtype=dtype, device="cuda")
+    assert devices.checked_mode("raise", [rows]) == mode
+
+
 @pytest.mark.parametrize("dtype", ["?", "u1", "u8", "f2", "f4", "f8", "c8", ml_dtypes.bfloat16])
 def test_a_filled_constant_has_the_same_bits(dtype):
     for number in (-0.0, 1.0, 200.0):

@@ -21,6 +21,10 @@ bool are_indices_on_gpu(const Array& array) {
   return array.device().is_cuda() && array.dtype() != DType::Bool;
 }
 
+/// `Wrap` means the same as `Raise` for each index that this accepts, except for a uint64 of 2^63
+/// or more, which only `Raise` reads as negative.
+bool may_wrap_differently(const Array& array) { return array.dtype() == DType::UInt64; }
+
 }  // namespace
 
 Index inferable_index(const Subscript& subscript, const Shape& shape) {
@@ -92,17 +96,17 @@ OpIndex OpIndex::for_gradient(Tensors operands) const {
   OpIndex op_index = *this;
   op_index.strictness_ = {};
   op_index.operands_.assign(operands.begin(), operands.end());
-  const auto holds_indices = [](const Item& item) {
-    const Array* array = array_in(item);
-    return array != nullptr && are_indices_on_gpu(*array);
+  const auto has_array = [&](bool (*test)(const Array&)) {
+    const auto holds_one = [&](const Item& item) {
+      const Array* array = array_in(item);
+      return array != nullptr && test(*array);
+    };
+    return std::ranges::any_of(items_, holds_one) ||
+           std::ranges::any_of(operands, test, array_or_placeholder);
   };
-  const auto are_indices = [](const Tensor& operand) {
-    return are_indices_on_gpu(array_or_placeholder(operand));
-  };
-  // A program may drop the operation itself, and run only its gradient. `Wrap` means the same as
-  // `Raise` for each index that this accepts.
-  if (mode_ == Mode::Raise && Tracer::active_id() == 0 &&
-      (std::ranges::any_of(items_, holds_indices) || std::ranges::any_of(operands, are_indices)))
+  // A program may drop the operation itself, and run only its gradient.
+  if (mode_ == Mode::Raise && Tracer::active_id() == 0 && has_array(are_indices_on_gpu) &&
+      !has_array(may_wrap_differently))
     op_index.mode_ = Mode::Wrap;
   return op_index;
 }

@@ -66,6 +66,7 @@ def checked_mode(mode: str, arrays: Sequence[Any]) -> Any:
     """The mode for the gradient of a call that has accepted these index arrays.
 
     "wrap" means the same as "raise" for each index that this accepts, and does not wait for a GPU.
+    The exception is a uint64 of 2**63 or more, which only "raise" reads as negative.
     """
-    is_spared = mode == "raise" and any(array.is_cuda and not is_mask(array) for array in arrays)
-    return "wrap" if is_spared else mode
+    waits = mode == "raise" and any(array.is_cuda and not is_mask(array) for array in arrays)
+    return "wrap" if waits and all(array.dtype != torch.uint64 for array in arrays) else mode
