@@ -37,8 +37,9 @@ struct Lookups {
 };
 
 inline constexpr int kMostArrays = 8;
+inline constexpr int kMostCarries = 88;  // They fill what 4 KiB of parameters leave.
 
-struct Addressing : Lookups<kMostArrays, 88> {
+struct Addressing : Lookups<kMostArrays, kMostCarries> {
   explicit Addressing(const Work& work) : Lookups{work.rejected, work.reads} {}
 
   /// The terms and flags go with the axes that hold the table. The term `last`, if any, is left out

@@ -78,7 +78,7 @@ struct Chunks {
   Formula column_src;
   Formula first_write;
   Formula column;
-  Carries<48> carries;
+  Carries<kMostCarries> carries;
 };
 
 /// Totals of the spans of 2^`bits` sorted writes that have one target, so that threads share the

@@ -91,7 +91,10 @@ class Pool {
       held_bytes_ = 0;
     }
     gpu_caller().block([&] {
-      if (const cudaError_t status = cudaDeviceSynchronize()) return ignore(status);
+      if (const cudaError_t status = cudaDeviceSynchronize()) {
+        for (void* block : blocks) hold(block, 0);
+        return ignore(status);
+      }
       for (void* block : blocks) ignore(cudaFreeAsync(block, home_));
       if (!blocks.empty()) ignore(cudaStreamSynchronize(home_));
     });
