@@ -19,11 +19,18 @@ if(NOT dlpack_include_dir)
   set(dlpack_include_dir ${dlpack_SOURCE_DIR}/include)
 endif()
 
+# The docstrings are written in the stub file, where editors read them. The header is made while
+# configuring, because clang-tidy runs without a build.
+execute_process(COMMAND ${Python_EXECUTABLE} extract_docstrings.py slicekit/_core.pyi
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} OUTPUT_VARIABLE docstrings COMMAND_ERROR_IS_FATAL ANY)
+file(CONFIGURE OUTPUT generated/docstrings.hpp CONTENT "@docstrings@" @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS extract_docstrings.py slicekit/_core.pyi)
+
 file(GLOB binding_sources CONFIGURE_DEPENDS binding/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
 slicekit_compile_by_folder(_core)
 set_source_files_properties(binding/numpy_arrays.cpp PROPERTIES COMPILE_DEFINITIONS SLICEKIT_DEFINES_NUMPY_API)
-target_include_directories(_core PRIVATE .)
+target_include_directories(_core PRIVATE . ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_include_directories(_core SYSTEM PRIVATE ${dlpack_include_dir})
 # Without these headers everything works but JAX's transformations.
 find_python_package(jaxlib)

@@ -2,6 +2,8 @@
 
 #include <new>
 
+#include "docstrings.hpp"
+
 namespace slicekit::python {
 namespace {
 
@@ -19,12 +21,10 @@ PyObject* add_class(nb::module_& module, const char* name, const char* doc, nb::
 
 void bind_errors(nb::module_& module) {
   position_error =
-      add_class(module, "PositionError",
-                "A position that a TensorArray does not have, or that a framework rejects.",
+      add_class(module, "PositionError", doc::PositionError,
                 nb::make_tuple(nb::handle(PyExc_IndexError), nb::handle(PyExc_ValueError)));
-  chained_assignment_error =
-      add_class(module, "ChainedAssignmentError",
-                "An assignment into a temporary copy, which would be lost.", PyExc_AttributeError);
+  chained_assignment_error = add_class(module, "ChainedAssignmentError",
+                                       doc::ChainedAssignmentError, PyExc_AttributeError);
   nb::register_exception_translator([](const std::exception_ptr& exception, void* /*payload*/) {
     sleep_if_thread_is_ending(exception);
     try {

@@ -11,6 +11,7 @@
 #include "binding/tensor_object.hpp"
 #include "binding/verbs.hpp"
 #include "core/block_cache.hpp"
+#include "docstrings.hpp"
 #include "slicekit/resources.hpp"
 #include "verbs/testing.hpp"
 
@@ -57,39 +58,13 @@ constexpr char kSet[] = "set";
 constexpr char kUpdated[] = "updated";
 constexpr char kEmbed[] = "embed";
 
-// The first line of each text, up to "--", is the signature that `inspect` shows.
-PyMethodDef verbs[] = {
-    verb<or_framework<get, kGet>>(
-        kGet,
-        "get(x, index, *, out=None, mode='raise', fill=0)\n--\n\n"
-        "Return the selected elements as a new C-contiguous array of x's own library.\n\n"
-        "With `out` (exact shape and dtype, any strides), write them there and return it.\n"
-        "`mode` says what a position outside its axis means for index arrays and windows:\n"
-        "'raise', 'clip', 'wrap', or 'drop', which reads `fill`."),
-    verb<or_framework<set, kSet>>(
-        kSet,
-        "set(x, index, value, *, reduce=None, mode='raise', unique=False, "
-        "deterministic=False)\n--\n\n"
-        "Write `value`, broadcast and cast as NumPy does, into the selected elements of x.\n\n"
-        "The last write to a repeated target wins. With `reduce` ('add', 'mul', 'min' or\n"
-        "'max') they all count. `unique=True` promises that no target is repeated."),
-    verb<or_framework<updated, kUpdated>>(
-        kUpdated,
-        "updated(x, index, value, *, reduce=None, mode='raise', unique=False, "
-        "deterministic=False)\n--\n\n"
-        "Return a C-contiguous copy of x with the change that `set` would make."),
-    verb<or_framework<embed, kEmbed>>(
-        kEmbed,
-        "embed(value, shape, index, *, mode='raise', unique=False, deterministic=False)\n--\n\n"
-        "Return zeros of `shape` with `value` added at `index`: the gradient of `get`."),
-    verb<shape>(
-        "shape",
-        "shape(shape, index, *, mode='raise')\n--\n\n"
-        "Return the shape of `get`'s result for an array of `shape`. None is an unknown length."),
-    verb<explain>("explain",
-                  "explain(x, index, *, mode='raise')\n--\n\n"
-                  "Describe how `get` would work: result, merged loops, kernel and bytes moved."),
-    {}};
+PyMethodDef verbs[] = {verb<or_framework<get, kGet>>(kGet, doc::get_with_signature),
+                       verb<or_framework<set, kSet>>(kSet, doc::set_with_signature),
+                       verb<or_framework<updated, kUpdated>>(kUpdated, doc::updated_with_signature),
+                       verb<or_framework<embed, kEmbed>>(kEmbed, doc::embed_with_signature),
+                       verb<shape>("shape", doc::shape_with_signature),
+                       verb<explain>("explain", doc::explain_with_signature),
+                       {}};
 
 }  // namespace
 }  // namespace slicekit::python
@@ -118,17 +93,14 @@ NB_MODULE(_core, module) {
   module.attr("__version__") = SLICEKIT_VERSION;
   module.def(
       "parse_index", [](std::string_view text) { return to_python(parse_index(text)); },
-      arg("text"),
-      "Read an index as it is typed in Python, such as '1:-1, ..., ::-1'. Nothing is evaluated.");
+      arg("text"), doc::parse_index);
   module.def(
       "format_index", [](nb::handle index) { return to_string(PythonIndex(index).index()); },
-      arg("index").none(), "Return the text of an index, which `parse_index` reads back.");
-  module.def("set_num_threads", set_num_threads, arg("n"),
-             "Set the most threads that one call may use.");
-  module.def("get_num_threads", get_num_threads, "Return the most threads that one call may use.");
-  module.def("release_memory", release_memory, "Return the cached large blocks to the system.");
-  module.def("set_cache_limit", set_cache_limit, arg("bytes"),
-             "Set the most freed memory that is kept for reuse. 0 keeps none.");
+      arg("index").none(), doc::format_index);
+  module.def("set_num_threads", set_num_threads, arg("n"), doc::set_num_threads);
+  module.def("get_num_threads", get_num_threads, doc::get_num_threads);
+  module.def("release_memory", release_memory, doc::release_memory);
+  module.def("set_cache_limit", set_cache_limit, arg("bytes"), doc::set_cache_limit);
   module.def("_force_threads", testing::force_threads);
   module.def("_count_of_teams", testing::count_of_teams);
   module.def("_simd_targets", testing::simd_targets);

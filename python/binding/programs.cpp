@@ -5,6 +5,7 @@
 #include "binding/classes.hpp"
 #include "binding/tensors.hpp"
 #include "binding/value.hpp"
+#include "docstrings.hpp"
 #include "slicekit/program.hpp"
 #include "verbs/operands.hpp"
 
@@ -104,9 +105,7 @@ std::string text_of(const Spec& spec) {
 }  // namespace
 
 void bind_programs(nb::module_& module) {
-  nb::class_<Spec>(module, "Spec",
-                   "What one input of a program is like. None is an unknown length. With "
-                   "`bounded`, the input may have any shape of that rank with no more elements.")
+  nb::class_<Spec>(module, "Spec", doc::Spec)
       .def(
           "__init__",
           [](Spec* self, nb::handle shape, nb::handle dtype, bool requires_grad, bool bounded) {
@@ -114,19 +113,19 @@ void bind_programs(nb::module_& module) {
           },
           arg("shape"), arg("dtype"), nb::kw_only(), arg("requires_grad") = false,
           arg("bounded") = false)
-      .def_prop_ro("shape", [](const Spec& self) { return to_python(self.shape); })
-      .def_prop_ro("dtype", [](const Spec& self) { return nb::borrow(numpy_dtype_of(self.dtype)); })
-      .def_ro("requires_grad", &Spec::requires_grad)
-      .def_ro("bounded", &Spec::bounded)
+      .def_prop_ro(
+          "shape", [](const Spec& self) { return to_python(self.shape); }, doc::Spec_shape)
+      .def_prop_ro(
+          "dtype", [](const Spec& self) { return nb::borrow(numpy_dtype_of(self.dtype)); },
+          doc::Spec_dtype)
+      .def_ro("requires_grad", &Spec::requires_grad, doc::Spec_requires_grad)
+      .def_ro("bounded", &Spec::bounded, doc::Spec_bounded)
       .def("__repr__", text_of);
-  nb::class_<PythonProgram>(module, "Program", "A traced function, which runs wholly in C++.")
-      .def("__call__", call)
-      .def_prop_ro("shapes", shapes_of,
-                   "A shape for each output, with None for a length that depends on the inputs.")
+  nb::class_<PythonProgram>(module, "Program", doc::Program)
+      .def("__call__", call, doc::Program_call)
+      .def_prop_ro("shapes", shapes_of, doc::Program_shapes)
       .def("__repr__", [](const PythonProgram& self) { return to_string(self.program); });
-  module.def(
-      "trace", trace_function, arg("fn"), arg("specs"),
-      "Call fn once, with a tensor that has no data for each Spec, and return it as a Program.");
+  module.def("trace", trace_function, arg("fn"), arg("specs"), doc::trace);
 }
 
 }  // namespace slicekit::python

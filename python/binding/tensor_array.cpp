@@ -2,6 +2,7 @@
 
 #include "binding/classes.hpp"
 #include "binding/tensors.hpp"
+#include "docstrings.hpp"
 
 namespace slicekit::python {
 namespace {
@@ -21,9 +22,7 @@ nb::object get_item(const TensorArray& self, nb::handle subscript) {
 
 void bind_tensor_array(nb::module_& module) {
   using nb::arg;
-  nb::class_<TensorArray>(module, "TensorArray",
-                          "A list of tensors of one type, whose shapes may differ. It keeps a "
-                          "differentiable copy of each.")
+  nb::class_<TensorArray>(module, "TensorArray", doc::TensorArray)
       .def(
           "__init__",
           [](TensorArray* self, nb::handle dtype) {
@@ -33,33 +32,35 @@ void bind_tensor_array(nb::module_& module) {
       .def(
           "append",
           [](TensorArray& self, nb::handle element) { self.append(element_for(self, element)); },
-          arg("t"))
+          arg("t"), doc::TensorArray_append)
       .def(
           "write",
           [](TensorArray& self, nb::handle position, nb::handle element) {
             self.write(to_bound(position), element_for(self, element));
           },
-          arg("i"), arg("t"), "Replace an element, or append if i is the length.")
+          arg("i"), arg("t"), doc::TensorArray_write)
       .def("__len__", &TensorArray::size)
       .def("__getitem__", get_item)
       .def("__iter__",
            [](nb::handle self) { return nb::iter(bridge("protocols", "elements")(self)); })
-      .def_prop_ro("dtype",
-                   [](const TensorArray& self) {
-                     return self.dtype() ? nb::borrow(numpy_dtype_of(*self.dtype())) : nb::none();
-                   })
+      .def_prop_ro(
+          "dtype",
+          [](const TensorArray& self) {
+            return self.dtype() ? nb::borrow(numpy_dtype_of(*self.dtype())) : nb::none();
+          },
+          doc::TensorArray_dtype)
       .def_prop_ro(
           "shape",
           [](const TensorArray& self) {
             return self.shape() ? nb::object(to_python(*self.shape())) : nb::none();
           },
-          "The elements' shape, with None where they differ.")
+          doc::TensorArray_shape)
       .def(
           "stack", [](const TensorArray& self, int axis) { return wrap(self.stack(axis)); },
-          arg("axis") = 0)
+          arg("axis") = 0, doc::TensorArray_stack)
       .def(
           "concat", [](const TensorArray& self, int axis) { return wrap(self.concat(axis)); },
-          arg("axis") = 0);
+          arg("axis") = 0, doc::TensorArray_concat);
 }
 
 }  // namespace slicekit::python

@@ -3,6 +3,7 @@
 
 #include "binding/tensors.hpp"
 #include "binding/value.hpp"
+#include "docstrings.hpp"
 #include "tensor/ops/op.hpp"
 #include "tensor/state.hpp"
 
@@ -25,9 +26,9 @@ void method(const char* name, Function function, const Extras&... extras) {
 }
 
 template <class Getter>
-void property(const char* name, Getter getter, nb::handle setter = nb::none()) {
-  class_object().attr(name) =
-      nb::handle(reinterpret_cast<PyObject*>(&PyProperty_Type))(nb::cpp_function(getter), setter);
+void property(const char* name, const char* text, Getter getter, nb::handle setter = nb::none()) {
+  class_object().attr(name) = nb::handle(reinterpret_cast<PyObject*>(&PyProperty_Type))(
+      nb::cpp_function(getter), setter, nb::none(), text);
 }
 
 std::optional<Tensor> to_optional_tensor(nb::handle object) {
@@ -80,18 +81,21 @@ void bind_operators() {
 }
 
 void bind_properties() {
-  property("shape", [](nb::handle self) { return to_python(self_in(self).shape()); });
-  property("dtype",
+  property("shape", doc::Tensor_shape,
+           [](nb::handle self) { return to_python(self_in(self).shape()); });
+  property("dtype", doc::Tensor_dtype,
            [](nb::handle self) { return nb::borrow(numpy_dtype_of(self_in(self).dtype())); });
-  property("device", [](nb::handle self) { return self_in(self).device().name(); });
-  property("requires_grad", [](nb::handle self) { return self_in(self).requires_grad(); });
-  property("_is_traced", [](nb::handle self) { return self_in(self).is_traced(); });
+  property("device", doc::Tensor_device,
+           [](nb::handle self) { return self_in(self).device().name(); });
+  property("requires_grad", doc::Tensor_requires_grad,
+           [](nb::handle self) { return self_in(self).requires_grad(); });
+  property("_is_traced", "", [](nb::handle self) { return self_in(self).is_traced(); });
   const auto clear = [](nb::handle self, nb::handle value) {
     if (!value.is_none()) fail<TypeError>("grad can only be set to None");
     self_in(self).clear_grad();
   };
   property(
-      "grad",
+      "grad", doc::Tensor_grad,
       [](nb::handle self) {
         const std::optional<Tensor> gradient = self_in(self).grad();
         return gradient ? wrap(*gradient) : nb::none();
@@ -102,7 +106,7 @@ void bind_properties() {
 void bind_methods() {
   method(
       "numpy", [](nb::handle self) { return share_as_ndarray(self_in(self).array()); },
-      "Return a NumPy array of the same memory.");
+      doc::Tensor_numpy);
   method("_plain_numpy", [](nb::handle self) {
     if (is_converting_for_slicekit() && needs_graph(self_in(self))) {
       fail<TypeError>(
@@ -112,28 +116,29 @@ void bind_methods() {
     return share_as_ndarray(self_in(self).array());
   });
   method(
-      "detach", [](nb::handle self) { return wrap(self_in(self).detach()); },
-      "Return a tensor of the same memory, with no history.");
+      "detach", [](nb::handle self) { return wrap(self_in(self).detach()); }, doc::Tensor_detach);
   method(
       "astype",
       [](nb::handle self, nb::handle dtype) { return wrap(self_in(self).astype(to_dtype(dtype))); },
-      arg("dtype"), "Return a copy with another element type.");
-  method(
-      "sum", [](nb::handle self) { return wrap(self_in(self).sum()); },
-      "Return the sum of all elements.");
+      arg("dtype"), doc::Tensor_astype);
+  method("sum", [](nb::handle self) { return wrap(self_in(self).sum()); }, doc::Tensor_sum);
   method(
       "backward",
       [](nb::handle self, nb::handle upstream) {
         self_in(self).backward(to_optional_tensor(upstream));
       },
-      arg("grad") = nb::none(),
-      "Add to the `grad` of each leaf that this depends on. None means ones.");
+      arg("grad") = nb::none(), doc::Tensor_backward);
 }
 
 void bind_devices() {
-  method("_to", [](nb::handle self, int kind, std::uint8_t ordinal) {
-    return wrap(self_in(self).to({static_cast<Device::Kind>(kind), ordinal}));
-  });
+  method(
+      "to",
+      [](nb::handle self, nb::handle device) {
+        const nb::object numbers = bridge("protocols", "device_numbers")(device);
+        return wrap(self_in(self).to({static_cast<Device::Kind>(nb::cast<int>(numbers[0])),
+                                      nb::cast<std::uint8_t>(numbers[1])}));
+      },
+      arg("device").none(), doc::Tensor_to);
   const auto exported_type = [](nb::handle self) {
     const DType dtype = self_in(self).dtype();
     const std::optional<DLDataType> type = dlpack_type_of(dtype);
@@ -151,11 +156,11 @@ void bind_devices() {
 void bind_functions(nb::module_& module) {
   module.def(
       "stack", [](nb::handle tensors, int axis) { return wrap(stack(to_tensors(tensors), axis)); },
-      arg("tensors"), arg("axis") = 0, "Join tensors of one shape along a new axis.");
+      arg("tensors"), arg("axis") = 0, doc::stack);
   module.def(
       "concat",
       [](nb::handle tensors, int axis) { return wrap(concat(to_tensors(tensors), axis)); },
-      arg("tensors"), arg("axis") = 0, "Join tensors along an axis that they have.");
+      arg("tensors"), arg("axis") = 0, doc::concat);
   module.def(
       "grad",
       [](nb::handle y, nb::handle xs, nb::handle upstream, bool create_graph) {
@@ -167,8 +172,7 @@ void bind_functions(nb::module_& module) {
         }
         return gradients;
       },
-      arg("y"), arg("xs"), arg("grad") = nb::none(), arg("create_graph") = false,
-      "Return a list with the gradient of y for each of xs. `grad=None` means ones.");
+      arg("y"), arg("xs"), arg("grad") = nb::none(), arg("create_graph") = false, doc::grad);
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "binding/index.hpp"
 #include "binding/tensors.hpp"
 #include "binding/value.hpp"
+#include "docstrings.hpp"
 #include "tensor/program/tracer.hpp"
 #include "tensor/state.hpp"
 #include "verbs/operands.hpp"
@@ -77,18 +78,13 @@ void make_class() {
   static PyMemberDef members[] = {{"__weaklistoffset__", T_PYSSIZET,
                                    offsetof(TensorObject, weak_references), READONLY, nullptr},
                                   {}};
-  static PyType_Slot slots[] = {
-      {Py_tp_doc,
-       const_cast<char*>(
-           "Tensor(array, requires_grad=False)\n--\n\n"
-           "An array whose operations are recorded, for gradients and for traced programs.\n\n"
-           "It shares the memory of an array or another Tensor; a list or a number is copied.")},
-      {Py_tp_new, reinterpret_cast<void*>(construct_tensor)},
-      {Py_tp_dealloc, reinterpret_cast<void*>(destroy)},
-      {Py_mp_subscript, reinterpret_cast<void*>(get_tensor_item)},
-      {Py_mp_ass_subscript, reinterpret_cast<void*>(set_tensor_item)},
-      {Py_tp_members, members},
-      {}};
+  static PyType_Slot slots[] = {{Py_tp_doc, const_cast<char*>(doc::Tensor_with_signature)},
+                                {Py_tp_new, reinterpret_cast<void*>(construct_tensor)},
+                                {Py_tp_dealloc, reinterpret_cast<void*>(destroy)},
+                                {Py_mp_subscript, reinterpret_cast<void*>(get_tensor_item)},
+                                {Py_mp_ass_subscript, reinterpret_cast<void*>(set_tensor_item)},
+                                {Py_tp_members, members},
+                                {}};
   static PyType_Spec spec = {"slicekit.Tensor", sizeof(TensorObject), 0, Py_TPFLAGS_DEFAULT, slots};
   tensor_class = reinterpret_cast<PyTypeObject*>(checked(PyType_FromSpec(&spec)).release().ptr());
 }

@@ -1,4 +1,13 @@
-"""Reads and updates parts of anybody's arrays, by NumPy's rules and near the speed of memory."""
+"""Reads and updates parts of anybody's arrays, by NumPy's rules and near the speed of memory.
+
+Four verbs do the work: `get` reads, `set` writes in place, `updated` writes into a copy, and
+`embed` adds into zeros. The examples in every docstring assume `import numpy as np, slicekit as
+sk`.
+
+Example:
+    >>> sk.get(np.arange(6), sk.s[::-2])
+    array([5, 3, 1])
+"""
 
 from slicekit import mindspore, oneflow, onnx, paddle, tf, xla
 from slicekit._core import (

@@ -18,7 +18,38 @@ __version__: str
 @overload
 def get(
     x: object, index: object, *, out: _Array, mode: _Mode = "raise", fill: object = 0
-) -> _Array: ...
+) -> _Array:
+    """Return the selected elements as a new array. This is `x[index]`, but never a view.
+
+    Args:
+        x: An array of NumPy, PyTorch, JAX or any library that speaks DLPack, a `Tensor`, an array
+            from `open`, or a list.
+        index: Any index that NumPy takes, with `window`s too. `s[...]` spells one.
+        out: An array to write the result into. It has the result's exact shape and dtype, and any
+            strides.
+        mode: What a position outside its axis means in an index array or a window. "raise" makes it
+            an error, "clip" moves it inside, "wrap" takes it modulo the length, and "drop" reads
+            `fill`. A plain integer always follows "raise".
+        fill: The one value that dropped positions read.
+
+    Returns:
+        A C-contiguous array of x's library and type, or `out` if that is given.
+
+    Raises:
+        IndexError: A position is out of range, or the index is not valid for x's shape.
+        ValueError: A step is zero, the mode is unknown, or `out` is read-only or has another shape.
+        TypeError: x is not a supported array, or `out` is immutable or has another dtype.
+        OverflowError: `fill` does not fit x's type.
+
+    Example:
+        >>> x = np.arange(6).reshape(2, 3)
+        >>> sk.get(x, sk.s[:, ::-2])
+        array([[2, 0],
+               [5, 3]])
+        >>> sk.get(x, sk.s[1, [0, 7]], mode="drop", fill=-1)
+        array([ 3, -1])
+    """
+
 @overload
 def get(
     x: NDArray[_Element],
@@ -45,7 +76,41 @@ def set(
     mode: _Mode = "raise",
     unique: bool = False,
     deterministic: bool = False,
-) -> None: ...
+) -> None:
+    """Write into the selected elements, in place. This is `x[index] = value`.
+
+    If x overlaps the value or the index, the result is that of copying them first. A call that
+    raises has changed nothing.
+
+    Args:
+        x: An array that may be written, of any library.
+        index: The elements to write, as for `get`.
+        value: An array or a number. It is broadcast to the selection's shape and cast to x's type,
+            as in NumPy's `x[index] = value`.
+        reduce: With None, the value replaces the element, and the last write to a repeated target
+            wins. With "add", "mul", "min" or "max", every value is combined with the element, as by
+            NumPy's `ufunc.at`.
+        mode: As for `get`. Under "drop", a position outside its axis writes nothing.
+        unique: A promise that no target is repeated, which can save time. If it is false, what the
+            repeated targets hold is unspecified.
+        deterministic: Makes a reduction on a GPU follow the index's order, as one on the CPU always
+            does, so that it has the same bits in every run.
+
+    Raises:
+        IndexError: A position is out of range, or the index is not valid for x's shape.
+        ValueError: The value does not broadcast, an option is unknown, or x is read-only.
+        TypeError: x is immutable, as JAX's arrays are, or the value is reduced into a lower kind,
+            such as floats into integers.
+        OverflowError: A number does not fit x's type.
+
+    Example:
+        >>> x = np.zeros(4, int)
+        >>> sk.set(x, sk.s[2:], 7)
+        >>> sk.set(x, [0, 0, 3], 1, reduce="add")
+        >>> x
+        array([2, 0, 7, 8])
+    """
+
 @overload
 def updated(
     x: _Array,
@@ -56,7 +121,33 @@ def updated(
     mode: _Mode = "raise",
     unique: bool = False,
     deterministic: bool = False,
-) -> _Array: ...
+) -> _Array:
+    """Return a copy of x with the change that `set` would make, as JAX's `x.at[index]` does.
+
+    Args:
+        x: An array of any library, or a list. It is not changed.
+        index: The elements to write, as for `get`.
+        value: An array or a number, which is broadcast to the selection and cast to x's type.
+        reduce: None to replace the elements, or "add", "mul", "min" or "max", as for `set`.
+        mode: As for `get`. Under "drop", a position outside its axis writes nothing.
+        unique: A promise that no target is repeated, as for `set`.
+        deterministic: Makes a reduction on a GPU follow the index's order, as for `set`.
+
+    Returns:
+        A C-contiguous array of x's library, shape and type.
+
+    Raises:
+        IndexError: A position is out of range, or the index is not valid for x's shape.
+        ValueError: The value does not broadcast, or an option is unknown.
+        TypeError: x is not a supported array, or the value is reduced into a lower kind.
+        OverflowError: A number does not fit x's type.
+
+    Example:
+        >>> x = np.array([3, -1, 4, -5])
+        >>> sk.updated(x, x < 0, 0)
+        array([3, 0, 4, 0])
+    """
+
 @overload
 def updated(
     x: ArrayLike,
@@ -77,7 +168,35 @@ def embed(
     mode: _Mode = "raise",
     unique: bool = False,
     deterministic: bool = False,
-) -> NDArray[_Element]: ...
+) -> NDArray[_Element]:
+    """Return zeros with `value` added at `index`: a scatter-add, and the gradient of `get`.
+
+    With an index array this sums by group, as `segment_sum` does. With slices it pads.
+
+    Args:
+        value: An array or a number, which is broadcast to the selection's shape.
+        shape: The shape of the result.
+        index: The elements of the result to add into. Repeated targets all count.
+        mode: As for `get`. Under "drop", a position outside its axis adds nothing.
+        unique: A promise that no target is repeated, as for `set`.
+        deterministic: Makes sums on a GPU follow the index's order, as for `set`.
+
+    Returns:
+        A C-contiguous array of the value's library and type.
+
+    Raises:
+        IndexError: A position is out of range, or the index is not valid for the shape.
+        ValueError: The value does not broadcast, a length is negative, or the mode is unknown.
+        TypeError: The value is not a supported array, or targets may repeat and its elements cannot
+            be added.
+
+    Example:
+        >>> sk.embed(np.array([1, 2, 4]), (3,), [2, 0, 2])
+        array([2, 0, 5])
+        >>> sk.embed(np.array([7, 8]), (4,), sk.s[1:-1])
+        array([0, 7, 8, 0])
+    """
+
 @overload
 def embed(
     value: _Array,
@@ -99,18 +218,143 @@ def embed(
     deterministic: bool = False,
 ) -> NDArray[Any]: ...
 @overload
-def shape(shape: _Lengths, index: object, *, mode: _Mode = "raise") -> tuple[int, ...]: ...
+def shape(shape: _Lengths, index: object, *, mode: _Mode = "raise") -> tuple[int, ...]:
+    """Return the shape that `get` would give, without needing an array.
+
+    Args:
+        shape: The shape of the array to be indexed. None is a length that is not known.
+        index: As for `get`. A `Spec` may stand for an index array whose values are not known.
+        mode: As for `get`.
+
+    Returns:
+        A tuple of lengths, with None for those that depend on something unknown.
+
+    Raises:
+        IndexError: The index is not valid for the shape.
+        ValueError: A length is negative, a step is zero, or the mode is unknown.
+
+    Example:
+        >>> sk.shape((3, None, 5), sk.s[:, 0:3, ::2])
+        (3, None, 3)
+    """
+
 @overload
 def shape(
     shape: Sequence[SupportsIndex | None], index: object, *, mode: _Mode = "raise"
 ) -> tuple[int | None, ...]: ...
-def explain(x: object, index: object, *, mode: _Mode = "raise") -> str: ...
-def parse_index(text: str) -> tuple[Any, ...]: ...
-def format_index(index: object) -> str: ...
-def set_num_threads(n: int) -> None: ...
-def get_num_threads() -> int: ...
-def set_cache_limit(bytes: int) -> None: ...
-def release_memory() -> None: ...
+def explain(x: object, index: object, *, mode: _Mode = "raise") -> str:
+    """Describe how `get` would do its work, without doing it.
+
+    Args:
+        x: The array, as for `get`.
+        index: The elements to read, as for `get`.
+        mode: As for `get`.
+
+    Returns:
+        Lines of text: the result, the loops that are left after merging axes, the kernel, and the
+        bytes moved. They are for people to read, and their wording may change.
+
+    Raises:
+        IndexError: The index is not valid for x's shape.
+        ValueError: A step is zero, or the mode is unknown.
+        TypeError: x is not a supported array.
+
+    Example:
+        >>> print(sk.explain(np.zeros((480, 640, 3), np.uint8), sk.s[..., ::-1]))
+        result:  (480, 640, 3) of uint8
+        ...
+        moved:   921600 bytes
+    """
+
+def parse_index(text: str) -> tuple[Any, ...]:
+    """Read an index as it is typed in Python. Nothing is evaluated.
+
+    Args:
+        text: What would stand between the brackets, such as "1:-1, ..., ::-1". Brackets around the
+            whole text are the subscript's own, so "[1, 2]" is `x[1, 2]`.
+
+    Returns:
+        A tuple of items, which every verb takes as its index.
+
+    Raises:
+        IndexError: The text is not an index. The message names the column.
+
+    Example:
+        >>> sk.parse_index("1:-1, ..., 0")
+        (slice(1, -1, None), Ellipsis, 0)
+    """
+
+def format_index(index: object) -> str:
+    """Write an index as it is typed in Python.
+
+    Args:
+        index: Any index that `get` takes.
+
+    Returns:
+        Text that `parse_index` reads back.
+
+    Raises:
+        IndexError: An item is not one that an index can hold.
+
+    Example:
+        >>> sk.format_index((slice(1, None), [0, 2], sk.window(4, 2)))
+        '1:, [0, 2], window(4, 2)'
+    """
+
+def set_num_threads(n: int) -> None:
+    """Set the most threads that one call may use.
+
+    Until this is called, the limit is OpenMP's, which `OMP_NUM_THREADS` and `torch.set_num_threads`
+    set.
+
+    Args:
+        n: The number of threads, from 1 to 1024.
+
+    Raises:
+        ValueError: The number is outside that range.
+
+    Example:
+        >>> sk.set_num_threads(2)
+        >>> sk.get_num_threads()
+        2
+    """
+
+def get_num_threads() -> int:
+    """Tell how many threads one call may use. Small calls use fewer.
+
+    Returns:
+        The number that `set_num_threads` was given, or OpenMP's limit before that.
+
+    Example:
+        >>> sk.get_num_threads() >= 1
+        True
+    """
+
+def set_cache_limit(bytes: int) -> None:
+    """Set the most freed memory that is kept for reuse by later results.
+
+    Until this is called, the limit is the number in the environment variable
+    `SLICEKIT_CACHE_LIMIT`, or else 512 MiB.
+
+    Args:
+        bytes: The limit. 0 keeps nothing.
+
+    Raises:
+        ValueError: The number is negative.
+
+    Example:
+        >>> sk.set_cache_limit(512 * 2**20)
+    """
+
+def release_memory() -> None:
+    """Return to the system all the freed memory that is kept for reuse.
+
+    Example:
+        >>> large = sk.get(np.ones(1_000_000), sk.s[::-1])
+        >>> del large  # Its memory is kept for the next result.
+        >>> sk.release_memory()
+    """
+
 def _force_threads(forces: bool, /) -> None: ...
 def _count_of_teams() -> int: ...
 def _simd_targets() -> list[str]: ...
@@ -145,32 +389,134 @@ class _FileArray:
     def read(self, index: object, out: object, mode: object, fill: object, /) -> Any: ...
     def explain(self, index: object, mode: object, /) -> str: ...
 
-class ChainedAssignmentError(AttributeError): ...
-class PositionError(IndexError, ValueError): ...
+class ChainedAssignmentError(AttributeError):
+    """An assignment into a temporary copy of a `Tensor`'s elements, which would be lost.
+
+    Example:
+        >>> t = sk.Tensor([1, 2, 3])
+        >>> t[t > 1][0] = 0
+        Traceback (most recent call last):
+        slicekit.ChainedAssignmentError: t[a][b] = value would write into the temporary copy ...
+    """
+
+class PositionError(IndexError, ValueError):
+    """A position that a `TensorArray` does not have, or that a framework's rules reject.
+
+    It is both an IndexError and a ValueError.
+
+    Example:
+        >>> sk.TensorArray()[0]
+        Traceback (most recent call last):
+        slicekit.PositionError: cannot read position 0 of a tensor array with 0 elements
+    """
 
 @final
 class Tensor:
+    """An array whose operations are recorded, for gradients and for traced programs.
+
+    `t[index]` is a view for integers, slices, `...` and None, and otherwise a copy. `t[index] =
+    value` writes in place. `+`, `-`, `*` and comparisons follow NumPy's broadcasting and type
+    promotion. Every verb takes a Tensor too.
+
+    Args:
+        array: An array of any library, or another Tensor, whose memory is shared. A list or a
+            number is copied.
+        requires_grad: Whether `backward` and `grad` are to find gradients for this tensor.
+
+    Raises:
+        TypeError: The array is not a supported one.
+        RuntimeError: PyTorch or JAX is differentiating or tracing the array.
+
+    Example:
+        >>> t = sk.Tensor([1.0, 2.0, 3.0], requires_grad=True)
+        >>> (t[[0, 0, 2]] * 10).sum().backward()
+        >>> t.grad
+        Tensor([20.,  0., 10.], dtype=float64)
+    """
+
     def __new__(cls, array: object, requires_grad: bool = False) -> Tensor: ...
     @property
-    def shape(self) -> tuple[Any, ...]: ...
+    def shape(self) -> tuple[Any, ...]:
+        """The length of each axis. While tracing, one that is not yet known is None."""
     @property
-    def dtype(self) -> np.dtype[Any]: ...
+    def dtype(self) -> np.dtype[Any]:
+        """The element type as NumPy's. bfloat16 and float8 are those of ml_dtypes."""
     @property
-    def device(self) -> str: ...
+    def device(self) -> str:
+        """Where the memory is: "cpu", "pinned", "cuda", or a numbered GPU such as "cuda:1"."""
     @property
-    def requires_grad(self) -> bool: ...
+    def requires_grad(self) -> bool:
+        """Whether operations on this tensor are recorded for gradients."""
     @property
     def _is_traced(self) -> bool: ...
     @property
-    def grad(self) -> Tensor | None: ...
+    def grad(self) -> Tensor | None:
+        """The sum of what `backward` has found for this leaf, or None. Set it to None to reset."""
     @grad.setter
     def grad(self, value: None) -> None: ...
-    def numpy(self) -> NDArray[Any]: ...
-    def detach(self) -> Tensor: ...
-    def to(self, device: str) -> Tensor: ...
-    def astype(self, dtype: object) -> Tensor: ...
-    def sum(self) -> Tensor: ...
-    def backward(self, grad: object = None) -> None: ...
+    def numpy(self) -> NDArray[Any]:
+        """View the tensor as a NumPy array. Writes through that are not recorded.
+
+        Returns:
+            An array of the same memory.
+
+        Raises:
+            TypeError: The tensor is on a GPU.
+            RuntimeError: The tensor is being traced, and so has no values.
+        """
+    def detach(self) -> Tensor:
+        """View the tensor without its history.
+
+        Returns:
+            A tensor of the same memory, through which no gradient passes.
+        """
+    def to(self, device: str) -> Tensor:
+        """Move the tensor to a device. Gradients pass through the copy.
+
+        Args:
+            device: "cpu", "pinned", "cuda", or a numbered GPU such as "cuda:1".
+
+        Returns:
+            A copy on that device, or the tensor itself if it is already there.
+
+        Raises:
+            ValueError: The name is none of those.
+            RuntimeError: There is no such GPU.
+        """
+    def astype(self, dtype: object) -> Tensor:
+        """Convert the elements to another type.
+
+        Args:
+            dtype: A NumPy dtype, or its name.
+
+        Returns:
+            A copy with that type.
+
+        Raises:
+            TypeError: There is no cast between the two types.
+        """
+    def sum(self) -> Tensor:
+        """Add up all the elements.
+
+        Returns:
+            A tensor with no axes.
+
+        Raises:
+            TypeError: The elements are not numbers.
+        """
+    def backward(self, grad: object = None) -> None:
+        """Add this tensor's gradient to the `grad` of each leaf that it depends on.
+
+        A leaf is a tensor that was made with `requires_grad=True`. The history is kept, so this may
+        be called again.
+
+        Args:
+            grad: The gradient that arrives at this tensor. None means ones.
+
+        Raises:
+            ValueError: `grad` does not fit this tensor's shape.
+            RuntimeError: A write that was not recorded has made the gradient wrong.
+        """
     def __getitem__(self, index: object) -> Tensor: ...
     def __setitem__(self, index: object, value: object) -> None: ...
     def __add__(self, other: object) -> Tensor: ...
@@ -194,22 +540,145 @@ class Tensor:
     def __dlpack__(self, **options: Any) -> Any: ...
     def __dlpack_device__(self) -> Any: ...
 
-def stack(tensors: Iterable[object], axis: int = 0) -> Tensor: ...
-def concat(tensors: Iterable[object], axis: int = 0) -> Tensor: ...
+def stack(tensors: Iterable[object], axis: int = 0) -> Tensor:
+    """Join tensors of one shape along a new axis. Gradients pass through.
+
+    Args:
+        tensors: Tensors, or arrays of any library.
+        axis: The place of the new axis in the result.
+
+    Returns:
+        A new Tensor, of the type to which NumPy would promote theirs.
+
+    Raises:
+        ValueError: There are no tensors, their shapes or devices differ, or the axis is out of
+            range.
+
+    Example:
+        >>> sk.stack([sk.Tensor([1, 2]), sk.Tensor([3, 4])], axis=1).numpy()
+        array([[1, 3],
+               [2, 4]])
+    """
+
+def concat(tensors: Iterable[object], axis: int = 0) -> Tensor:
+    """Join tensors along an axis that they have. Gradients pass through.
+
+    Args:
+        tensors: Tensors, or arrays of any library.
+        axis: The only axis on which their lengths may differ.
+
+    Returns:
+        A new Tensor, of the type to which NumPy would promote theirs.
+
+    Raises:
+        ValueError: There are no tensors, their other lengths or their devices differ, or the axis
+            is out of range.
+
+    Example:
+        >>> sk.concat([sk.Tensor([1, 2]), sk.Tensor([3])]).numpy()
+        array([1, 2, 3])
+    """
+
 def grad(
     y: Tensor, xs: Tensor | Iterable[Tensor], grad: object = None, create_graph: bool = False
-) -> list[Tensor]: ...
+) -> list[Tensor]:
+    """Compute gradients and return them, leaving each tensor's `grad` as it is.
+
+    Args:
+        y: The Tensor to differentiate.
+        xs: The Tensor, or the Tensors, to differentiate it by.
+        grad: The gradient that arrives at y. None means ones.
+        create_graph: Whether to record this computation too, for gradients of a higher order.
+
+    Returns:
+        A list with a Tensor for each of xs. It holds zeros where y does not depend on one.
+
+    Raises:
+        ValueError: `grad` does not fit y's shape.
+        RuntimeError: One of xs does not require a gradient, or was written after y used it.
+
+    Example:
+        >>> x = sk.Tensor([2.0, 3.0], requires_grad=True)
+        >>> sk.grad(x * x, [x])
+        [Tensor([4., 6.], dtype=float64)]
+    """
 
 class TensorArray:
+    """A list of tensors of one type, whose shapes may differ.
+
+    It keeps a copy of each, through which gradients pass. `array[i]` is a copy of one element, or a
+    `PositionError` if there is none, and `array[a:b]` is another TensorArray.
+
+    Args:
+        dtype: The elements' type. None takes that of the first element.
+
+    Raises:
+        TypeError: The dtype is not a supported one.
+
+    Example:
+        >>> steps = sk.TensorArray("int32")
+        >>> steps.append([1, 2])
+        >>> steps.append([3])
+        >>> len(steps), steps.shape, steps.concat()
+        (2, (None,), Tensor([1, 2, 3], dtype=int32))
+    """
+
     def __init__(self, dtype: object = None) -> None: ...
     @property
-    def dtype(self) -> np.dtype[Any] | None: ...
+    def dtype(self) -> np.dtype[Any] | None:
+        """The elements' type, or None if none was given and there is no element yet."""
     @property
-    def shape(self) -> tuple[int | None, ...] | None: ...
-    def append(self, t: object) -> None: ...
-    def write(self, i: SupportsIndex, t: object) -> None: ...
-    def stack(self, axis: int = 0) -> Tensor: ...
-    def concat(self, axis: int = 0) -> Tensor: ...
+    def shape(self) -> tuple[int | None, ...] | None:
+        """The elements' shape, with None for each length on which they differ.
+
+        It is None itself if there are no elements, or if their ranks differ.
+        """
+    def append(self, t: object) -> None:
+        """Add a copy of a tensor at the end.
+
+        Args:
+            t: A Tensor or an array of the elements' type, or a list or a number, which is converted
+                to it.
+
+        Raises:
+            ValueError: The tensor has another type.
+        """
+    def write(self, i: SupportsIndex, t: object) -> None:
+        """Replace an element with a copy of a tensor, or append one.
+
+        Args:
+            i: The position, from 0 to the length, where it appends. It may be a Tensor.
+            t: The new element, as for `append`.
+
+        Raises:
+            PositionError: The position is outside that range.
+            ValueError: The tensor has another type.
+        """
+    def stack(self, axis: int = 0) -> Tensor:
+        """Join the elements along a new axis.
+
+        Args:
+            axis: The place of the new axis in the result.
+
+        Returns:
+            A new Tensor.
+
+        Raises:
+            ValueError: There are no elements, their shapes differ, or the axis is out of range.
+        """
+    def concat(self, axis: int = 0) -> Tensor:
+        """Join the elements along an axis that they have.
+
+        Args:
+            axis: The only axis on which their lengths may differ.
+
+        Returns:
+            A new Tensor.
+
+        Raises:
+            ValueError: There are no elements, their other lengths differ, or the axis is out of
+                range.
+        """
     def __len__(self) -> int: ...
     def __iter__(self) -> Iterator[Tensor]: ...
     @overload
@@ -218,6 +687,24 @@ class TensorArray:
     def __getitem__(self, position: slice) -> TensorArray: ...
 
 class Spec:
+    """The description of one input of a `Program`, or of an index array for `shape`.
+
+    Args:
+        shape: The length of each axis. None is a length that may differ from call to call.
+        dtype: A NumPy dtype, or its name.
+        requires_grad: Whether the traced function may take gradients by this input.
+        bounded: Lets the input have any shape of the same rank with no more elements than `shape`,
+            whose lengths must then all be given.
+
+    Raises:
+        ValueError: A length is negative.
+        TypeError: The dtype is not a supported one.
+
+    Example:
+        >>> sk.Spec((None, 3), "float32")
+        Spec((None, 3), float32)
+    """
+
     def __init__(
         self,
         shape: Sequence[SupportsIndex | None],
@@ -227,17 +714,65 @@ class Spec:
         bounded: bool = False,
     ) -> None: ...
     @property
-    def shape(self) -> tuple[int | None, ...]: ...
+    def shape(self) -> tuple[int | None, ...]:
+        """The length of each axis, or None where it is not known."""
     @property
-    def dtype(self) -> np.dtype[Any]: ...
+    def dtype(self) -> np.dtype[Any]:
+        """The element type, as NumPy's."""
     @property
-    def requires_grad(self) -> bool: ...
+    def requires_grad(self) -> bool:
+        """Whether the traced function may take gradients by this input."""
     @property
-    def bounded(self) -> bool: ...
+    def bounded(self) -> bool:
+        """Whether `shape` only limits the number of elements."""
 
 class Program:
-    @property
-    def shapes(self) -> list[tuple[int | None, ...]]: ...
-    def __call__(self, *arrays: object) -> Any: ...
+    """A function that `trace` has recorded. It runs wholly in C++, and prints as its steps.
 
-def trace(fn: Callable[..., object], *specs: Spec) -> Program: ...
+    Example:
+        >>> program = sk.trace(lambda x: x[1:][::2], sk.Spec((6,), "int64"))
+        >>> program.shapes
+        [(3,)]
+        >>> program(np.arange(6))
+        array([1, 3, 5])
+    """
+
+    @property
+    def shapes(self) -> list[tuple[int | None, ...]]:
+        """A shape for each output, with None for a length that depends on the inputs."""
+    def __call__(self, *arrays: object) -> Any:
+        """Run the program, on the device that its inputs are on.
+
+        Args:
+            arrays: An array of any library for each `Spec`. A number fits one with no axes.
+
+        Returns:
+            What the function returned: one result, None, or a tuple of those. Results are new
+            arrays of the first array's library, or Tensors if any argument is one.
+
+        Raises:
+            TypeError: The number of arguments is wrong.
+            ValueError: An argument does not fit its `Spec`.
+            IndexError: A position is out of range.
+        """
+
+def trace(fn: Callable[..., object], *specs: Spec) -> Program:
+    """Record a function of Tensors as a `Program`.
+
+    Args:
+        fn: The function. It is called once, with Tensors that have no values, so it cannot branch
+            on them. Arrays and numbers that it captures become constants.
+        specs: A `Spec` for each of its arguments.
+
+    Returns:
+        A Program, in which chains of slices are merged and unused steps are dropped.
+
+    Raises:
+        TypeError: One of `specs` is not a Spec.
+        RuntimeError: The function asks for the values of a traced Tensor.
+
+    Example:
+        >>> tail = sk.trace(lambda x, n: x[n:] * 2, sk.Spec((None,), "int64"), sk.Spec((), "int64"))
+        >>> tail(np.arange(5), 3)
+        array([6, 8])
+    """

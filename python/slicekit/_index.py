@@ -7,10 +7,20 @@ Subscript = TypeVar("Subscript")
 
 @final
 class Window:
-    """`size` consecutive elements from each of `starts`, which is an integer or an array of them.
+    """An index item that takes `size` consecutive elements from each of `starts`.
 
-    The axis is split in two, (start, offset), and indexed with `(starts, :)`. NumPy's rules then
-    place the axes.
+    The axis becomes two: the axes of `starts`, which are placed as an index array's are, and one of
+    length `size`, which stays where a slice's would. The verb that is given the window checks it,
+    and its `mode` says what happens at the ends of the axis.
+
+    Args:
+        starts: An integer, or an array or list of them. It broadcasts with the other index arrays.
+        size: The number of elements in each window.
+
+    Example:
+        >>> sk.get(np.arange(10, 16), sk.window([0, 3], 3))
+        array([[10, 11, 12],
+               [13, 14, 15]])
     """
 
     __slots__ = ("size", "starts")
@@ -25,7 +35,12 @@ class Window:
 
 @final
 class Speller:
-    """`s[1:, ::-1]` is the index that stands between the brackets."""
+    """`s[1:, ::-1]` is the index that stands between the brackets, to be passed to a verb.
+
+    Example:
+        >>> sk.s[1:, 0]
+        (slice(1, None, None), 0)
+    """
 
     __slots__ = ()
     # Otherwise Python would iterate through `s[0]`, `s[1]`, ... without end.

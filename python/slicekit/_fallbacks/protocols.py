@@ -16,6 +16,14 @@ def elements(sequence: Any) -> Iterator[Any]:
     return map(sequence.__getitem__, range(len(sequence)))
 
 
+def device_numbers(device: object) -> tuple[int, int]:
+    """The kind of a named device, as C++ numbers it, and its ordinal."""
+    parts = re.fullmatch(r"(cpu|pinned)|cuda(?::(\d\d?))?", str(device))
+    if parts is None:
+        raise ValueError(f"device must be 'cpu', 'pinned', 'cuda' or 'cuda:N', but is {device!r}")
+    return ("cpu", "pinned", None).index(parts[1]), int(parts[2] or 0)
+
+
 def _is_on_gpu(tensor: Tensor) -> bool:
     return tensor.device.startswith("cuda")
 
@@ -35,15 +43,6 @@ def _one_element(tensor: Tensor) -> Any:
 
 class _Methods:
     """Its functions become methods of `Tensor`, which is why `self` is one."""
-
-    def to(self: Any, device: str) -> Any:
-        """Return the tensor on "cpu", "pinned", "cuda", or a numbered GPU such as "cuda:1"."""
-        parts = re.fullmatch(r"(cpu|pinned)|cuda(?::(\d\d?))?", str(device))
-        if parts is None:
-            raise ValueError(
-                f"device must be 'cpu', 'pinned', 'cuda' or 'cuda:N', but is {device!r}"
-            )
-        return self._to(("cpu", "pinned", None).index(parts[1]), int(parts[2] or 0))
 
     def __len__(self: Any) -> int:
         if not self.shape:

@@ -59,10 +59,18 @@ class _Closable:
 
 @final
 class LazyArray(_Closable):
-    """An array in a file. Indexing it reads only what is selected, into a new NumPy array.
+    """An array in a file, from `open`. Indexing it reads only what is selected.
 
-    `slicekit.get` takes it too, with all its options. It is pickled as its path and name, and
-    is then loaded only from the same file.
+    `array[index]` gives a new NumPy array, and `get` takes it too, with all its options. Reading is
+    a ValueError once the file has been changed or closed. The attributes are `shape`, `dtype`,
+    `ndim`, `size`, `nbytes`, `path` and `name`. It is pickled as its path and name, and is then
+    loaded only from the same file.
+
+    Example:
+        >>> np.save("tokens.npy", np.arange(1000))
+        >>> with sk.open("tokens.npy") as tokens:
+        ...     tokens.shape, tokens[sk.window(500, 3)]
+        ((1000,), array([500, 501, 502]))
     """
 
     def __init__(
@@ -136,7 +144,17 @@ class LazyArray(_Closable):
 
 @final
 class Archive(_Closable, Mapping[str, LazyArray]):
-    """The named arrays of a file, or of a checkpoint's shards. `metadata` has its other text."""
+    """The named arrays of a file, or of a checkpoint's shards, from `open`.
+
+    It is a read-only mapping from names to `LazyArray`s. `metadata` is a dict of the file's other
+    text, and `path` is where the file is.
+
+    Example:
+        >>> np.savez("model.npz", weight=np.eye(3), bias=np.zeros(3))
+        >>> with sk.open("model.npz") as archive:
+        ...     list(archive), archive["weight"][1]
+        (['weight', 'bias'], array([0., 1., 0.]))
+    """
 
     def __init__(
         self,

@@ -22,8 +22,21 @@ _ZIP_MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
 def open(path: str | bytes | os.PathLike[Any]) -> Any:
     """Open a file of arrays, and read nothing but its header.
 
-    A .npy file gives a `LazyArray`. A .npz file, a .safetensors file or the index.json of a sharded
-    checkpoint gives an `Archive`, which maps names to them.
+    Args:
+        path: A .npy, .npz or .safetensors file, or the index.json of a sharded checkpoint. The
+            format is told from the first bytes, not from the suffix.
+
+    Returns:
+        A `LazyArray` for a .npy file. For the others, an `Archive`, which maps names to those.
+
+    Raises:
+        OSError: The file cannot be opened or read.
+        ValueError: The file is damaged, holds pickled objects, or is of another format.
+
+    Example:
+        >>> np.save("tokens.npy", np.arange(1000))
+        >>> sk.open("tokens.npy")[-3:]
+        array([997, 998, 999])
     """
     file = Path(os.fsdecode(path)).absolute()
     try:

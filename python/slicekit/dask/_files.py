@@ -71,11 +71,26 @@ class FileLayer(MaterializedLayer):  # type: ignore[misc]
 def from_file(
     path: Any, name: str | None = None, chunks: Any = "auto", *, trust_copies: bool = False
 ) -> Any:
-    """Return an array in a file as a Dask array. Every worker must see the same file at this path.
+    """Return an array in a file as a Dask array, reading nothing but the header.
 
-    `name` chooses among the arrays of a .npz file, a .safetensors file or an index.json.
-    With `trust_copies`, a worker takes any file there with the same size, time of modification and
-    first bytes for a copy of this one.
+    Args:
+        path: A file that `slicekit.open` takes. Every worker must see the same file at this path.
+        name: Which array, if a .npz file, a .safetensors file or an index.json has several.
+        chunks: Chunks as Dask takes them. By default they are of whole rows.
+        trust_copies: Lets a worker take any file at the path for a copy of this one, if it has the
+            same size, time of modification and first 4 KiB.
+
+    Returns:
+        A Dask array, from which `get` reads only what it selects.
+
+    Raises:
+        OSError: The file cannot be opened or read.
+        ValueError: The file is damaged or of another format, or `name` does not choose one array.
+
+    Example:
+        >>> np.save("tokens.npy", np.arange(1000))
+        >>> sk.dask.from_file("tokens.npy", chunks=400).chunks
+        ((400, 400, 200),)
     """
     array = choose(open(path), name, "name=")
     source = Source(

@@ -17,6 +17,24 @@ def get(x: Any, index: object, *, mode: Any = "raise", fill: Any = 0) -> Any:
     """Return `slicekit.get` of a Dask array, as another. The index is checked at once.
 
     If x is from `from_file`, each worker reads only the ranges that its part of the result needs.
+
+    Args:
+        x: A Dask array.
+        index: As for `slicekit.get`. A Dask array in it is computed first.
+        mode: As for `slicekit.get`.
+        fill: The one value that positions read when `mode="drop"` drops them.
+
+    Returns:
+        A Dask array, which is not yet computed.
+
+    Raises:
+        IndexError: A position is out of range, or the index is not valid for x's shape.
+        ValueError: x's shape is not known, a step is zero, or the mode is unknown.
+
+    Example:
+        >>> import dask.array as da
+        >>> sk.dask.get(da.arange(10, chunks=4), sk.window(8, 3), mode="wrap").compute()
+        array([8, 9, 0])
     """
     x = as_dask(x)
     resolved = Resolved(x.shape, computed(index), mode)

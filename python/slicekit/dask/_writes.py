@@ -28,9 +28,29 @@ def updated(
     unique: bool = False,
     deterministic: bool = False,
 ) -> Any:
-    """Return `slicekit.updated` of a Dask array, as another with the same chunks but empty ones.
+    """Return `slicekit.updated` of a Dask array, as another. The index is checked at once.
 
-    The index and the types are checked at once. The value may be a Dask array too.
+    Args:
+        x: A Dask array.
+        index: As for `slicekit.updated`.
+        value: An array or a number, or another Dask array.
+        reduce: None to replace the elements, or "add", "mul", "min" or "max".
+        mode: As for `slicekit.updated`.
+        unique: A promise that no target is repeated.
+        deterministic: As for `slicekit.updated`.
+
+    Returns:
+        A Dask array, which is not yet computed. It has x's chunks, without any that are empty.
+
+    Raises:
+        IndexError: A position is out of range, or the index is not valid for x's shape.
+        ValueError: x's shape is not known, the value does not broadcast, or an option is unknown.
+        TypeError: The value is reduced into a lower kind, such as floats into integers.
+
+    Example:
+        >>> import dask.array as da
+        >>> sk.dask.updated(da.arange(5, chunks=2), [4, 4], 10, reduce="add").compute()
+        array([ 0,  1,  2,  3, 24])
     """
     x = as_dask(x)
     _core._option_numbers(reduce, mode)
