@@ -1,0 +1,45 @@
+"""Both sides of each row in the guide's table of translations must do the same."""
+
+import re
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import torch
+
+import slicekit as sk
+
+GUIDE = (Path(__file__).parents[2] / "docs/guide.md").read_text()
+CONVERTERS = {"NumPy": np.array, "PyTorch": torch.tensor, "JAX": jnp.array}
+ROWS = re.findall(rf"^\| ({'|'.join(CONVERTERS)}) \| `(.*)` \| `(.*)` \|$", GUIDE, re.MULTILINE)
+MODULES = {"np": np, "sk": sk, "torch": torch, "F": torch.nn.functional, "jax": jax, "jnp": jnp}
+
+
+def operands(convert):
+    x = np.arange(1, 13, dtype=np.float32).reshape(4, 3)
+    arrays = {
+        "x": x,
+        "mask": x % 3 == 1,
+        "i": np.array([3, 0, 3, 1, 0]),
+        "v": np.arange(15, dtype=np.float32).reshape(5, 3) * 7 % 15,
+        "j": np.array([[2, 0], [1, 2], [0, 1], [2, 1]]),
+        "y": np.arange(10, 19),
+    }
+    converted = {name: convert(array) for name, array in arrays.items()}
+    return converted | {"n": 4, "d": 3, "rows": np.arange(4)[:, None]}
+
+
+@pytest.mark.parametrize(("library", "theirs", "ours"), ROWS, ids=[row[1] for row in ROWS])
+def test_translation(library, theirs, ours):
+    there, here = operands(CONVERTERS[library]), operands(CONVERTERS[library])
+    expected, result = eval(theirs, MODULES | there), eval(ours, MODULES | here)
+    np.testing.assert_array_equal(here["x"], there["x"])
+    if not ours.startswith("sk.set("):
+        assert type(result) is type(expected)
+        np.testing.assert_array_equal(result, expected, strict=True)
+
+
+def test_the_table_is_found():
+    assert {library for library, _, _ in ROWS} == set(CONVERTERS)
