@@ -4,7 +4,7 @@
 
 namespace slicekit::cuda {
 
-/// For rows of one word, which have nothing to share: a thread resolves its own.
+/// For rows of a few words, which have little to share: a thread resolves its own.
 template <class Action, int kCount = 4>
 struct Direct {
   SLICEKIT_DEVICE void operator()(int64_t block, int thread) const {
@@ -29,9 +29,9 @@ struct Direct {
   Words words;
 };
 
-/// The words for `Direct`, if the work's rows are single words or it is too small for tiles to pay.
+/// The words for `Direct`, if the work's rows are a few words or it is too small for tiles to pay.
 inline std::optional<Words> direct_words(const Work& work, const Partition& partition) {
-  const bool suits = work.count() <= kFewWords || partition.column_count() == 1;
+  const bool suits = work.count() <= kFewWords || partition.column_count() <= 4;
   return suits ? Words::of(work) : std::nullopt;
 }
 

@@ -92,10 +92,10 @@ Buffer<int64_t> use_offsets(Work& work, const TablePlan& plan, bool lists = true
 }
 
 /// The work of a counted mask in the words that `compact` would use, if it suits that.
-std::optional<Work> as_compaction(const Work& work) {
+std::optional<Work> as_compaction(const Work& work, const MaskTerm& mask) {
   std::optional<Work> wide = work;
   wide->widen();
-  return suits_compaction(*wide) ? wide : std::nullopt;
+  return suits_compaction(*wide, mask) ? wide : std::nullopt;
 }
 
 bool is_counted_mask(const TablePlan& plan) { return plan.has_mask() && plan.entries != kUnknown; }
@@ -117,7 +117,7 @@ void run(const Nest& nest) {
 bool run(const TablePlan& plan, const TableOptions& options) {
   Work work = work_of(plan, options.is_order_free);
   if (is_counted_mask(plan)) {
-    if (const std::optional<Work> wide = as_compaction(work)) {
+    if (const std::optional<Work> wide = as_compaction(work, plan.mask)) {
       compact(*wide, plan.mask);
       return true;
     }
@@ -125,6 +125,7 @@ bool run(const TablePlan& plan, const TableOptions& options) {
     run_in_any_order(work);
     return true;
   }
+  if (try_masked_fill(work)) return true;
   if (options.fill != nullptr) prepare_fill(work, options);
   return run_checked(work, options);
 }
@@ -165,7 +166,7 @@ Description describe(const Nest& nest) {
 Description describe(const TablePlan& plan) {
   Work work = work_of(plan, true);
   if (!is_counted_mask(plan)) return {name_of_move(work)};
-  if (as_compaction(work)) return {"compaction"};
+  if (as_compaction(work, plan.mask)) return {"compaction"};
   use_offsets(work, plan, false);
   return {name_of_move(work)};
 }

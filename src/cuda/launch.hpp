@@ -2,11 +2,13 @@
 
 // All that the kernels know of CUDA. The tests have a second such header, through which the very
 // same kernels run on the host.
+#include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_runtime.h>
 
 #include <cub/block/block_scan.cuh>
 
+#include "core/minifloat.hpp"
 #include "cuda/runtime.hpp"
 #include "cuda/words.hpp"
 #include "slicekit/device.hpp"
@@ -85,8 +87,13 @@ SLICEKIT_DEVICE std::uint32_t funnel(std::uint32_t low, std::uint32_t high, int 
 SLICEKIT_DEVICE int count_bits(std::uint32_t bits) { return __popc(bits); }
 SLICEKIT_DEVICE int lowest_bit(std::uint32_t bits) { return __ffs(bits) - 1; }
 
-SLICEKIT_DEVICE float half_to_float(std::uint16_t bits) {
-  return __half2float(__ushort_as_half(bits));
+/// The hardware's conversions, which differ from the CPU's only in the bits of a NaN.
+SLICEKIT_DEVICE float widened(Half value) { return __half2float(__ushort_as_half(value.bits)); }
+SLICEKIT_DEVICE void round_into(Half& to, float value) {
+  to.bits = __half_as_ushort(__float2half_rn(value));
+}
+SLICEKIT_DEVICE void round_into(BrainFloat& to, float value) {
+  to.bits = __bfloat16_as_ushort(__float2bfloat16_rn(value));
 }
 
 /// A block of `kThreads` threads. Code outside `each_thread` must be the same for all of them.

@@ -135,11 +135,17 @@ std::shared_ptr<void> count_tiles(const byte* mask, const Loops& loops, int64_t*
   return buffer.memory;
 }
 
-/// Lists a tile's true elements in shared memory, and then hands each word of each to the action.
+/// A tile's true elements, in order.
+struct Listed {
+  const std::uint16_t* elements;
+  int count;
+  int64_t first_element;  ///< The tile's own number in the mask.
+  int64_t first_entry;
+};
+
+/// Lists a tile's true elements in shared memory, and hands the list to each thread's action.
 template <class Action>
 struct EachTrue {
-  static constexpr int kLoads = Action::kInFlight;
-
   struct Shared {
     std::uint16_t elements[kTile];
   };
@@ -160,74 +166,95 @@ struct EachTrue {
         shared.elements[rank++] =
             static_cast<std::uint16_t>(thread * kBitsInWord + lowest_bit(rest));
     });
-    block.each_thread([&](int thread) {
-      SLICEKIT_ROLLED
-      for (int first = thread; first < count * words.value(); first += kLoads * kThreads)
-        move(first, count * words.value(), block.number() * kTile, before, shared);
-    });
-  }
-
-  SLICEKIT_DEVICE void move(int first, int end, int64_t tile, int64_t before,
-                            const Shared& shared) const {
-    typename Action::Value values[kLoads];
-    int64_t targets[kLoads];
-    for (int i = 0; i < kLoads; ++i) {
-      if (first + i * kThreads >= end) continue;
-      const auto item = words.divide(first + i * kThreads);
-      const int64_t indexed = evaluate(carries, element, tile + shared.elements[item.quotient]);
-      const int64_t dense = (before + item.quotient) * dense_step;
-      targets[i] = (Action::kReads ? dense : indexed) + item.remainder * word.dst;
-      values[i] = action.load((Action::kReads ? indexed : dense) + item.remainder * word.src);
-    }
-    for (int i = 0; i < kLoads; ++i) {
-      if (first + i * kThreads < end) write(dst + targets[i], values[i]);
-    }
+    const Listed listed{shared.elements, count, block.number() * kTile, before};
+    block.each_thread([&](int thread) { action(listed, thread); });
   }
 
   Action action;
-  byte* dst;
-  int64_t dense_step;
-  Loop word;  ///< Within an entry.
   int64_t entries;
   Counted counted;
-  Divisor<int> words;
+};
+
+/// One side of a compaction. The indexed side steps by element, and the dense side by entry.
+struct Side {
+  SLICEKIT_DEVICE int64_t start(const Listed& listed) const {
+    return listed.first_element * element + listed.first_entry * entry;
+  }
+
+  int element;
+  int entry;
+  int word;
+};
+
+/// Neighbouring threads move neighbouring words of the dense side.
+template <class Word>
+struct Compact {
+  static constexpr int kLoads = Move<Word>::kInFlight;
+
+  SLICEKIT_DEVICE void operator()(const Listed& listed, int thread) const {
+    const int end = listed.count * words.value();
+    byte* to = dst + dst_side.start(listed);
+    const byte* from = src + src_side.start(listed);
+    SLICEKIT_ROLLED
+    for (int first = thread; first < end; first += kLoads * kThreads) {
+      std::conditional_t<(sizeof(Word) < 4), std::uint32_t, Word> values[kLoads];
+      int targets[kLoads];
+      for (int i = 0; i < kLoads; ++i) {
+        // Past the end a thread reads the last word again, which spares a branch.
+        const auto [entry, word] = words.divide(std::min(first + i * kThreads, end - 1));
+        const int element = listed.elements[entry];
+        targets[i] = element * dst_side.element + entry * dst_side.entry + word * dst_side.word;
+        values[i] = read<Word>(
+            from + (element * src_side.element + entry * src_side.entry + word * src_side.word));
+      }
+      for (int i = 0; i < kLoads; ++i) {
+        if (first + i * kThreads < end) write(to + targets[i], static_cast<Word>(values[i]));
+      }
+    }
+  }
+
+  byte* dst;
+  const byte* src;
+  Side dst_side;
+  Side src_side;
+  Divisor<int> words;  ///< In an entry.
+};
+
+struct ListOffsets {
+  SLICEKIT_DEVICE void operator()(const Listed& listed, int thread) const {
+    for (int entry = thread; entry < listed.count; entry += kThreads) {
+      const int64_t offset =
+          evaluate(carries, element, listed.first_element + listed.elements[entry]);
+      write(offsets + listed.first_entry + entry, offset - lowest);
+    }
+  }
+
+  int64_t* offsets;
+  int64_t lowest;
   Formula element;
   MaskCarries carries;
 };
 
-template <class Word, bool kIsRead>
-struct Fetch {
-  using Value = Word;
-  static constexpr bool kReads = kIsRead;
-  static constexpr int kInFlight = sizeof(Word) >= 8 ? 4 : 8;
-
-  SLICEKIT_DEVICE Word load(int64_t offset) const { return read<Word>(src + offset); }
-
-  const byte* src;
-};
-
-struct TakeOffset {
-  using Value = int64_t;
-  static constexpr bool kReads = true;
-  static constexpr int kInFlight = 1;
-
-  SLICEKIT_DEVICE int64_t load(int64_t offset) const { return offset - lowest; }
-
-  int64_t lowest;
-};
-
 template <class Action>
-void for_each_true(const MaskTerm& mask, const Action& action, byte* dst, int64_t dense_step,
-                   Loop word) {
+void for_each_true(const MaskTerm& mask, const Action& action) {
   const MaskTotals& totals = *mask.totals;
   const std::shared_ptr<void> memory =
       totals.on_device ? totals.on_device : count_tiles(mask.data, mask.loops, nullptr);
   const Counted counted(memory, ceil_div(iterations(mask.loops), kTile));
-  EachTrue<Action> kernel{
-      action, dst, dense_step, word, totals.back(), counted, Divisor<int>(word.count), {}, {}};
-  kernel.element = kernel.carries.add(steps_of(mask.loops, &Loop::dst));
-  launch(counted.tiles, kernel);
+  launch(counted.tiles, EachTrue<Action>{action, totals.back(), counted});
 }
+
+/// The one loop of each of an element, an entry and a word, if the work has no more.
+struct CompactionLoops {
+  CompactionLoops(const Work& work, const MaskTerm& mask)
+      : element(mask.loops.empty() ? 0 : mask.loops.back().dst),
+        entry(work.entries.empty() ? Loop{} : work.entries[0]),
+        word(work.axes.size() > 1 ? work.axes[1].loop : Loop{}) {}
+
+  int64_t element;
+  Loop entry;
+  Loop word;
+};
 
 }  // namespace
 
@@ -241,22 +268,34 @@ MaskTotals count_mask(const Array& mask) {
 }
 
 void list_offsets(const MaskTerm& mask, int64_t lowest, int64_t* offsets) {
-  for_each_true(mask, TakeOffset{lowest}, reinterpret_cast<byte*>(offsets), sizeof(int64_t), {});
+  ListOffsets action{offsets, lowest, {}, {}};
+  action.element = action.carries.add(steps_of(mask.loops, &Loop::dst));
+  for_each_true(mask, action);
 }
 
-bool suits_compaction(const Work& work) {
-  const bool has_one_loop = work.axes.size() == 2 && work.axes[1].loop.count <= 8;
-  return work.operation.is_move() && !work.is_constant() && work.axes[0].is_table &&
-         (work.axes.size() == 1 || has_one_loop);
+bool suits_compaction(const Work& work, const MaskTerm& mask) {
+  if (!work.operation.is_move() || work.is_constant() || !work.axes[0].is_table ||
+      work.axes.size() > 2)
+    return false;
+  const auto [element, entry, word] = CompactionLoops(work, mask);
+  // Offsets within a tile must fit 32 bits.
+  const auto is_near = [](int64_t stride) { return std::abs(stride) < (1 << 30) / kTile; };
+  return word.count <= 8 && MaskCarries().add(steps_of(mask.loops, &Loop::dst)).is_linear() &&
+         std::ranges::all_of(std::array{element, entry.dst, entry.src, word.dst, word.src},
+                             is_near);
 }
 
 void compact(const Work& work, const MaskTerm& mask) {
-  const Loop word = work.axes.size() == 2 ? work.axes[1].loop : Loop{};
-  const Loop entry = work.entries.empty() ? Loop{} : work.entries[0];
+  const auto [element, entry, word] = CompactionLoops(work, mask);
+  const auto side = [](int64_t by_element, int64_t by_entry, int64_t by_word) {
+    return Side{static_cast<int>(by_element), static_cast<int>(by_entry),
+                static_cast<int>(by_word)};
+  };
+  const Side dst = side(work.reads ? 0 : element, entry.dst, word.dst);
+  const Side src = side(work.reads ? element : 0, entry.src, word.src);
+  const Divisor<int> words(word.count);
   visit_word(work.word, [&]<class Word>(Word /*type*/) {
-    if (work.reads)
-      return for_each_true(mask, Fetch<Word, true>{work.src}, work.dst, entry.dst, word);
-    for_each_true(mask, Fetch<Word, false>{work.src}, work.dst, entry.src, word);
+    for_each_true(mask, Compact<Word>{work.dst, work.src, dst, src, words});
   });
 }
 

@@ -40,8 +40,12 @@ class OrderedReduction {
 };
 
 /// True if a counted mask's rows are so short that one kernel should find and move them.
-bool suits_compaction(const Work& work);
+bool suits_compaction(const Work& work, const MaskTerm& mask);
 void compact(const Work& work, const MaskTerm& mask);
+
+/// Returns false, and does nothing, unless a constant goes through a contiguous mask onto
+/// contiguous words.
+bool try_masked_fill(const Work& work);
 
 /// Stores the destination's offset in `mask.loops` of each true element, less `lowest`.
 void list_offsets(const MaskTerm& mask, int64_t lowest, int64_t* offsets);

@@ -35,7 +35,7 @@ bool can_pack(const Work& work, const Partition& partition) {
 Choice choose(Work& work) {
   work.widen(4);
   if (work.word < 4 && work.count() > kFewWords) {
-    Partition runs(work, kWidestWord);
+    Partition runs(work, kWidestWord, 1);
     if (is_run(work, runs)) return {Method::Realigned, std::move(runs)};
   }
   work.widen();
@@ -52,13 +52,14 @@ void move(Work& work) {
   switch (choice.method) {
     case Method::Words:
       return visit_word(work.word, [&]<class Word>(Word /*type*/) {
-        run_words(work, partition, Move<Word>(work));
+        if (!work.is_constant()) return run_words(work, partition, Move<Word>());
+        run_words(work, partition, WriteConstant<Word>{{}, work.source.bits});
       });
     case Method::Packed:
       if (work.word == 2) return run_tiles(work, partition, Pack<std::uint16_t>());
       return run_tiles(work, partition, Pack<std::uint8_t>());
     case Method::Realigned:
-      return run_tiles(work, partition, Realign{{}, Move<std::uint8_t>(work)},
+      return run_tiles(work, partition, Realign{{}, MoveAny<std::uint8_t>(work)},
                        partition.row_alignment(work) < kWidestWord);
   }
 }

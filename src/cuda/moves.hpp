@@ -10,13 +10,28 @@ struct Move : WordAction<Word> {
   using Value = Word;
   static constexpr bool kFills = true;
 
-  explicit Move(const Work& work) : constant(work.source.bits), is_constant(work.is_constant()) {}
-  constexpr Move(const Wide& bits, bool uses_bits) : constant(bits), is_constant(uses_bits) {}
+  SLICEKIT_DEVICE Word load(const byte* /*dst*/, const byte* src) const { return read<Word>(src); }
+  SLICEKIT_DEVICE void store(byte* dst, const Word& value) const { write(dst, value); }
+};
+
+template <class Word>
+struct WriteConstant : Move<Word> {
+  SLICEKIT_DEVICE Word load(const byte* dst, const byte* /*src*/) const {
+    return word_of<Word>(bits, dst);
+  }
+
+  Wide bits;
+};
+
+/// Either of those, for kernels that would not notice the choice.
+template <class Word>
+struct MoveAny : Move<Word> {
+  explicit MoveAny(const Work& work)
+      : constant(work.source.bits), is_constant(work.is_constant()) {}
 
   SLICEKIT_DEVICE Word load(const byte* dst, const byte* src) const {
     return is_constant ? word_of<Word>(constant, dst) : read<Word>(src);
   }
-  SLICEKIT_DEVICE void store(byte* dst, const Word& value) const { write(dst, value); }
 
   Wide constant;
   bool is_constant;
@@ -46,7 +61,7 @@ struct Pack : WordAction<std::uint32_t> {
   }
 
   SLICEKIT_DEVICE void store(byte* dst, const Value& value) const { write(dst, joined(value)); }
-  SLICEKIT_DEVICE Move<Word> by_word() const { return {{}, false}; }
+  SLICEKIT_DEVICE Move<Word> by_word() const { return {}; }
 };
 
 /// Sixteen bytes of a contiguous run, from any address to an aligned one.
@@ -85,9 +100,9 @@ struct Realign : WordAction<Wide> {
     return bytes.is_constant ? Value{bytes.constant, 0, 0, 0} : fetch(src);
   }
   SLICEKIT_DEVICE void store(byte* dst, const Value& value) const { write(dst, joined(value)); }
-  SLICEKIT_DEVICE const Move<std::uint8_t>& by_word() const { return bytes; }
+  SLICEKIT_DEVICE const MoveAny<std::uint8_t>& by_word() const { return bytes; }
 
-  Move<std::uint8_t> bytes;
+  MoveAny<std::uint8_t> bytes;
 };
 
 }  // namespace slicekit::cuda

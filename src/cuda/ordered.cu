@@ -11,6 +11,9 @@ namespace {
 
 constexpr int kBatch = 4;
 
+/// A batch of these follows the keys, so that threads may read on without asking where they end.
+constexpr std::uint64_t kLastKey = ~std::uint64_t{0};
+
 struct ListKeys {
   SLICEKIT_DEVICE void operator()(int64_t block, int thread) const {
     const Batch<kBatch> found(keys.addressing, keys.space, block * kBatch * kThreads + thread);
@@ -20,9 +23,13 @@ struct ListKeys {
       const int64_t number = found.first + i * kThreads;
       if (found.is_present[i]) write(listed + number, keys.format.key(target, number));
     }
+    if (block > 0 || thread >= kBatch) return;
+    for (std::uint64_t* half : {listed, spare})
+      write(half + keys.format.writes + thread, +kLastKey);
   }
 
   std::uint64_t* listed;
+  std::uint64_t* spare;
   Keys keys;
 };
 
@@ -56,14 +63,30 @@ struct Chunks {
     column = carries.add(steps[3]);
   }
 
-  /// Past either end it is a key that belongs to no target.
   SLICEKIT_DEVICE std::uint64_t key_at(int64_t at) const {
-    return at >= 0 && at < format.writes ? read<std::uint64_t>(sorted + at)
-                                         : format.key(format.targets, 0);
+    return read<std::uint64_t>(sorted + at);
   }
   SLICEKIT_DEVICE int64_t target_at(int64_t at) const { return format.target_of(key_at(at)); }
-  SLICEKIT_DEVICE int64_t source_of(std::uint64_t key) const {
-    return evaluate(carries, source, format.write_of(key));
+
+  /// Reads the values of up to `most` writes whose keys are below `bound`, and returns how many.
+  template <class Reducer>
+  SLICEKIT_DEVICE int read_sources(const Reducer& reducer, const byte* from, int64_t at, int most,
+                                   std::uint64_t bound,
+                                   typename Reducer::Source (&values)[kBatch]) const {
+    std::uint64_t keys[kBatch];
+    int64_t offsets[kBatch];
+    int found = 0;
+    for (int i = 0; i < kBatch; ++i) keys[i] = key_at(at + i);
+    for (int i = 0; i < kBatch; ++i) {
+      found += i < most && keys[i] < bound;
+      offsets[i] = format.write_of(keys[i]) * source.stride;
+    }
+    for (int i = 0; i < kBatch && !source.is_linear(); ++i)
+      offsets[i] = evaluate(carries, source, format.write_of(keys[i]));
+    for (int i = 0; i < kBatch; ++i) {
+      if (i < found) values[i] = reducer.read_source(from + offsets[i]);
+    }
+    return found;
   }
 
   const std::uint64_t* sorted;
@@ -81,8 +104,8 @@ struct Chunks {
   Carries<kMostCarries> carries;
 };
 
-/// Totals of the spans of 2^`bits` sorted writes that have one target, so that threads share the
-/// long runs. There are none if `totals` is null.
+/// Totals of the spans of `length` sorted writes that have one target, so that threads share the
+/// long runs. By default the spans are longer than any run.
 template <class Total>
 struct Spans {
   SLICEKIT_DEVICE Total* at(int64_t write, int64_t column, int64_t columns) const {
@@ -90,7 +113,8 @@ struct Spans {
   }
 
   Total* totals = nullptr;
-  int bits = 0;
+  int bits = 62;
+  int64_t length = int64_t{1} << bits;
 };
 
 template <class Reducer>
@@ -101,6 +125,7 @@ struct ReduceSpans {
     const int64_t item = block * kThreads + thread;
     if (item >= chunks.count) return;
     const int64_t first = evaluate(chunks.carries, chunks.first_write, item);
+    if (first + chunks.length > chunks.format.writes) return;
     const int64_t target = chunks.target_at(first);
     if (target == chunks.format.targets || target != chunks.target_at(first + chunks.length - 1))
       return;
@@ -108,11 +133,8 @@ struct ReduceSpans {
     Total total{};
     SLICEKIT_ROLLED
     for (int64_t at = first; at < first + chunks.length; at += kBatch) {
-      std::uint64_t keys[kBatch];
-      typename Reducer::Source values[kBatch];
-      for (int i = 0; i < kBatch; ++i) keys[i] = read<std::uint64_t>(chunks.sorted + at + i);
-      for (int i = 0; i < kBatch; ++i)
-        values[i] = reducer.read_source(src + chunks.source_of(keys[i]));
+      typename Reducer::Source values[kBatch]{};
+      chunks.read_sources(reducer, src, at, kBatch, kLastKey, values);
       for (int i = 0; i < kBatch; ++i) {
         const Total next = reducer.of_source(values[i]);
         total = at + i == first ? next : reducer.combined(total, next);
@@ -126,75 +148,57 @@ struct ReduceSpans {
   Chunks chunks;
 };
 
-template <class Reducer, int kLoads>
+template <class Reducer>
 struct ReduceRuns {
   using Total = typename Reducer::Total;
-
-  /// What a thread is reducing: `target` is that of the write before `at`.
-  struct Run {
-    byte* dst;
-    const byte* src;
-    int64_t at;
-    int64_t target;
-    bool is_open;
-    Total total;
-  };
 
   SLICEKIT_DEVICE void operator()(int64_t block, int thread) const {
     const int64_t item = block * kThreads + thread;
     if (item >= chunks.count) return;
-    const int64_t first = evaluate(chunks.carries, chunks.first_write, item);
-    Run run{chunks.dst + evaluate(chunks.carries, chunks.column_dst, item),
-            chunks.src + evaluate(chunks.carries, chunks.column_src, item),
-            first,
-            chunks.target_at(first - 1),
-            false,
-            {}};
-    SLICEKIT_ROLLED
-    while (run.is_open || run.at < first + chunks.length) {
-      const bool has_span = run.is_open && spans.totals != nullptr && (run.at & span_mask()) == 0;
-      if (!has_span || !try_span(run, item)) step(run, run.at < first + chunks.length);
-    }
-  }
-
-  SLICEKIT_DEVICE int64_t span_mask() const { return (int64_t{1} << spans.bits) - 1; }
-
-  SLICEKIT_DEVICE bool try_span(Run& run, int64_t item) const {
-    if (chunks.target_at(run.at + span_mask()) != run.target) return false;
-    const int64_t column = evaluate(chunks.carries, chunks.column, item);
-    run.total = reducer.combined(run.total, read<Total>(spans.at(run.at, column, chunks.columns)));
-    run.at += span_mask() + 1;
-    return true;
-  }
-
-  /// Takes the next few writes. A run is stored when the first write after it is seen.
-  SLICEKIT_DEVICE void step(Run& run, bool may_start) const {
     const KeyFormat& format = chunks.format;
-    std::uint64_t keys[kLoads];
-    typename Reducer::Target targets[kLoads];
-    typename Reducer::Source values[kLoads];
-    bool starts[kLoads];
-    bool is_mine[kLoads];
-    for (int i = 0; i < kLoads; ++i) keys[i] = chunks.key_at(run.at + i);
-    for (int i = 0; i < kLoads; ++i) {
-      const int64_t target = format.target_of(keys[i]);
-      starts[i] = target != (i == 0 ? run.target : format.target_of(keys[i - 1]));
-      is_mine[i] = starts[i] ? may_start && target != format.targets
-                   : i == 0  ? run.is_open
-                             : is_mine[i - 1];
-      if (is_mine[i]) values[i] = reducer.read_source(run.src + chunks.source_of(keys[i]));
-      if (is_mine[i] && starts[i])
-        targets[i] = reducer.read_target(run.dst + target * format.spacing);
+    int64_t at = evaluate(chunks.carries, chunks.first_write, item);
+    const int64_t end = std::min(at + chunks.length, format.writes);
+    const std::uint64_t begun = at > 0 ? format.key(chunks.target_at(at - 1) + 1, 0) : 0;
+    if (chunks.key_at(end - 1) < begun) return;
+    while (chunks.key_at(at) < begun) ++at;
+    byte* dst = chunks.dst + evaluate(chunks.carries, chunks.column_dst, item);
+    const byte* src = chunks.src + evaluate(chunks.carries, chunks.column_src, item);
+    SLICEKIT_ROLLED
+    while (at < end) {
+      const int64_t target = chunks.target_at(at);
+      if (target == format.targets) return;
+      at = reduce_run(dst + target * format.spacing, src, item, at, format.key(target + 1, 0));
     }
-    for (int i = 0; i < kLoads; ++i) {
-      if (starts[i] && run.is_open)
-        reducer.write_target(run.dst + run.target * format.spacing, run.total);
-      run.is_open = is_mine[i];
-      run.target = format.target_of(keys[i]);
-      if (is_mine[i] && starts[i]) run.total = reducer.of_target(targets[i]);
-      if (is_mine[i]) run.total = reducer.combined(run.total, reducer.of_source(values[i]));
+  }
+
+  /// Takes the writes from `at` on whose keys are below `bound`, and returns where they end.
+  SLICEKIT_DEVICE int64_t reduce_run(byte* dst, const byte* src, int64_t item, int64_t at,
+                                     std::uint64_t bound) const {
+    const typename Reducer::Target old = reducer.read_target(dst);
+    Total total{};
+    SLICEKIT_ROLLED
+    for (bool is_first = true;; is_first = false) {
+      const int64_t room = spans.length - (at & (spans.length - 1));
+      if (room == spans.length && room <= chunks.format.writes - at &&
+          chunks.key_at(at + room - 1) < bound) {
+        const int64_t column = evaluate(chunks.carries, chunks.column, item);
+        total = reducer.combined(is_first ? reducer.of_target(old) : total,
+                                 read<Total>(spans.at(at, column, chunks.columns)));
+        at += room;
+        continue;
+      }
+      const int most = room < kBatch ? static_cast<int>(room) : kBatch;
+      typename Reducer::Source values[kBatch];
+      const int count = chunks.read_sources(reducer, src, at, most, bound, values);
+      if (is_first) total = reducer.of_target(old);
+      for (int i = 0; i < kBatch; ++i) {
+        if (i < count) total = reducer.combined(total, reducer.of_source(values[i]));
+      }
+      at += count;
+      if (count < most) break;
     }
-    run.at += kLoads;
+    reducer.write_target(dst, total);
+    return at;
   }
 
   Reducer reducer;
@@ -212,11 +216,14 @@ bool may_share_runs(const Work& work, bool is_deterministic) {
 
 }  // namespace
 
-OrderedReduction::OrderedReduction(const Work& work) : memory_(2 * KeyFormat(work).writes) {
-  const ListKeys kernel{memory_.data(), Keys(work)};
-  const KeyFormat& format = kernel.keys.format;
+OrderedReduction::OrderedReduction(const Work& work)
+    : memory_(2 * (KeyFormat(work).writes + kBatch)) {
+  const Keys keys(work);
+  const KeyFormat& format = keys.format;
+  const ListKeys kernel{memory_.data(), memory_.data() + format.writes + kBatch, keys};
   launch(ceil_div(format.writes, kBatch * kThreads), kernel);
-  sorted_ = sort_keys(memory_.data(), format.writes, format.write_bits, format.target_bits);
+  sorted_ =
+      sort_keys(kernel.listed, kernel.spare, format.writes, format.write_bits, format.target_bits);
 }
 
 void OrderedReduction::run(Work& work, bool is_deterministic) const {
@@ -228,15 +235,14 @@ void OrderedReduction::run(Work& work, bool is_deterministic) const {
     std::optional<Buffer<Total>> totals;
     if (shares) {
       // With spans of about the root of the count, a run has as many as one has writes.
-      spans.bits = std::clamp<int>(std::bit_width<std::uint64_t>(writes) / 2 - 1, 6, 10);
-      const Chunks chunks(work, sorted_, int64_t{1} << spans.bits);
-      spans.totals = totals.emplace(chunks.count).data();
+      const int bits = std::clamp<int>(std::bit_width<std::uint64_t>(writes) / 2 - 1, 6, 10);
+      const Chunks chunks(work, sorted_, int64_t{1} << bits);
+      spans = {totals.emplace(chunks.count).data(), bits};
       launch(ceil_div(chunks.count, kThreads), ReduceSpans<Reducer>{reducer, spans, chunks});
     }
-    constexpr int kLoads = sizeof(typename Reducer::Source) < kWidestWord ? 4 : 2;
     const bool is_large = work.count() > int64_t{1} << 22;
     const Chunks chunks(work, sorted_, is_large ? 4 * kBatch : kBatch);
-    launch(ceil_div(chunks.count, kThreads), ReduceRuns<Reducer, kLoads>{reducer, spans, chunks});
+    launch(ceil_div(chunks.count, kThreads), ReduceRuns<Reducer>{reducer, spans, chunks});
   });
 }
 

@@ -23,7 +23,7 @@ struct Selected {
 
 template <class Word>
 struct Overlay {
-  static constexpr int kCount = Move<Word>::kInFlight;
+  static constexpr int kCount = MoveAny<Word>::kInFlight;
 
   SLICEKIT_DEVICE void operator()(int64_t block, int thread) const {
     const int first = static_cast<int>(block) * kCount * kThreads + thread;
@@ -60,7 +60,7 @@ struct Overlay {
     }
   }
 
-  Move<Word> move;
+  MoveAny<Word> move;
   Word* out;
   const Word* background;
   const byte* src;
@@ -96,7 +96,7 @@ bool try_overlay(Work& work, const Array& out, const byte* background) {
   }
   visit_word(work.word, [&]<class Word>(Word /*type*/) {
     launch(ceil_div(count, Overlay<Word>::kCount * kThreads),
-           Overlay<Word>{Move<Word>(work), reinterpret_cast<Word*>(out.bytes()),
+           Overlay<Word>{MoveAny<Word>(work), reinterpret_cast<Word*>(out.bytes()),
                          reinterpret_cast<const Word*>(background), work.src,
                          static_cast<int>(count), selected});
   });

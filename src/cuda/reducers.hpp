@@ -10,7 +10,10 @@ namespace slicekit::cuda {
 /// For a float type on both sides, `kCount` elements at a time.
 template <class T, int kCount>
 struct FloatReducer {
-  using Target = Lanes<T, kCount>;
+  /// Bits, because taking a word apart would wait for its load before the next could start.
+  using Target =
+      std::conditional_t<(kCount > 1), Wide,
+                         std::conditional_t<sizeof(T) == 2, std::uint16_t, std::uint32_t>>;
   using Source = Target;
   using Total = std::array<float, kCount>;
 
@@ -26,12 +29,15 @@ struct FloatReducer {
 
   SLICEKIT_DEVICE Total of_source(const Source& value) const { return of_target(value); }
   SLICEKIT_DEVICE Total of_target(const Target& value) const {
+    const Wide bits = to_bits(value);
     Total total;
     for (int i = 0; i < kCount; ++i) {
-      if constexpr (std::is_same_v<T, Half>) {
-        total[i] = half_to_float(value[i].bits);
+      if constexpr (std::is_same_v<T, float>) {
+        total[i] = std::bit_cast<float>(bits[i]);
+      } else if constexpr (std::is_same_v<T, Half>) {
+        total[i] = widened(Half{static_cast<std::uint16_t>(bits[i / 2] >> 16 * (i % 2))});
       } else {
-        total[i] = convert<float>(value[i]);
+        total[i] = std::bit_cast<float>(i % 2 == 0 ? bits[i / 2] << 16 : bits[i / 2] & 0xffff0000);
       }
     }
     return total;
@@ -45,8 +51,14 @@ struct FloatReducer {
   }
 
   SLICEKIT_DEVICE void write_target(byte* dst, const Total& total) const {
-    Target value;
-    for (int i = 0; i < kCount; ++i) value[i] = convert<T>(total[i]);
+    Lanes<T, kCount> value;
+    for (int i = 0; i < kCount; ++i) {
+      if constexpr (std::is_same_v<T, float>) {
+        value[i] = total[i];
+      } else {
+        round_into(value[i], total[i]);
+      }
+    }
     write(dst, value);
   }
 

@@ -6,8 +6,9 @@
 
 namespace slicekit::cuda {
 
-const std::uint64_t* sort_keys(std::uint64_t* keys, int64_t count, int first_bit, int bits) {
-  cub::DoubleBuffer<std::uint64_t> halves(keys, keys + count);
+const std::uint64_t* sort_keys(std::uint64_t* keys, std::uint64_t* spare, int64_t count,
+                               int first_bit, int bits) {
+  cub::DoubleBuffer<std::uint64_t> halves(keys, spare);
   size_t bytes = 0;
   const auto sort = [&](void* scratch) {
     check(cub::DeviceRadixSort::SortKeys(scratch, bytes, halves, count, first_bit, first_bit + bits,

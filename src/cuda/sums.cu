@@ -1,4 +1,6 @@
 // Sums whose targets repeat, by atomic additions.
+#include <cmath>
+
 #include "cuda/direct.hpp"
 #include "cuda/keys.hpp"
 #include "cuda/methods.hpp"
@@ -15,9 +17,15 @@ constexpr float kSmallestNormal = 0x1p-126F;
 constexpr float magnitude(float value) { return value < 0 ? -value : value; }
 constexpr float flush(float value) { return magnitude(value) < kSmallestNormal ? 0 : value; }
 
+/// True for a number that is not zero, but less than `kSafe`. Only such a sum can have lost
+/// anything.
+constexpr bool is_tiny(float value) {
+  return (std::bit_cast<std::uint32_t>(value) << 1) - 1 <
+         (std::bit_cast<std::uint32_t>(+kSafe) << 1) - 1;
+}
+
 /// Adds back what an atomic addition of `value` to `old` has flushed to zero.
-SLICEKIT_DEVICE void restore_subnormal(byte* dst, float old, float value) {
-  if (!(magnitude(old + value) < kSafe)) return;
+SLICEKIT_OUTLINED void restore_subnormal(byte* dst, float old, float value) {
   const float lost = (old + value) - flush(flush(old) + flush(value));
   if (lost == 0) return;
   for (std::uint32_t expected = 0;;) {
@@ -41,11 +49,15 @@ struct Add : WordAction<Lanes<T, kCount>, 4> {
   /// Only an addition whose old value is asked for makes the thread wait.
   SLICEKIT_DEVICE void store(byte* dst, const Value& value) const {
     if constexpr (std::is_same_v<T, float>) {
-      bool is_safe = true;
-      for (int i = 0; i < kCount; ++i) is_safe &= !(magnitude(value[i]) < kSafe);
-      if (!is_safe) {
+      float least = std::fabs(value[0]);
+      for (int i = 1; i < kCount; ++i) least = std::fmin(least, std::fabs(value[i]));
+      if (least < kSafe) {
         const Value old = atomic_add(dst, value);
-        for (int i = 0; i < kCount; ++i) restore_subnormal(dst + 4 * i, old[i], value[i]);
+        bool has_lost = false;
+        for (int i = 0; i < kCount; ++i) has_lost |= is_tiny(old[i] + value[i]);
+        for (int i = 0; i < kCount && has_lost; ++i) {
+          if (is_tiny(old[i] + value[i])) restore_subnormal(dst + 4 * i, old[i], value[i]);
+        }
         return;
       }
     }

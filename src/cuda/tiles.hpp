@@ -43,7 +43,7 @@ struct Tiles {
   struct Shared {
     int64_t dst[kThreads];
     int64_t src[kThreads];
-    Units units[kThreads];
+    Units units[kThreads + kInFlight];  ///< A thread's last step may look past its own.
     Span plain[kThreads];    ///< The words that lie where the row's and the column's offsets say.
     Span present[kThreads];  ///< The words that the row has.
     int64_t starts[kThreads];
@@ -148,19 +148,17 @@ struct Tiles {
     const int asked = column.inside == Action::kSources ? word : -1;
     SLICEKIT_ROLLED
     for (int left = tiling.depth.value(); left > 0; left -= kInFlight, slot += kInFlight) {
-      bool are_all_plain = left >= kInFlight;
-      for (int i = 0; i < kInFlight && left >= kInFlight; ++i)
-        are_all_plain &= shared.units[slot + i].has(asked);
-      if (are_all_plain) {
+      const unsigned here = (1U << std::min(left, +kInFlight)) - 1;
+      unsigned plain = 0;
+      for (int i = 0; i < kInFlight; ++i) plain |= shared.units[slot + i].has(asked) ? 1U << i : 0;
+      plain &= here;
+      if (plain == (1U << kInFlight) - 1) {
         step(column, slot, shared, [](int /*row*/) { return true; });
         continue;
       }
-      step(column, slot, shared,
-           [&](int row) { return row < left && shared.units[slot + row].has(asked); });
-      SLICEKIT_ROLLED
-      for (int at = slot; at < slot + std::min(left, +kInFlight); ++at) {
-        if (!shared.units[at].has(asked)) do_other(column, word, unit, at, shared);
-      }
+      if (plain != 0) step(column, slot, shared, [&](int row) { return (plain >> row & 1) != 0; });
+      for (unsigned others = here & ~plain; others != 0; others &= others - 1)
+        do_other(column, word, unit, slot + lowest_bit(others), shared);
     }
   }
 

@@ -63,7 +63,7 @@ int64_t nearest_stride(const Axis& axis) {
 
 }  // namespace
 
-Partition::Partition(const Work& work, int64_t unit) : rows(work.axes) {
+Partition::Partition(const Work& work, int64_t unit, int most_axes) : rows(work.axes) {
   const Range range = range_of_columns(work);
   const int64_t wanted = kUnitsInRow * unit / work.word;
   window = range.window;
@@ -72,8 +72,9 @@ Partition::Partition(const Work& work, int64_t unit) : rows(work.axes) {
     Axis axis = rows.back();
     // Rows that start in the middle of a unit would keep narrow words from being packed.
     const bool splits_unit = axis.loop.dst == words * work.word && axis.loop.dst % 4 != 0;
-    if (rows.size() <= range.whole && 2 * words > wanted && (!splits_unit || words > kMostColumns))
-      break;
+    const bool are_enough = 2 * words > wanted && (!splits_unit || words > kMostColumns);
+    const bool is_full = columns.size() >= most_axes && window == kNoWindow;
+    if (rows.size() <= range.whole && (are_enough || is_full)) break;
     const int64_t length =
         rows.size() > range.whole ? axis.loop.count : piece_length(axis.loop, words, wanted);
     rows.pop_back();

@@ -14,8 +14,9 @@ inline constexpr int kMostEdges = 4096;
 /// The work's axes in two parts. A loop that both share is cut into pieces, of which the last may
 /// be short.
 struct Partition {
-  /// `unit` is the bytes that a thread would like to write at once.
-  Partition(const Work& work, int64_t unit);
+  /// `unit` is the bytes that a thread would like to write at once. The columns take no more than
+  /// `most_axes` axes, unless the terms make them.
+  Partition(const Work& work, int64_t unit, int most_axes = kMaxRank);
 
   int64_t column_count() const;
 

@@ -247,6 +247,28 @@ TEST_F(GpuMethods, DropsEntriesBesideAMask) {
   }
 }
 
+TEST_F(GpuMethods, CutsWindowsOfMisalignedPixels) {
+  const Array memory = bits({131 * 16 + 1}, DType::UInt8);
+  const Index index{window(integers({300}, DType::Int64, -9, 131), 9)};
+  const auto pixels = [](const Array& all) {
+    return all.with_layout(1, Shape{131, 16}, Strides{16, 1});
+  };
+  EXPECT_TRUE(has_same_bits(get(pixels(on_gpu(memory)), on_gpu(index), {Mode::Drop}),
+                            get(pixels(memory), index, {Mode::Drop})));
+}
+
+TEST_F(GpuMethods, FillsThroughAMask) {
+  for (const DType dtype : {DType::UInt8, DType::Int16, DType::Float32, DType::Complex128}) {
+    for (const int64_t width : {1, 2, 3, 4, 32}) {
+      const Array x = bits({pick({5, 4096, 9001}), width}, dtype);
+      const Array where = mask({x.shape()[0]});
+      const Array value = bits({}, dtype);
+      EXPECT_TRUE(
+          has_same_bits(updated(on_gpu(x), {on_gpu(where)}, value), updated(x, {where}, value)));
+    }
+  }
+}
+
 TEST_F(GpuMethods, SharesTheLongRunsOfAHub) {
   for (const DType dtype : {DType::BFloat16, DType::Float32, DType::Int16}) {
     for (const int64_t width : {1, 8, 11}) {

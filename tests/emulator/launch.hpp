@@ -81,7 +81,9 @@ inline std::uint32_t funnel(std::uint32_t low, std::uint32_t high, int shift) {
 
 inline int count_bits(std::uint32_t bits) { return std::popcount(bits); }
 inline int lowest_bit(std::uint32_t bits) { return std::countr_zero(bits); }
-inline float half_to_float(std::uint16_t bits) { return Half{bits}.to_float(); }
+inline float widened(Half value) { return value.to_float(); }
+inline void round_into(Half& to, float value) { to = Half::from(value); }
+inline void round_into(BrainFloat& to, float value) { to = BrainFloat::from(value); }
 
 /// Blocks and threads run out of order, so that a kernel which counts on either order fails.
 constexpr int scrambled(int thread) { return (thread * 77 + 200) % kThreads; }

@@ -7,14 +7,15 @@
 
 namespace slicekit::cuda {
 
-const std::uint64_t* sort_keys(std::uint64_t* keys, int64_t count, int first_bit, int bits) {
+const std::uint64_t* sort_keys(std::uint64_t* keys, std::uint64_t* spare, int64_t count,
+                               int first_bit, int bits) {
   const emulator::Launch scope;
-  auto* all = reinterpret_cast<std::uint64_t*>(emulator::locate(keys, 2 * count * 8, true));
-  std::copy_n(all, count, all + count);
-  std::ranges::stable_sort(std::span(all + count, count), {}, [&](std::uint64_t key) {
+  auto* sorted = reinterpret_cast<std::uint64_t*>(emulator::locate(spare, count * 8, true));
+  std::memcpy(sorted, emulator::locate(keys, count * 8, true), count * 8);
+  std::ranges::stable_sort(std::span(sorted, count), {}, [&](std::uint64_t key) {
     return key >> first_bit & ((std::uint64_t{1} << bits) - 1);
   });
-  return keys + count;
+  return spare;
 }
 
 }  // namespace slicekit::cuda
