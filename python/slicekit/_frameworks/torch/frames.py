@@ -9,6 +9,7 @@ from types import ModuleType
 
 from torch._C._dynamo.eval_frame import _FrameAction, _FrameExecStrategy, set_code_exec_strategy
 
+import slicekit._frameworks.conventions as conventions
 from slicekit._fallbacks import (
     dlpack,
     files,
@@ -19,7 +20,6 @@ from slicekit._fallbacks import (
     reductions,
     tensors,
 )
-from slicekit._frameworks import conventions
 
 
 def hide(*modules: ModuleType) -> None:
