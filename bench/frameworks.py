@@ -74,9 +74,8 @@ def forward_and_backward() -> Iterator[Row]:
     for job in all_jobs():
         if job.verb == "get":
             ways = {"slicekit": slicekit_way(job)}
-            if (
-                job.group == "windows"
-            ):  # The gradient of `unfold` would visit every possible window.
+            # The gradient of `unfold` would visit every possible window.
+            if job.group == "windows":
                 ways["PyTorch"] = at_listed_positions(job)
             else:
                 ways |= {f"PyTorch{name}": way for name, way in spellings(job, torch).items()}

@@ -50,7 +50,7 @@ nb::object read(const PythonFileArray& self, nb::handle subscript, nb::handle ou
   }
   const Operand out(out_object);
   out.check_is_out();
-  if (out.needs_bridge_to_write() || is_tensor(out_object)) return nb::none();
+  if (out.needs_fallback_to_write() || is_tensor(out_object)) return nb::none();
   {
     PythonCaller caller(like);
     get(self.array, index.index(), out.array(), options, caller);

@@ -42,7 +42,7 @@ class Operand {
 
   /// True if writing the array's bits would not do what the caller means: a lazily conjugated or
   /// negated tensor, or a view of some fields of a record.
-  bool needs_bridge_to_write() const {
+  bool needs_fallback_to_write() const {
     return is_resolved_copy_ || (is_ndarray() && has_gaps(PyArray_DESCR(as_ndarray(source_))));
   }
 

@@ -141,14 +141,13 @@ nb::tuple PythonDelegate::index_of(const VerbCall& call) {
 }
 
 nb::object PythonDelegate::verb_call() {
-  static constexpr const char* kModes[] = {"raise", "clip", "wrap", "drop"};
-  static constexpr const char* kReductions[] = {nullptr, "add", "mul", "min", "max"};
   if (!call_) fail<RuntimeError>(name_, " called no verb");
   const VerbCall& call = *call_;
-  const char* reduce = call.is_mean ? "mean" : kReductions[static_cast<int>(call.reduce)];
-  return nb::make_tuple(object_of(call.x), index_of(call), kModes[static_cast<int>(call.mode)],
+  const char* reduce = call.is_mean ? "mean" : name_of(call.reduce);
+  return nb::make_tuple(object_of(call.x), index_of(call), name_of(call.mode),
                         call.value ? object_of(*call.value) : nb::none(),
-                        reduce != nullptr ? nb::object(nb::str(reduce)) : nb::none(), call.unique);
+                        call.reduce == Reduce::None ? nb::none() : nb::object(nb::str(reduce)),
+                        call.unique);
 }
 
 }  // namespace slicekit::python

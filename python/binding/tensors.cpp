@@ -32,7 +32,7 @@ Tensor to_tensor(nb::handle object) {
   descr_of(array.dtype());  // A tensor's `dtype` is NumPy's, so there must be one.
   // A write into the bits of such an array would be lost, unconverted, or change other fields.
   const bool is_guarded =
-      operand->needs_bridge_to_write() || operand->has_own_assignment() || operand->is_frozen();
+      operand->needs_fallback_to_write() || operand->has_own_assignment() || operand->is_frozen();
   return Tensor({array.bytes(), array.dtype(), array.shape(), array.strides(),
                  is_guarded ? Access::ReadOnly : array.access(), operand, array.device()});
 }

@@ -97,7 +97,7 @@ nb::object get(const Call& call) {
   }
   const Operand out(out_object);
   out.check_is_out();
-  if (out.needs_bridge_to_write()) return delegate("outputs", "get", call);
+  if (out.needs_fallback_to_write()) return delegate("outputs", "get", call);
   get_into(x, index, out, options);
   return nb::borrow(out_object);
 }
@@ -123,7 +123,7 @@ nb::object set(const Call& call) {
   x.check_mutable("the target", "use slicekit.updated to get a changed copy");
   if (options.reduce != Reduce::None && needs_numpy_to_reduce(x))
     return delegate("reductions", "write", call);
-  if (x.needs_bridge_to_write())
+  if (x.needs_fallback_to_write())
     return delegate(x.is_ndarray() ? "records" : "tensors", "write", call);
   const Value value(value_object, x, options.reduce);
   {

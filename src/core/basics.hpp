@@ -55,7 +55,7 @@ template <class T>
   }
 }
 
-/// Room for a large object that may be made later. g++ 12 clears all of an empty `std::optional`,
+/// Room for a large object that may be made later. g++ may clear all of an empty `std::optional`,
 /// which takes a tenth of a small slice's time.
 template <class T>
 class Deferred {

@@ -6,7 +6,7 @@
 
 namespace slicekit::io {
 
-/// Lets the host interrupt a read, often enough to feel immediate. A short read never asks it.
+/// Lets the caller interrupt a read, often enough to feel immediate. A short read never asks it.
 class Interrupts {
  public:
   /// `interval` is in nanoseconds.
@@ -16,7 +16,8 @@ class Interrupts {
   /// True if it is time to call `check`. Any thread may ask.
   bool are_due() const { return now() >= due_; }
 
-  /// Throws what the host throws. Only the caller's thread may call it, while no other is at work.
+  /// Throws what the caller throws. Only the caller's thread may call it, while no other is at
+  /// work.
   void check() {
     if (!are_due()) return;
     caller_.check_interrupt();

@@ -177,8 +177,8 @@ int threads_for(const Pieces& pieces) {
 
 }  // namespace
 
-// The threads work in rounds, and the host is asked between those. Its signal handlers so never run
-// inside a team, and no thread is left to stop when one of them throws.
+// The threads work in rounds, and the caller is asked between those. So its signal handlers never
+// run inside a team, and no thread is left to stop when one of them throws.
 void read_ranges(const File& file, const Pieces& pieces, byte* out, Interrupts& interrupts) {
   struct Task {
     Backlog backlog;

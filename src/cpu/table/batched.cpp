@@ -40,7 +40,7 @@ class BatchedRun {
 
   bool run() {
     if (is_short_ && short_table_.count == 0) return true;
-    if (Deferred<Tiling> tiling; sweep_as_pattern(tiling)) {
+    if (Deferred<Tiling> tiling; tile_as_pattern(tiling)) {
       tiling->run(plan_.block.dst, plan_.block.src);
     } else {
       parallel(threads(), [this](Share share) { run_share(share); });
@@ -49,7 +49,7 @@ class BatchedRun {
   }
 
   Description describe() const {
-    if (Deferred<Tiling> tiling; sweep_as_pattern(tiling)) {
+    if (Deferred<Tiling> tiling; tile_as_pattern(tiling)) {
       return {joined(tiling->kernel().name, ", with the table as its pattern"),
               threads_for(tiling->cost())};
     }
@@ -73,7 +73,7 @@ class BatchedRun {
 
   /// A few entries under long outer loops, such as the channels `[2, 1, 0]`, are a periodic
   /// pattern.
-  bool sweep_as_pattern(Deferred<Tiling>& tiling) const {
+  bool tile_as_pattern(Deferred<Tiling>& tiling) const {
     if (outer_count_ < 16 || !is_short_ || short_table_.has_marks || plan_.dense_entries.size() > 1)
       return false;
     const int64_t words = short_table_.count * iterations(plan_.block.loops);

@@ -24,7 +24,7 @@ Loops reversed(Loops loops) {
 }
 
 /// The loops step upwards in the destination, so simplifying them moves neither side's start.
-Tiling sweep_of(Operation operation, const Loops& loops) {
+Tiling tiling_of(Operation operation, const Loops& loops) {
   Nest nest(nullptr, nullptr, operation);
   simplify(nest, loops);
   // So many repeats choose kernels that prefetch their rows, but do not bypass the caches.
@@ -45,11 +45,11 @@ RowKernels::RowKernels(const Nest& row)
       elements_(iterations(row.loops)),
       rows_in_piece_(std::max<int64_t>(kPieceBytes / row_bytes(), 1)),
       read_targets_(
-          sweep_of({row.operation.dst, row.operation.dst}, packing(row, &Loop::dst, row.word))),
-      write_targets_(sweep_of({row.operation.dst, row.operation.dst},
-                              reversed(packing(row, &Loop::dst, row.word)))),
-      combine_(sweep_of({working_, row.operation.src, row.operation.reduce},
-                        packing(row, &Loop::src, working_.size()))),
+          tiling_of({row.operation.dst, row.operation.dst}, packing(row, &Loop::dst, row.word))),
+      write_targets_(tiling_of({row.operation.dst, row.operation.dst},
+                               reversed(packing(row, &Loop::dst, row.word)))),
+      combine_(tiling_of({working_, row.operation.src, row.operation.reduce},
+                         packing(row, &Loop::src, working_.size()))),
       widen_targets_(cast_function(working_, row.operation.dst)),
       narrow_targets_(cast_function(row.operation.dst, working_)) {}
 

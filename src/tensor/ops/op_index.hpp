@@ -31,7 +31,7 @@ class OpIndex {
   /// run only if this one has accepted its indices, so they do not wait to check those on a GPU.
   OpIndex for_gradient(Tensors operands) const;
 
-  /// The operands, which the place then no longer holds: an operation must not keep tensors alive.
+  /// The operands, which the index then no longer holds: an operation must not keep tensors alive.
   std::vector<Tensor> take_operands() { return std::move(operands_); }
 
   Index index(const Shape& shape, Arrays operands) const;

@@ -1,8 +1,8 @@
 """A primitive for each verb, and one for a masked fill.
 
 The operands are x and the fill for `get`, x and the value for `updated`, and the value for `embed`.
-The index's arrays follow them. `place` has the rest of it, with a `Count` or None for each array.
-`shape` is that of the indexed array.
+The index's arrays follow them. `encoded` has the rest of it, with a `Count` or None for each
+array. `shape` is that of the indexed array.
 """
 
 import functools
