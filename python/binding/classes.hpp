@@ -4,6 +4,7 @@
 
 namespace slicekit::python {
 
+void bind_verbs(nb::module_& module);
 void bind_programs(nb::module_& module);
 void bind_tensor_array(nb::module_& module);
 void bind_conventions(nb::module_& module);

@@ -11,6 +11,8 @@
 // GIL by unwinding its stack. C++ frames cannot survive that: their destructors would touch
 // Python's objects without the GIL, and a `noexcept` among them aborts the process. Such a thread
 // therefore sleeps until the process ends, as it does from Python 3.14 on.
+#include "core/basics.hpp"
+
 namespace slicekit::python {
 
 /// `exception` is the one being handled. It is null for the unwinding that ends a thread.
@@ -36,11 +38,8 @@ inline bool holds_gil() {
 }
 
 /// Holds the GIL while it lives, on a thread that may not have it.
-class HeldGil {
+class HeldGil : Immovable {
  public:
-  HeldGil() = default;
-  HeldGil(const HeldGil&) = delete;
-  HeldGil& operator=(const HeldGil&) = delete;
   ~HeldGil() { PyGILState_Release(before_); }
 
  private:
@@ -48,11 +47,8 @@ class HeldGil {
 };
 
 /// Lets other threads run from `release` until `take`, or until it is destroyed.
-class Gil {
+class Gil : Immovable {
  public:
-  Gil() = default;
-  Gil(const Gil&) = delete;
-  Gil& operator=(const Gil&) = delete;
   ~Gil() { take(); }
 
   void release() {

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/layout.hpp"
-
 namespace slicekit::python {
 namespace {
 

@@ -7,7 +7,6 @@
 #include "binding/value.hpp"
 #include "docstrings.hpp"
 #include "slicekit/program.hpp"
-#include "verbs/operands.hpp"
 
 namespace slicekit::python {
 namespace {

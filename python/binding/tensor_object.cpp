@@ -3,7 +3,6 @@
 #include <nanobind/stl/string.h>
 #include <structmember.h>
 
-#include "binding/arguments.hpp"
 #include "binding/errors.hpp"
 #include "binding/index.hpp"
 #include "binding/tensors.hpp"

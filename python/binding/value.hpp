@@ -20,15 +20,12 @@ nb::object as_assigned(nb::handle value, const Array& x, const Index& index);
 /// What is to be written into a target, in a type that the engine can cast to the target's.
 /// Python's own objects, and the types that only NumPy knows, are converted by NumPy. Every
 /// interface converts its values here.
-class Value {
+class Value : Immovable {
  public:
   Value(nb::handle object, DType target, Reduce reduce);
 
   /// The same, and a list of several values goes to the target's device.
   Value(nb::handle object, const Operand& target, Reduce reduce);
-  Value(const Value&) = delete;
-  Value& operator=(const Value&) = delete;
-  ~Value() = default;
 
   const Array& array() const { return made_ ? *made_ : operand_->array(); }
 

@@ -1,9 +1,12 @@
-#include "binding/verbs.hpp"
-
+// The verbs as Python calls them. They convert arguments, and hold no indexing rule.
+#include "binding/arguments.hpp"
+#include "binding/classes.hpp"
+#include "binding/errors.hpp"
 #include "binding/index.hpp"
 #include "binding/short_lookups.hpp"
 #include "binding/tensor_verbs.hpp"
 #include "binding/value.hpp"
+#include "docstrings.hpp"
 #include "index/selection.hpp"
 #include "tensor/ops/op_index.hpp"
 #include "tensor/state.hpp"
@@ -69,8 +72,6 @@ void get_into(const Operand& x, const PythonIndex& index, const Operand& out,
   }
   out.note_write();
 }
-
-}  // namespace
 
 nb::object get(const Call& call) {
   if (call.has_only(2)) {
@@ -197,6 +198,60 @@ nb::object explain(const Call& call) {
   const Operand x(unless_stored(x_object));
   const PythonIndex index(subscript, &x.array().shape());
   return nb::str(slicekit::explain(x.array(), index.index(), to_mode(mode)).c_str());
+}
+
+using Verb = nb::object (*)(const Call&);
+
+/// Whichever of the keywords names the first array, it is among the arguments.
+bool is_for_pytorch(const Call& call) {
+  if (call.positional > 0) return Operand::is_watched_by_pytorch(call.arguments[0]);
+  return call.keywords != nullptr &&
+         std::any_of(call.arguments, call.arguments + PyTuple_GET_SIZE(call.keywords),
+                     Operand::is_watched_by_pytorch);
+}
+
+/// `kVerb`, or the framework's own if an operand needs that.
+template <Verb kVerb, const char* kName>
+nb::object or_framework(const Call& call) {
+  if (is_for_pytorch(call)) return delegate("_frameworks.torch.verbs", kName, call);
+  const char* module = nullptr;
+  try {
+    return kVerb(call);
+  } catch (const NeedsFramework& need) {
+    module = need.bridge_module;
+  }
+  return delegate(module, kName, call);
+}
+
+template <Verb kVerb>
+PyObject* call_verb(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t positional,
+                    PyObject* keywords) {
+  return guarded([&] { return kVerb({arguments, PyVectorcall_NARGS(positional), keywords}); });
+}
+
+template <Verb kVerb>
+PyMethodDef verb(const char* name, const char* doc) {
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_verb<kVerb>)),
+          METH_FASTCALL | METH_KEYWORDS, doc};
+}
+
+constexpr char kGet[] = "get";
+constexpr char kSet[] = "set";
+constexpr char kUpdated[] = "updated";
+constexpr char kEmbed[] = "embed";
+
+PyMethodDef verbs[] = {verb<or_framework<get, kGet>>(kGet, doc::get_with_signature),
+                       verb<or_framework<set, kSet>>(kSet, doc::set_with_signature),
+                       verb<or_framework<updated, kUpdated>>(kUpdated, doc::updated_with_signature),
+                       verb<or_framework<embed, kEmbed>>(kEmbed, doc::embed_with_signature),
+                       verb<shape>("shape", doc::shape_with_signature),
+                       verb<explain>("explain", doc::explain_with_signature),
+                       {}};
+
+}  // namespace
+
+void bind_verbs(nb::module_& module) {
+  if (PyModule_AddFunctions(module.ptr(), verbs) < 0) nb::raise_python_error();
 }
 
 }  // namespace slicekit::python

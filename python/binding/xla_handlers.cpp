@@ -1,11 +1,11 @@
 // The verbs as XLA's foreign functions. XLA calls them on its own threads, without the GIL.
 #include "binding/classes.hpp"
+#include "core/floating_point.hpp"
 
 #if __has_include(<xla/ffi/api/ffi.h>)
 #include <xla/ffi/api/ffi.h>
 
 #include <algorithm>
-#include <cfenv>
 #include <vector>
 
 #include "binding/gpu_call.hpp"
@@ -35,21 +35,6 @@ Array array_in(const ffi::AnyBuffer& buffer, Device device) {
   return {buffer.untyped_data(), dtype,   shape, Array::contiguous_strides(shape, dtype),
           Access::ReadWrite,     nullptr, device};
 }
-
-/// XLA's threads flush subnormal numbers to zero, and an eager call does not.
-class DefaultArithmetic {
- public:
-  DefaultArithmetic() {
-    std::fegetenv(&xlas_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  DefaultArithmetic(const DefaultArithmetic&) = delete;
-  DefaultArithmetic& operator=(const DefaultArithmetic&) = delete;
-  ~DefaultArithmetic() { std::fesetenv(&xlas_); }
-
- private:
-  std::fenv_t xlas_{};
-};
 
 /// Gives a verb the result that XLA has allocated.
 class XlaCaller final : public Caller {
@@ -85,7 +70,8 @@ ffi::Error handle(Device device, ffi::RemainingArgs buffers, ffi::Result<ffi::An
                   bool unique, bool deterministic) try {
   if (mode >= std::ssize(kModes) || reduce > std::ssize(kReductions))
     fail<ValueError>("this program was saved by a later slicekit, and has an option that is new");
-  const DefaultArithmetic arithmetic;
+  // XLA's threads flush subnormal numbers to zero, and an eager call does not.
+  const FloatingPointScope arithmetic(FE_DFL_ENV);
   std::vector<Array> operands;
   operands.reserve(buffers.size());
   for (size_t i = 0; i < buffers.size(); ++i)

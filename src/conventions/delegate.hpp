@@ -23,11 +23,9 @@ struct VerbCall {
 };
 
 /// Serves the conventions that this thread calls on its stand-ins, for as long as it lives.
-class Delegate {
+class Delegate : Immovable {
  public:
   Delegate();
-  Delegate(const Delegate&) = delete;
-  Delegate& operator=(const Delegate&) = delete;
   virtual ~Delegate();
 
   /// Null unless `tensor` is a stand-in.

@@ -1,7 +1,7 @@
-#include <numeric>
 
 #include "conventions/onnx_mean.hpp"
 #include "conventions/translation.hpp"
+#include "tensor/ops/repeats.hpp"
 #include "verbs/views.hpp"
 
 namespace slicekit::onnx {
@@ -16,10 +16,7 @@ void require_integers(const Tensor& indices) {
 Array counting(int64_t length, int axis, int rank) {
   Shape shape(rank, 1);
   shape[axis] = length;
-  if (length == kUnknown) return Array::placeholder(shape, DType::Int64);
-  Array numbers = Array::empty(shape, DType::Int64);
-  std::iota(numbers.data<int64_t>(), numbers.data<int64_t>() + length, 0);
-  return numbers;
+  return length == kUnknown ? Array::placeholder(shape, DType::Int64) : numbers_on({}, shape);
 }
 
 Index sliced_axes(const Lengths& shape, const Given& given) {
@@ -104,9 +101,8 @@ Array fitted(const Given& given, const Shape& shape) {
   if (slicekit::shape({kUnknown}, {view_at(condition, {Slice{size}})})[0] > 0) {
     fail<ValueError>("the condition selects beyond the ", size, " elements that there are");
   }
-  const Array flat =
-      embed(view_at(condition, {Slice{0, size}}), {size}, {Slice{0, condition.size()}});
-  return flat.with_layout(0, shape, Array::contiguous_strides(shape, DType::Bool));
+  const Array cut = view_at(condition, {Slice{0, size}});
+  return reshaped(embed(cut, {size}, {Slice{0, condition.size()}}), shape);
 }
 
 }  // namespace

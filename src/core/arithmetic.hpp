@@ -65,29 +65,13 @@ template <Binary kOperation, class T>
 }
 
 /// Calls `visitor` with `operation` as a compile-time constant.
-template <class Visitor>
+template <Binary kCandidate = Binary::Add, class Visitor>
 constexpr decltype(auto) visit_binary(Binary operation, const Visitor& visitor) {
-  const auto with = [&]<Binary kOperation>() {
-    return visitor(std::integral_constant<Binary, kOperation>{});
-  };
-  switch (operation) {
-    case Binary::Add:
-      return with.template operator()<Binary::Add>();
-    case Binary::Subtract:
-      return with.template operator()<Binary::Subtract>();
-    case Binary::Multiply:
-      return with.template operator()<Binary::Multiply>();
-    case Binary::Divide:
-      return with.template operator()<Binary::Divide>();
-    case Binary::Less:
-      return with.template operator()<Binary::Less>();
-    case Binary::LessEqual:
-      return with.template operator()<Binary::LessEqual>();
-    case Binary::Equal:
-      return with.template operator()<Binary::Equal>();
-    default:
-      return with.template operator()<Binary::NotEqual>();
+  if constexpr (kCandidate != Binary::NotEqual) {
+    constexpr auto kNext = static_cast<Binary>(static_cast<int>(kCandidate) + 1);
+    if (operation != kCandidate) return visit_binary<kNext>(operation, visitor);
   }
+  return visitor(std::integral_constant<Binary, kCandidate>{});
 }
 
 }  // namespace slicekit

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
-#include <type_traits>
 #include <utility>
 
 namespace slicekit {
@@ -55,14 +54,19 @@ template <class T>
   }
 }
 
+/// A base for objects that own something or restore it, and so can be neither copied nor moved.
+struct Immovable {
+  Immovable() = default;
+  Immovable(const Immovable&) = delete;
+  Immovable& operator=(const Immovable&) = delete;
+};
+
 /// Room for a large object that may be made later. g++ may clear all of an empty `std::optional`,
 /// which takes a tenth of a small slice's time.
 template <class T>
-class Deferred {
+class Deferred : Immovable {
  public:
   Deferred() {}  // NOLINT(modernize-use-equals-default): that would be deleted, for the union.
-  Deferred(const Deferred&) = delete;
-  Deferred& operator=(const Deferred&) = delete;
   ~Deferred() { reset(); }
 
   template <class... Arguments>

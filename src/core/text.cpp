@@ -55,11 +55,10 @@ std::string DType::name() const {
 std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << dtype.name(); }
 
 std::ostream& operator<<(std::ostream& stream, const Shape& shape) {
-  stream << '(';
-  for (int axis = 0; axis < shape.size(); ++axis) {
-    stream << (axis > 0 ? ", " : "") << (shape[axis] == kUnknown ? "None" : joined(shape[axis]));
-  }
-  return stream << (shape.size() == 1 ? ",)" : ")");
+  const auto text_of = [](std::int64_t length) {
+    return length == kUnknown ? "None" : joined(length);
+  };
+  return stream << '(' << listed(shape, text_of) << (shape.size() == 1 ? ",)" : ")");
 }
 
 }  // namespace slicekit

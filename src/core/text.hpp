@@ -3,6 +3,7 @@
 #include <ostream>
 #include <sstream>
 #include <string>
+#include <utility>
 
 #include "slicekit/array.hpp"
 #include "slicekit/errors.hpp"
@@ -20,6 +21,15 @@ std::string joined(const Parts&... parts) {
   stream.exceptions(std::ios::badbit);  // Running out of memory would otherwise cut the text short.
   (stream << ... << parts);
   return stream.str();
+}
+
+/// The text of each of `items`, with commas between them.
+template <class Items, class Text>
+std::string listed(const Items& items, const Text& text_of) {
+  std::string text;
+  for (const char* comma = ""; const auto& item : items)
+    text.append(std::exchange(comma, ", ")).append(text_of(item));
+  return text;
 }
 
 inline std::string counted(std::int64_t count, const char* noun) {

@@ -1,7 +1,7 @@
-#include "cpu/arithmetic.hpp"
 
 #include <algorithm>
 
+#include "cpu/backend.hpp"
 #include "cpu/kernels/arithmetic.hpp"
 #include "cpu/kernels/kernel.hpp"
 #include "cpu/threads.hpp"
@@ -41,7 +41,7 @@ void sum_rows(const ArithmeticPlan& plan, byte* out, const byte* rows, Share sha
 
 }  // namespace
 
-void run(const ArithmeticPlan& plan, byte* out, const byte* a, const byte* b) {
+void Cpu::run(const ArithmeticPlan& plan, byte* out, const byte* a, const byte* b) {
   const int threads =
       threads_for(3.0 * static_cast<double>(plan.count * plan.summed * plan.dtype.size()));
   parallel(static_cast<int>(std::min<int64_t>(threads, plan.count)), [&](Share share) {

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cfenv>
 
+#include "core/floating_point.hpp"
 #include "core/text.hpp"
 #include "slicekit/resources.hpp"
 
@@ -28,22 +28,6 @@ std::atomic_flag threads_are_taken;
 std::atomic<bool> threads_are_forced = false;
 std::atomic<int64_t> teams_run = 0;
 
-/// Whether subnormals are flushed, and how results are rounded, is a state of each thread. A worker
-/// has that of whoever started it, and may go on to serve another library.
-class FloatingPointScope {
- public:
-  explicit FloatingPointScope(const std::fenv_t& wanted) {
-    std::fegetenv(&before_);
-    std::fesetenv(&wanted);
-  }
-  FloatingPointScope(const FloatingPointScope&) = delete;
-  FloatingPointScope& operator=(const FloatingPointScope&) = delete;
-  ~FloatingPointScope() { std::fesetenv(&before_); }
-
- private:
-  std::fenv_t before_{};
-};
-
 // Guarded by `threads_are_taken`. In seconds, as `omp_get_wtime` counts them.
 double serial_until = 0;
 double time_saved = 0;
@@ -61,7 +45,8 @@ void run_team(int threads, FunctionRef<void(cpu::Share)> work, double start) {
   {
     const cpu::Share share{omp_get_thread_num(), omp_get_num_threads()};
     Deferred<FloatingPointScope> scope;
-    if (share.index > 0) scope.emplace(callers);
+    // A worker has the state of whoever started it, and may go on to serve another library.
+    if (share.index > 0) scope.emplace(&callers);
     if (share.index == 1) teams_run.fetch_add(1, std::memory_order_relaxed);
     worked -= omp_get_wtime();
     work(share);

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/layout.hpp"
 #include "core/text.hpp"
 #include "index/scanner.hpp"
 #include "slicekit/index.hpp"

@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <ranges>
 
 #include "core/elements.hpp"
 #include "core/text.hpp"
@@ -24,12 +24,10 @@ std::string nested_list(const Array& array, int axis, const byte* element) {
     return visit_integer(array.dtype(),
                          [&]<class T>(T /*type*/) { return std::to_string(load<T>(element)); });
   }
-  std::string text = "[";
-  for (int64_t i = 0; i < array.shape()[axis]; ++i) {
-    text += i > 0 ? ", " : "";
-    text += nested_list(array, axis + 1, element + i * array.strides()[axis]);
-  }
-  return text + "]";
+  const auto row = [&](int64_t i) {
+    return nested_list(array, axis + 1, element + i * array.strides()[axis]);
+  };
+  return "[" + listed(std::views::iota(int64_t{0}, array.shape()[axis]), row) + "]";
 }
 
 std::string values_of(const Array& array) {
@@ -61,11 +59,9 @@ std::string text_of(const Window& window) {
 
 std::string to_string(const Index& index) {
   if (index.empty()) return "()";
-  std::string text;
-  for (const Item& item : index) {
-    text += text.empty() ? "" : ", ";
-    text += std::visit([](const auto& alternative) { return text_of(alternative); }, item);
-  }
+  const std::string text = listed(index, [](const Item& item) {
+    return std::visit([](const auto& alternative) { return text_of(alternative); }, item);
+  });
   // Without the comma, a lone list's brackets would be read as the subscript's own.
   return index.size() == 1 && text.front() == '[' ? text + "," : text;
 }

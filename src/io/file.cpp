@@ -14,10 +14,8 @@
 
 namespace slicekit {
 
-struct File::State {
+struct File::State : Immovable {
   explicit State(std::string file_name) : name(std::move(file_name)) {}
-  State(const State&) = delete;
-  State& operator=(const State&) = delete;
   ~State() {
     if (descriptor >= 0) close(descriptor);
   }

@@ -19,13 +19,11 @@ struct Range {
 ///
 /// The file is mapped, but only the kernel touches the mapping. A file that has shrunk is then an
 /// error code, where a load of ours would be a SIGBUS.
-class Gatherer {
+class Gatherer : Immovable {
  public:
   static constexpr int64_t kMostRanges = 1024;  ///< Linux's limit for one call.
 
   explicit Gatherer(int descriptor) : descriptor_(descriptor) {}
-  Gatherer(const Gatherer&) = delete;
-  Gatherer& operator=(const Gatherer&) = delete;
   ~Gatherer() { unmap(); }
 
   /// True if the ranges, which are sorted, are close enough to share their page faults.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/basics.hpp"
+
 namespace slicekit::io {
 
 /// Notices that an open file has been emptied, even if it has been filled again since. That is how
@@ -7,11 +9,9 @@ namespace slicekit::io {
 ///
 /// It holds a private copy of the file's first page, with a mark in it. The kernel discards such a
 /// copy when it truncates the file, but knows nothing of what other machines do.
-class TruncationDetector {
+class TruncationDetector : Immovable {
  public:
   explicit TruncationDetector(int descriptor);
-  TruncationDetector(const TruncationDetector&) = delete;
-  TruncationDetector& operator=(const TruncationDetector&) = delete;
   ~TruncationDetector();
 
   /// False if the file cannot be mapped, so that nothing is noticed.

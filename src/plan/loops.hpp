@@ -44,22 +44,17 @@ inline bool merge_into(Loop& outer, Loop inner) {
   if (loop.count != 1 && (loops.empty() || !merge_into(loops.back(), loop))) loops.push_back(loop);
 }
 
-/// The loops that read `array`, as the source, in C order.
-inline Loops loops_over(const Array& array) {
-  Loops loops;
-  for (int axis = 0; axis < array.rank(); ++axis) {
-    append_merged(loops, {array.shape()[axis], 0, array.strides()[axis]});
-  }
-  return loops;
-}
-
-/// The same, with each element's position on `axis` in place of the destination's offset.
+/// The loops that read `array`, as the source, in C order. Each element's position on `axis` stands
+/// in place of the destination's offset.
 inline Loops position_loops(const Array& array, int axis) {
   Loops loops;
   for (int i = 0; i < array.rank(); ++i)
     append_merged(loops, {array.shape()[i], i == axis, array.strides()[i]});
   return loops;
 }
+
+/// The same with no destination.
+inline Loops loops_over(const Array& array) { return position_loops(array, -1); }
 
 /// Counts through the iterations of the first `depth` loops.
 class Odometer {

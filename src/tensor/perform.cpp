@@ -1,7 +1,6 @@
 // The one path that every operation on tensors takes.
 #include <algorithm>
 
-#include "core/layout.hpp"
 #include "core/text.hpp"
 #include "index/selection.hpp"
 #include "tensor/ops/indexing.hpp"

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "core/layout.hpp"
 #include "core/text.hpp"
 #include "tensor/ops/op_index.hpp"
 #include "tensor/program/tracer.hpp"

@@ -35,10 +35,8 @@ Tensor derived_range(const char* name, const Tensor& range, const std::vector<Bo
   std::vector<Tensor> inputs{range};
   for (const Bound& bound : bounds) inputs.push_back(bound.tensor());
   return perform_function(name, {2}, DType::Int64, inputs, [rule](Arrays arrays) {
-    std::vector<int64_t> integers;
-    for (const Array& array : arrays.subspan(1)) integers.push_back(integer_in(array));
-    const Span span = rule(
-        Span{integer_in(view_at(arrays[0], {0})), integer_in(view_at(arrays[0], {1}))}, integers);
+    const Span before{integer_in(view_at(arrays[0], {0})), integer_in(view_at(arrays[0], {1}))};
+    const Span span = rule(before, mapped(arrays.subspan(1), integer_in));
     return Array::of({span.begin, span.end});
   });
 }

@@ -7,14 +7,11 @@
 namespace slicekit {
 
 /// The caller's side of a verb.
-class Caller {
+class Caller : Immovable {
  public:
   /// Work on fewer bytes is over in microseconds, and is not announced.
   static constexpr int64_t kLongWork = 64 * KiB;
 
-  Caller() = default;
-  Caller(const Caller&) = delete;
-  Caller& operator=(const Caller&) = delete;
   virtual ~Caller() = default;
 
   /// The C-contiguous array that the verb will fill and return.

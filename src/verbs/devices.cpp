@@ -5,7 +5,6 @@
 #include "core/gpu_caller.hpp"
 #include "core/layout.hpp"
 #include "core/text.hpp"
-#include "verbs/views.hpp"
 
 namespace slicekit {
 namespace {

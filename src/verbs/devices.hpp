@@ -2,6 +2,7 @@
 
 #include "core/memory.hpp"
 #include "cpu/backend.hpp"
+#include "cpu/table/indices.hpp"
 #include "cuda/backend.hpp"
 
 // The only place that chooses between the CPU and a GPU.

@@ -8,11 +8,9 @@ namespace slicekit {
 
 /// The few steps that arithmetic and static slicing are made of. This class does each at once; a
 /// small program's compiler notes them down instead.
-class Executor {
+class Executor : Immovable {
  public:
   explicit Executor(Device device = {}) : device_(device) {}
-  Executor(const Executor&) = delete;
-  Executor& operator=(const Executor&) = delete;
   virtual ~Executor() = default;
 
   virtual Array allocate(const Shape& shape, DType dtype) {

@@ -1,7 +1,4 @@
 // get and shape.
-#include <algorithm>
-
-#include "core/text.hpp"
 
 #include "verbs/operands.hpp"
 

@@ -7,7 +7,6 @@ what it must know of them. What is left is one call of a verb, which takes them 
 import importlib
 import math
 import sys
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ import numpy as np
 from slicekit import _core
 from slicekit._fallbacks.ndarrays import dtype_named, refuse_float_index
 from slicekit._files.arrays import LazyArray
-from slicekit._frameworks.shared.encoding import known
+from slicekit._frameworks.shared.encoding import known, leaves
 from slicekit._frameworks.shared.means import scatter_mean
 from slicekit._index import Window
 
@@ -72,7 +71,7 @@ def described_index(index: Any) -> Any:
 def reads_part_of_file(arguments: tuple[Any, ...]) -> bool:
     """A program that gets its index only when it runs keeps all of x, as a constant."""
     return isinstance(arguments[0], LazyArray) and not any(
-        isinstance(leaf, _core.Tensor) and leaf._is_traced for leaf in _leaves(arguments)
+        isinstance(leaf, _core.Tensor) and leaf._is_traced for leaf in leaves(arguments)
     )
 
 
@@ -117,22 +116,10 @@ def _described_item(item: Any) -> Any:
     return _core.Spec(known(array.shape), _numpy_type(array.dtype))
 
 
-def _leaves(part: Any) -> Iterator[Any]:
-    if isinstance(part, slice):
-        part = (part.start, part.stop, part.step)
-    elif isinstance(part, Window):
-        part = (part.starts, part.size)
-    if isinstance(part, list | tuple):
-        for element in part:
-            yield from _leaves(element)
-    else:
-        yield part
-
-
 def _framework_of(part: Any) -> Any:
     """The bridge's module for the first framework with an array or a symbol in `part`, or None."""
     torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
-    for leaf in _leaves(part):
+    for leaf in leaves(part):
         if torch and isinstance(leaf, torch.Tensor | torch.SymInt | torch.SymFloat | torch.SymBool):
             return importlib.import_module("slicekit._frameworks.torch.conventions")
         if jax and isinstance(leaf, jax.Array):

@@ -117,34 +117,17 @@ DirectKernel mover(int64_t word, Direction direction) {
 
 template <class Value>
 DirectKernel choose(const Nest& block, Direction direction) {
-  constexpr Direction kWrite = Direction::Write;
   const auto [dst, src, reduce] = block.operation;
   if (block.operation.is_move()) return mover<Value>(block.word, direction);
   if (reduce != Reduce::Add || dst != src) return nullptr;
-  switch (dst.code()) {
-    case DType::Int8:
-    case DType::UInt8:
-      return run_direct<kWrite, Value, AddWord<std::uint8_t>>;
-    case DType::Int16:
-    case DType::UInt16:
-      return run_direct<kWrite, Value, AddWord<std::uint16_t>>;
-    case DType::Int32:
-    case DType::UInt32:
-      return run_direct<kWrite, Value, AddWord<std::uint32_t>>;
-    case DType::Int64:
-    case DType::UInt64:
-      return run_direct<kWrite, Value, AddWord<std::uint64_t>>;
-    case DType::Float32:
-      return run_direct<kWrite, Value, AddWord<float>>;
-    case DType::Float64:
-      return run_direct<kWrite, Value, AddWord<double>>;
-    case DType::Complex64:
-      return run_direct<kWrite, Value, AddWord<std::complex<float>>>;
-    case DType::Complex128:
-      return run_direct<kWrite, Value, AddWord<std::complex<double>>>;
-    default:
-      return nullptr;
-  }
+  return visit_number(dst, []<class T>(T /*type*/) -> DirectKernel {
+    if constexpr (std::is_integral_v<T>) {
+      return run_direct<Direction::Write, Value, AddWord<std::make_unsigned_t<T>>>;
+    } else if constexpr (std::is_floating_point_v<T> || kIsComplex<T>) {
+      return run_direct<Direction::Write, Value, AddWord<T>>;
+    }
+    return nullptr;
+  });
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 // Index arithmetic as plain loops without branches, which the compiler vectorises for each target.
 #include "cpu/kernels/offsets.hpp"
 
-#include <algorithm>
 #include <cstdint>
 
 #undef HWY_TARGET_INCLUDE

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "cpu/backend.hpp"
 #include "cpu/strided/tiling_cache.hpp"
 
 namespace slicekit::cpu {
@@ -56,7 +57,7 @@ void run(const Nest& nest, byte* dst, const byte* src) {
   Tiling(nest).run(dst, src);
 }
 
-Description describe(const Nest& nest) {
+Description Cpu::describe(const Nest& nest) {
   const Method method = method_for(nest);
   if (method == Method::SmallMove) return {"small move", 1};
   if (method == Method::ShortFills) return describe(with_runs_as_words(nest));

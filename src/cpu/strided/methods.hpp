@@ -8,6 +8,4 @@ namespace slicekit::cpu {
 void run(const Nest& nest, byte* dst, const byte* src);
 inline void run(const Nest& nest) { run(nest, nest.dst, nest.src); }
 
-Description describe(const Nest& nest);
-
 }  // namespace slicekit::cpu

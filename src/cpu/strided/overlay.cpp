@@ -1,8 +1,7 @@
-#include "cpu/strided/overlay.hpp"
 
 #include <cstring>
 
-#include "cpu/strided/methods.hpp"
+#include "cpu/backend.hpp"
 #include "cpu/strided/tiling.hpp"
 #include "cpu/threads.hpp"
 
@@ -66,7 +65,7 @@ byte* end_after(const Tiling& tiling, const Nest& nest, int64_t tiles) {
 
 }  // namespace
 
-void overlay(const Nest& nest, const Array& out, const byte* background_bytes) {
+void Cpu::overlay(const Nest& nest, const Array& out, const byte* background_bytes) {
   if (nest.bytes_written() == out.size_in_bytes() && nest.operation.reduce == Reduce::None)
     return run(nest);
   const Background background(out, background_bytes);
@@ -93,7 +92,7 @@ void overlay(const Nest& nest, const Array& out, const byte* background_bytes) {
   background.paint_with_threads(last_end, out_end);
 }
 
-void paint(const Array& out, const byte* background_bytes) {
+void Cpu::paint(const Array& out, const byte* background_bytes) {
   const Background background(out, background_bytes);
   byte* end = out.bytes() + out.size_in_bytes();
   // The scatter that follows would have to fetch another thread's part from that thread's cache.

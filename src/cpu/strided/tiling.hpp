@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "cpu/kernels/kernel.hpp"
 #include "cpu/threads.hpp"
 #include "plan/nest.hpp"

@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "core/elements.hpp"
-#include "core/layout.hpp"
+#include "cpu/backend.hpp"
 #include "cpu/kernels/kernel.hpp"
 #include "cpu/threads.hpp"
 
@@ -39,7 +39,7 @@ void for_each_piece(const Array& array, const Bounds& bounds, int64_t begin, int
 
 }  // namespace
 
-bool are_acceptable(const Array& array, const Bounds& bounds) {
+bool Cpu::are_acceptable(const Array& array, const Bounds& bounds) {
   std::atomic<bool> all_fit = true;
   parallel(threads_for(8.0 * static_cast<double>(array.size())), [&](Share share) {
     for_each_piece(array, bounds, share.begin(array.size()), share.end(array.size()),

@@ -6,8 +6,6 @@
 // Reads the caller's index arrays.
 namespace slicekit::cpu {
 
-/// True if `Mode::Raise` accepts every value.
-bool are_acceptable(const Array& array, const Bounds& bounds);
 void reject_first_unacceptable(const Array& array, const Bounds& bounds);
 
 /// `Bounds::start_of` each value, as int64. A start that is wholly outside is moved next to the

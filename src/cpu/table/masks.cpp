@@ -3,11 +3,12 @@
 #include <numeric>
 
 #include "core/layout.hpp"
+#include "cpu/backend.hpp"
 #include "cpu/threads.hpp"
 
 namespace slicekit::cpu {
 
-MaskTotals count_mask(const Array& mask) {
+MaskTotals Cpu::count_mask(const Array& mask) {
   const MaskChunks chunks(mask.size());
   if (chunks.count() == 1 && is_contiguous(mask)) return {count_true(mask.bytes(), mask.size())};
   const Loops loops = loops_over(mask);
@@ -27,7 +28,7 @@ MaskTotals count_mask(const Array& mask) {
   return totals;
 }
 
-void list_positions(const Array& mask, const MaskTotals& totals, int axis, int64_t* listed) {
+void Cpu::list_positions(const Array& mask, const MaskTotals& totals, int axis, int64_t* listed) {
   const Loops loops = position_loops(mask, axis);
   const MaskChunks chunks(mask.size());
   parallel(threads_for(static_cast<double>(mask.size() + 8 * totals.back())), [&](Share share) {

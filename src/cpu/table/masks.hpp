@@ -61,9 +61,4 @@ inline int64_t list_singly(const byte* mask, const Loops& loops, int64_t begin, 
   return count;
 }
 
-MaskTotals count_mask(const Array& mask);
-
-/// For each true element of a counted mask, its position on `axis`.
-void list_positions(const Array& mask, const MaskTotals& totals, int axis, int64_t* listed);
-
 }  // namespace slicekit::cpu

@@ -1,6 +1,6 @@
-#include "cpu/table/methods.hpp"
 
 #include "core/reductions.hpp"
+#include "cpu/backend.hpp"
 #include "cpu/table/batched.hpp"
 #include "cpu/table/direct.hpp"
 #include "cpu/table/small_tables.hpp"
@@ -19,7 +19,7 @@ auto with_method(const TablePlan& plan, const TableOptions& options, const Use& 
 
 }  // namespace
 
-bool run(const TablePlan& plan, const TableOptions& options) {
+bool Cpu::run(const TablePlan& plan, const TableOptions& options) {
   const Operation& operation = plan.block.operation;
   if (is_carried_wide(operation.dst, operation.reduce) && !options.is_order_free &&
       wide::may_repeat(plan))
@@ -27,7 +27,7 @@ bool run(const TablePlan& plan, const TableOptions& options) {
   return with_method(plan, options, [](const auto& method) { return method.run(); });
 }
 
-Description describe(const TablePlan& plan) {
+Description Cpu::describe(const TablePlan& plan) {
   return with_method(plan, {.is_order_free = true},
                      [](const auto& method) { return method.describe(); });
 }

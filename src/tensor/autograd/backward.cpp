@@ -50,7 +50,7 @@ class BackwardPass {
 
   void run(const Tensor& first) {
     gathered_[last_.get()].add(first, true);
-    for (auto node = order_.rbegin(); node != order_.rend(); ++node) step(**node);
+    for (const Node* node : std::views::reverse(order_)) step(*node);
   }
 
   /// The target's gradient, in memory of its own, if any has reached it.

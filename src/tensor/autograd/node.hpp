@@ -66,11 +66,9 @@ NodePointer make_node(Form form, Parents parents, Backward backward);
 /// Whether this thread notes operations for gradients.
 bool is_recording();
 
-class RecordingScope {
+class RecordingScope : Immovable {
  public:
   explicit RecordingScope(bool records);
-  RecordingScope(const RecordingScope&) = delete;
-  RecordingScope& operator=(const RecordingScope&) = delete;
   ~RecordingScope();
 
  private:

@@ -38,10 +38,7 @@ Array evaluate_announced(const Op& op, Arrays inputs) {
 void set_long_work_wrapper(void (*wrapper)(FunctionRef<void()>)) { long_work_wrapper = wrapper; }
 
 std::string call_text(std::string_view name, Names arguments) {
-  std::string text = std::string(name) + "(";
-  for (const std::string& argument : arguments)
-    text.append(&argument == arguments.data() ? "" : ", ").append(argument);
-  return text + ")";
+  return joined(name, "(", listed(arguments, std::identity()), ")");
 }
 
 }  // namespace slicekit

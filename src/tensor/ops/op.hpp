@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <span>
 #include <string>
 
@@ -31,11 +32,8 @@ enum class Effect : std::uint8_t {
 };
 
 /// One operation on tensors. The same object serves to run it, trace it and differentiate it.
-class Op : public std::enable_shared_from_this<Op> {
+class Op : public std::enable_shared_from_this<Op>, Immovable {
  public:
-  Op() = default;
-  Op(const Op&) = delete;
-  Op& operator=(const Op&) = delete;
   virtual ~Op() = default;
 
   virtual Effect effect() const { return Effect::Fresh; }
@@ -77,6 +75,12 @@ void set_long_work_wrapper(void (*wrapper)(FunctionRef<void()> work));
 
 /// The GPU that any of `inputs` is on, or else the CPU.
 Device compute_device(Arrays inputs);
+
+/// What `function` gives for each of `items`.
+template <class Items, class Function>
+auto mapped(const Items& items, Function function) {
+  return std::ranges::to<std::vector>(std::views::transform(items, function));
+}
 
 /// `name(a, b, c)`.
 std::string call_text(std::string_view name, Names arguments);

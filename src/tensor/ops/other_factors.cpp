@@ -49,8 +49,7 @@ class Jets {
 template <class T>
 Array others_in_turn(const Array& group_array, Arrays arrays) {
   const int64_t* groups = group_array.data<int64_t>();
-  std::vector<const T*> parts;
-  for (const Array& array : arrays) parts.push_back(array.data<T>());
+  const auto parts = mapped(arrays, [](const Array& array) -> const T* { return array.data<T>(); });
   const int64_t count = group_array.size();
   const auto directions = static_cast<int>(parts.size()) - 1;
   Jets<T> earlier(count, directions);
@@ -181,9 +180,7 @@ class OthersOp final : public Op {
   }
 
   Backward differentiate(Tensors inputs) const override {
-    std::vector<Tensor> saved;
-    for (const Tensor& input : inputs) saved.push_back(copy_of(input));
-    return [op = shared_from_this(), saved](BackwardContext& context) {
+    return [op = shared_from_this(), saved = mapped(inputs, copy_of)](BackwardContext& context) {
       for (int input = 1; input < std::ssize(saved); ++input) {
         if (!context.wants(input)) continue;
         std::vector<Tensor> next = saved;

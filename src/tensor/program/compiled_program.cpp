@@ -4,8 +4,7 @@
 
 #include "core/layout.hpp"
 #include "core/memory.hpp"
-#include "cpu/arithmetic.hpp"
-#include "cpu/strided/tiling.hpp"
+#include "cpu/backend.hpp"
 #include "plan/plan.hpp"
 
 namespace slicekit {
@@ -145,7 +144,7 @@ void CompiledProgram::run(Arrays inputs, std::span<byte* const> outputs) const {
     if (const auto* nest = std::get_if<Nest>(&step.plan)) {
       cpu::run(*nest, at(step.result), at(step.a));
     } else {
-      cpu::run(std::get<ArithmeticPlan>(step.plan), at(step.result), at(step.a), at(step.b));
+      cpu::Cpu().run(std::get<ArithmeticPlan>(step.plan), at(step.result), at(step.a), at(step.b));
     }
   }
 }

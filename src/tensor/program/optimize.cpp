@@ -24,12 +24,11 @@ struct Memories {
         last_write(last_use),
         is_fresh(owner.size()) {
     std::iota(owner.begin(), owner.end(), 0);
-    for (int at = 0; const Instruction& instruction : listing.instructions) {
+    for (const auto [at, instruction] : std::views::enumerate(listing.instructions)) {
       if (shares_memory(instruction)) owner[instruction.result] = owner[instruction.inputs[0]];
       is_fresh[instruction.result] = instruction.op->effect() == Effect::Fresh;
       for (const int input : instruction.inputs) last_use[owner[input]] = at;
       if (instruction.op->effect() == Effect::Write) last_write[owner[instruction.result]] = at;
-      ++at;
     }
     for (const int output : listing.outputs)
       last_use[owner[output]] = static_cast<int>(listing.instructions.size());
@@ -47,11 +46,10 @@ void drop_unused(Listing& listing) {
   std::fill_n(is_used.begin(), listing.input_count(), true);
   const auto use = [&](int value) { is_used[value] = is_used[memories.owner[value]] = true; };
   std::ranges::for_each(listing.outputs, use);
-  for (auto instruction = listing.instructions.rbegin(); instruction != listing.instructions.rend();
-       ++instruction) {
-    if (instruction->op->effect() == Effect::Write && is_used[memories.owner[instruction->result]])
-      use(instruction->result);
-    if (is_used[instruction->result]) std::ranges::for_each(instruction->inputs, use);
+  for (const Instruction& instruction : std::views::reverse(listing.instructions)) {
+    if (instruction.op->effect() == Effect::Write && is_used[memories.owner[instruction.result]])
+      use(instruction.result);
+    if (is_used[instruction.result]) std::ranges::for_each(instruction.inputs, use);
   }
   std::erase_if(listing.instructions,
                 [&](const Instruction& instruction) { return !is_used[instruction.result]; });
@@ -68,7 +66,7 @@ void update_in_place(Listing& listing) {
   const Memories memories(listing);
   std::vector<int> renamed(listing.values.size());
   std::iota(renamed.begin(), renamed.end(), 0);
-  for (int at = 0; Instruction& instruction : listing.instructions) {
+  for (const auto [at, instruction] : std::views::enumerate(listing.instructions)) {
     const OpPointer write = without_copy(instruction, Effect::Write);
     const bool is_last_use = write && memories.is_fresh[instruction.inputs[0]] &&
                              memories.last_use[instruction.inputs[0]] == at;
@@ -78,7 +76,6 @@ void update_in_place(Listing& listing) {
       instruction.op = write;
       renamed[instruction.result] = instruction.inputs[0];
     }
-    ++at;
   }
   for (int& output : listing.outputs) output = renamed[output];
 }
@@ -88,14 +85,13 @@ void view_in_place_of_copy(Listing& listing) {
   // The caller may pass the same memory for several inputs.
   const auto inputs = std::span(memories.last_write).first(listing.input_count());
   if (!inputs.empty()) std::ranges::fill(inputs, std::ranges::max(inputs));
-  for (int at = 0; Instruction& instruction : listing.instructions) {
+  for (const auto [at, instruction] : std::views::enumerate(listing.instructions)) {
     const OpPointer view = without_copy(instruction, Effect::View);
     const bool is_output = std::ranges::contains(listing.outputs, instruction.result);
     if (view && !is_output && memories.last_write[instruction.result] == kNever &&
         memories.last_write[memories.owner[instruction.inputs[0]]] < at) {
       instruction.op = view;
     }
-    ++at;
   }
 }
 
@@ -149,10 +145,9 @@ void fuse_slices(Listing& listing) {
 
 void note_lifetimes(Listing& listing) {
   listing.last_use.assign(listing.values.size(), kNever);
-  for (int at = 0; const Instruction& instruction : listing.instructions) {
+  for (const auto [at, instruction] : std::views::enumerate(listing.instructions)) {
     listing.last_use[instruction.result] = at;
     for (const int input : instruction.inputs) listing.last_use[input] = at;
-    ++at;
   }
   for (const int output : listing.outputs) listing.last_use[output] = kNever;
   const Memories memories(listing);

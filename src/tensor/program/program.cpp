@@ -43,19 +43,12 @@ std::vector<Value> interpret(const Listing& listing, std::span<const Value> inpu
     }
     if (listing.last_use[instruction.result] == at++) values[instruction.result].reset();
   }
-  std::vector<Value> outputs;
-  outputs.reserve(listing.outputs.size());
-  for (const int output : listing.outputs) outputs.push_back(std::move(*values[output]));
-  return outputs;
+  return mapped(listing.outputs, [&](int output) { return std::move(*values[output]); });
 }
 
 std::string type_text(const Array& value) {
-  std::string text = joined(value.dtype(), "[");
-  for (int axis = 0; axis < value.rank(); ++axis) {
-    text += joined(axis > 0 ? ", " : "",
-                   value.shape()[axis] == kUnknown ? "?" : joined(value.shape()[axis]));
-  }
-  return text + "]";
+  const auto text_of = [](int64_t length) { return length == kUnknown ? "?" : joined(length); };
+  return joined(value.dtype(), "[", listed(value.shape(), text_of), "]");
 }
 
 }  // namespace
@@ -100,14 +93,11 @@ std::vector<Array> Program::operator()(Arrays inputs) const {
 }
 
 std::vector<Tensor> Program::operator()(const std::vector<Tensor>& inputs) const {
-  std::vector<Array> arrays;
-  bool is_plain = true;
-  for (const Tensor& input : inputs) {
-    arrays.push_back(array_or_placeholder(input));
-    is_plain &= !input.is_traced() && !node_of(input);
-  }
+  const std::vector<Array> arrays = mapped(inputs, array_or_placeholder);
+  const bool is_plain = std::ranges::none_of(
+      inputs, [](const Tensor& input) { return input.is_traced() || node_of(input); });
   // A write must go through its tensor, whose other users need to know of it.
-  if (is_plain && std::ranges::count(listing_->is_written, true) == 0) {
+  if (is_plain && !std::ranges::contains(listing_->is_written, true)) {
     const std::vector<Array> outputs = (*this)(Arrays(arrays));
     return {outputs.begin(), outputs.end()};
   }
@@ -124,10 +114,7 @@ std::vector<Tensor> Program::operator()(const std::vector<Tensor>& inputs) const
 const std::vector<Spec>& Program::specs() const { return listing_->specs; }
 
 std::vector<Shape> Program::shapes() const {
-  std::vector<Shape> shapes;
-  shapes.reserve(listing_->outputs.size());
-  for (const int output : listing_->outputs) shapes.push_back(listing_->values[output].shape());
-  return shapes;
+  return mapped(listing_->outputs, [&](int output) { return listing_->values[output].shape(); });
 }
 
 bool Program::writes_input(int position) const { return listing_->is_written.at(position); }
@@ -139,9 +126,7 @@ Program trace(const std::function<std::vector<Tensor>(const std::vector<Tensor>&
   {
     Tracer tracer(*listing);
     const RecordingScope recorded(true);
-    std::vector<Tensor> inputs;
-    inputs.reserve(specs.size());
-    for (const Spec& spec : specs) inputs.push_back(tracer.input(spec));
+    const auto inputs = mapped(specs, [&](const Spec& spec) { return tracer.input(spec); });
     for (size_t i = 0; i < specs.size(); ++i) {
       if (specs[i].requires_grad) make_leaf(inputs[i]);
     }
@@ -157,9 +142,7 @@ std::string to_string(const Program& program) {
   const Listing& listing = program.listing();
   std::vector<std::string> names(listing.values.size());
   const auto names_of = [&](const std::vector<int>& values) {
-    std::vector<std::string> found(values.size());
-    std::ranges::transform(values, found.begin(), [&](int value) { return names[value]; });
-    return found;
+    return mapped(values, [&](int value) { return names[value]; });
   };
   std::vector<std::string> parameters;
   for (int i = 0; i < listing.input_count(); ++i) {

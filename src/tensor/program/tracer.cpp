@@ -123,15 +123,12 @@ void Tracer::adopt(const Tensor& tensor) {
 }
 
 Tensor Tracer::record(const OpPointer& op, Tensors inputs) {
-  std::vector<Array> arrays;
-  for (const Tensor& input : inputs) arrays.push_back(array_or_placeholder(input));
-  Array result = op->infer(arrays);
+  Array result = op->infer(mapped(inputs, array_or_placeholder));
   const bool writes = op->effect() == Effect::Write;
   const bool may_write_later =
       op->effect() == Effect::View && is_own_and_writable(inputs[0].state()->origin());
   if ((writes || may_write_later) && !inputs[0].is_traced()) adopt(inputs[0]);
-  std::vector<int> values;
-  for (const Tensor& input : inputs) values.push_back(value_of(input));
+  std::vector<int> values = mapped(inputs, [&](const Tensor& input) { return value_of(input); });
   const int value = listing_.add(op, std::move(values), std::move(result), is_recording());
   return writes ? inputs[0] : tensor_for(value);
 }

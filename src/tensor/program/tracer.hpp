@@ -7,11 +7,9 @@
 namespace slicekit {
 
 /// Records the operations on traced tensors, on this thread, for as long as it lives.
-class Tracer {
+class Tracer : Immovable {
  public:
   explicit Tracer(Listing& listing);
-  Tracer(const Tracer&) = delete;
-  Tracer& operator=(const Tracer&) = delete;
   ~Tracer();
 
   /// Throws RuntimeError if there is none.

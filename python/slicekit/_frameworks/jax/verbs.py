@@ -53,7 +53,7 @@ def updated(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: An
         return keys.updated(x, index, value, reduce, options)
     check_takes_plain_values(x)
     x = as_array(x)
-    encoded = _encoded_for_write(index, **options)
+    encoded = as_encoded(index, **options)
     has_arrays = encoded.resolve(x.shape).has_arrays
     value = as_value(as_assigned(value, x, encoded, reduce), x, reduce, has_arrays)
     encoded = _checked(encoded, x.shape, value)
@@ -67,15 +67,7 @@ def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
     if keys.is_keys(value):
         return keys.embed(value, shape, index, options)
     value = as_array(value)
-    return bind(
-        embed_p, _checked(_encoded_for_write(index, **options), shape, value), value, shape=shape
-    )
-
-
-def _encoded_for_write(
-    index: Any, *, mode: Any = "raise", unique: Any = False, deterministic: Any = False
-) -> EncodedIndex:
-    return as_encoded(index, mode=mode, unique=bool(unique), deterministic=bool(deterministic))
+    return bind(embed_p, _checked(as_encoded(index, **options), shape, value), value, shape=shape)
 
 
 def _checked(encoded: EncodedIndex, shape: tuple[int, ...], value: Any) -> EncodedIndex:

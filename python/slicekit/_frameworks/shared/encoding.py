@@ -94,12 +94,31 @@ def lengths_in(shape: Any) -> Any:
     return [shape] if getattr(shape, "ndim", 1) == 0 or not hasattr(shape, "__len__") else shape
 
 
+def leaves(part: Any) -> Iterator[Any]:
+    """All that an index, a value or a call's arguments hold, however deeply."""
+    if isinstance(part, slice):
+        part = (part.start, part.stop, part.step)
+    elif isinstance(part, Window):
+        part = (part.starts, part.size)
+    if isinstance(part, list | tuple):
+        for element in part:
+            yield from leaves(element)
+    else:
+        yield part
+
+
 def is_mask(array: Any) -> bool:
     return str(array.dtype).endswith("bool")
 
 
 def encode_index(
-    index: Any, convert: Callable[[Any], Any], symbols: Any = (), **options: Any
+    index: Any,
+    convert: Callable[[Any], Any],
+    symbols: Any = (),
+    *,
+    mode: Any = "raise",
+    unique: Any = False,
+    deterministic: Any = False,
 ) -> EncodedIndex:
     """`convert` makes the framework's array of a list or of any array. Instances of `symbols` are
     integers whose values must not be read."""
@@ -135,7 +154,7 @@ def encode_index(
             if not isinstance(item, slice):
                 token(item)
         raise
-    return EncodedIndex(pattern, integers, arrays, **options)
+    return EncodedIndex(pattern, integers, arrays, mode, bool(unique), bool(deterministic))
 
 
 def _is_integer(item: Any) -> bool:

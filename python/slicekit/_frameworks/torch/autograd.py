@@ -56,11 +56,8 @@ class _Step:
     """What is not a tensor, in one object that `torch.func` does not look into."""
 
     def __init__(self, call: Any, encoded: EncodedIndex) -> None:
-        self.call, self.encoded, self.array_count = (
-            call,
-            encoded._replace(arrays=()),
-            len(encoded.arrays),
-        )
+        self.call, self.encoded = call, encoded._replace(arrays=())
+        self.array_count = len(encoded.arrays)
 
     def split(self, inputs: Sequence[Any]) -> tuple[EncodedIndex, Sequence[Any]]:
         count = len(inputs) - self.array_count

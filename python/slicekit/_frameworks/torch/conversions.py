@@ -1,7 +1,6 @@
 """A call's other operands as tensors, so that PyTorch can save and trace them."""
 
 import operator
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +10,7 @@ import torch
 from slicekit import _core
 from slicekit._fallbacks import gpus, tensors
 from slicekit._fallbacks.ndarrays import dtype_named, index_array
-from slicekit._frameworks.shared.encoding import EncodedIndex, encode_index, lengths_in
+from slicekit._frameworks.shared.encoding import EncodedIndex, encode_index, leaves, lengths_in
 from slicekit._frameworks.shared.values import refuse_tensor_gradient
 from slicekit._frameworks.torch import devices, numbers
 from slicekit._frameworks.torch.framework import cast
@@ -119,23 +118,15 @@ def _common_type(value: Any) -> Any:
             return dtype_named((leaf.tensor if isinstance(leaf, NumpyScalar) else leaf).dtype)
         return _SYMBOLS.get(type(leaf)) or np.asarray(leaf).dtype
 
-    common = np.result_type(*map(type_of, _leaves(value)))
+    common = np.result_type(*map(type_of, leaves(value)))
     if not hasattr(torch, common.name):
         raise TypeError(f"PyTorch has no type for a value of {common}")
     return getattr(torch, common.name)
 
 
-def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, list | tuple):
-        for element in value:
-            yield from _leaves(element)
-    else:
-        yield value
-
-
 def is_traced(value: Any) -> bool:
     """True if it is, or holds, something that NumPy must not read."""
-    return any(isinstance(leaf, (torch.Tensor, NumpyScalar, *_SYMBOLS)) for leaf in _leaves(value))
+    return any(isinstance(leaf, (torch.Tensor, NumpyScalar, *_SYMBOLS)) for leaf in leaves(value))
 
 
 def _are_inexact(*dtypes: Any) -> bool:

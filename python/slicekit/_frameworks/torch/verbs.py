@@ -30,13 +30,13 @@ def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any =
 
 
 def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
-    value, encoded = as_tensor(value), _encoded_for_write(index, **options)
+    value, encoded = as_tensor(value), as_encoded(index, **options)
     return _perform(Embed(as_shape(shape), value.shape), encoded, value)
 
 
 def updated(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -> Any:
     check_takes_plain_values(x)
-    x, encoded = as_tensor(x), _encoded_for_write(index, **options)
+    x, encoded = as_tensor(x), as_encoded(index, **options)
     value = as_value(as_assigned(value, x, encoded, reduce), x, reduce, encoded)
     mask = filling_mask(encoded, x, value, reduce) if value.dtype == x.dtype else None
     if mask is not None and tensors.is_transformed(mask):  # Or a batch would go one by one.
@@ -51,7 +51,7 @@ def set(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -
             "differentiating; make it a torch.Tensor"
         )
     check_takes_plain_values(x)
-    x, encoded = as_tensor(x), _encoded_for_write(index, **options)
+    x, encoded = as_tensor(x), as_encoded(index, **options)
     value = as_value(as_assigned(value, x, encoded, reduce), x, reduce, encoded)
     _check_writable(x)
     call = Updated(reduce, value.shape, value.dtype)
@@ -79,12 +79,6 @@ def _check_writable(x: Any) -> None:
             "assignment destination is broadcast, or has elements that may share memory; "
             "write to a copy, or use a window"
         )
-
-
-def _encoded_for_write(
-    index: Any, *, mode: Any = "raise", unique: Any = False, deterministic: Any = False
-) -> EncodedIndex:
-    return as_encoded(index, mode=mode, unique=bool(unique), deterministic=bool(deterministic))
 
 
 def _perform(call: Call, encoded: EncodedIndex, *operands: Any) -> Any:
