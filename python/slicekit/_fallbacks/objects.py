@@ -68,7 +68,8 @@ def has_own_assignment(array: Any, value: Any = None) -> bool:
     convert only if the value is of such a class too.
     """
     torch = sys.modules.get("torch")
-    if _intercepts_functions(array) and _intercepts_functions(value):
+    # Dynamo traces this with no value, and cannot list the bases of a Parameter.
+    if value is not None and _intercepts_functions(array) and _intercepts_functions(value):
         return True
     bases = [np.ndarray] if torch is None else [np.ndarray, torch.Tensor]
     return any(
