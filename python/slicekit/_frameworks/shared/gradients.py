@@ -87,8 +87,9 @@ def partials(
     x, value = framework.cast(x, dtype), framework.cast(value, dtype)
     before = get(x, encoded.index, mode=encoded.mode)
     value = framework.xp.broadcast_to(with_rank(value, before.ndim), before.shape)
-    if reduce != "mul":
+    if reduce in ("min", "max"):
         return _shares_of_extreme(framework, x, encoded, value, reduce)
+    assert reduce == "mul", "a new reduction needs its gradient here"
     products = updated(
         framework.xp.ones_like(x), encoded.index, value, reduce="mul", **encoded.options
     )
