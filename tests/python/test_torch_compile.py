@@ -36,7 +36,7 @@ def with_gradients(results, leaves):
 def test_opcheck(rng, kind):
     index, mode = KINDS[kind]
     x, value, _ = inputs_for(rng, kind)
-    place, ops = encode_index(index, torch.tensor, mode=mode), torch.ops.slicekit
+    encoded, ops = encode_index(index, torch.tensor, mode=mode), torch.ops.slicekit
     # Each kind meets one reduction here; the next test takes every pair.
     reduce = REDUCTIONS[list(KINDS).index(kind) % len(REDUCTIONS)]
     for op, arguments in [
@@ -45,7 +45,8 @@ def test_opcheck(rng, kind):
         (ops.updated, (x, value, reduce)),
         (ops.set, (x.detach(), value.detach(), reduce)),
     ]:
-        assert set(torch.library.opcheck(op, (*arguments, *place)).values()) == {"SUCCESS"}
+        results = torch.library.opcheck(op.default, (*arguments, *encoded))
+        assert set(results.values()) == {"SUCCESS"}
 
 
 @pytest.mark.parametrize("kind", KINDS)
