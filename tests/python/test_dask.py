@@ -148,3 +148,11 @@ def test_records_as_tuples():
     x = da.from_array(np.zeros(3, "i4,f8"), chunks=2)
     result = skd.updated(skd.updated(x, 1, (1, 2.5)), [0, 2], [(3, 4), (5, 6)])
     assert computed(result).tolist() == [(3, 4), (1, 2.5), (5, 6)]
+
+
+@pytest.mark.parametrize("values", [np.array([[926, 985]], ">i2"), np.array([["a", "bcd"]])])
+@pytest.mark.parametrize("index", [(0, 0), (0, [0]), ([[0]], [0]), (0, None, 0), (0, np.array(5))])
+def test_one_element_keeps_its_type(values, index):
+    result = np.asarray(sk.dask.get(da.from_array(values, 1), index, mode="drop"))
+    expected = sk.get(values, index, mode="drop")
+    assert (result.dtype, result.tolist()) == (expected.dtype, expected.tolist())

@@ -47,6 +47,9 @@ def get(x: Any, index: object, *, mode: Any = "raise", fill: Any = 0) -> Any:
         return da.from_array(np.empty(resolved.shape, x.dtype), chunks=-1)
     if source := source_of(x):
         return read_in_chunks(source, resolved, "auto", fill)
+    if not resolved.lookups and not resolved.result_axes:
+        # An integer on every axis would give a scalar, which has no byte order or width of its own.
+        return x[tuple(map(as_slice, resolved.ranges.values()))].reshape(resolved.shape)
     sliced = x[tuple(_basic_item(resolved, axis) for axis in range(x.ndim))]
     kept = [
         axis for axis in range(x.ndim) if axis in resolved.lookups or axis in resolved.result_axes
@@ -72,4 +75,4 @@ def _gathered(x: Any, points: Points, fill: Any) -> Any:
     row_bytes = math.prod([*inner, *x.chunksize[len(points.axes) :], x.itemsize])
     lengths = da.core.normalize_chunks(whole_rows([count], row_bytes), (count,))[0]
     result = gather(x, points.positions, lengths, tuple(inner), fill)
-    return result if points.shape else result[0]
+    return result if points.shape else result.reshape(result.shape[1:])
