@@ -63,6 +63,23 @@ class Step {
 #endif
   }
 
+  /// Two steps, which AVX2 permutes in the two halves of one vector.
+  HWY_INLINE void twice(byte* dst, const byte* src, Loop steps) const {
+#if SLICEKIT_AVX2 && !SLICEKIT_AVX512
+    auto merged = hn::Zero(Bytes());
+    for (int i = 0; i < kLoads; ++i) {
+      const auto loaded = hn::Combine(Bytes(), load_part(src + steps.src, i), load_part(src, i));
+      const auto control = hn::Combine(Bytes(), control_[i], control_[i]);
+      merged = hn::Or(merged, hn::TableLookupBytesOr0(loaded, control));
+    }
+    store_bytes(dst + store_offset_, hn::LowerHalf(Unit(), merged));
+    store_bytes(dst + steps.dst + store_offset_, hn::UpperHalf(Unit(), merged));
+#else
+    (*this)(dst, src);
+    (*this)(dst + steps.dst, src + steps.src);
+#endif
+  }
+
   HWY_INLINE void prefetch(const byte* dst, const byte* src) const {
     __builtin_prefetch(dst + store_offset_);
     for (int i = 0; i < kLoads; ++i) __builtin_prefetch(src + load_offset_[i]);
@@ -92,10 +109,16 @@ template <int kLoads>
 HWY_INLINE void walk(const Step<kLoads>& step, byte* dst, const byte* src, Loop steps,
                      Offsets ahead) {
   constexpr int kStepsInLine = kCacheLine / kUnitBytes;
+  const bool spans_lines = kLoads > 1 && kStepsInLine > 1 && std::abs(steps.src) > kUnitBytes;
   int64_t left = steps.count;
   for (; left >= kStepsInLine; left -= kStepsInLine) {
     step.prefetch(dst + ahead.dst, src + ahead.src);
-    for (int i = 0; i < kStepsInLine; ++i, dst += steps.dst, src += steps.src) step(dst, src);
+    if (kStepsInLine == 1) step(dst, src);
+    if (spans_lines) __builtin_prefetch(src + ahead.src + kStepsInLine / 2 * steps.src);
+    for (int i = 0; i + 1 < kStepsInLine; i += 2)
+      step.twice(dst + i * steps.dst, src + i * steps.src, steps);
+    dst += kStepsInLine * steps.dst;
+    src += kStepsInLine * steps.src;
   }
   for (; left > 0; --left, dst += steps.dst, src += steps.src) step(dst, src);
 }
