@@ -18,6 +18,20 @@ struct WordAction {
   static constexpr bool kFills = false;
 };
 
+/// A base for what takes either the work's constant or its source, and chooses at run time.
+struct ConstantOrSource {
+  explicit ConstantOrSource(const Work& work)
+      : constant(work.source.bits), is_constant(work.is_constant()) {}
+
+  template <class Word>
+  SLICEKIT_DEVICE Word constant_or_read(const byte* src) const {
+    return is_constant ? from_bits<Word>(constant) : read<Word>(src);
+  }
+
+  Wide constant;
+  bool is_constant;
+};
+
 /// A constant's word at `dst`. Only elements of up to two bytes are ever taken apart.
 template <class Word>
 SLICEKIT_DEVICE Word word_of(const Wide& bits, const byte* dst) {

@@ -3,22 +3,12 @@
 namespace slicekit::cuda {
 namespace {
 
-/// The strides of an array that `entries` read along the table, and `stride` along other axes.
-Steps steps_of(std::span<const Axis> axes, const Loops& entries, int64_t Axis::* stride) {
-  Steps steps;
-  for (const Axis& axis : axes) {
-    if (!axis.is_table) steps.push_back({axis.loop.count, stride ? axis.*stride : 0});
-    for (int i = 0; axis.is_table && i < entries.size(); ++i)
-      steps.push_back({entries[i].count, entries[i].src});
-  }
-  return steps;
-}
-
 IndexArray index_array(Addressing& addressing, const Work& work, std::span<const Axis> axes,
                        int number) {
   const Term& term = work.terms[number];
   const Bounds& bounds = term.bounds;
   const bool is_cut = cuts_windows(bounds.mode) && bounds.size > 1;
+  const auto stands_still = [](const Axis& /*axis*/) { return int64_t{0}; };
   const auto along_window = [&](const Axis& axis) {
     return axis.window == number ? axis.elements : 0;
   };
@@ -28,7 +18,7 @@ IndexArray index_array(Addressing& addressing, const Work& work, std::span<const
           bounds,
           term.stride,
           is_cut ? bounds.length : std::max<int64_t>(bounds.last_start() + 1, 0),
-          addressing.carries.add(steps_of(axes, term.loops, nullptr)),
+          addressing.carries.add(steps_of(axes, stands_still, term.loops, &Loop::src)),
           is_cut ? addressing.add(axes, along_window) : Formula()};
 }
 
@@ -36,10 +26,10 @@ IndexArray index_array(Addressing& addressing, const Work& work, std::span<const
 
 Space Addressing::add(const Work& work, std::span<const Axis> axes, int last) {
   Space space;
+  space.count = count_of(axes);
   space.has_lookups = std::ranges::any_of(axes, &Axis::is_table);
   Axes moving(axes.begin(), axes.end());
   for (Axis& axis : moving) {
-    space.count *= axis.loop.count;
     // The window's term takes these steps, because it may have to fold them.
     if (space.has_lookups && work.is_cut(axis)) (reads ? axis.loop.src : axis.loop.dst) = 0;
   }
@@ -55,7 +45,9 @@ Space Addressing::add(const Work& work, std::span<const Axis> axes, int last) {
   }
   if (last != kNoWindow) arrays[array_count] = index_array(*this, work, axes, last);
   flags = work.flags;
-  if (flags != nullptr) flag = carries.add(steps_of(axes, work.flag_entries, &Axis::flag));
+  const auto along_flags = [](const Axis& axis) { return axis.flag; };
+  if (flags != nullptr)
+    flag = carries.add(steps_of(axes, along_flags, work.flag_entries, &Loop::src));
   return space;
 }
 

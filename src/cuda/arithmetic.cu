@@ -1,5 +1,5 @@
 // The kernels for an arithmetic plan.
-#include "cuda/kernels.hpp"
+#include "cuda/methods.hpp"
 #include "cuda/reducers.hpp"
 
 namespace slicekit::cuda {

@@ -39,13 +39,11 @@ class Gpu : public Backend {
 };
 
 /// The GPU is the thread's current one while this lives.
-class GpuScope {
+class GpuScope : Immovable {
  public:
   /// Throws RuntimeError if the library was built without CUDA, or if there is no driver or no such
   /// GPU.
   explicit GpuScope(Device device);
-  GpuScope(const GpuScope&) = delete;
-  GpuScope& operator=(const GpuScope&) = delete;
   ~GpuScope();
 
   Gpu& operator*() const { return *gpu_; }

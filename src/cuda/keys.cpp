@@ -5,14 +5,6 @@
 namespace slicekit::cuda {
 namespace {
 
-Axes repeating_axes(const Work& work) {
-  Axes axes;
-  for (const Axis& axis : work.axes) {
-    if (may_repeat(axis)) axes.push_back(axis);
-  }
-  return axes;
-}
-
 int bits_for(int64_t highest) {
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(highest)));
 }
@@ -46,8 +38,11 @@ KeyFormat::KeyFormat(const Work& work) : spacing(0) {
 
 Keys::Keys(const Work& work)
     : format(work), first_target(format.lowest / format.spacing), addressing(work) {
-  Axes axes = repeating_axes(work);
-  for (Axis& axis : axes) axis.loop = {axis.loop.count, axis.loop.dst / format.spacing, 0};
+  Axes axes;
+  for (Axis axis : work.axes) {
+    axis.loop = {axis.loop.count, axis.loop.dst / format.spacing, 0};
+    if (may_repeat(axis)) axes.push_back(axis);
+  }
   space = addressing.add(work, axes);
   space.src = {};
   for (int i = 0; i < addressing.array_count; ++i) addressing.arrays[i].stride /= format.spacing;

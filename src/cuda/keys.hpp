@@ -13,11 +13,8 @@ struct Reach {
 
 Reach reach_of(const Work& work, std::span<const Axis> axes);
 
-/// True for the axes along which a target can come again: the table, and windows, which overlap.
-inline bool may_repeat(const Axis& axis) { return axis.is_table || axis.window != kNoWindow; }
-
-/// The iterations of those axes are the writes. A write's key is its target's number in the high
-/// bits, and its own number in the low ones.
+/// The iterations of the axes that `may_repeat` are the writes. A write's key is its target's
+/// number in the high bits, and its own number in the low ones.
 struct KeyFormat {
   explicit KeyFormat(const Work& work);
 

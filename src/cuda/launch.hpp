@@ -10,8 +10,8 @@
 
 #include "core/minifloat.hpp"
 #include "cuda/runtime.hpp"
+#include "cuda/runtime_calls.hpp"
 #include "cuda/words.hpp"
-#include "slicekit/device.hpp"
 
 #define SLICEKIT_DEVICE __device__ __forceinline__
 #define SLICEKIT_OUTLINED __device__ __noinline__ inline
@@ -19,10 +19,6 @@
 #define SLICEKIT_ROLLED _Pragma("unroll 1")
 
 namespace slicekit::cuda {
-
-void check(cudaError_t status);
-
-inline cudaStream_t launch_stream() { return static_cast<cudaStream_t>(StreamScope::current()); }
 
 /// An address that has been worked out from others would otherwise be taken for one of any memory.
 template <class T, class Byte>
@@ -143,7 +139,7 @@ template <class Kernel>
 void launch(int64_t blocks, const Kernel& kernel) {
   void* parameter = const_cast<Kernel*>(&kernel);
   check(cudaLaunchKernel(run_kernel<Kernel>, grid_of(blocks), kThreads, &parameter, 0,
-                         launch_stream()));
+                         current_stream()));
 }
 
 }  // namespace slicekit::cuda

@@ -34,12 +34,11 @@ bool try_masked_fill(const Work& work) {
   if (!work.operation.is_move() || !work.is_constant() || work.flag_entries.size() != 1)
     return false;
   const Loop entries = work.flag_entries[0];
-  // The axes are the table, and then the bytes of an entry unless it has only one.
-  const Loop bytes = work.axes.size() == 2 ? work.axes[1].loop : Loop{1, 1, 1};
-  const bool is_contiguous = work.axes.size() <= 2 && work.axes[0].is_table && entries.src == 1 &&
-                             bytes.dst == 1 && entries.dst == bytes.count;
-  if (!is_contiguous || work.alignment(1) < bytes.count) return false;
-  visit_word(bytes.count, [&]<class Word>(Word /*type*/) {
+  Work wide = work;
+  wide.widen();
+  // Only the table is left if each entry has become one word.
+  if (wide.axes.size() > 1 || entries.src != 1 || entries.dst != wide.word) return false;
+  visit_word(wide.word, [&]<class Word>(Word /*type*/) {
     launch(ceil_div(entries.count, FillWhere<Word>::kInBlock),
            FillWhere<Word>{reinterpret_cast<Word*>(work.dst), work.flags, entries.count,
                            from_bits<Word>(work.source.bits)});

@@ -1,6 +1,5 @@
 // A mask is read once, into bits and a count for each tile. The counts tell each tile where its
 // true elements go.
-#include "cuda/kernels.hpp"
 #include "cuda/methods.hpp"
 #include "cuda/moves.hpp"
 
@@ -244,18 +243,6 @@ void for_each_true(const MaskTerm& mask, const Action& action) {
   launch(counted.tiles, EachTrue<Action>{action, totals.back(), counted});
 }
 
-/// The one loop of each of an element, an entry and a word, if the work has no more.
-struct CompactionLoops {
-  CompactionLoops(const Work& work, const MaskTerm& mask)
-      : element(mask.loops.empty() ? 0 : mask.loops.back().dst),
-        entry(work.entries.empty() ? Loop{} : work.entries[0]),
-        word(work.axes.size() > 1 ? work.axes[1].loop : Loop{}) {}
-
-  int64_t element;
-  Loop entry;
-  Loop word;
-};
-
 }  // namespace
 
 MaskTotals count_mask(const Array& mask) {
@@ -273,20 +260,21 @@ void list_offsets(const MaskTerm& mask, int64_t lowest, int64_t* offsets) {
   for_each_true(mask, action);
 }
 
-bool suits_compaction(const Work& work, const MaskTerm& mask) {
+bool try_compact(Work work, const MaskTerm& mask, bool launches) {
+  work.widen();
   if (!work.operation.is_move() || work.is_constant() || !work.axes[0].is_table ||
       work.axes.size() > 2)
     return false;
-  const auto [element, entry, word] = CompactionLoops(work, mask);
+  // The kernel has one loop for each of an element, an entry and a word.
+  const int64_t element = mask.loops.empty() ? 0 : mask.loops.back().dst;
+  const Loop entry = work.entries.empty() ? Loop{} : work.entries[0];
+  const Loop word = work.axes.size() > 1 ? work.axes[1].loop : Loop{};
   // Offsets within a tile must fit 32 bits.
   const auto is_near = [](int64_t stride) { return std::abs(stride) < (1 << 30) / kTile; };
-  return word.count <= 8 && MaskCarries().add(steps_of(mask.loops, &Loop::dst)).is_linear() &&
-         std::ranges::all_of(std::array{element, entry.dst, entry.src, word.dst, word.src},
-                             is_near);
-}
-
-void compact(const Work& work, const MaskTerm& mask) {
-  const auto [element, entry, word] = CompactionLoops(work, mask);
+  const bool suits =
+      word.count <= 8 && MaskCarries().add(steps_of(mask.loops, &Loop::dst)).is_linear() &&
+      std::ranges::all_of(std::array{element, entry.dst, entry.src, word.dst, word.src}, is_near);
+  if (!suits || !launches) return suits;
   const auto side = [](int64_t by_element, int64_t by_entry, int64_t by_word) {
     return Side{static_cast<int>(by_element), static_cast<int>(by_entry),
                 static_cast<int>(by_word)};
@@ -297,6 +285,7 @@ void compact(const Work& work, const MaskTerm& mask) {
   visit_word(work.word, [&]<class Word>(Word /*type*/) {
     for_each_true(mask, Compact<Word>{work.dst, work.src, dst, src, words});
   });
+  return true;
 }
 
 }  // namespace slicekit::cuda

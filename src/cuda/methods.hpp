@@ -1,9 +1,15 @@
 #pragma once
 
 #include "cuda/work.hpp"
+#include "plan/arithmetic.hpp"
 
-// The families of kernels, among which kernels.cpp chooses.
+// The families of kernels, among which backend.cpp chooses.
 namespace slicekit::cuda {
+
+// `Backend` describes these.
+void upload(byte* dst, const byte* src, int64_t bytes);
+void run(const ArithmeticPlan& plan, byte* out, const byte* a, const byte* b);
+MaskTotals count_mask(const Array& mask);
 
 // For words that may be written in any order.
 void move(Work& work);
@@ -28,20 +34,13 @@ void add_atomically(Work& work);
 /// does. It sets `rejected`.
 std::shared_ptr<void> flag_last_writes(Work& work);
 
-/// The entries sorted by target, which also sets `rejected`, and then reduced in that order.
-class OrderedReduction {
- public:
-  explicit OrderedReduction(const Work& work);
-  void run(Work& work, bool is_deterministic) const;
+/// The keys of the writes, sorted by target, for `reduce_in_order`. It sets `rejected`.
+std::shared_ptr<const std::uint64_t> sort_writes(const Work& work);
+void reduce_in_order(Work& work, const std::uint64_t* sorted, bool is_deterministic);
 
- private:
-  Buffer<std::uint64_t> memory_;
-  const std::uint64_t* sorted_;
-};
-
-/// True if a counted mask's rows are so short that one kernel should find and move them.
-bool suits_compaction(const Work& work, const MaskTerm& mask);
-void compact(const Work& work, const MaskTerm& mask);
+/// Returns false, and does nothing, unless a counted mask's rows are so short that one kernel
+/// should find and move them. Without `launches` it only answers.
+bool try_compact(Work work, const MaskTerm& mask, bool launches = true);
 
 /// Returns false, and does nothing, unless a constant goes through a contiguous mask onto
 /// contiguous words.

@@ -25,16 +25,12 @@ struct WriteConstant : Move<Word> {
 
 /// Either of those, for kernels that would not notice the choice.
 template <class Word>
-struct MoveAny : Move<Word> {
-  explicit MoveAny(const Work& work)
-      : constant(work.source.bits), is_constant(work.is_constant()) {}
+struct MoveAny : Move<Word>, ConstantOrSource {
+  using ConstantOrSource::ConstantOrSource;
 
   SLICEKIT_DEVICE Word load(const byte* dst, const byte* src) const {
     return is_constant ? word_of<Word>(constant, dst) : read<Word>(src);
   }
-
-  Wide constant;
-  bool is_constant;
 };
 
 /// Narrow words from anywhere, stored as four bytes. Neighbouring threads then read neighbouring

@@ -216,17 +216,17 @@ bool may_share_runs(const Work& work, bool is_deterministic) {
 
 }  // namespace
 
-OrderedReduction::OrderedReduction(const Work& work)
-    : memory_(2 * (KeyFormat(work).writes + kBatch)) {
+std::shared_ptr<const std::uint64_t> sort_writes(const Work& work) {
   const Keys keys(work);
   const KeyFormat& format = keys.format;
-  const ListKeys kernel{memory_.data(), memory_.data() + format.writes + kBatch, keys};
+  const Buffer<std::uint64_t> halves(2 * (format.writes + kBatch));
+  const ListKeys kernel{halves.data(), halves.data() + format.writes + kBatch, keys};
   launch(ceil_div(format.writes, kBatch * kThreads), kernel);
-  sorted_ =
-      sort_keys(kernel.listed, kernel.spare, format.writes, format.write_bits, format.target_bits);
+  return {halves.memory, sort_keys(kernel.listed, kernel.spare, format.writes, format.write_bits,
+                                   format.target_bits)};
 }
 
-void OrderedReduction::run(Work& work, bool is_deterministic) const {
+void reduce_in_order(Work& work, const std::uint64_t* sorted, bool is_deterministic) {
   const int64_t writes = KeyFormat(work).writes;
   const bool shares = writes > 1024 && may_share_runs(work, is_deterministic);
   visit_reducer(work, [&]<class Reducer>(const Reducer& reducer) {
@@ -236,12 +236,12 @@ void OrderedReduction::run(Work& work, bool is_deterministic) const {
     if (shares) {
       // With spans of about the root of the count, a run has as many as one has writes.
       const int bits = std::clamp<int>(std::bit_width<std::uint64_t>(writes) / 2 - 1, 6, 10);
-      const Chunks chunks(work, sorted_, int64_t{1} << bits);
+      const Chunks chunks(work, sorted, int64_t{1} << bits);
       spans = {totals.emplace(chunks.count).data(), bits};
       launch(ceil_div(chunks.count, kThreads), ReduceSpans<Reducer>{reducer, spans, chunks});
     }
     const bool is_large = work.count() > int64_t{1} << 22;
-    const Chunks chunks(work, sorted_, is_large ? 4 * kBatch : kBatch);
+    const Chunks chunks(work, sorted, is_large ? 4 * kBatch : kBatch);
     launch(ceil_div(chunks.count, kThreads), ReduceRuns<Reducer>{reducer, spans, chunks});
   });
 }

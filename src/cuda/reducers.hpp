@@ -9,22 +9,17 @@ namespace slicekit::cuda {
 
 /// For a float type on both sides, `kCount` elements at a time.
 template <class T, int kCount>
-struct FloatReducer {
+struct FloatReducer : ConstantOrSource {
   /// Bits, because taking a word apart would wait for its load before the next could start.
-  using Target =
-      std::conditional_t<(kCount > 1), Wide,
-                         std::conditional_t<sizeof(T) == 2, std::uint16_t, std::uint32_t>>;
+  using Target = WordOf<Lanes<T, kCount>>;
   using Source = Target;
   using Total = std::array<float, kCount>;
 
-  explicit FloatReducer(const Work& work)
-      : constant(work.source.bits),
-        is_constant(work.is_constant()),
-        reduce(work.operation.reduce) {}
+  explicit FloatReducer(const Work& work) : ConstantOrSource(work), reduce(work.operation.reduce) {}
 
   SLICEKIT_DEVICE Target read_target(const byte* dst) const { return read<Target>(dst); }
   SLICEKIT_DEVICE Source read_source(const byte* src) const {
-    return is_constant ? from_bits<Source>(constant) : read<Source>(src);
+    return constant_or_read<Source>(src);
   }
 
   SLICEKIT_DEVICE Total of_source(const Source& value) const { return of_target(value); }
@@ -62,8 +57,6 @@ struct FloatReducer {
     write(dst, value);
   }
 
-  Wide constant;
-  bool is_constant;
   Reduce reduce;
 };
 
@@ -110,14 +103,13 @@ SLICEKIT_OUTLINED Wide reduce_numbers(Reduce reduce, DType held, DType operand, 
 }
 
 /// For any types, which are told apart at run time by branches that all threads take alike.
-struct AnyReducer {
+struct AnyReducer : ConstantOrSource {
   using Target = Wide;
   using Source = Wide;
   using Total = Wide;
 
   explicit AnyReducer(const Work& work)
-      : constant(work.source.bits),
-        is_constant(work.is_constant()),
+      : ConstantOrSource(work),
         operation(work.operation),
         operand(operand_type(operation.dst, operation.src, operation.reduce)),
         held(operation.dst) {
@@ -149,8 +141,6 @@ struct AnyReducer {
     write_number(operation.dst, dst, cast(operation.dst, held, total));
   }
 
-  Wide constant;
-  bool is_constant;
   Operation operation;
   DType operand;
   DType held;

@@ -43,12 +43,10 @@ void wait_for_stream();
 int multiprocessors();
 
 /// A word of the host's memory in which kernels leave an answer. It starts as zero.
-class Readback {
+class Readback : Immovable {
  public:
   /// Throws as `wait_for_stream` does.
   Readback();
-  Readback(const Readback&) = delete;
-  Readback& operator=(const Readback&) = delete;
   ~Readback();
 
   /// For kernels to write through.

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "core/basics.hpp"
 #include "slicekit/device.hpp"
 
 // What the files that call CUDA's runtime share.
@@ -27,11 +28,9 @@ inline int current_ordinal() {
 }
 
 /// While it lives, this thread may make calls that would otherwise spoil any graph's capture.
-class RelaxedCapture {
+class RelaxedCapture : Immovable {
  public:
   RelaxedCapture() { ignore(cudaThreadExchangeStreamCaptureMode(&mode_)); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
   ~RelaxedCapture() { ignore(cudaThreadExchangeStreamCaptureMode(&mode_)); }
 
  private:

@@ -12,13 +12,11 @@ namespace slicekit::cuda {
 namespace {
 
 /// For a deleter, which may run on any thread.
-class ContextScope {
+class ContextScope : Immovable {
  public:
   explicit ContextScope(void* context) : before_(driver::current_context()) {
     if (context != before_) driver::set_current_context(context);
   }
-  ContextScope(const ContextScope&) = delete;
-  ContextScope& operator=(const ContextScope&) = delete;
   ~ContextScope() {
     if (driver::current_context() != before_) driver::set_current_context(before_);
   }

@@ -12,7 +12,7 @@ const std::uint64_t* sort_keys(std::uint64_t* keys, std::uint64_t* spare, int64_
   size_t bytes = 0;
   const auto sort = [&](void* scratch) {
     check(cub::DeviceRadixSort::SortKeys(scratch, bytes, halves, count, first_bit, first_bit + bits,
-                                         launch_stream()));
+                                         current_stream()));
   };
   sort(nullptr);  // Without scratch memory it only says how much it wants.
   sort(Buffer<byte>(static_cast<int64_t>(bytes)).data());

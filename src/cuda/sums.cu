@@ -37,13 +37,13 @@ SLICEKIT_OUTLINED void restore_subnormal(byte* dst, float old, float value) {
 }
 
 template <class T, int kCount>
-struct Add : WordAction<Lanes<T, kCount>, 4> {
+struct Add : WordAction<Lanes<T, kCount>, 4>, ConstantOrSource {
   using Value = Lanes<T, kCount>;
 
-  explicit Add(const Work& work) : constant(work.source.bits), is_constant(work.is_constant()) {}
+  using ConstantOrSource::ConstantOrSource;
 
   SLICEKIT_DEVICE Value load(const byte* /*dst*/, const byte* src) const {
-    return is_constant ? from_bits<Value>(constant) : read<Value>(src);
+    return constant_or_read<Value>(src);
   }
 
   /// Only an addition whose old value is asked for makes the thread wait.
@@ -63,9 +63,6 @@ struct Add : WordAction<Lanes<T, kCount>, 4> {
     }
     atomic_add(dst, value);
   }
-
-  Wide constant;
-  bool is_constant;
 };
 
 /// Many values for few targets: each block sums its share in shared memory, and adds the totals.
@@ -94,8 +91,7 @@ struct Bins {
     block.each_thread([&](int thread) {
       for (int bin = thread; bin < count; bin += kThreads) {
         // An empty bin may lie outside the selection, where nothing may be written.
-        using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
-        if (std::bit_cast<Bits>(shared.bins[bin]) != std::bit_cast<Bits>(T{kEmpty}))
+        if (std::bit_cast<WordOf<T>>(shared.bins[bin]) != std::bit_cast<WordOf<T>>(T{kEmpty}))
           add.store(words.dst + lowest + bin * int64_t{sizeof(T)}, {shared.bins[bin]});
       }
     });

@@ -18,12 +18,6 @@ constexpr int64_t kDeep = 8;
 constexpr int64_t kDeepest = 32;
 constexpr int64_t kTilesForMultiprocessor = 4 * kBlocksOnMultiprocessor;
 
-int64_t count_of(std::span<const Axis> axes) {
-  int64_t count = 1;
-  for (const Axis& axis : axes) count *= axis.loop.count;
-  return count;
-}
-
 /// The axes from `whole` on must be columns, and those from `most` on may be.
 struct Range {
   int most;
@@ -93,8 +87,6 @@ Partition::Partition(const Work& work, int64_t unit, int most_axes) : rows(work.
   if (work.entries.empty() && work.terms.empty() && work.flags == nullptr)
     std::ranges::sort(rows, std::greater(), nearest_stride);
 }
-
-int64_t Partition::column_count() const { return count_of(columns); }
 
 bool Partition::is_contiguous(const Work& work, int64_t Loop::* side) const {
   const bool is_indexed = work.reads == (side == &Loop::src);

@@ -18,7 +18,7 @@ struct Partition {
   /// `most_axes` axes, unless the terms make them.
   Partition(const Work& work, int64_t unit, int most_axes = kMaxRank);
 
-  int64_t column_count() const;
+  int64_t column_count() const { return count_of(columns); }
 
   /// True if one side's columns follow each other in memory, a word apart.
   bool is_contiguous(const Work& work, int64_t Loop::* side) const;

@@ -1,7 +1,7 @@
 #include <cstring>
 
 #include SLICEKIT_LAUNCH_HEADER
-#include "cuda/kernels.hpp"
+#include "cuda/methods.hpp"
 
 namespace slicekit::cuda {
 namespace {

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <limits>
+#include <tuple>
 
 #include "core/basics.hpp"
 #include "core/text.hpp"
@@ -50,32 +51,30 @@ constexpr decltype(auto) visit_word(int64_t bytes, const Visitor& visitor) {
   }
 }
 
+/// The word that has the size of a `T`.
+template <class T>
+using WordOf = std::tuple_element_t<
+    std::countr_zero(sizeof(T)),
+    std::tuple<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t, Wide>>;
+
 /// The `T` that the first bytes of `bits` hold.
 template <class T>
 constexpr T from_bits(const Wide& bits) {
-  return visit_word(sizeof(T), [&]<class Word>(Word /*type*/) {
-    if constexpr (sizeof(Word) != sizeof(T)) {
-      return T{};
-    } else if constexpr (sizeof(T) == sizeof(Wide)) {
-      return std::bit_cast<T>(bits);
-    } else {
-      return std::bit_cast<T>(static_cast<Word>(std::uint64_t{bits[1]} << 32 | bits[0]));
-    }
-  });
+  if constexpr (sizeof(T) == sizeof(Wide)) {
+    return std::bit_cast<T>(bits);
+  } else {
+    return std::bit_cast<T>(static_cast<WordOf<T>>(std::uint64_t{bits[1]} << 32 | bits[0]));
+  }
 }
 
 template <class T>
 constexpr Wide to_bits(const T& value) {
-  return visit_word(sizeof(T), [&]<class Word>(Word /*type*/) {
-    if constexpr (sizeof(Word) != sizeof(T)) {
-      return Wide{};
-    } else if constexpr (sizeof(T) == sizeof(Wide)) {
-      return std::bit_cast<Wide>(value);
-    } else {
-      const std::uint64_t word = std::bit_cast<Word>(value);
-      return Wide{static_cast<std::uint32_t>(word), static_cast<std::uint32_t>(word >> 32)};
-    }
-  });
+  if constexpr (sizeof(T) == sizeof(Wide)) {
+    return std::bit_cast<Wide>(value);
+  } else {
+    const std::uint64_t word = std::bit_cast<WordOf<T>>(value);
+    return {static_cast<std::uint32_t>(word), static_cast<std::uint32_t>(word >> 32)};
+  }
 }
 
 /// The first `bytes` of `bits`, a power of two, repeated to fill them.

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "cuda/kernels.hpp"
+#include "cuda/methods.hpp"
 
 namespace slicekit::cuda {
 namespace {
@@ -17,9 +17,24 @@ Constant constant_from_host(const byte* element, int64_t size) {
   return {repeated(bits, size), nullptr, size};
 }
 
-bool is_plain(const Axis& axis) { return !axis.is_table && axis.window == kNoWindow; }
-
 }  // namespace
+
+int64_t count_of(std::span<const Axis> axes) {
+  int64_t count = 1;
+  for (const Axis& axis : axes) count *= axis.loop.count;
+  return count;
+}
+
+Steps steps_of(std::span<const Axis> axes, FunctionRef<int64_t(const Axis&)> stride_of,
+               const Loops& entries, int64_t Loop::* side) {
+  Steps steps;
+  for (const Axis& axis : axes) {
+    if (!axis.is_table) steps.push_back({axis.loop.count, stride_of(axis)});
+    for (int i = 0; axis.is_table && i < entries.size(); ++i)
+      steps.push_back({entries[i].count, entries[i].*side});
+  }
+  return steps;
+}
 
 Work::Work(const Nest& nest) : dst(nest.dst), src(nest.src), operation(nest.operation), word(1) {
   for (const Loop& loop : nest.loops) add_axis({loop});
@@ -58,7 +73,7 @@ Work::Work(const TablePlan& plan, bool keeps_windows)
 
 void Work::add_axis(Axis axis) {
   if (axis.loop.count == 1 && !axis.is_table) return;
-  const bool may_merge = !axes.empty() && is_plain(axes.back()) && is_plain(axis);
+  const bool may_merge = !axes.empty() && !may_repeat(axes.back()) && !may_repeat(axis);
   if (!may_merge || !merge_into(axes.back().loop, axis.loop)) axes.push_back(axis);
 }
 
@@ -89,12 +104,6 @@ void Work::take_host_source() {
     axis.loop.src = axis.loop.dst;
     add_axis(axis);
   }
-}
-
-int64_t Work::count() const {
-  int64_t product = 1;
-  for (const Axis& axis : axes) product *= axis.loop.count;
-  return product;
 }
 
 int64_t Work::alignment(int skipped) const {
@@ -141,13 +150,7 @@ Work Work::filling(const byte* element) const {
 }
 
 Steps Work::steps(std::span<const Axis> some, int64_t Loop::* side) const {
-  Steps all;
-  for (const Axis& axis : some) {
-    if (!axis.is_table) all.push_back({axis.loop.count, axis.loop.*side});
-    for (int i = 0; axis.is_table && i < entries.size(); ++i)
-      all.push_back({entries[i].count, entries[i].*side});
-  }
-  return all;
+  return steps_of(some, [&](const Axis& axis) { return axis.loop.*side; }, entries, side);
 }
 
 }  // namespace slicekit::cuda

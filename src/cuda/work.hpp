@@ -24,6 +24,15 @@ struct Axis {
 
 using Axes = SmallVector<Axis, 12>;
 
+/// True for the axes along which a target can come again: the table, and windows, which overlap.
+inline bool may_repeat(const Axis& axis) { return axis.is_table || axis.window != kNoWindow; }
+
+int64_t count_of(std::span<const Axis> axes);
+
+/// Each axis has the stride that `stride_of` gives, but the table has one side of `entries`.
+Steps steps_of(std::span<const Axis> axes, FunctionRef<int64_t(const Axis&)> stride_of,
+               const Loops& entries, int64_t Loop::* side);
+
 /// One element that stands for many.
 struct Constant {
   Wide bits{};                    ///< Repeated to fill them, if it came from the host.
@@ -39,7 +48,7 @@ struct Work {
   /// With `keeps_windows`, each window's loop stays an axis of its own.
   Work(const TablePlan& plan, bool keeps_windows);
 
-  int64_t count() const;
+  int64_t count() const { return count_of(axes); }
   bool is_constant() const { return source.size > 0; }
 
   /// True if an edge of the array can pass through the axis.
