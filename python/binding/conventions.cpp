@@ -139,11 +139,11 @@ Convention convention_of(const char* name, bool reads, Tensor (*function)(const 
   return convention_of(name, sizeof...(Rest) + 1, reads, body);
 }
 
-Tensor mask_assign(nb::handle arguments, auto& operands) {
+constexpr auto mask_assign = [](nb::handle arguments, auto& operands) {
   const Tensor x = operands.subject(at(arguments, 0));
   return mindspore::mask_assign(x, operands.tensor(at(arguments, 1)),
                                 operands.value(as_assigned(at(arguments, 2), true), x.dtype()));
-}
+};
 
 using Getitem = Tensor (*)(const Tensor&, const Subscript&);
 
@@ -255,9 +255,7 @@ void bind_conventions(nb::module_& parent) {
   read("oneflow_slice", oneflow::slice);
   write("oneflow_slice_update", oneflow::slice_update);
   define(getitem_of("mindspore_getitem", mindspore::getitem));
-  define(convention_of("mindspore_mask_assign", 3, false, [](nb::handle arguments, auto& operands) {
-    return mask_assign(arguments, operands);
-  }));
+  define(convention_of("mindspore_mask_assign", 3, false, mask_assign));
   read("onnx_slice", onnx::slice);
   read("onnx_gather", onnx::gather);
   read("onnx_gather_elements", onnx::gather_elements);

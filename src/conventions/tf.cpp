@@ -20,7 +20,7 @@ Item part_of_axis(int axis, const Lengths& shape, const Given& given) {
   return UnknownSlice{size.value_or(-1) == -1 ? kUnknown : *size};
 }
 
-Item strided_entry(int entry, const Masks& masks, const Given& given) {
+Item strided_entry(const Masks& masks, int entry, const Lengths& /*shape*/, const Given& given) {
   const auto has = [entry](int64_t mask) { return entry < 64 && ((mask >> entry) & 1) != 0; };
   if (has(masks.ellipsis)) return ellipsis;
   if (has(masks.new_axis)) return new_axis;
@@ -43,13 +43,7 @@ Item strided_entry(int entry, const Masks& masks, const Given& given) {
 Tensor slice(const Tensor& x, const Integers& begin, const Integers& size) {
   require_count("begin", begin, x.rank(), "axis");
   require_count("size", size, x.rank(), "axis");
-  return strict_get(
-      x, translate("tf.slice", x, {begin, size}, {}, [](const Lengths& shape, const Given& given) {
-        Index index;
-        for (int axis = 0; axis < shape.size(); ++axis)
-          index.push_back(part_of_axis(axis, shape, given));
-        return index;
-      }));
+  return strict_get(x, translate("tf.slice", x, {begin, size}, {}, item_by_item(part_of_axis)));
 }
 
 Tensor strided_slice(const Tensor& x, const Integers& begin, const Integers& end,
@@ -61,12 +55,7 @@ Tensor strided_slice(const Tensor& x, const Integers& begin, const Integers& end
     fail<ValueError>("ellipsis_mask may have one bit set at most, but is ", masks.ellipsis);
   }
   return strict_get(x, translate("tf.strided_slice", x, {begin, end, steps}, {},
-                                 [masks](const Lengths& /*shape*/, const Given& given) {
-                                   Index index;
-                                   for (int i = 0; i < given.count(0); ++i)
-                                     index.push_back(strided_entry(i, masks, given));
-                                   return index;
-                                 }));
+                                 item_by_item(std::bind_front(strided_entry, masks))));
 }
 
 }  // namespace slicekit::tf

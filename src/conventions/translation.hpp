@@ -93,6 +93,16 @@ class Given {
 
 using Translation = std::function<Index(const Lengths&, const Given&)>;
 
+/// The translation whose index has `item_at(i, shape, given)` for each entry of the first list.
+template <class ItemAt>
+Translation item_by_item(ItemAt item_at) {
+  return [item_at](const Lengths& shape, const Given& given) {
+    Index index;
+    for (int i = 0; i < given.count(0); ++i) index.push_back(item_at(i, shape, given));
+    return index;
+  };
+}
+
 /// A subscript for `x`. `name` is for printing programs. The translation must own all that it
 /// refers to.
 Subscript translate(const char* name, const Tensor& x, const std::vector<Integers>& lists,
