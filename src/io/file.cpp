@@ -31,38 +31,35 @@ struct File::State : Immovable {
     return found;
   }
 
-  void adopt(int opened) {
-    if (opened < 0) fail_with(errno);
-    descriptor = opened;
-    if (!S_ISREG(status().st_mode)) throw FileError(joined(name, " is not a regular file"), EINVAL);
+  /// The state exists before `opener` gives a descriptor, so that any failure closes it.
+  static std::shared_ptr<State> of(std::string name, bool is_watched, FunctionRef<int()> opener) {
+    auto state = std::make_shared<State>(std::move(name));
+    state->descriptor = opener();
+    if (state->descriptor < 0) state->fail_with(errno);
+    const struct stat status = state->status();
+    if (!S_ISREG(status.st_mode))
+      throw FileError(joined(state->name, " is not a regular file"), EINVAL);
+    if (is_watched) state->changes.emplace(state->descriptor, status);
+    return state;
   }
-
-  void watch() { changes.emplace(descriptor, status()); }
 
   std::string name;
   int descriptor = -1;
   std::optional<io::ChangeDetector> changes;
 };
 
-File::File(const std::filesystem::path& path) {
-  const auto state = std::make_shared<State>(path.string());
-  // Opening a pipe would otherwise wait for a writer.
-  state->adopt(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  state->watch();
-  state_ = state;
-}
+// Without `O_NONBLOCK`, opening a pipe would wait for a writer.
+File::File(const std::filesystem::path& path)
+    : File(State::of(path.string(), true,
+                     [&] { return open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK); })) {}
 
-File::File(int descriptor, std::string name) {
-  const auto state = std::make_shared<State>(std::move(name));
-  state->adopt(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
-  state->watch();
-  state_ = state;
-}
+File::File(int descriptor, std::string name)
+    : File(State::of(std::move(name), true,
+                     [&] { return fcntl(descriptor, F_DUPFD_CLOEXEC, 0); })) {}
 
 File File::growing(int descriptor, std::string name) {
-  const auto state = std::make_shared<State>(std::move(name));
-  state->adopt(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
-  return File(state);
+  return File(
+      State::of(std::move(name), false, [&] { return fcntl(descriptor, F_DUPFD_CLOEXEC, 0); }));
 }
 
 const std::string& File::name() const { return state_->name; }

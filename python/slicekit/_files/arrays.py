@@ -36,10 +36,6 @@ class _EmptyStrings:
         return f"result:  {_core.shape(self.array.shape, index, mode=mode)}\nread:    0 bytes"
 
 
-def _are_empty_strings(layout: Layout) -> bool:
-    return layout.dtype.itemsize == 0 and layout.dtype.kind in "SU"
-
-
 class _Closable:
     def __init__(self, handle: Handle) -> None:
         self.path = handle.path
@@ -78,18 +74,21 @@ class LazyArray(_Closable):
         handle: Handle,
         name: str | None,
         layout: Layout,
-        elements: Callable[[], Elements] | None,
+        elements: Callable[[], Elements] | None = None,
         verify: Callable[[], None] | None = None,
     ) -> None:
-        """`verify` compares all of the array with a checksum that `elements` does not look at."""
+        """Without `elements`, they lie in the handle's own file.
+
+        `verify` compares all of the array with a checksum that `elements` does not look at.
+        """
         super().__init__(handle)
         self.name, self.shape, self.dtype = name, layout.shape, layout.dtype
-        if elements is None or _are_empty_strings(layout):
+        if layout.dtype.itemsize == 0 and layout.dtype.kind in "SU":
             strings = _EmptyStrings(layout)
             self.dtype, elements = strings.array.dtype, lambda: strings
         self.ndim, self.size = len(self.shape), math.prod(self.shape)
         self.nbytes = self.size * self.dtype.itemsize
-        self._slicekit_file, self._verify = elements, verify
+        self._slicekit_file, self._verify = elements or handle.elements(name, layout), verify
 
     def __getitem__(self, index: object) -> NDArray[Any]:
         result: NDArray[Any] = self._slicekit_file().read(index, None, "raise", 0)
@@ -187,13 +186,6 @@ class Archive(_Closable, Mapping[str, LazyArray]):
         """Let go of the files. Arrays that were taken out keep theirs."""
         super().close()
         self._members = dict.fromkeys(self._members, _refuse_closed)
-
-
-def lazy_array(
-    handle: Handle, name: str | None, layout: Layout, verify: Callable[[], None] | None = None
-) -> LazyArray:
-    elements = None if _are_empty_strings(layout) else handle.elements(name, layout)
-    return LazyArray(handle, name, layout, elements, verify)
 
 
 def _refuse_closed() -> Any:

@@ -1,13 +1,12 @@
 """The descriptors of open files."""
 
 import collections
-import contextlib
 import functools
 import os
 import resource
 import weakref
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -86,11 +85,9 @@ def _leave_pool(handle: weakref.ref[Handle]) -> None:
     _pool.pop(handle, None)
 
 
-@contextlib.contextmanager
-def open_stream(path: Path) -> Iterator[BinaryIO]:
+def open_stream(path: Path) -> BinaryIO:
     """Opening a pipe would otherwise wait for a writer."""
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
-        yield file
+    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))
 
 
 def _engine_file(stream: BinaryIO, path: Path) -> _core._File:

@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from slicekit import _core
 from slicekit._files import foreign, npy
-from slicekit._files.arrays import Archive, LazyArray, lazy_array
+from slicekit._files.arrays import Archive, LazyArray
 from slicekit._files.damage import reporting
 from slicekit._files.handles import Handle
 from slicekit._files.layouts import Layout
@@ -86,7 +86,8 @@ class _Members:
                 unpacked = functools.partial(self.unpacked, name, entry, layout)
                 return LazyArray(self.handle, name, layout, unpacked)
             verify = functools.partial(self.verify, name, entry)
-            return lazy_array(self.handle, name, layout.moved_by(self.start_of(entry)), verify)
+            placed = layout.moved_by(self.start_of(entry))
+            return LazyArray(self.handle, name, placed, verify=verify)
 
     def stream(self, entry: zipfile.ZipInfo) -> IO[bytes]:
         self.handle.file().check()

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from slicekit._files import foreign, npy, safetensors, shards
-from slicekit._files.arrays import Archive, LazyArray, lazy_array
+from slicekit._files.arrays import Archive, LazyArray
 from slicekit._files.damage import reporting
 from slicekit._files.handles import Handle, open_stream
 from slicekit._files.scratch import Scratch
@@ -105,7 +105,7 @@ def _open(path: Path, scratch: Scratch, is_shard: bool) -> LazyArray | Archive:
         if is_shard:
             handle.join_pool()
         if handle.start.startswith(npy.MAGIC):
-            return lazy_array(handle, None, npy.read_header(stream))
+            return LazyArray(handle, None, npy.read_header(stream))
         return _read_archive(stream, handle, scratch, is_shard)
 
 

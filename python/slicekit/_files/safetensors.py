@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from slicekit._fallbacks.ndarrays import dtype_named
-from slicekit._files.arrays import Archive, LazyArray, lazy_array
+from slicekit._files.arrays import Archive, LazyArray
 from slicekit._files.damage import LONGEST_JSON, json_object, reporting
 from slicekit._files.handles import Handle
 from slicekit._files.layouts import Layout
@@ -105,7 +105,7 @@ def _open_tensor(handle: Handle, start: int, name: str, entry: _Entry) -> LazyAr
                 f"{entry.type} of shape {entry.shape} takes {layout.nbytes} bytes, but it has "
                 f"{entry.end - entry.begin}"
             )
-        return lazy_array(handle, name, layout)
+        return LazyArray(handle, name, layout)
 
 
 def _as_numpy(entry: _Entry) -> tuple[np.dtype[Any], tuple[int, ...]]:
