@@ -1,5 +1,6 @@
 // Spec, trace and Program.
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "binding/arguments.hpp"
 #include "binding/classes.hpp"
@@ -7,6 +8,7 @@
 #include "binding/value.hpp"
 #include "docstrings.hpp"
 #include "slicekit/program.hpp"
+#include "tensor/ops/op.hpp"
 
 namespace slicekit::python {
 namespace {
@@ -41,9 +43,7 @@ PythonProgram trace_function(nb::handle function, const nb::args& given) {
   std::vector<bool> nones;
   Program program = trace(
       [&](const std::vector<Tensor>& inputs) {
-        nb::list arguments;
-        for (const Tensor& input : inputs) arguments.append(wrap(input));
-        const nb::object result = Callback{function}(*arguments);
+        const nb::object result = Callback{function}(*nb::cast(mapped(inputs, wrap)));
         returns_tuple = PyTuple_Check(result.ptr()) || PyList_Check(result.ptr());
         std::vector<Tensor> outputs;
         for (const nb::handle output : returns_tuple ? nb::tuple(result) : nb::make_tuple(result)) {
@@ -89,10 +89,8 @@ nb::object call(const PythonProgram& self, const nb::args& arguments) {
   return self.packed(self.program(std::span<const Array>(arrays)), share_as_ndarray);
 }
 
-nb::list shapes_of(const PythonProgram& self) {
-  nb::list shapes;
-  for (const Shape& shape : self.program.shapes()) shapes.append(to_python(shape));
-  return shapes;
+std::vector<nb::tuple> shapes_of(const PythonProgram& self) {
+  return mapped(self.program.shapes(), [](const Shape& shape) { return to_python(shape); });
 }
 
 std::string text_of(const Spec& spec) {

@@ -1,5 +1,6 @@
 // Tensor's methods and operators, and the functions on tensors.
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "binding/tensors.hpp"
 #include "binding/value.hpp"
@@ -164,13 +165,8 @@ void bind_functions(nb::module_& module) {
   module.def(
       "grad",
       [](nb::handle y, nb::handle xs, nb::handle upstream, bool create_graph) {
-        nb::list gradients;
-        for (const Tensor& gradient :
-             grad(to_tensor(y), is_tensor(xs) ? std::vector{tensor_in(xs)} : to_tensors(xs),
-                  to_optional_tensor(upstream), create_graph)) {
-          gradients.append(wrap(gradient));
-        }
-        return gradients;
+        const std::vector inputs = is_tensor(xs) ? std::vector{tensor_in(xs)} : to_tensors(xs);
+        return mapped(grad(to_tensor(y), inputs, to_optional_tensor(upstream), create_graph), wrap);
       },
       arg("y"), arg("xs"), arg("grad") = nb::none(), arg("create_graph") = false, doc::grad);
 }
