@@ -32,8 +32,8 @@ class Points:
             offsets = np.arange(size or 1).reshape([-1 if w == axis else 1 for w in windows])
             positions = starts.reshape(starts.shape + (1,) * len(windows)) + offsets
             if size is not None:  # Each element of a window follows the mode as an index does.
-                for _, folded, _ in _core._lookups([shape[axis]], positions, resolved.mode):
-                    positions = folded
+                lookups = _core._lookups([shape[axis]], positions, resolved.mode)
+                positions = lookups[0][1] if lookups else positions  # A lone one may need none.
             self.positions.append(np.broadcast_to(positions, self.shape).reshape(-1))
 
 
