@@ -35,6 +35,13 @@ struct Window {
   std::int64_t size;
 };
 
+/// The index array in which each number `k` stands `offsets[k + 1] - offsets[k]` times, as in a CSR
+/// matrix. The offsets start at zero and never fall. `total`, if given, must be the last of them.
+struct Segments {
+  Array offsets;
+  std::optional<std::int64_t> total{};
+};
+
 inline constexpr Slice all{};        ///< `:`
 inline constexpr Ellipsis ellipsis;  ///< `...`
 inline constexpr NewAxis new_axis;   ///< `None`
@@ -42,9 +49,13 @@ inline constexpr NewAxis new_axis;   ///< `None`
 inline Window window(Array starts, std::int64_t size) { return {std::move(starts), size}; }
 inline Window window(std::int64_t start, std::int64_t size) { return {Array::scalar(start), size}; }
 
+inline Segments segments(Array offsets, std::optional<std::int64_t> total = std::nullopt) {
+  return {std::move(offsets), total};
+}
+
 /// One entry of an index. An `Array` holds integers, or is a mask; a `bool` is a mask with no axes.
-using Item =
-    std::variant<std::int64_t, Slice, Ellipsis, NewAxis, bool, Array, Window, UnknownSlice>;
+using Item = std::variant<std::int64_t, Slice, Ellipsis, NewAxis, bool, Array, Window, UnknownSlice,
+                          Segments>;
 
 /// What stands between the brackets, as written: `Index{2, Slice{1, -1}, ellipsis}`.
 using Index = SmallVector<Item, 6>;

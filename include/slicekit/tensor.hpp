@@ -101,10 +101,15 @@ struct TensorWindow {
   std::int64_t size;
 };
 
+struct TensorSegments {
+  Tensor offsets;
+  std::optional<std::int64_t> total{};
+};
+
 /// An index whose parts may be tensors: `{2, TensorSlice{start}, rows}`.
 class Subscript {
  public:
-  using Entry = std::variant<Item, Tensor, TensorSlice, TensorWindow>;
+  using Entry = std::variant<Item, Tensor, TensorSlice, TensorWindow, TensorSegments>;
 
   /// Gives the index for an array's shape and the operands' values. While tracing it is also
   /// called with unknown lengths and placeholders, and answers with `UnknownSlice` where it must.
@@ -136,6 +141,14 @@ class Subscript {
   Rule rule_;
 };
 
+/// A `Part` of a tensor. Gradients flow to `x` and to the scale.
+struct TensorPart {
+  Tensor x;
+  Subscript subscript = Index();
+  std::optional<Tensor> scale{};
+  ReadOptions options{};
+};
+
 // The verbs of verbs.hpp, differentiable to any order.
 Tensor get(const Tensor& x, const Subscript& subscript, const ReadOptions& options = {});
 void set(const Tensor& x, const Subscript& subscript, const Tensor& value,
@@ -143,6 +156,13 @@ void set(const Tensor& x, const Subscript& subscript, const Tensor& value,
 Tensor updated(const Tensor& x, const Subscript& subscript, const Tensor& value,
                const WriteOptions& options = {});
 Tensor embed(const Tensor& value, const Shape& shape, const Subscript& subscript,
+             const WriteOptions& options = {});
+
+void set(const Tensor& x, const Subscript& subscript, const TensorPart& value,
+         const WriteOptions& options = {});
+Tensor updated(const Tensor& x, const Subscript& subscript, const TensorPart& value,
+               const WriteOptions& options = {});
+Tensor embed(const TensorPart& value, const Shape& shape, const Subscript& subscript,
              const WriteOptions& options = {});
 
 // With NumPy's broadcasting and type promotion.

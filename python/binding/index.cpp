@@ -9,6 +9,7 @@ namespace slicekit::python {
 namespace {
 
 PyObject* window_class = nullptr;
+PyObject* segments_class = nullptr;
 PyObject* starts_name = nullptr;
 PyObject* size_name = nullptr;
 
@@ -81,9 +82,16 @@ nb::object spell(const Window& window) {
       starts.rank() == 0 ? spell(*starts.data<int64_t>()) : spell(starts), window.size);
 }
 
+nb::object spell(const Segments& segments) {
+  return nb::handle(segments_class)(spell(segments.offsets),
+                                    segments.total ? spell(*segments.total) : nb::none());
+}
+
 }  // namespace
 
-void import_window_class() {
+void import_item_classes() {
+  segments_class =
+      nb::object(nb::module_::import_("slicekit._index").attr("Segments")).release().ptr();
   window_class = nb::object(nb::module_::import_("slicekit._index").attr("Window")).release().ptr();
   starts_name = interned("starts");
   size_name = interned("size");
@@ -123,6 +131,9 @@ Subscript PythonIndex::subscript() const {
     const auto* window = std::get_if<Window>(&index_[static_cast<int>(i)]);
     if (window != nullptr && window->starts.is_placeholder())
       entries[i] = TensorWindow{to_tensor(item.attr("starts")), window->size};
+    const auto* segments = std::get_if<Segments>(&index_[static_cast<int>(i)]);
+    if (segments != nullptr && segments->offsets.is_placeholder())
+      entries[i] = TensorSegments{to_tensor(item.attr("offsets")), segments->total};
   }
   return Subscript(entries);
 }
@@ -169,6 +180,11 @@ void PythonIndex::add_unusual(nb::handle item) {
     const bool stays_array = PyBool_Check(starts.ptr()) || PyArray_IsScalar(starts.ptr(), Generic);
     const std::optional<int64_t> start = stays_array ? std::nullopt : integer_of(starts);
     index_.emplace_back(start ? window(*start, size) : window(to_array(starts), size));
+  } else if (item.type().ptr() == segments_class) {
+    const nb::object total = item.attr("total");
+    index_.emplace_back(
+        segments(to_array(item.attr("offsets")),
+                 total.is_none() ? std::nullopt : std::optional(to_integer(total))));
   } else if (is_latest_producer(item)) {
     index_.emplace_back(std::in_place_type<Array>, operands_.emplace_back(item).array());
   } else if (const std::optional<int64_t> integer = integer_of(item)) {

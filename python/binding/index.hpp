@@ -5,8 +5,8 @@
 
 namespace slicekit::python {
 
-/// Finds the `Window` class. Call it once, at import.
-void import_window_class();
+/// Finds the classes of windows and segments. Call it once, at import.
+void import_item_classes();
 
 /// What a Python subscript stands for, and the arrays that it borrows.
 class PythonIndex {

@@ -5,6 +5,7 @@
 #include "binding/classes.hpp"
 #include "binding/errors.hpp"
 #include "binding/index.hpp"
+#include "binding/part.hpp"
 #include "binding/tensor_object.hpp"
 #include "core/block_cache.hpp"
 #include "docstrings.hpp"
@@ -20,7 +21,8 @@ NB_MODULE(_core, module) {
   check_cache_setting();
   become_gpu_caller();
   import_numpy();
-  import_window_class();
+  import_item_classes();
+  import_part_class();
   bind_verbs(module);
   bind_errors(module);
   bind_tensor(module);
@@ -29,6 +31,7 @@ NB_MODULE(_core, module) {
   bind_conventions(module);
   bind_files(module);
   bind_resolution(module);
+  bind_derivatives(module);
   bind_traceable(module);
   bind_xla_handlers(module);
 

@@ -6,6 +6,7 @@
 #include "binding/errors.hpp"
 #include "binding/gpu_arrays.hpp"
 #include "binding/pytorch.hpp"
+#include "binding/tensors.hpp"
 
 namespace slicekit::python {
 bool Operand::is_watched_by_pytorch(nb::handle object) {
@@ -83,6 +84,10 @@ Array PythonCaller::allocate_on_gpu(const Shape& shape, DType dtype, Device devi
   LibraryArray made = empty_on_gpu(like_, shape, dtype);
   made_ = std::move(made.object);
   return std::move(made.array);
+}
+
+nb::object PythonCaller::of_another_type(const Array& result) const {
+  return array_like(like_.object(), result);
 }
 
 void Operand::note_write() const {

@@ -104,7 +104,8 @@ class PythonCaller final : public Caller {
 
   Array allocate(const Shape& shape, DType dtype, Device device, Contents contents) override {
     if (!device.is_host()) return allocate_on_gpu(shape, dtype, device);
-    if (!like_.is_ndarray()) return Caller::allocate(shape, dtype, device, contents);
+    if (!like_.is_ndarray() || dtype != like_.array().dtype())
+      return Caller::allocate(shape, dtype, device, contents);
     gil_.take();
     made_ = new_ndarray(shape, like_.object(), contents);
     return borrow_ndarray(made_);
@@ -114,13 +115,16 @@ class PythonCaller final : public Caller {
   /// because some copy what they import.
   nb::object finish(const Array& result) {
     gil_.take();
-    return made_ ? std::move(made_) : like_.import_like(result);
+    if (made_) return std::move(made_);
+    return result.dtype() == like_.array().dtype() ? like_.import_like(result)
+                                                   : of_another_type(result);
   }
 
   void check_interrupt() override;
 
  private:
   void begin_gpu_call();
+  nb::object of_another_type(const Array& result) const;
   Array allocate_on_gpu(const Shape& shape, DType dtype, Device device);
 
   void begin_long_work() override { gil_.release(); }

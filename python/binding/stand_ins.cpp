@@ -143,11 +143,11 @@ nb::tuple PythonDelegate::index_of(const VerbCall& call) {
 nb::object PythonDelegate::verb_call() {
   if (!call_) fail<RuntimeError>(name_, " called no verb");
   const VerbCall& call = *call_;
-  const char* reduce = call.is_mean ? "mean" : name_of(call.reduce);
-  return nb::make_tuple(object_of(call.x), index_of(call), name_of(call.mode),
-                        call.value ? object_of(*call.value) : nb::none(),
-                        call.reduce == Reduce::None ? nb::none() : nb::object(nb::str(reduce)),
-                        call.unique);
+  return nb::make_tuple(
+      object_of(call.x), index_of(call), name_of(call.mode),
+      call.value ? object_of(*call.value) : nb::none(),
+      call.reduce == Reduce::None ? nb::none() : nb::object(nb::str(name_of(call.reduce))),
+      call.unique);
 }
 
 }  // namespace slicekit::python

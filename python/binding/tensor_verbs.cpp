@@ -1,18 +1,22 @@
 #include "binding/tensor_verbs.hpp"
 
+#include "binding/value.hpp"
 #include "tensor/state.hpp"
 #include "verbs/operands.hpp"
 
 namespace slicekit::python {
 
+ReadOptions tensor_read_options(const Tensor& x, Mode mode, nb::handle fill) {
+  if (!PythonReadMode::has_fill(mode, fill)) return {mode};
+  if (needs_graph(fill))
+    fail<ValueError>("fill is a constant: it cannot be traced or have a gradient");
+  return {mode, to_value(fill, x.dtype()).array()};
+}
+
 nb::object get_tensor(nb::handle x, const PythonIndex& index, nb::handle out, Mode mode,
                       nb::handle fill) {
   const Tensor source = to_tensor(x);
-  ReadOptions options{mode};
-  if (fill && needs_graph(fill))
-    fail<ValueError>("fill is a constant: it cannot be traced or have a gradient");
-  if (fill) options.fill = to_value(fill, source.dtype()).array();
-  const Tensor result = get(source, index.subscript(), options);
+  const Tensor result = get(source, index.subscript(), tensor_read_options(source, mode, fill));
   if (!out) return result_like(x, result);
   if (!is_tensor(out)) Operand(out).check_is_out();
   check_out(array_or_placeholder(to_tensor(out)), result.dtype(), result.shape());
@@ -20,16 +24,20 @@ nb::object get_tensor(nb::handle x, const PythonIndex& index, nb::handle out, Mo
   return nb::borrow(out);
 }
 
-void set_tensor(nb::handle x, const Subscript& subscript, nb::handle value,
-                const WriteOptions& options) {
+Tensor target_tensor(nb::handle x, bool needs_graph) {
   if (!is_tensor(x)) {
     Operand(x).check_mutable("the target", "use slicekit.updated to get a changed copy");
-    if (needs_graph(value) || !subscript.operands().empty()) {
+    if (needs_graph) {
       fail<TypeError>("the target is a ", class_name(x),
                       ", which cannot take what is traced or has a gradient; make it a Tensor");
     }
   }
-  const Tensor target = to_tensor(x);
+  return to_tensor(x);
+}
+
+void set_tensor(nb::handle x, const Subscript& subscript, nb::handle value,
+                const WriteOptions& options) {
+  const Tensor target = target_tensor(x, needs_graph(value) || !subscript.operands().empty());
   set(target, subscript, to_value_for(value, target, options.reduce), options);
   note_write(target);
 }

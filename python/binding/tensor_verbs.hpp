@@ -6,6 +6,12 @@
 // The verbs, where an operand is a `Tensor`.
 namespace slicekit::python {
 
+/// `fill` may be null.
+ReadOptions tensor_read_options(const Tensor& x, Mode mode, nb::handle fill);
+
+/// Throws unless `set` can write `x`, with operands that may need a graph.
+Tensor target_tensor(nb::handle x, bool needs_graph);
+
 /// `out` and `fill` may be null.
 nb::object get_tensor(nb::handle x, const PythonIndex& index, nb::handle out, Mode mode,
                       nb::handle fill);

@@ -3,6 +3,8 @@
 #include "binding/classes.hpp"
 #include "binding/errors.hpp"
 #include "binding/index.hpp"
+#include "binding/part.hpp"
+#include "binding/part_verbs.hpp"
 #include "binding/short_lookups.hpp"
 #include "binding/tensor_verbs.hpp"
 #include "binding/value.hpp"
@@ -14,8 +16,8 @@
 namespace slicekit::python {
 namespace {
 
-constexpr const char* kWriteNames[] = {"x",    "index",  "value",        "reduce",
-                                       "mode", "unique", "deterministic"};
+constexpr const char* kWriteNames[] = {"x",    "index",  "value",         "reduce",
+                                       "mode", "unique", "deterministic", "include_self"};
 
 /// The array that a verb's result is like; empty for a `Tensor`. It is looked at before the index,
 /// because reading a framework's symbolic integer would fix its value. The verbs are not
@@ -57,8 +59,9 @@ bool needs_numpy_to_reduce(const Operand& operand) {
 }
 
 WriteOptions write_options(nb::handle reduce, nb::handle mode, nb::handle unique,
-                           nb::handle deterministic) {
-  return {to_reduce(reduce), to_mode(mode), to_flag(unique), to_flag(deterministic)};
+                           nb::handle deterministic, nb::handle include_self = {}) {
+  return {to_reduce(reduce), to_mode(mode), to_flag(unique), to_flag(deterministic),
+          !include_self || to_flag(include_self)};
 }
 
 void get_into(const Operand& x, const PythonIndex& index, const Operand& out,
@@ -84,9 +87,8 @@ nb::object get(const Call& call) {
   const PythonIndex index(subscript, &form_of(subject, x_object).shape());
   const bool has_out = out_object && !out_object.is_none();
   if (!subject || index.is_traced() || (has_out && is_tensor(out_object))) {
-    const bool has_fill = PythonReadMode::has_fill(to_mode(mode), fill_object);
     return get_tensor(x_object, index, has_out ? out_object : nb::handle(), to_mode(mode),
-                      has_fill ? fill_object : nb::handle());
+                      fill_object);
   }
   const Operand& x = *subject;
   const PythonReadMode options(mode, fill_object, x);
@@ -107,11 +109,13 @@ nb::object set(const Call& call) {
   if (PyObject* const* given = call.arguments; call.has_only(3)) {
     if (nb::object result = short_lookups::set(given[0], given[1], given[2])) return result;
   }
-  const auto [x_object, subscript, given_value, reduce, mode, unique, deterministic] =
+  const auto [x_object, subscript, given_value, reduce, mode, unique, deterministic, include_self] =
       bind(call, "set", kWriteNames, 3);
   if (is_in_file(x_object))
     fail<TypeError>("an array in a file is read-only; use slicekit.updated to get a changed copy");
-  const WriteOptions options = write_options(reduce, mode, unique, deterministic);
+  const WriteOptions options = write_options(reduce, mode, unique, deterministic, include_self);
+  if (is_part(given_value))
+    return set_part(unless_stored(x_object), {call, given_value, subscript, options});
   const Subject subject(unless_stored(x_object));
   const PythonIndex index(subscript, &form_of(subject, x_object).shape());
   const nb::object value_object =
@@ -141,9 +145,11 @@ nb::object updated(const Call& call) {
   if (PyObject* const* given = call.arguments; call.has_only(3)) {
     if (nb::object result = short_lookups::updated(given[0], given[1], given[2])) return result;
   }
-  const auto [x_object, subscript, given_value, reduce, mode, unique, deterministic] =
+  const auto [x_object, subscript, given_value, reduce, mode, unique, deterministic, include_self] =
       bind(call, "updated", kWriteNames, 3);
-  const WriteOptions options = write_options(reduce, mode, unique, deterministic);
+  const WriteOptions options = write_options(reduce, mode, unique, deterministic, include_self);
+  if (is_part(given_value))
+    return updated_part(unless_stored(x_object), {call, given_value, subscript, options});
   const Subject subject(unless_stored(x_object));
   const PythonIndex index(subscript, &form_of(subject, x_object).shape());
   const nb::object value_object =
@@ -162,9 +168,11 @@ nb::object updated(const Call& call) {
 }
 
 nb::object embed(const Call& call) {
-  const auto [value_object, lengths, subscript, mode, unique, deterministic] =
-      bind(call, "embed", {"value", "shape", "index", "mode", "unique", "deterministic"}, 3);
-  const WriteOptions options = write_options({}, mode, unique, deterministic);
+  const auto [value_object, lengths, subscript, reduce, mode, unique, deterministic] = bind(
+      call, "embed", {"value", "shape", "index", "reduce", "mode", "unique", "deterministic"}, 3);
+  const WriteOptions options = write_options(reduce, mode, unique, deterministic);
+  if (is_part(value_object))
+    return embed_part(to_shape(lengths, false), {call, value_object, subscript, options});
   const Subject subject(value_object);
   const Shape shape = to_shape(lengths, false);
   const PythonIndex index(subscript, &shape);
@@ -173,7 +181,9 @@ nb::object embed(const Call& call) {
                        slicekit::embed(to_tensor(value_object), shape, index.subscript(), options));
   }
   const Operand& value = *subject;
-  if (needs_numpy_to_reduce(value) && !options.unique && may_repeat(index.index(), options.mode))
+  const bool adds = options.reduce == Reduce::None || options.reduce == Reduce::Add;
+  if (needs_numpy_to_reduce(value) &&
+      (!adds || (!options.unique && may_repeat(index.index(), options.mode))))
     return delegate("reductions", "embed", call);
   PythonCaller caller(value);
   index.join_streams();
@@ -193,7 +203,15 @@ nb::object explain(const Call& call) {
   if (call.has_only(2)) {
     if (nb::object text = short_lookups::explain(call.arguments[0], call.arguments[1])) return text;
   }
-  const auto [x_object, subscript, mode] = bind(call, "explain", {"x", "index", "mode"}, 2);
+  const auto [x_object, subscript, mode, value, reduce, include_self] =
+      bind(call, "explain", {"x", "index", "mode", "value", "reduce", "include_self"}, 2);
+  const WriteOptions options = write_options(reduce, mode, {}, {}, include_self);
+  if (value && !value.is_none()) {
+    if (!is_part(value))
+      fail<TypeError>("explain takes a part as its value, but got a ", class_name(value));
+    return nb::str(
+        explain_part(unless_stored(x_object), {call, value, subscript, options}).c_str());
+  }
   if (is_in_file(x_object)) return delegate("files", "explain", call);
   const Operand x(unless_stored(x_object));
   const PythonIndex index(subscript, &x.array().shape());
@@ -204,10 +222,13 @@ using Verb = nb::object (*)(const Call&);
 
 /// Whichever of the keywords names the first array, it is among the arguments.
 bool is_for_pytorch(const Call& call) {
-  if (call.positional > 0) return Operand::is_watched_by_pytorch(call.arguments[0]);
+  const auto is_watched = [](nb::handle argument) {
+    if (!is_part(argument)) return Operand::is_watched_by_pytorch(argument);
+    return Operand::is_watched_by_pytorch(argument.attr("x"));
+  };
+  if (call.positional > 0) return is_watched(call.arguments[0]);
   return call.keywords != nullptr &&
-         std::any_of(call.arguments, call.arguments + PyTuple_GET_SIZE(call.keywords),
-                     Operand::is_watched_by_pytorch);
+         std::any_of(call.arguments, call.arguments + PyTuple_GET_SIZE(call.keywords), is_watched);
 }
 
 /// `kVerb`, or the framework's own if an operand needs that.

@@ -34,7 +34,8 @@ from slicekit._core import (
 from slicekit._fallbacks import protocols as _protocols
 from slicekit._files.arrays import Archive, LazyArray
 from slicekit._files.opening import open
-from slicekit._index import Window, s, window
+from slicekit._index import Segments, Window, s, segments, window
+from slicekit._parts import Part, part
 from slicekit._verbs import embed, get, set, updated
 
 _protocols.add_to_tensor()
@@ -43,8 +44,10 @@ __all__ = [
     "Archive",
     "ChainedAssignmentError",
     "LazyArray",
+    "Part",
     "PositionError",
     "Program",
+    "Segments",
     "Spec",
     "Tensor",
     "TensorArray",
@@ -63,8 +66,10 @@ __all__ = [
     "open",
     "paddle",
     "parse_index",
+    "part",
     "release_memory",
     "s",
+    "segments",
     "set",
     "set_cache_limit",
     "set_num_threads",

@@ -4,11 +4,13 @@ from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias, TypeVar, fi
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from slicekit._parts import Part
+
 class _SpeaksDLPack(Protocol):
     def __dlpack_device__(self) -> Any: ...
 
 _Mode: TypeAlias = Literal["raise", "clip", "wrap", "drop"]
-_Reduce: TypeAlias = Literal["add", "mul", "min", "max"] | None
+_Reduce: TypeAlias = Literal["add", "mul", "min", "max", "mean"] | None
 _Lengths: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 _Element = TypeVar("_Element", bound=np.generic)
 _Array = TypeVar("_Array", bound=_SpeaksDLPack)
@@ -24,7 +26,7 @@ def get(
     Args:
         x: An array of NumPy, PyTorch, JAX or any library that speaks DLPack, a `Tensor`, an array
             from `open`, or a list.
-        index: Any index that NumPy takes, with `window`s too. `s[...]` spells one.
+        index: Any index that NumPy takes, with `window` and `segments` too. `s[...]` spells one.
         out: An array to write the result into. It has the result's exact shape and dtype, and any
             strides.
         mode: What a position outside its axis means in an index array or a window. "raise" makes it
@@ -76,6 +78,7 @@ def set(
     mode: _Mode = "raise",
     unique: bool = False,
     deterministic: bool = False,
+    include_self: bool = True,
 ) -> None:
     """Write into the selected elements, in place. This is `x[index] = value`.
 
@@ -85,16 +88,17 @@ def set(
     Args:
         x: An array that may be written, of any library.
         index: The elements to write, as for `get`.
-        value: An array or a number. It is broadcast to the selection's shape and cast to x's type,
-            as in NumPy's `x[index] = value`.
+        value: An array, a number or a `part`. It is broadcast to the selection's shape and cast to
+            x's type, as in NumPy's `x[index] = value`.
         reduce: With None, the value replaces the element, and the last write to a repeated target
             wins. With "add", "mul", "min" or "max", every value is combined with the element, as by
-            NumPy's `ufunc.at`.
+            NumPy's `ufunc.at`. With "mean", their sum is divided by their count.
         mode: As for `get`. Under "drop", a position outside its axis writes nothing.
         unique: A promise that no target is repeated, which can save time. If it is false, what the
             repeated targets hold is unspecified.
         deterministic: Makes a reduction on a GPU follow the index's order, as one on the CPU always
             does, so that it has the same bits in every run.
+        include_self: If false, a reduction leaves out the old value of each element that it writes.
 
     Raises:
         IndexError: A position is out of range, or the index is not valid for x's shape.
@@ -121,17 +125,19 @@ def updated(
     mode: _Mode = "raise",
     unique: bool = False,
     deterministic: bool = False,
+    include_self: bool = True,
 ) -> _Array:
     """Return a copy of x with the change that `set` would make, as JAX's `x.at[index]` does.
 
     Args:
         x: An array of any library, or a list. It is not changed.
         index: The elements to write, as for `get`.
-        value: An array or a number, which is broadcast to the selection and cast to x's type.
-        reduce: None to replace the elements, or "add", "mul", "min" or "max", as for `set`.
+        value: An array, a number or a `part`, as for `set`.
+        reduce: None to replace the elements, or "add", "mul", "min", "max" or "mean", as for `set`.
         mode: As for `get`. Under "drop", a position outside its axis writes nothing.
         unique: A promise that no target is repeated, as for `set`.
         deterministic: Makes a reduction on a GPU follow the index's order, as for `set`.
+        include_self: If false, a reduction leaves out the old value of each element that it writes.
 
     Returns:
         A C-contiguous array of x's library, shape and type.
@@ -158,6 +164,7 @@ def updated(
     mode: _Mode = "raise",
     unique: bool = False,
     deterministic: bool = False,
+    include_self: bool = True,
 ) -> NDArray[Any]: ...
 @overload
 def embed(
@@ -165,6 +172,7 @@ def embed(
     shape: _Lengths,
     index: object,
     *,
+    reduce: _Reduce = "add",
     mode: _Mode = "raise",
     unique: bool = False,
     deterministic: bool = False,
@@ -174,9 +182,11 @@ def embed(
     With an index array this sums by group, as `segment_sum` does. With slices it pads.
 
     Args:
-        value: An array or a number, which is broadcast to the selection's shape.
+        value: An array, a number or a `part`, which is broadcast to the selection's shape.
         shape: The shape of the result.
         index: The elements of the result to add into. Repeated targets all count.
+        reduce: With "mul", "min", "max" or "mean", each target gets that of its own values in place
+            of their sum. An element that is no target stays zero.
         mode: As for `get`. Under "drop", a position outside its axis adds nothing.
         unique: A promise that no target is repeated, as for `set`.
         deterministic: Makes sums on a GPU follow the index's order, as for `set`.
@@ -195,14 +205,28 @@ def embed(
         array([2, 0, 5])
         >>> sk.embed(np.array([7, 8]), (4,), sk.s[1:-1])
         array([0, 7, 8, 0])
+        >>> sk.embed(np.array([-1.0, 2, -4]), (3,), [2, 0, 2], reduce="max")
+        array([ 2.,  0., -1.])
     """
 
+@overload
+def embed(
+    value: Part,
+    shape: _Lengths,
+    index: object,
+    *,
+    reduce: _Reduce = "add",
+    mode: _Mode = "raise",
+    unique: bool = False,
+    deterministic: bool = False,
+) -> Any: ...
 @overload
 def embed(
     value: _Array,
     shape: _Lengths,
     index: object,
     *,
+    reduce: _Reduce = "add",
     mode: _Mode = "raise",
     unique: bool = False,
     deterministic: bool = False,
@@ -213,6 +237,7 @@ def embed(
     shape: _Lengths,
     index: object,
     *,
+    reduce: _Reduce = "add",
     mode: _Mode = "raise",
     unique: bool = False,
     deterministic: bool = False,
@@ -242,13 +267,24 @@ def shape(shape: _Lengths, index: object, *, mode: _Mode = "raise") -> tuple[int
 def shape(
     shape: Sequence[SupportsIndex | None], index: object, *, mode: _Mode = "raise"
 ) -> tuple[int | None, ...]: ...
-def explain(x: object, index: object, *, mode: _Mode = "raise") -> str:
-    """Describe how `get` would do its work, without doing it.
+def explain(
+    x: object,
+    index: object,
+    *,
+    mode: _Mode = "raise",
+    value: Part | None = None,
+    reduce: _Reduce = None,
+    include_self: bool = True,
+) -> str:
+    """Describe how `get` would do its work, or `set` with a part, without doing it.
 
     Args:
         x: The array, as for `get`.
         index: The elements to read, as for `get`.
         mode: As for `get`.
+        value: A `part`, to describe writing that to the elements instead.
+        reduce: As for `set`, if there is a value.
+        include_self: As for `set`, if there is a value.
 
     Returns:
         Lines of text: the result, the loops that are left after merging axes, the kernel, and the
@@ -366,13 +402,21 @@ def _value(value: object, dtype: object, reduce: object, has_arrays: bool, /) ->
 def _assigned(value: object, dtype: object, shape: object, index: object, /) -> Any: ...
 def _check_out(out_type: object, out_shape: object, dtype: object, shape: object, /) -> None: ...
 def _may_overlap_itself(shape: object, strides: object, /) -> bool: ...
+def _derivative(verb: str, operands: tuple[Any, ...], /, *call: object) -> Any: ...
+def _scaled_type(
+    shape: object, dtype: object, scale_shape: object, scale_type: object, /
+) -> Any: ...
+def _is_array(x: object, /) -> bool: ...
+def _is_number(dtype: object, /) -> bool: ...
+def _working_type(dtype: object, /) -> Any: ...
+def _scale_target(scale: object, dtype: object, /) -> Any: ...
 
 _modes: tuple[str, ...]
 
 def _option_numbers(reduce: object, mode: object, /) -> tuple[int, int]: ...
 
 _conventions: Any
-_xla_handlers: dict[str, object]
+_xla_handlers: dict[tuple[str, str], object]
 
 class _File:
     def __init__(self, descriptor: int, name: str, /) -> None: ...

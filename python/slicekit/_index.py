@@ -34,6 +34,33 @@ class Window:
 
 
 @final
+class Segments:
+    """An index item in which each number k stands `offsets[k + 1] - offsets[k]` times.
+
+    It means `numpy.repeat(numpy.arange(len(offsets) - 1), numpy.diff(offsets))`, as the row
+    pointers of a CSR matrix or the offsets of an embedding bag do, but that array is not built.
+
+    Args:
+        offsets: A 1-D array or list of integers, which start at 0 and never fall.
+        total: The last offset, which is checked. Give it where the offsets are traced and a shape
+            depends on it.
+
+    Example:
+        >>> sk.embed(np.array([1, 2, 4, 8]), (3,), sk.segments([0, 3, 3, 4]))
+        array([7, 0, 8])
+    """
+
+    __slots__ = ("offsets", "total")
+
+    def __init__(self, offsets: Any, total: SupportsIndex | None = None) -> None:
+        self.offsets = offsets
+        self.total = total
+
+    def __repr__(self) -> str:
+        return f"segments({self.offsets!r}{'' if self.total is None else f', {self.total!r}'})"
+
+
+@final
 class Speller:
     """`s[1:, ::-1]` is the index that stands between the brackets, to be passed to a verb.
 
@@ -52,3 +79,4 @@ class Speller:
 
 s = Speller()
 window = Window
+segments = Segments

@@ -19,7 +19,6 @@ struct VerbCall {
   std::optional<Tensor> value{};  ///< For `updated`; empty for `get`.
   Reduce reduce = Reduce::None;
   bool unique = false;
-  bool is_mean = false;  ///< Each sum is divided by its count, as in `onnx::scatter_mean`.
 };
 
 /// Serves the conventions that this thread calls on its stand-ins, for as long as it lives.

@@ -1,5 +1,4 @@
 
-#include "conventions/onnx_mean.hpp"
 #include "conventions/translation.hpp"
 #include "tensor/ops/repeats.hpp"
 #include "verbs/views.hpp"
@@ -88,8 +87,10 @@ Subscript coordinates(const Tensor& data, const Tensor& indices, int batch_dims)
 
 Tensor scatter(const Tensor& data, const Subscript& subscript, const Tensor& updates,
                Reduction reduction) {
-  if (reduction == Reduction::Mean) return scatter_mean(data, subscript, updates);
-  static_assert(static_cast<int>(Reduction::Max) == static_cast<int>(Reduce::Max));
+  const DType::Kind kind = data.dtype().kind();
+  if (reduction == Reduction::Mean && kind != DType::Kind::Integer && kind != DType::Kind::Floating)
+    fail<ValueError>("there is no mean of ", data.dtype());
+  static_assert(static_cast<int>(Reduction::Mean) == static_cast<int>(Reduce::Mean));
   return strict_updated(data, subscript, updates, {.reduce = static_cast<Reduce>(reduction)});
 }
 

@@ -55,4 +55,23 @@ DType sum_type(DType dtype) {
   return dtype.kind() > Kind::Integer ? dtype : DType::integer(8, !is_unsigned(dtype));
 }
 
+void store_identity(byte* element, DType dtype, Reduce reduce) {
+  visit_number(dtype, [&]<class T>(T /*type*/) {
+    if (reduce == Reduce::Mul) return store(element, convert<T>(1.0));
+    if (!compares(reduce)) return store(element, convert<T>(-0.0));
+    const bool is_highest = reduce == Reduce::Min;
+    const double infinity = (is_highest ? 1 : -1) * std::numeric_limits<double>::infinity();
+    if constexpr (std::is_same_v<T, Truth>) {
+      store(element, is_highest);
+    } else if constexpr (std::is_integral_v<T>) {
+      store(element, is_highest ? std::numeric_limits<T>::max() : std::numeric_limits<T>::min());
+    } else {
+      store(element, convert<T>(Complex<double>{infinity, infinity}));
+      // Some float8 types have no infinity. Their largest number lies just below any NaN.
+      for (int bits = is_highest ? 0x7f : 0xff; is_nan(convert<double>(load<T>(element))); --bits)
+        *element = static_cast<byte>(bits);
+    }
+  });
+}
+
 }  // namespace slicekit

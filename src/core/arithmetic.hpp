@@ -27,6 +27,9 @@ DType sum_type(DType dtype);
 /// The type in which it is gathered: the widest of its kind.
 DType accumulator_type(DType dtype);
 
+/// Stores the element from which a reduction starts when the target's old value does not count.
+void store_identity(byte* element, DType dtype, Reduce reduce);
+
 /// A built-in type that holds every value of `T`.
 template <class T>
 using Working = std::conditional_t<kIsMinifloat<T>, float,

@@ -10,7 +10,8 @@
 namespace slicekit {
 
 /// Stored programs hold their numbers, so a new one goes last.
-inline constexpr Reduce kReductions[] = {Reduce::Add, Reduce::Mul, Reduce::Min, Reduce::Max};
+inline constexpr Reduce kReductions[] = {Reduce::Add, Reduce::Mul, Reduce::Min, Reduce::Max,
+                                         Reduce::Mean};
 
 struct ReduceTraits {
   const char* name;
@@ -30,6 +31,8 @@ constexpr ReduceTraits traits_of(Reduce reduce) {
       return {"min", true};
     case Reduce::Max:
       return {"max", true};
+    case Reduce::Mean:
+      return {"mean", false};
   }
   __builtin_unreachable();
 }
@@ -85,7 +88,8 @@ template <Reduce kReduce, class T, class Value>
   }
 }
 
-/// Calls `visitor` with `reduce`, which is not `None`, as a compile-time constant.
+/// Calls `visitor` with `reduce`, as a compile-time constant. It is neither `None` nor `Mean`,
+/// which is no series of steps on the target, and has its arithmetic in means.hpp.
 template <class Visitor>
 constexpr decltype(auto) visit_reduce(Reduce reduce, const Visitor& visitor) {
   switch (reduce) {
@@ -98,6 +102,7 @@ constexpr decltype(auto) visit_reduce(Reduce reduce, const Visitor& visitor) {
     case Reduce::Max:
       return visitor(std::integral_constant<Reduce, Reduce::Max>{});
     case Reduce::None:
+    case Reduce::Mean:
       break;
   }
   __builtin_unreachable();

@@ -119,6 +119,7 @@ class CurrentGpu final : public Gpu {
 
   bool run(const TablePlan& plan, const TableOptions& options) override {
     Work work = work_of(plan, options.is_order_free);
+    work.includes_self = options.includes_self;
     if (is_counted_mask(plan)) {
       if (try_compact(work, plan.mask)) return true;
       const Buffer<int64_t> offsets = use_offsets(work, plan);

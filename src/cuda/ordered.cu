@@ -211,7 +211,8 @@ bool may_share_runs(const Work& work, bool is_deterministic) {
   const AnyReducer types(work);
   const Reduce reduce = work.operation.reduce;
   const bool is_exact = compares(reduce) || types.held.kind() <= DType::Kind::Integer;
-  return types.held == types.operand && (is_exact || (reduce == Reduce::Add && !is_deterministic));
+  return reduce != Reduce::Mean && types.held == types.operand &&
+         (is_exact || (reduce == Reduce::Add && !is_deterministic));
 }
 
 }  // namespace

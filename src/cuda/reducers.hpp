@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/arithmetic.hpp"
+#include "core/means.hpp"
 #include "cuda/actions.hpp"
 
 // What casts and reductions do to one word. A reducer reads a `Target` and a `Source`, keeps a
@@ -146,6 +147,53 @@ struct AnyReducer : ConstantOrSource {
   DType held;
 };
 
+/// A mean of any type. Real numbers go as complex ones, which hold them exactly.
+struct MeanReducer : AnyReducer {
+  struct Total {
+    MeanSum<Complex<double>> inexact;
+    MeanSum<int64_t> whole;
+    int64_t count = 0;
+  };
+
+  explicit MeanReducer(const Work& work) : AnyReducer(work), includes_self(work.includes_self) {}
+
+  SLICEKIT_DEVICE bool is_whole() const { return operation.dst.kind() == DType::Kind::Integer; }
+
+  SLICEKIT_DEVICE Total of_term(DType dtype, const Wide& bits) const {
+    Total total{{}, {}, 1};
+    if (!is_whole()) {
+      total.inexact.add(from_bits<Complex<double>>(cast(DType::Complex128, dtype, bits)));
+    } else if (dtype == DType::UInt64) {
+      total.whole.total = from_bits<std::uint64_t>(bits);
+    } else {
+      total.whole.add(from_bits<int64_t>(cast(DType::Int64, dtype, bits)));
+    }
+    return total;
+  }
+
+  SLICEKIT_DEVICE Total of_source(const Wide& bits) const { return of_term(operation.src, bits); }
+  SLICEKIT_DEVICE Total of_target(const Wide& bits) const {
+    return includes_self ? of_term(operation.dst, bits) : Total{};
+  }
+
+  /// `next` is one term.
+  SLICEKIT_DEVICE Total combined(Total total, const Total& next) const {
+    total.inexact.add({next.inexact.real.plain, next.inexact.imaginary.plain});
+    total.whole.total += next.whole.total;
+    ++total.count;
+    return total;
+  }
+
+  SLICEKIT_DEVICE void write_target(byte* dst, const Total& total) const {
+    const Wide mean = is_whole() ? to_bits(total.whole.mean(total.count))
+                                 : to_bits(total.inexact.mean(total.count));
+    write_number(operation.dst, dst,
+                 cast(operation.dst, is_whole() ? DType::Int64 : DType::Complex128, mean));
+  }
+
+  bool includes_self;
+};
+
 /// Calls `visitor` with the reducer for the work, whose word it may widen.
 template <class Visitor>
 void visit_reducer(Work& work, const Visitor& visitor) {
@@ -155,6 +203,7 @@ void visit_reducer(Work& work, const Visitor& visitor) {
     visitor(FloatReducer<T, 1>(work));
   };
   const DType dtype = work.operation.dst;
+  if (work.operation.reduce == Reduce::Mean) return visitor(MeanReducer(work));
   if (dtype != work.operation.src) return visitor(AnyReducer(work));
   if (dtype == DType::Float32) return with(float{});
   if (dtype == DType::Float16) return with(Half{});

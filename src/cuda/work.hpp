@@ -82,7 +82,8 @@ struct Work {
   const byte* src;
   Operation operation;
   int64_t word;
-  bool reads = false;  ///< The terms move the source, and not the destination.
+  bool reads = false;         ///< The terms move the source, and not the destination.
+  bool includes_self = true;  ///< A mean counts the old value.
   Axes axes;
   Loops entries;  ///< The table's own strides on the two sides.
   SmallVector<Term, 3> terms;

@@ -133,6 +133,16 @@ Window read_window(Scanner& scanner, Supply& supply) {
   return {std::move(starts), size};
 }
 
+Segments read_segments(Scanner& scanner, Supply& supply) {
+  Segments segments{read_array(scanner, supply)};
+  if (scanner.accept(",")) {
+    if (scanner.accept_name("total")) scanner.expect("=");
+    if (!scanner.accept_name("None")) segments.total = read_integer(scanner);
+  }
+  scanner.expect(")");
+  return segments;
+}
+
 /// A slice's bound, which Python clamps, so it may be of any size.
 std::optional<int64_t> accept_bound(Scanner& scanner) {
   if (scanner.accept_name("None")) return std::nullopt;
@@ -163,6 +173,7 @@ Item read_item(Scanner& scanner, Supply& supply) {
   if (scanner.accept_name("True")) return true;
   if (scanner.accept_name("False")) return false;
   if (accept_call(scanner, "window")) return read_window(scanner, supply);
+  if (accept_call(scanner, "segments")) return read_segments(scanner, supply);
   if (array_is_next(scanner) || supplied_is_next(scanner, supply))
     return read_array(scanner, supply);
   return read_integer(scanner, "an integer, a slice, '...', None, a list or a window");

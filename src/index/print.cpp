@@ -55,6 +55,11 @@ std::string text_of(const Window& window) {
   return joined("window(", values_of(window.starts), ", ", window.size, ")");
 }
 
+std::string text_of(const Segments& segments) {
+  return joined("segments(", values_of(segments.offsets),
+                segments.total ? joined(", ", *segments.total) : "", ")");
+}
+
 }  // namespace
 
 std::string to_string(const Index& index) {

@@ -19,7 +19,7 @@ bool is_one_readable_value(const Array& array) {
 
 bool is_advanced(const Item& item) {
   return std::holds_alternative<Array>(item) || std::holds_alternative<Window>(item) ||
-         std::holds_alternative<bool>(item);
+         std::holds_alternative<bool>(item) || std::holds_alternative<Segments>(item);
 }
 
 bool is_mask(const Item& item) {
@@ -33,7 +33,7 @@ int axes_consumed(const Item& item) {
     return array->dtype() == DType::Bool ? array->rank() : 1;
   }
   return std::holds_alternative<int64_t>(item) || std::holds_alternative<UnknownSlice>(item) ||
-         std::holds_alternative<Window>(item);
+         std::holds_alternative<Window>(item) || std::holds_alternative<Segments>(item);
 }
 
 /// How many axes the ellipsis stands for, whether it is written or implied at the end.
@@ -56,13 +56,25 @@ int spare_axes(const Index& index, int rank) {
   return rank - consumed;
 }
 
+void check_form(const Segments& segments) {
+  const Array& offsets = segments.offsets;
+  if (offsets.rank() != 1 || offsets.size() == 0) {
+    fail<ValueError>("the offsets of segments must have one axis and start with 0, but have shape ",
+                     offsets.shape());
+  }
+  if (offsets.dtype().kind() != DType::Kind::Integer)
+    fail<IndexError>("the offsets of segments must be integers, but are ", offsets.dtype());
+  if (segments.total.value_or(0) < 0)
+    fail<ValueError>("the total of segments, ", *segments.total, ", is negative");
+}
+
 /// Builds a Selection from the items of an index, left to right.
 class Resolver {
  public:
-  Resolver(const Shape& shape, Mode mode, MaskCounter count_mask, Selection& selection)
+  Resolver(const Shape& shape, Mode mode, EntryCounter count_entries, Selection& selection)
       : shape_(shape),
         mode_(mode),
-        count_mask_(count_mask),
+        count_entries_(count_entries),
         selection_(selection),
         origin_(selection.origin.resize_for_overwrite(shape.size())) {}
 
@@ -150,6 +162,25 @@ class Resolver {
     add_walk({start, 1, window.size});
   }
 
+  void add(const Segments& segments) {
+    check_form(segments);
+    const Array& offsets = segments.offsets;
+    Lookup& lookup =
+        selection_.lookups.emplace_back(offsets, Bounds{axis_, length(), 1, false, mode_});
+    lookup.is_segments = true;
+    selection_.has_unknown_items |= offsets.is_placeholder();
+    if (!offsets.is_placeholder()) lookup.totals = count_entries_(offsets);
+    const int64_t total =
+        lookup.totals.empty() ? segments.total.value_or(kUnknown) : lookup.totals[0];
+    if (segments.total.value_or(total) != total) {
+      fail<ValueError>("the total of segments is given as ", *segments.total,
+                       ", but their last offset is ", total);
+    }
+    note_advanced();
+    broadcast_table({total});
+    consume_axis(0);
+  }
+
   void add_mask(const Array& mask) {
     if (mask.rank() == 0 && is_one_readable_value(mask))
       return add(load<Truth>(mask.bytes()).byte != 0);
@@ -165,7 +196,7 @@ class Resolver {
       consume_axis(0);
     }
     selection_.has_unknown_items |= mask.is_placeholder();
-    if (!mask.is_placeholder()) lookup.totals = count_mask_(mask);
+    if (!mask.is_placeholder()) lookup.totals = count_entries_(mask);
     broadcast_table({lookup.totals.empty() ? kUnknown : lookup.totals.back()});
     has_whole_mask_ = mask.shape() == shape_;
   }
@@ -227,7 +258,7 @@ class Resolver {
 
   const Shape& shape_;
   Mode mode_;
-  MaskCounter count_mask_;
+  EntryCounter count_entries_;
   Selection& selection_;
   int64_t* origin_;
   int axis_ = 0;  // The next one of the indexed array.
@@ -240,9 +271,9 @@ class Resolver {
 
 }  // namespace
 
-Selection resolve(const Shape& shape, const Index& index, Mode mode, MaskCounter count_mask) {
+Selection resolve(const Shape& shape, const Index& index, Mode mode, EntryCounter count_entries) {
   Selection selection;
-  Resolver(shape, mode, count_mask, selection).resolve(index);
+  Resolver(shape, mode, count_entries, selection).resolve(index);
   return selection;
 }
 
@@ -273,6 +304,7 @@ bool may_repeat(const Index& index, Mode mode) {
   return std::ranges::any_of(index, [mode](const Item& item) {
     if (const auto* window = std::get_if<Window>(&item))
       return window->starts.rank() > 0 || folds(mode);
+    if (std::holds_alternative<Segments>(item)) return true;
     return std::holds_alternative<Array>(item) && !is_mask(item) &&
            std::get<Array>(item).rank() > 0;
   });
@@ -280,6 +312,15 @@ bool may_repeat(const Index& index, Mode mode) {
 
 bool has_lone_mask(const Index& index) {
   return std::ranges::count_if(index, is_advanced) == 1 && std::ranges::any_of(index, is_mask);
+}
+
+void check_offsets(std::span<const int64_t> offsets) {
+  if (offsets[0] != 0)
+    fail<ValueError>("the offsets of segments must start at 0, but start at ", offsets[0]);
+  const auto fall = std::ranges::is_sorted_until(offsets);
+  if (fall == offsets.end()) return;
+  fail<ValueError>("the offsets of segments must never fall, but go from ", fall[-1], " to ", *fall,
+                   " at position ", fall - offsets.begin());
 }
 
 void check_value_shape(const Shape& shape, const Selection& selection) {

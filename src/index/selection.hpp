@@ -27,7 +27,8 @@ struct MaskTotals : SmallVector<int64_t, 2> {
   std::shared_ptr<void> on_device;
 };
 
-/// An index array, the starts of a window, or a mask, with the axis that it looks up.
+/// An index array, the starts of a window, a mask or the offsets of segments, with the axis that it
+/// looks up.
 struct Lookup {
   Lookup(const Array& values, Bounds rules) : array(&values), bounds(rules) {}
 
@@ -35,7 +36,8 @@ struct Lookup {
 
   const Array* array;  ///< In the index, or among the selection's `substitutes`.
   Bounds bounds;       ///< For a mask only `axis` counts: the first one that it covers.
-  MaskTotals totals;
+  MaskTotals totals;   ///< Segments have one, unless it is unknown.
+  bool is_segments = false;
 };
 
 /// An index resolved against a shape. The element at result position `i` lies, on each axis of the
@@ -61,12 +63,12 @@ struct Selection {
   }
 };
 
-/// Counts a mask, on whichever device it lives.
-using MaskCounter = FunctionRef<MaskTotals(const Array&)>;
+/// Counts a mask, or checks the offsets of segments and gives the last, on whichever device.
+using EntryCounter = FunctionRef<MaskTotals(const Array&)>;
 
 /// Applies NumPy's rules, and throws its errors. Index arrays with axes are not read here: their
 /// values are checked by the device that holds them.
-Selection resolve(const Shape& shape, const Index& index, Mode mode, MaskCounter count_mask);
+Selection resolve(const Shape& shape, const Index& index, Mode mode, EntryCounter count_entries);
 
 /// `resolve` for an index that is one array. Returns how many leading axes it selects rows from, or
 /// zero unless it is a list of int64 or a mask of exactly those axes. Values are not looked at.
@@ -88,6 +90,9 @@ bool may_repeat(const Index& index, Mode mode);
 /// True if a mask is the only array in `index`. Its count then decides nothing but the
 /// length of one axis.
 bool has_lone_mask(const Index& index);
+
+/// Throws ValueError unless these offsets of segments start at zero and never fall.
+void check_offsets(std::span<const int64_t> offsets);
 
 /// Throws unless a value of `shape` can be written to `selection`.
 void check_value_shape(const Shape& shape, const Selection& selection);

@@ -33,7 +33,7 @@ class PieceFinder {
       mask.list(0, mask.chunk_count(), batch, [&] { add(plan, batch); });
     }
     for (int64_t first = 0; !plan.has_mask() && first < plan.entries; first += batch.count) {
-      batch.draw(plan, first, std::min(cpu::Batch::kEntries, plan.entries - first), {});
+      batch.draw(plan.terms, first, std::min(cpu::Batch::kEntries, plan.entries - first), {});
       add(plan, batch);
     }
     flush(plan);

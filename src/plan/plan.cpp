@@ -9,17 +9,6 @@
 namespace slicekit {
 namespace {
 
-int64_t origin_offset(const Strides& strides, const Selection& selection) {
-  int64_t offset = 0;
-  for (int axis = 0; axis < strides.size(); ++axis)
-    offset += selection.origin[axis] * strides[axis];
-  return offset;
-}
-
-int64_t stride_of(const Strides& strides, Walk walk) {
-  return walk.axis == kNoAxis ? 0 : walk.step * strides[walk.axis];
-}
-
 int64_t dense_stride(const Transfer& transfer, int axis) {
   return broadcast_stride(transfer.dense, axis, transfer.selection.shape.size());
 }
@@ -48,23 +37,11 @@ int64_t dense_stride(const Transfer& transfer, int axis) {
 }
 
 void add_term(TablePlan& plan, const Transfer& transfer, const Lookup& lookup) {
-  const Selection& selection = transfer.selection;
-  Term& term = plan.terms.emplace_back(lookup.array->bytes(), lookup.array->dtype(), lookup.bounds,
-                                       transfer.indexed.strides()[lookup.bounds.axis]);
-  const int rank = selection.table_end - selection.table_begin;
-  for (int axis = 0; axis < rank; ++axis) {
-    append_merged(term.loops, {selection.shape[selection.table_begin + axis], 0,
-                               broadcast_stride(*lookup.array, axis, rank)});
-  }
-}
-
-void set_mask(MaskTerm& mask, const Strides& strides, const Lookup& lookup) {
-  mask.data = lookup.array->bytes();
-  mask.totals = &lookup.totals;
-  for (int axis = 0; axis < lookup.array->rank(); ++axis) {
-    append_merged(mask.loops, {lookup.array->shape()[axis], strides[lookup.bounds.axis + axis],
-                               lookup.array->strides()[axis]});
-  }
+  Term& term = plan.terms.emplace_back(lookup, transfer.indexed.strides());
+  const std::span<const int64_t> table = transfer.selection.table_shape();
+  const auto rank = static_cast<int>(table.size());
+  for (int axis = 0; axis < rank; ++axis)
+    append_merged(term.loops, {table[axis], 0, term_step(lookup, axis, rank)});
 }
 
 /// When every entry gets the same value, the mask may be read in the order of the target's memory.
@@ -116,6 +93,33 @@ void place_loops(TablePlan& plan, const Transfer& transfer) {
 
 }  // namespace
 
+int64_t origin_offset(const Strides& strides, const Selection& selection) {
+  int64_t offset = 0;
+  for (int axis = 0; axis < strides.size(); ++axis)
+    offset += selection.origin[axis] * strides[axis];
+  return offset;
+}
+
+Term::Term(const Lookup& lookup, const Strides& strides)
+    : Term(lookup.array->bytes(), lookup.array->dtype(), lookup.bounds,
+           strides[lookup.bounds.axis]) {
+  if (lookup.is_segments) segments = lookup.array->size() - 1;
+}
+
+int64_t term_step(const Lookup& lookup, int axis, int rank) {
+  if (lookup.is_segments) return axis == rank - 1 && lookup.totals[0] > 1;
+  return broadcast_stride(*lookup.array, axis, rank);
+}
+
+void MaskTerm::assign(const Lookup& lookup, const Strides& strides) {
+  data = lookup.array->bytes();
+  totals = &lookup.totals;
+  for (int axis = 0; axis < lookup.array->rank(); ++axis) {
+    append_merged(loops, {lookup.array->shape()[axis], strides[lookup.bounds.axis + axis],
+                          lookup.array->strides()[axis]});
+  }
+}
+
 TablePlan::TablePlan(const Transfer& transfer)
     : direction(transfer.direction), uncut(first_element(transfer)), block(uncut) {
   const Selection& selection = transfer.selection;
@@ -125,7 +129,7 @@ TablePlan::TablePlan(const Transfer& transfer)
   }
   for (const Lookup& lookup : selection.lookups) {
     if (lookup.is_mask()) {
-      set_mask(mask, transfer.indexed.strides(), lookup);
+      mask.assign(lookup, transfer.indexed.strides());
     } else {
       add_term(*this, transfer, lookup);
     }

@@ -18,10 +18,13 @@ struct Transfer {
   Reduce reduce = Reduce::None;
 };
 
-/// One index array, or the starts of one window, as a source of offsets into the indexed array.
+/// One index array, the starts of one window, or segments, as a source of offsets into the indexed
+/// array.
 struct Term {
   Term(const byte* values, DType type, Bounds rules, int64_t axis_stride)
       : data(values), dtype(type), bounds(rules), stride(axis_stride) {}
+  /// It has no loops yet.
+  Term(const Lookup& lookup, const Strides& strides);
 
   const byte* data;
   DType dtype;
@@ -29,10 +32,23 @@ struct Term {
   int64_t stride;
   int window_loop = -1;  ///< Where a window's offset axis is in `TablePlan::uncut`.
   Loops loops;           ///< Read `data`, as the source, entry by entry.
+
+  /// If there are any, `data` is their offsets, as int64, and `loops` count through their total.
+  int64_t segments = 0;
+
+  // If each element of a window is an entry: the window's size, and the entries from one of its
+  // elements to the next. `bounds` are then those of a single position.
+  int64_t spread_size = 0;
+  int64_t spread_period = 0;
 };
+
+/// The step of a term's loops along one of the last `rank` axes of its table.
+int64_t term_step(const Lookup& lookup, int axis, int rank);
 
 /// A lone mask as a source of offsets: each true element is an entry.
 struct MaskTerm {
+  void assign(const Lookup& lookup, const Strides& strides);
+
   const byte* data = nullptr;
   const MaskTotals* totals = nullptr;
   Loops loops;  ///< The mask is the source, and `dst` is the offset into the indexed array.
@@ -81,7 +97,16 @@ struct TableOptions {
   /// Sums must have the same bits in every run.
   bool is_deterministic = false;
   Check check = Check::AsUsed;
+  /// A mean counts the target's old value.
+  bool includes_self = true;
 };
+
+/// Where the selection starts in an array with these strides, before its lookups add to that.
+int64_t origin_offset(const Strides& strides, const Selection& selection);
+
+inline int64_t stride_of(const Strides& strides, Walk walk) {
+  return walk.axis == kNoAxis ? 0 : walk.step * strides[walk.axis];
+}
 
 /// The plan for a selection with no table.
 Nest plan_strided(const Transfer& transfer);

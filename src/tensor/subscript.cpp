@@ -14,12 +14,14 @@ using SliceField = std::optional<int64_t> Slice::*;
 /// Where in an index a traced tensor's value will go.
 struct Hole {
   int item;
-  SliceField field;  // Null for an index array, or a window's starts.
+  SliceField field;  // Null for an index array, a window's starts, or offsets.
 };
 
 void fill(Item& item, SliceField field, const Array& value) {
   if (auto* window = std::get_if<Window>(&item)) {
     window->starts = value;
+  } else if (auto* segments = std::get_if<Segments>(&item)) {
+    segments->offsets = value;
   } else if (field == nullptr) {
     item = value;
   } else if (value.is_placeholder()) {
@@ -42,6 +44,10 @@ struct Builder {
 
   Item item_for(const TensorWindow& entry) {
     return window(std::get<Array>(item_for(entry.starts)), entry.size);
+  }
+
+  Item item_for(const TensorSegments& entry) {
+    return segments(std::get<Array>(item_for(entry.offsets)), entry.total);
   }
 
   Item item_for(const TensorSlice& entry) {

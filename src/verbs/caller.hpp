@@ -51,4 +51,11 @@ Array updated(const Array& x, const Index& index, const Array& value, const Writ
 Array embed(const Array& value, const Shape& shape, const Index& index, const WriteOptions& options,
             Caller& caller);
 
+void set(const Array& x, const Index& index, const Part& value, const WriteOptions& options,
+         Caller& caller);
+Array updated(const Array& x, const Index& index, const Part& value, const WriteOptions& options,
+              Caller& caller);
+Array embed(const Part& value, const Shape& shape, const Index& index, const WriteOptions& options,
+            Caller& caller);
+
 }  // namespace slicekit

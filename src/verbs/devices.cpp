@@ -60,8 +60,28 @@ Array operand_on(Device device, const Array& array, const char* role) {
   return compute_device(array) == device ? array : moved_to(array, device);
 }
 
-MaskTotals count_mask(const Array& mask) {
-  return on(mask.device(), [&](auto& backend) { return backend.count_mask(mask); });
+Array host_offsets(const Array& offsets) {
+  const Array on_host = offsets.device().is_host() ? offsets : moved_to(offsets, {});
+  const bool is_aligned = align_up(on_host.bytes(), sizeof(int64_t)) == on_host.bytes();
+  if (on_host.dtype() == DType::Int64 && is_contiguous(on_host) && is_aligned) return on_host;
+  Array copy = Array::empty(offsets.shape(), DType::Int64);
+  run_on({}, plan_copy(copy, on_host));
+  return copy;
+}
+
+MaskTotals count_entries(const Array& array) {
+  if (array.dtype() == DType::Bool)
+    return on(array.device(), [&](auto& backend) { return backend.count_mask(array); });
+  const Array offsets = host_offsets(array);
+  const std::span<const int64_t> values(offsets.data<int64_t>(), offsets.size());
+  check_offsets(values);
+  return {values.back()};
+}
+
+Array starts_of(const Lookup& lookup) {
+  return cpu::starts_of(lookup.is_segments ? cpu::list_segments(host_offsets(*lookup.array))
+                                           : moved_to(*lookup.array, {}),
+                        lookup.bounds);
 }
 
 Array list_positions(const Array& mask, const MaskTotals& totals, int axis) {
@@ -80,8 +100,10 @@ void check_indices(const Selection& selection) {
     const Bounds& bounds = lookup.bounds;
     if (lookup.is_mask() || bounds.length == kUnknown || array.is_placeholder()) continue;
     if (bounds.mode != Mode::Raise && !bounds.admits_nothing()) continue;
-    const Array values = without_repeats(array);
-    if (!on(array.device(), [&](auto& backend) { return backend.are_acceptable(values, bounds); }))
+    if (lookup.is_segments && array.size() - 1 <= bounds.length) continue;
+    const Array values =
+        lookup.is_segments ? cpu::list_segments(host_offsets(array)) : without_repeats(array);
+    if (!on(values.device(), [&](auto& backend) { return backend.are_acceptable(values, bounds); }))
       cpu::reject_first_unacceptable(moved_to(values, {}), bounds);
   }
 }

@@ -50,14 +50,17 @@ inline void paint(const Array& out, const byte* background) {
 }
 
 // On a GPU these wait for it.
-MaskTotals count_mask(const Array& mask);
+
+/// As `resolve` asks.
+MaskTotals count_entries(const Array& array);
 Array list_positions(const Array& mask, const MaskTotals& totals, int axis);
 
 /// `Bounds::start_of` each value, as int64 on the host. A start that is wholly outside is moved
 /// next to the axis.
-inline Array starts_of(const Lookup& lookup) {
-  return cpu::starts_of(moved_to(*lookup.array, {}), lookup.bounds);
-}
+Array starts_of(const Lookup& lookup);
+
+/// The offsets of segments as contiguous int64 on the host.
+Array host_offsets(const Array& offsets);
 
 /// Throws the IndexError for the first value of any index array that its mode does not accept.
 void check_indices(const Selection& selection);

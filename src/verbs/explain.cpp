@@ -1,8 +1,9 @@
 #include "core/text.hpp"
 
 #include "cpu/kernels/kernel.hpp"
-#include "verbs/operands.hpp"
+#include "cpu/rows/methods.hpp"
 #include "verbs/short_lookup.hpp"
+#include "verbs/write.hpp"
 
 namespace slicekit {
 namespace {
@@ -16,14 +17,26 @@ std::string loop_lines(const Loops& loops) {
   return text;
 }
 
-template <class Plan>
-std::string kernel_lines(const Plan& plan, const Nest& nest, Device device) {
-  const Description how = on(device, [&](auto& backend) { return backend.describe(plan); });
-  return joined(loop_lines(nest.loops), "word:    ", counted(nest.word, "byte"),
-                "\nkernel:  ", how.kernel, " (",
+std::string kernel_line(const Description& how, Device device) {
+  return joined("kernel:  ", how.kernel, " (",
                 device.is_host() ? joined(cpu::simd_target(), ", ", counted(how.threads, "thread"))
                                  : device.name(),
                 ")\n");
+}
+
+template <class Plan>
+std::string kernel_lines(const Plan& plan, const Nest& nest, Device device) {
+  const Description how = on(device, [&](auto& backend) { return backend.describe(plan); });
+  return joined(loop_lines(nest.loops), "word:    ", counted(nest.word, "byte"), "\n",
+                kernel_line(how, device));
+}
+
+std::string row_lines(const RowPlan& plan) {
+  const int64_t panels = iterations(plan.outer);
+  return joined(panels > 1 ? joined("loop:    ", panels, " times\n") : "",
+                "table:   ", counted(plan.entries, "row"), " of ",
+                counted(iterations(plan.row), "element"), "\n",
+                kernel_line(cpu::rows::describe(plan), {}));
 }
 
 std::string explanation(const Array& result, const std::string& plan) {
@@ -54,6 +67,22 @@ std::string explain(const Array& x, const Index& index, Mode mode) {
   check_indices(selection);
   const Array result = layout_only(selection.shape, x.dtype());
   return explanation(result, plan_lines({Direction::Read, x, selection, result}));
+}
+
+std::string explain(const Array& x, const Index& index, const Part& value,
+                    const WriteOptions& options) {
+  Caller caller;
+  ResolvedPart part(value, caller);
+  Write write(x.shape(), x.dtype(), compute_device(x), index, part, options, caller);
+  write.check_indices();
+  const std::string plan = write.is_empty() ? "kernel:  none\n"
+                           : !x.device().is_host()
+                               ? kernel_line({"the part is computed, and then written"}, x.device())
+                               : row_lines(plan_rows(write.row_transfer(x, false)));
+  const Shape& selected = write.selection().shape;
+  return joined("target:  ", selected, " of ", x.dtype(), "\npart:    ", part.form().shape(),
+                " of ", value.dtype(), "\n", plan, "moved:   ",
+                counted(checked_size(selected, value.x.dtype()) * value.x.dtype().size(), "byte"));
 }
 
 std::string explain(const Array& x, const ShortLookup& lookup) {

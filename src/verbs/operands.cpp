@@ -6,6 +6,18 @@
 #include "verbs/devices.hpp"
 
 namespace slicekit {
+namespace {
+
+/// The CPU reads the offsets as it goes. A GPU gets the index array that they stand for.
+void place_segments(Lookup& lookup, Selection& selection, Device device) {
+  if (!lookup.array->device().is_host()) require_on(device, *lookup.array, "the array of offsets");
+  const Array offsets = host_offsets(*lookup.array);
+  lookup.is_segments = device.is_host();
+  lookup.array = &selection.substitutes.emplace_front(
+      lookup.is_segments ? offsets : cpu::list_segments(offsets));
+}
+
+}  // namespace
 void list_masks(Selection& selection, const Shape& shape) {
   SmallVector<Lookup, 3> lookups;
   for (const Lookup& lookup : selection.lookups) {
@@ -22,17 +34,17 @@ void list_masks(Selection& selection, const Shape& shape) {
 
 Selection infer(const Shape& shape, const Index& index, Mode mode) {
   Selection selection =
-      resolve(shape, index, mode, [](const Array& mask) { return count_mask(mask); });
+      resolve(shape, index, mode, [](const Array& array) { return count_entries(array); });
   check_indices(selection);
   return selection;
 }
 
 Selection select(const Shape& shape, const Index& index, Mode mode, Caller& caller,
                  bool needs_count) {
-  Selection selection = resolve(shape, index, mode, [&](const Array& mask) {
-    caller.expect_work(mask.size());
-    return needs_count || mask.size() == 0 || !has_lone_mask(index) ? count_mask(mask)
-                                                                    : MaskTotals();
+  Selection selection = resolve(shape, index, mode, [&](const Array& array) {
+    caller.expect_work(array.size());
+    const bool is_counted = needs_count || array.size() == 0 || !has_lone_mask(index);
+    return is_counted ? count_entries(array) : MaskTotals();
   });
   if (selection.has_unknown_items)
     fail<ValueError>("only shape inference takes an index with placeholders");
@@ -103,6 +115,8 @@ void check_types(DType target, DType value, Reduce reduce) {
   if ((is_opaque || value.kind() == DType::Kind::Bits) && target != value)
     fail<TypeError>("cannot cast a value of ", value, " to ", target);
   if (reduce == Reduce::None) return;
+  if (reduce == Reduce::Mean && target == DType::Bool)
+    fail<TypeError>("bools have no mean; make the target an array of numbers");
   if (value.kind() > target.kind())
     fail<TypeError>("cannot reduce a value of ", value, " into ", target);
 }
@@ -115,6 +129,10 @@ Array copy_as(const Array& array, DType dtype) {
 }
 
 Check place_lookups(Selection& selection, Device device) {
+  for (Lookup& lookup : selection.lookups) {
+    if (lookup.is_segments) [[unlikely]]
+      place_segments(lookup, selection, device);
+  }
   const auto is_there = [&](const Lookup& lookup) {
     return compute_device(*lookup.array) == device;
   };
@@ -131,11 +149,11 @@ Check place_lookups(Selection& selection, Device device) {
   return are_all_on_host ? Check::Done : Check::AsUsed;
 }
 
-Check check_first(const Selection& selection, Device device, Check check) {
+Check check_first(Device device, Check check, FunctionRef<void()> check_on_host) {
   if (check == Check::Done) return check;
   // A GPU's kernels check all the arrays with one wait, and sometimes with no launch of their own.
   if (!device.is_host()) return Check::First;
-  check_indices(selection);
+  check_on_host();
   return Check::Done;
 }
 

@@ -46,7 +46,12 @@ Array copy_as(const Array& array, DType dtype);
 Check place_lookups(Selection& selection, Device device);
 
 /// Sees to it that nothing is written unless all indices are good.
-Check check_first(const Selection& selection, Device device, Check check);
+Check check_first(Device device, Check check, FunctionRef<void()> check_on_host);
+
+/// Reads a selection whose lookups have been placed. It throws for an index that is out of range,
+/// which may leave `out` partly written.
+void read(const Array& x, const Selection& selection, const Array& out, ReadMode options,
+          Check check);
 
 /// Replaces each index array that overlaps `written` with a copy.
 void detach_lookups(Selection& selection, Extent written);

@@ -18,7 +18,8 @@ bool read_table(const Transfer& transfer, ReadMode options, Check check) {
   return true;
 }
 
-/// Throws for an index that is out of range, which may leave `out` partly written.
+}  // namespace
+
 void read(const Array& x, const Selection& selection, const Array& out, ReadMode options,
           Check check) {
   const Transfer transfer{Direction::Read, x, selection, out};
@@ -28,8 +29,6 @@ void read(const Array& x, const Selection& selection, const Array& out, ReadMode
     check_indices(selection);
   }
 }
-
-}  // namespace
 
 Array get(const Array& x, const Index& index, ReadMode options, Caller& caller) {
   Selection selection = select(x.shape(), index, options.mode, caller);
@@ -47,8 +46,8 @@ void get(const Array& x, const Index& index, const Array& out, ReadMode options,
   check_out(out, x.dtype(), selection.shape);
   require_on(compute_device(x), out, "out");
   caller.expect_work(out.size_in_bytes());
-  const Check check =
-      check_first(selection, compute_device(x), place_lookups(selection, compute_device(x)));
+  const Check check = check_first(compute_device(x), place_lookups(selection, compute_device(x)),
+                                  [&] { check_indices(selection); });
   const Extent written = extent_of(out);
   if (written.overlaps(extent_of(x)) && written.overlaps(selected_extent(x, selection))) {
     const Array aside = allocate_on(compute_device(x), out.shape(), out.dtype());

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 
 #include "core/elements.hpp"
 #include "core/layout.hpp"
-#include "verbs/devices.hpp"
+#include "verbs/executor.hpp"
 
 namespace slicekit {
 namespace {
@@ -46,6 +47,27 @@ Array broadcast_zeros(const Shape& shape, DType dtype) {
   const Array zero = Array::empty({}, dtype);
   std::fill_n(zero.bytes(), dtype.size(), byte{0});
   return zero.with_layout(0, shape, strides);
+}
+
+Array reshaped(const Array& array, const Shape& shape) {
+  return array.with_layout(0, shape, Array::contiguous_strides(shape, array.dtype()));
+}
+
+Array numbers_on(Device device, const Shape& shape) {
+  // So few numbers reach a GPU without a wait. More are made there, as rows of that many.
+  constexpr int64_t kRow = 128;
+  const int64_t count = Array::placeholder(shape, DType::Int64).size();
+  if (device.is_host() || count <= kRow) {
+    const Array numbers = Array::empty(shape, DType::Int64);
+    std::iota(numbers.data<int64_t>(), numbers.data<int64_t>() + count, 0);
+    return moved_to(numbers, device);
+  }
+  Executor executor(device);
+  const Array rows = numbers_on(device, {ceil_div(count, kRow), 1});
+  const Array numbers =
+      executor.copied(numbers_on(device, {kRow}), {rows.size(), kRow}, DType::Int64);
+  executor.copy(numbers, executor.binary(Binary::Multiply, rows, Array::scalar(kRow)), Reduce::Add);
+  return reshaped(numbers, shape);
 }
 
 Array view_at(const Array& array, const Index& index) {

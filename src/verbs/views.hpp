@@ -7,6 +7,12 @@ namespace slicekit {
 /// An array of zeros that takes no memory, and so serves to carry a shape.
 Array broadcast_zeros(const Shape& shape, DType dtype);
 
+/// The first elements of a C-contiguous array, in another shape.
+Array reshaped(const Array& array, const Shape& shape);
+
+/// Each element's number in C order, as int64.
+Array numbers_on(Device device, const Shape& shape);
+
 /// The same memory as `array[index]`, for a basic index. A placeholder gives a placeholder.
 Array view_at(const Array& array, const Index& index);
 

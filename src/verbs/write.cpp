@@ -1,9 +1,10 @@
-// set, updated and embed.
+#include "verbs/write.hpp"
+
 #include <cstring>
 
-#include "core/reductions.hpp"
-#include "core/text.hpp"
-#include "verbs/operands.hpp"
+#include "core/arithmetic.hpp"
+#include "cpu/rows/methods.hpp"
+#include "cpu/rows/order.hpp"
 
 namespace slicekit {
 namespace {
@@ -14,182 +15,169 @@ bool cannot_repeat(const Selection& selection) {
   return selection.has_table() ? selection.lookups[0].is_mask() : selection.table_shape().empty();
 }
 
-/// A write whose operands have been checked, but for the values in its index arrays.
-class Write {
- public:
-  Write(const Shape& shape, DType dtype, Device device, const Index& index, const Array& value,
-        const WriteOptions& options, Caller& caller)
-      : selection_(select(shape, index, options.mode, caller, value.size() != 1)),
-        value_(&value),
-        device_(device),
-        reduce_(options.reduce),
-        is_deterministic_(options.deterministic),
-        is_unique_(options.unique || cannot_repeat(selection_) ||
-                   !may_repeat(index, options.mode)) {
-    check_types(dtype, value.dtype(), reduce_);
-    check_value_shape(value.shape(), selection_);
-    bytes_ = selected_bytes(selection_, dtype);
-    caller.expect_work(bytes_);
-    if (selection_.has_table()) {
-      if (is_empty() || std::ranges::contains(shape, 0)) check_indices(selection_);
-      check_ = place_lookups(selection_, device);
-    }
-    if (compute_device(value) != device) require_value_on(device, value, "the value");
-    if (value.dtype() != dtype) cast_if_reused(dtype);
-  }
+bool is_unique(const Selection& selection, const Index& index, const WriteOptions& options) {
+  return options.unique || cannot_repeat(selection) || !may_repeat(index, options.mode);
+}
 
-  const Selection& selection() const { return selection_; }
-  bool is_empty() const { return bytes_ == 0; }
-
-  bool has_repeats() const { return !is_unique_; }
-
-  void set_reduce(Reduce reduce) { reduce_ = reduce; }
-
-  void in_place(const Array& target) {
-    if (is_empty()) return;
-    if (selection_.has_table()) check_ = check_first(selection_, device_, check_);
-    const Extent extent = extent_of(target);
-    const Extent source = extent_of(*value_);
-    if (source.overlaps(extent) && source.overlaps(selected_extent(target, selection_))) {
-      if (try_memmove(target)) return;
-      replace_value(value_->dtype());
-    }
-    detach_lookups(selection_, extent);
-    into(target);
-  }
-
-  /// `target` overlaps no operand. Indices that have not been checked are so as they are used,
-  /// which suits a new target: nobody sees it if the call fails.
-  void into(const Array& target) {
-    if (is_empty()) return;
-    if (!selection_.has_table()) return run_on(device_, plan_strided(transfer(target)));
-    if (target.size() == 0) return;
-    const bool writes_one_value = value_->size() == 1 && reduce_ == Reduce::None;
-    const TableOptions options{.is_order_free = writes_one_value || !has_repeats(),
-                               .is_deterministic = is_deterministic_,
-                               .check = check_};
-    if (!run_on(device_, TablePlan(transfer(target)), options)) check_indices(selection_);
-  }
-
-  bool can_overlay() const { return !is_empty() && !selection_.has_table(); }
-
-  void overlay(const Array& out, const byte* background) const {
-    const Nest nest = plan_strided(transfer(out));
-    on(device_, [&](auto& backend) { backend.overlay(nest, out, background); });
-  }
-
- private:
-  Transfer transfer(const Array& target) const {
-    return {Direction::Write, target, selection_, *value_, reduce_};
-  }
-
-  void replace_value(DType dtype) { value_ = &copy_.emplace(copy_as(*value_, dtype)); }
-
-  /// A small value that is broadcast is cast once, which also opens the kernels that only move.
-  void cast_if_reused(DType dtype) {
-    const int64_t bytes = without_repeats(*value_).size() * dtype.size();
-    if (bytes <= 64 * KiB && bytes < bytes_)
-      replace_value(operand_type(dtype, value_->dtype(), reduce_));
-  }
-
-  /// A shift along contiguous memory needs no temporary.
-  bool try_memmove(const Array& target) const {
-    if (selection_.has_table() || !device_.is_host()) return false;
-    const Nest nest = plan_strided(transfer(target));
-    if (!nest.operation.is_move() || nest.run_bytes() != nest.bytes_written()) return false;
-    std::memmove(nest.dst, nest.src, nest.bytes_written());
-    return true;
-  }
-
-  Selection selection_;
-  const Array* value_;
-  Deferred<Array> copy_;
-  Device device_;
-  Reduce reduce_;
-  bool is_deterministic_;
-  bool is_unique_;
-  Check check_ = Check::Done;
-  int64_t bytes_;
-};
-
-/// Fresh pages cost several times what clearing a cached block does, but only where they are used.
-bool stays_mostly_zero(const Shape& shape, DType dtype, const Selection& selection) {
-  const int64_t pages = checked_size(shape, dtype) * dtype.size() / kHugePage;
-  return pages >= 8 &&
-         8 * pages_touched(Array::contiguous_strides(shape, dtype), selection, kHugePage) <=
-             static_cast<double>(pages);
+/// One value goes through a lone mask uncounted, unless the reduction needs totals.
+bool needs_count(const Array& value, const WriteOptions& options) {
+  return value.size() != 1 || !options.include_self || options.reduce == Reduce::Mean;
 }
 
 }  // namespace
 
-void set(const Array& x, const Index& index, const Array& value, const WriteOptions& options,
-         Caller& caller) {
-  if (x.access() == Access::ReadOnly) fail<ValueError>("assignment destination is read-only");
-  Write write(x.shape(), x.dtype(), compute_device(x), index, value, options, caller);
-  check_no_shared_elements(x, &write.selection(), "assignment destination");
-  write.in_place(x);
+Write::Write(const Shape& shape, DType dtype, Device device, const Index& index, const Array& value,
+             const WriteOptions& options, Caller& caller)
+    : selection_(select(shape, index, options.mode, caller, needs_count(value, options))),
+      value_(&value),
+      device_(device),
+      reduce_(options.reduce),
+      includes_self_(options.include_self || reduce_ == Reduce::None),
+      is_deterministic_(options.deterministic),
+      is_unique_(is_unique(selection_, index, options)) {
+  check_operands(shape, dtype, caller);
+  if (compute_device(value) != device) require_value_on(device, value, "the value");
+  if (value.dtype() != dtype && reduce_ != Reduce::Mean) cast_if_reused(dtype);
 }
 
-Array updated(const Array& x, const Index& index, const Array& value, const WriteOptions& options,
-              Caller& caller) {
-  Write write(x.shape(), x.dtype(), compute_device(x), index, value, options, caller);
-  Array out = caller.allocate(x.shape(), x.dtype(), compute_device(x), Contents::Any);
-  if (out.size_in_bytes() == 0) return out;
-  caller.expect_work(out.size_in_bytes());
-  if (write.can_overlay() && is_contiguous(x)) {
-    write.overlay(out, x.bytes());
-    return out;
+Write::Write(const Shape& shape, DType dtype, Device device, const Index& index,
+             ResolvedPart& value, const WriteOptions& options, Caller& caller)
+    : selection_(on_side(kTargetSide, [&] { return select(shape, index, options.mode, caller); })),
+      value_(&value.form()),
+      part_(&value),
+      device_(device),
+      reduce_(options.reduce),
+      includes_self_(options.include_self || reduce_ == Reduce::None),
+      is_deterministic_(options.deterministic),
+      is_unique_(is_unique(selection_, index, options)),
+      names_sides_(true) {
+  check_operands(shape, dtype, caller);
+  if (value.device() == device) return;
+  fail<ValueError>("the part is on ", value.device().name(), ", but the other operands are on ",
+                   device.name(), "; move one of them");
+}
+
+[[gnu::always_inline]] inline void Write::check_operands(const Shape& shape, DType dtype,
+                                                         Caller& caller) {
+  check_types(dtype, value_->dtype(), reduce_);
+  check_value_shape(value_->shape(), selection_);
+  bytes_ = selected_bytes(selection_, dtype);
+  caller.expect_work(bytes_);
+  if (!selection_.has_table() && part_ == nullptr) return;
+  if (is_empty() || std::ranges::contains(shape, 0)) check_indices();
+  const auto place = [&] { return place_lookups(selection_, device_); };
+  if (selection_.has_table()) check_ = names_sides_ ? on_side(kTargetSide, place) : place();
+}
+
+void Write::check_indices() const {
+  if (!names_sides_) return slicekit::check_indices(selection_);
+  if (part_ != nullptr) part_->check_indices();
+  on_side(kTargetSide, [&] { slicekit::check_indices(selection_); });
+}
+
+void Write::in_place(const Array& target) {
+  if (is_empty()) return;
+  const Extent extent = extent_of(target);
+  if (part_ != nullptr && (!device_.is_host() || part_->reads(extent))) compute_part();
+  check_ = check_first(device_, part_ ? Check::AsUsed : check_, [&] { check_indices(); });
+  const Extent source = part_ ? Extent() : extent_of(*value_);
+  if (source.overlaps(extent) && source.overlaps(selected_extent(target, selection_))) {
+    if (try_memmove(target)) return;
+    replace_value(value_->dtype());
   }
-  if (is_contiguous(x)) {
-    paint(out, x.bytes());
-  } else {
-    run_on(compute_device(x), plan_copy(out, x));
+  detach_lookups(selection_, extent);
+  into(target);
+}
+
+void Write::into(const Array& target, bool is_blank) {
+  const bool writes = !is_empty() && target.size() > 0;
+  if (writes && goes_by_rows(target)) {
+    const RowTransfer rows = row_transfer(target, is_blank);
+    if (!cpu::rows::run(plan_rows(rows))) check_indices();
+    return;
   }
-  write.into(out);
-  return out;
+  if (is_blank) paint(target, nullptr);
+  if (!writes) return;
+  if (part_ != nullptr) compute_part();
+  if (!includes_self_) forget_old_values(target);
+  run(target);
 }
 
-Array embed(const Array& value, const Shape& shape, const Index& index, const WriteOptions& options,
-            Caller& caller) {
-  if (options.reduce != Reduce::None && options.reduce != Reduce::Add)
-    fail<ValueError>("embed can only add");
-  const DType dtype = value.dtype();
-  checked_size(shape, dtype);
-  Write write(shape, dtype, compute_device(value), index, value,
-              {Reduce::None, options.mode, options.unique, options.deterministic}, caller);
-  if (write.has_repeats()) {
-    check_types(dtype, dtype, Reduce::Add);
-    write.set_reduce(Reduce::Add);
+void Write::run(const Array& target) {
+  if (!selection_.has_table()) return run_on(device_, plan_strided(transfer(target)));
+  const bool writes_one_value = value_->size() == 1 && reduce_ == Reduce::None;
+  const TableOptions options{.is_order_free = writes_one_value || !has_repeats(),
+                             .is_deterministic = is_deterministic_,
+                             .check = check_,
+                             .includes_self = includes_self_};
+  if (!run_on(device_, TablePlan(transfer(target)), options)) check_indices();
+}
+
+/// Rows can have totals beside the target, and keep the totals of a run in registers.
+bool Write::goes_by_rows(const Array& target) const {
+  if (!device_.is_host()) return false;
+  if (!is_plain()) return true;
+  if (reduce_ == Reduce::None || !selection_.has_table() || !has_repeats()) return false;
+  if (is_carried_wide(target.dtype(), reduce_))
+    return cpu::rows::may_repeat(TablePlan(transfer(target)));
+  return selection_.lookups.size() == 1 && selection_.lookups[0].is_segments;
+}
+
+RowTransfer Write::row_transfer(const Array& target, bool is_blank) {
+  RowTransfer rows{.shape = selection_.shape,
+                   .operands = {Selected{&target, &selection_}, Selected{value_}},
+                   .value = {value_->dtype(), value_->dtype()},
+                   .reduce = reduce_,
+                   .includes_self = includes_self_,
+                   .is_unique = is_unique_,
+                   .is_blank = is_blank};
+  if (part_ == nullptr) return rows;
+  rows.operands[kSource] = part_->source();
+  rows.operands[kScale] = part_->scale();
+  rows.value = part_->types(reduce_);
+  return rows;
+}
+
+/// A GPU's mean leaves them out itself, unless there is only one value for each target.
+void Write::forget_old_values(const Array& target) {
+  if (reduce_ == Reduce::Mean) {
+    if (!has_repeats() || !selection_.has_table()) reduce_ = Reduce::None;
+    return;
   }
-  const bool is_lazy =
-      value.device().is_host() && stays_mostly_zero(shape, dtype, write.selection());
-  Array out = caller.allocate(shape, dtype, compute_device(value),
-                              is_lazy ? Contents::LazyZeros : Contents::Any);
-  if (out.size_in_bytes() == 0) return out;
-  caller.expect_work(out.size_in_bytes());
-  if (write.can_overlay() && !is_lazy) {
-    write.overlay(out, nullptr);
-  } else {
-    if (!is_lazy) paint(out, nullptr);
-    write.into(out);
-  }
-  return out;
+  const Array identity = Array::empty({}, target.dtype());
+  store_identity(identity.bytes(), identity.dtype(), reduce_);
+  const Array* value = std::exchange(value_, &identity);
+  const Reduce reduce = std::exchange(reduce_, Reduce::None);
+  run(target);
+  value_ = value;
+  reduce_ = reduce;
+  check_ = Check::Done;
 }
 
-void set(const Array& x, const Index& index, const Array& value, const WriteOptions& options) {
-  Caller caller;
-  set(x, index, value, options, caller);
+void Write::overlay(const Array& out, const byte* background) const {
+  const Nest nest = plan_strided(transfer(out));
+  on(device_, [&](auto& backend) { backend.overlay(nest, out, background); });
 }
 
-Array updated(const Array& x, const Index& index, const Array& value, const WriteOptions& options) {
-  Caller caller;
-  return updated(x, index, value, options, caller);
+void Write::compute_part() {
+  value_ = &copy_.emplace(part_->computed(part_->types(reduce_)));
+  part_ = nullptr;
 }
 
-Array embed(const Array& value, const Shape& shape, const Index& index,
-            const WriteOptions& options) {
-  Caller caller;
-  return embed(value, shape, index, options, caller);
+/// A small value that is broadcast is cast once, which also opens the kernels that only move.
+void Write::cast_if_reused(DType dtype) {
+  const int64_t bytes = without_repeats(*value_).size() * dtype.size();
+  if (bytes <= 64 * KiB && bytes < bytes_)
+    replace_value(operand_type(dtype, value_->dtype(), reduce_));
+}
+
+/// A shift along contiguous memory needs no temporary.
+bool Write::try_memmove(const Array& target) const {
+  if (selection_.has_table() || !device_.is_host()) return false;
+  const Nest nest = plan_strided(transfer(target));
+  if (!nest.operation.is_move() || nest.run_bytes() != nest.bytes_written()) return false;
+  std::memmove(nest.dst, nest.src, nest.bytes_written());
+  return true;
 }
 
 }  // namespace slicekit

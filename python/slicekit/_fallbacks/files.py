@@ -10,5 +10,5 @@ def get(x: Any, index: object, *, out: Any = None, mode: Any = "raise", fill: An
     return outputs.get(x, index, out=out, mode=mode, fill=fill) if result is None else result
 
 
-def explain(x: Any, index: object, *, mode: Any = "raise") -> str:
+def explain(x: Any, index: object, *, mode: Any = "raise", **_: Any) -> str:
     return f"type:    {x.dtype}\n{x._slicekit_file().explain(index, mode)}"

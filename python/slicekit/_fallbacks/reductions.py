@@ -31,13 +31,22 @@ _DENSE = 8
 
 
 def write(
-    x: NDArray[Any], index: object, value: Any, *, reduce: Any, mode: Any = "raise", **options: Any
+    x: NDArray[Any],
+    index: object,
+    value: Any,
+    *,
+    reduce: Any,
+    mode: Any = "raise",
+    include_self: Any = True,
+    **options: Any,
 ) -> None:
     if not x.flags.writeable:
         raise ValueError("assignment destination is read-only")
     x, value = np.asarray(x), converted(value, x.dtype, reduce)
     selection = select(x.shape, index, mode, value.shape)
     value = value.reshape(value.shape[max(value.ndim - len(selection.shape), 0) :])
+    if reduce == "mean" or not include_self:
+        return _combine_numbered(x, index, value, reduce, mode, include_self)
     is_packed = x.flags.forc  # Otherwise its elements may share memory, which the engine checks.
     if selection.is_strided and is_packed and not np.may_share_memory(x, value):
         return _combine_in_pieces(_view_of(x, selection), value, reduce)
@@ -53,15 +62,35 @@ def write(
     _combine_numbered(x, index, value, reduce, mode)
 
 
-def _combine_numbered(x: NDArray[Any], index: object, value: Any, reduce: Any, mode: Any) -> None:
+def _combine_numbered(
+    x: NDArray[Any], index: object, value: Any, reduce: Any, mode: Any, include_self: Any = True
+) -> None:
     """Takes out each target once, however often it is selected."""
     positions = _flat_positions(x.shape, index, mode)
     inside = positions >= 0
     targets, slots = _numbered(positions[inside], x.size)
     where = np.unravel_index(targets, x.shape)
     combined = _core.get(x, where).astype(_working_type(x.dtype))
-    _combine(combined, slots, np.broadcast_to(value, inside.shape)[inside], reduce)
+    values = np.broadcast_to(value, inside.shape)[inside]
+    if is_engine_number(combined.dtype):
+        _core.set(combined, slots, values, reduce=reduce, include_self=include_self)
+    else:
+        _reduce_by_numpy(combined, slots, values, reduce, include_self)
     _core.set(x, where, combined)
+
+
+def _reduce_by_numpy(
+    targets: NDArray[Any], slots: Any, values: NDArray[Any], reduce: Any, include_self: Any
+) -> None:
+    """Every target has some value."""
+    if not include_self:
+        first = np.unique(slots, return_index=True)[1]
+        targets[...], slots, values = (
+            values[first],
+            np.delete(slots, first),
+            np.delete(values, first),
+        )
+    _UFUNCS[reduce].at(targets, slots, values)
 
 
 def updated(x: Any, index: object, value: Any, **options: Any) -> NDArray[Any]:
@@ -70,9 +99,18 @@ def updated(x: Any, index: object, value: Any, **options: Any) -> NDArray[Any]:
     return result
 
 
-def embed(value: Any, shape: Any, index: object, **options: Any) -> NDArray[Any]:
+def embed(
+    value: Any, shape: Any, index: object, *, reduce: Any = None, **options: Any
+) -> NDArray[Any]:
     result = np.zeros(shape, np.asarray(value).dtype)
-    write(result, index, value, reduce="add", **options)
+    write(
+        result,
+        index,
+        value,
+        reduce=reduce or "add",
+        include_self=reduce in (None, "add"),
+        **options,
+    )
     return result
 
 
@@ -90,6 +128,8 @@ def converted(value: Any, dtype: np.dtype[Any], reduce: Any) -> NDArray[Any]:
             # A bound beyond a narrow float's range could become NaN.
             return checked if reduce in ("min", "max") else checked.astype(dtype).astype(working)
         return array if array.size else checked
+    if reduce == "mean":
+        raise TypeError(f"there is no mean of {dtype}; convert it to one of the usual numbers")
     _check_kind(array.dtype, dtype)
     _UFUNCS[reduce].resolve_dtypes((working, array.dtype, None))  # Dates have no sum, for one.
     return array

@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from slicekit import _core
@@ -63,6 +63,24 @@ def is_stand_in(tensor: Any) -> bool:
         tensor
     )
     return bool(is_fake(tensor) or tensor.is_meta or is_wrapped)
+
+
+def needs_function(tensor: Any) -> bool:
+    """Only an `autograd.Function` can take it."""
+    return is_inside_transform() or is_transformed(tensor) or has_tangent(tensor)
+
+
+def goes_through_operator(given: Sequence[Any]) -> bool:
+    return (is_watched() or any(map(is_stand_in, given))) and not any(map(needs_function, given))
+
+
+def refuse_unrecorded_write(operands: Sequence[Any]) -> None:
+    is_recorded = any(operand is not None and records_gradient(operand) for operand in operands)
+    if is_recorded and not is_inside_transform():
+        raise RuntimeError(
+            "this write was traced for tensors that require no gradient, so it cannot record one; "
+            "trace it again, or call it under torch.no_grad()"
+        )
 
 
 def why_pytorch_is_needed(tensor: Any) -> str | None:

@@ -15,14 +15,13 @@ from slicekit import _core
 from slicekit._fallbacks.ndarrays import dtype_named, refuse_float_index
 from slicekit._files.arrays import LazyArray
 from slicekit._frameworks.shared.encoding import known, leaves
-from slicekit._frameworks.shared.means import scatter_mean
-from slicekit._index import Window
+from slicekit._index import Segments, Window
 
 get = _core.get
 
 
 class VerbCall(NamedTuple):
-    """A call of `updated`, or of `get` if there is no value. `reduce` may also be "mean"."""
+    """A call of `updated`, or of `get` if there is no value."""
 
     x: Any
     index: Any
@@ -42,8 +41,6 @@ def call(convention: Any, arguments: tuple[Any, ...]) -> Any:
             index = bridge.checked_index(x, index)
         if value is None:
             return _core.get(x, index, mode=mode)
-        if reduce == "mean":
-            return scatter_mean(bridge, x, index, value)
         return _core.updated(x, index, value, reduce=reduce, mode=mode, unique=unique)
     except IndexError as error:
         raise _core.PositionError(str(error)) from None
@@ -112,6 +109,8 @@ def _described_item(item: Any) -> Any:
         return slice(None)
     if isinstance(item, Window):
         return Window(_described_item(item.starts), item.size)
+    if isinstance(item, Segments):
+        return Segments(_described_item(item.offsets), item.total)
     array = _framework_of(item).as_array(item)
     return _core.Spec(known(array.shape), _numpy_type(array.dtype))
 

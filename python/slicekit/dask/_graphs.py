@@ -11,7 +11,7 @@ import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 from dask.utils import parse_bytes
 
-from slicekit._index import Window
+from slicekit._index import Segments, Window
 
 
 def sides_of(lengths: Sequence[int]) -> list[slice]:
@@ -36,6 +36,8 @@ def computed(index: object) -> Any:
         return tuple(map(computed, index))
     if isinstance(index, Window):
         return Window(computed(index.starts), index.size)
+    if isinstance(index, Segments):
+        return Segments(computed(index.offsets), index.total)
     return np.asarray(index) if isinstance(index, da.Array) else index
 
 

@@ -13,8 +13,10 @@ from numpy.typing import NDArray
 
 from slicekit import _core
 from slicekit._boxes import Resolved, as_slice
+from slicekit._parts import Part
 from slicekit._selections import select
 from slicekit.dask._graphs import array_of, as_dask, computed, sides_of
+from slicekit.dask._parts import values_of
 from slicekit.dask._points import Points, by_chunk, gather
 
 
@@ -27,17 +29,19 @@ def updated(
     mode: Any = "raise",
     unique: bool = False,
     deterministic: bool = False,
+    include_self: bool = True,
 ) -> Any:
     """Return `slicekit.updated` of a Dask array, as another. The index is checked at once.
 
     Args:
         x: A Dask array.
         index: As for `slicekit.updated`.
-        value: An array or a number, or another Dask array.
-        reduce: None to replace the elements, or "add", "mul", "min" or "max".
+        value: An array, a number, another Dask array, or a `part` of any array.
+        reduce: None to replace the elements, or "add", "mul", "min", "max" or "mean".
         mode: As for `slicekit.updated`.
         unique: A promise that no target is repeated.
         deterministic: As for `slicekit.updated`.
+        include_self: As for `slicekit.updated`.
 
     Returns:
         A Dask array, which is not yet computed. It has x's chunks, without any that are empty.
@@ -54,7 +58,10 @@ def updated(
     """
     x = as_dask(x)
     _core._option_numbers(reduce, mode)
-    write = functools.partial(_core.updated, reduce=reduce, unique=unique)
+    write = functools.partial(
+        _core.updated, reduce=reduce, unique=unique, include_self=include_self
+    )
+    value = values_of(value, reduce) if isinstance(value, Part) else value
     if isinstance(index, da.Array) and (index.dtype, index.shape) == (bool, x.shape):
         value = _converted(value, x, _core.Spec(x.shape, bool), reduce)
         if not isinstance(value, da.Array):
@@ -68,6 +75,14 @@ def updated(
     if targets is None or not targets.has_any:
         return x.copy()
     return _written(x, targets, value if is_single else targets.arranged(value), write)
+
+
+def embed(value: Part, shape: Any, index: object, *, reduce: Any = None, **options: Any) -> Any:
+    """`slicekit.embed` of a part of a Dask array."""
+    zeros = da.zeros(shape, dtype=value.dtype)
+    return updated(
+        zeros, index, value, reduce=reduce or "add", include_self=reduce in (None, "add"), **options
+    )
 
 
 def _converted(value: Any, x: Any, index: object, reduce: Any) -> Any:

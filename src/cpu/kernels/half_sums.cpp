@@ -16,19 +16,6 @@ namespace slicekit::cpu::HWY_NAMESPACE {
 #if SLICEKIT_AVX2
 namespace {
 
-template <class T, class Floats>
-HWY_INLINE auto load_wide(const byte* from, Floats floats) {
-  if constexpr (std::is_same_v<T, float>) {
-    return load_bytes(from, floats);
-  } else if constexpr (std::is_same_v<T, Half>) {
-    return hn::PromoteTo(floats, load_bytes(from, hn::Rebind<hwy::float16_t, Floats>()));
-  } else {
-    const auto bits = load_bytes(from, hn::Rebind<std::uint16_t, Floats>());
-    return hn::BitCast(floats,
-                       hn::ShiftLeft<16>(hn::PromoteTo(hn::Rebind<std::uint32_t, Floats>(), bits)));
-  }
-}
-
 template <class T, class Value, int kLanes>
 HWY_INLINE void add_lanes(byte* dst, const byte* src) {
   const hn::FixedTag<float, kLanes> floats;

@@ -1,6 +1,7 @@
 // Compresses, expands and fills under a mask, a vector at a time and with no list of positions.
 #include "cpu/kernels/kernel.hpp"
 #include "cpu/kernels/masks.hpp"
+#include "cpu/kernels/move_word.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/kernels/mask_moves.cpp"
@@ -76,6 +77,8 @@ HWY_INLINE void move_vector(byte* dst, const byte* src, MaskBits bits,
   const hn::FixedTag<T, kLanes<kMove, T>> d;
   if constexpr (kMove == MaskMove::Fill) {
     hn::BlendedStore(hn::Set(d, constant), lanes_of(d, bits), d, reinterpret_cast<T*>(dst));
+  } else if constexpr (kMove == MaskMove::Copy) {
+    hn::BlendedStore(load_bytes(src, d), lanes_of(d, bits), d, reinterpret_cast<T*>(dst));
   } else if constexpr (!kIsNative<T>) {
     store_bytes(dst, compress_by_table(d, load_bytes(src, d), bits));
 #if SLICEKIT_AVX512
@@ -93,6 +96,7 @@ template <MaskMove kMove, class T>
 HWY_INLINE Offsets place_of(int64_t position, int64_t moved) {
   constexpr int64_t kWord = sizeof(T);
   if constexpr (kMove == MaskMove::Compress) return {moved * kWord, position * kWord};
+  if constexpr (kMove == MaskMove::Copy) return {position * kWord, position * kWord};
   return {position * kWord, kMove == MaskMove::Expand ? moved * kWord : 0};
 }
 
@@ -164,7 +168,9 @@ int64_t move_masked_bytes(byte* dst, const byte* src, const byte* mask, int64_t 
     __builtin_prefetch(src + place.src + kPrefetchBytes);
     constexpr bool kCompresses = kMove == MaskMove::Compress;
     auto bytes = constant;
-    if constexpr (kMove != MaskMove::Fill) {
+    if constexpr (kMove == MaskMove::Copy) {
+      bytes.raw = _mm512_maskz_loadu_epi8(bits, src + place.src);
+    } else if constexpr (kMove != MaskMove::Fill) {
       bytes.raw = _mm512_maskz_loadu_epi8(kCompresses ? bits : lowest(size), src + place.src);
       bytes = kCompresses ? compress_natively<std::uint8_t>(bytes, bits)
                           : expand_natively<std::uint8_t>(bytes, bits);
@@ -176,9 +182,31 @@ int64_t move_masked_bytes(byte* dst, const byte* src, const byte* mask, int64_t 
 }
 #endif
 
+/// Without a masked store. The last true element of a group is copied again until a batch is full,
+/// which costs less than a branch on their number does.
+template <class Move>
+int64_t copy_singly(byte* dst, const byte* src, const byte* mask, int64_t count, int64_t /*room*/,
+                    int64_t word) {
+  int64_t moved = 0;
+  for (int64_t i = 0; i < count; i += kGroup, dst += kGroup * word, src += kGroup * word) {
+    MaskBits bits = group_bits(mask + i, count - i);
+    const MaskBits last = std::bit_floor(bits);
+    moved += count_bits(bits);
+    while (bits != 0) {
+#pragma GCC unroll 8
+      for (int k = 0; k < 8; ++k, bits &= bits - 1) {
+        const int64_t at = __builtin_ctzll(bits | last) * word;
+        Move{word}(dst + at, src + at);
+      }
+    }
+  }
+  return moved;
+}
+
 MaskKernel choose_for_bytes([[maybe_unused]] MaskMove move) {
 #if SLICEKIT_AVX512_VBMI
   if (move == MaskMove::Compress) return move_masked_bytes<MaskMove::Compress>;
+  if (move == MaskMove::Copy) return move_masked_bytes<MaskMove::Copy>;
   return move == MaskMove::Expand ? move_masked_bytes<MaskMove::Expand>
                                   : move_masked_bytes<MaskMove::Fill>;
 #else
@@ -196,13 +224,12 @@ MaskKernel choose_for([[maybe_unused]] MaskMove move) {
   }
   if constexpr (kHasMaskedStore<T>) {
     if (move == MaskMove::Fill) return move_masked<MaskMove::Fill, T>;
+    if (move == MaskMove::Copy) return move_masked<MaskMove::Copy, T>;
   }
   return nullptr;
 }
 
-}  // namespace
-
-MaskKernel choose_mask_kernel(MaskMove move, int64_t word) {
+MaskKernel vector_kernel_for(MaskMove move, int64_t word) {
   switch (word) {
     case 1:
       return choose_for<std::uint8_t>(move);
@@ -215,6 +242,15 @@ MaskKernel choose_mask_kernel(MaskMove move, int64_t word) {
     default:
       return word <= kLongestMaskedWord ? choose_for_bytes(move) : nullptr;
   }
+}
+
+}  // namespace
+
+MaskKernel choose_mask_kernel(MaskMove move, int64_t word) {
+  static constexpr auto kCopiers =
+      by_size_class([]<class Move>(Move /*type*/) -> MaskKernel { return copy_singly<Move>; });
+  const MaskKernel kernel = vector_kernel_for(move, word);
+  return kernel == nullptr && move == MaskMove::Copy ? kCopiers[size_class(word)] : kernel;
 }
 
 }  // namespace slicekit::cpu::HWY_NAMESPACE

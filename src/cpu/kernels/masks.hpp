@@ -17,6 +17,7 @@ enum class MaskMove : std::uint8_t {
   Compress,  ///< From the source's words where the mask is true, to consecutive ones.
   Expand,    ///< From consecutive words, to the destination's where the mask is true.
   Fill,      ///< From one word, to the destination's where the mask is true.
+  Copy,  ///< From the source's words where the mask is true, to the same ones of the destination.
 };
 
 /// Returns how many words it moved. That is at most `room`, even if the mask has changed since it
@@ -26,7 +27,8 @@ using MaskKernel = int64_t (*)(byte* dst, const byte* src, const byte* mask, int
 
 inline constexpr int64_t kLongestMaskedWord = 16;
 
-/// Null if the target has no vector instructions for this move and word.
+/// Null if the target has no vector instructions for this move and word. There is always one for
+/// a copy, of up to `kMaxWord` bytes.
 MaskKernel mask_kernel(MaskMove move, int64_t word);
 
 }  // namespace slicekit::cpu

@@ -21,14 +21,17 @@ HWY_INLINE Wrapping outside_bit(Wrapping value, Wrapping lowest, Wrapping highes
   return (value - lowest) | (highest - value);
 }
 
-template <bool kIsFirst>
+/// A product of two halves of a word is one instruction, where that of whole words is several.
+template <bool kIsFirst, class Factor>
 bool add_inside(const Locator locator, const int64_t* HWY_RESTRICT values, int64_t count,
                 int64_t* HWY_RESTRICT offsets) {
   Wrapping outside = 0;
   for (int64_t i = 0; i < count; ++i) {
     const Wrapping value = values[i];
     outside |= outside_bit(value, locator.begin, locator.last_start());
-    offsets[i] = static_cast<int64_t>((kIsFirst ? 0 : offsets[i]) + value * locator.stride);
+    offsets[i] =
+        static_cast<int64_t>((kIsFirst ? 0 : offsets[i]) + Wrapping{static_cast<Factor>(value)} *
+                                                               static_cast<Factor>(locator.stride));
   }
   return outside >> 63 == 0;
 }
@@ -55,14 +58,54 @@ bool add_or_mark(const Locator locator, const int64_t* HWY_RESTRICT values, int6
 bool locate_inside(const Locator& locator, const int64_t* values, int64_t count, bool is_first,
                    int64_t* offsets) {
   if (locator.last_start() < locator.begin) return false;
-  return is_first ? add_inside<true>(locator, values, count, offsets)
-                  : add_inside<false>(locator, values, count, offsets);
+  const bool is_small = static_cast<Wrapping>(locator.end | locator.stride) >> 32 == 0;
+  const auto add = is_first
+                       ? is_small ? add_inside<true, std::uint32_t> : add_inside<true, Wrapping>
+                   : is_small ? add_inside<false, std::uint32_t>
+                              : add_inside<false, Wrapping>;
+  return add(locator, values, count, offsets);
 }
 
 bool locate(const Locator& locator, const int64_t* values, int64_t count, int64_t* offsets) {
   using Function = decltype(&add_or_mark<Mode::Raise>);
   const auto choose = [](auto mode) -> Function { return add_or_mark<mode()>; };
   return visit_mode(locator.bounds.mode, choose)(locator, values, count, offsets);
+}
+
+void add_steps(int64_t first, int64_t step, int64_t count, bool is_first, int64_t* offsets) {
+  if (is_first) {
+    for (int64_t i = 0; i < count; ++i) offsets[i] = first + i * step;
+  } else {
+    for (int64_t i = 0; i < count; ++i) offsets[i] += offsets[i] > kCut ? first + i * step : 0;
+  }
+}
+
+/// A segment fills whole groups, and the next overwrites the excess, so that few branches depend on
+/// their lengths.
+void find_segments(const byte* offsets, int64_t segments, int64_t first, int64_t count,
+                   int64_t* numbers) {
+  constexpr int64_t kGroup = 16;
+  const auto end_of = [=](int64_t segment)
+                          HWY_ATTR { return load<int64_t>(offsets + 8 * (segment + 1)); };
+  int64_t segment = 0;
+  for (int64_t step = std::bit_floor<Wrapping>(segments); step > 0; step /= 2)
+    segment += segment + step < segments && end_of(segment + step - 1) <= first ? step : 0;
+  for (int64_t done = 0; done < count; ++segment) {
+    const int64_t end = segment == segments - 1
+                            ? count
+                            : std::clamp(end_of(segment), first + done, first + count) - first;
+    for (; done < end && done + kGroup <= count; done += kGroup) {
+      for (int64_t i = 0; i < kGroup; ++i) numbers[done + i] = segment;
+    }
+    for (; done < end; ++done) numbers[done] = segment;
+    done = end;
+  }
+}
+
+void mark_between(const int64_t* offsets, int64_t count, int64_t begin, int64_t end,
+                  byte* HWY_RESTRICT marks) {
+  for (int64_t i = 0; i < count; ++i)
+    marks[i] = static_cast<byte>((offsets[i] >= begin) & (offsets[i] < end));
 }
 
 bool all_between(const byte* values, int64_t count, int64_t lowest, int64_t highest) {
@@ -81,7 +124,23 @@ namespace slicekit::cpu {
 
 HWY_EXPORT(locate_inside);
 HWY_EXPORT(locate);
+HWY_EXPORT(add_steps);
+HWY_EXPORT(mark_between);
+HWY_EXPORT(find_segments);
 HWY_EXPORT(all_between);
+
+void find_segments(const byte* offsets, int64_t segments, int64_t first, int64_t count,
+                   int64_t* numbers) {
+  HWY_DYNAMIC_DISPATCH(find_segments)(offsets, segments, first, count, numbers);
+}
+
+void mark_between(const int64_t* offsets, int64_t count, int64_t begin, int64_t end, byte* marks) {
+  HWY_DYNAMIC_DISPATCH(mark_between)(offsets, count, begin, end, marks);
+}
+
+void add_steps(int64_t first, int64_t step, int64_t count, bool is_first, int64_t* offsets) {
+  HWY_DYNAMIC_DISPATCH(add_steps)(first, step, count, is_first, offsets);
+}
 
 bool locate_inside(const Locator& locator, const int64_t* values, int64_t count, bool is_first,
                    int64_t* offsets) {

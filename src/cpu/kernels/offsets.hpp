@@ -38,6 +38,17 @@ bool locate_inside(const Locator& locator, const int64_t* values, int64_t count,
 /// Returns true if all that result are offsets.
 bool locate(const Locator& locator, const int64_t* values, int64_t count, int64_t* offsets);
 
+/// Adds `first + i * step` to each of `offsets` that is no mark, or sets them to that if
+/// `is_first`.
+void add_steps(int64_t first, int64_t step, int64_t count, bool is_first, int64_t* offsets);
+
+/// Stores the segment that each of `count` positions from `first` on lies in. `offsets` are int64.
+void find_segments(const byte* offsets, int64_t segments, int64_t first, int64_t count,
+                   int64_t* numbers);
+
+/// Sets a byte of `marks` to whether each offset is from `begin` up to `end`.
+void mark_between(const int64_t* offsets, int64_t count, int64_t begin, int64_t end, byte* marks);
+
 /// True if all of `count` contiguous int64 are from `lowest` to `highest`.
 bool all_between(const byte* values, int64_t count, int64_t lowest, int64_t highest);
 

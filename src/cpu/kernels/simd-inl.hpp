@@ -11,6 +11,7 @@
 #include <cstdint>
 
 #include "core/basics.hpp"
+#include "core/minifloat.hpp"
 
 // Highway numbers its x86 targets downwards. It has no portable form of AVX-512's byte permutation
 // and expansion in version 1.0, so the kernels use intrinsics for those.
@@ -41,6 +42,22 @@ HWY_INLINE void store_bytes(void* to, V vector) {
   const hn::Repartition<std::uint8_t, hn::DFromV<V>> bytes;
   hn::StoreU(hn::BitCast(bytes, vector), bytes, static_cast<std::uint8_t*>(to));
 }
+
+#if SLICEKIT_AVX2
+/// Loads elements of `T`, which are those of `Floats`, or 16-bit floats to be widened to float32.
+template <class T, class Floats>
+HWY_INLINE auto load_wide(const byte* from, Floats floats) {
+  if constexpr (std::is_same_v<T, hn::TFromD<Floats>>) {
+    return load_bytes(from, floats);
+  } else if constexpr (std::is_same_v<T, Half>) {
+    return hn::PromoteTo(floats, load_bytes(from, hn::Rebind<hwy::float16_t, Floats>()));
+  } else {
+    const auto bits = load_bytes(from, hn::Rebind<std::uint16_t, Floats>());
+    return hn::BitCast(floats,
+                       hn::ShiftLeft<16>(hn::PromoteTo(hn::Rebind<std::uint32_t, Floats>(), bits)));
+  }
+}
+#endif
 
 }  // namespace slicekit::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

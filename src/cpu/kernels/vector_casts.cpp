@@ -17,8 +17,8 @@ HWY_BEFORE_NAMESPACE();
 namespace slicekit::cpu::HWY_NAMESPACE {
 namespace {
 
-/// Casts whole vectors with the hardware's own float16, and returns how many elements that was.
-/// Highway's emulation of it, on other targets, mishandles infinities and rounding.
+/// Casts whole vectors of 16-bit floats, and returns how many elements that was.
+/// Highway's emulation of float16, on other targets, mishandles infinities and rounding.
 template <class To, class From>
 HWY_INLINE int64_t cast_halves([[maybe_unused]] byte* dst, [[maybe_unused]] const byte* src,
                                [[maybe_unused]] int64_t count) {
@@ -34,6 +34,17 @@ HWY_INLINE int64_t cast_halves([[maybe_unused]] byte* dst, [[maybe_unused]] cons
   } else if constexpr (std::is_same_v<To, Half>) {
     for (; done + kLanes <= count; done += kLanes) {
       store_bytes(dst + 2 * done, hn::DemoteTo(halves, load_bytes(src + 4 * done, floats)));
+    }
+  } else if constexpr (std::is_same_v<To, BrainFloat>) {
+    // A vector with a NaN, and all after it, is left to the general rule.
+    const hn::RebindToSigned<decltype(floats)> words;
+    for (; done + kLanes <= count; done += kLanes) {
+      const auto values = load_bytes(src + 4 * done, floats);
+      if (!hn::AllTrue(floats, values == values)) break;  // NOLINT(misc-redundant-expression)
+      const auto bits = hn::BitCast(words, values);
+      const auto half = hn::Set(words, 0x7fff) + (hn::ShiftRight<16>(bits) & hn::Set(words, 1));
+      store_bytes(dst + 2 * done, hn::DemoteTo(hn::Rebind<std::int16_t, decltype(words)>(),
+                                               hn::ShiftRight<16>(bits + half)));
     }
   }
 #endif

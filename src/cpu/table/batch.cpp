@@ -4,22 +4,22 @@
 
 namespace slicekit::cpu {
 
-void Batch::draw(const TablePlan& plan, int64_t first_entry, int64_t entries, Ownership owned) {
-  first = first_entry;
-  count = entries;
-  has_marks = false;
-  int64_t values[kEntries];
-  for (int term = 0; term < plan.terms.size() && expects_plain_values; ++term) {
-    fetch(plan.terms[term], first, count, values);
+bool draw_offsets(std::span<const Term> terms, int64_t first, int64_t count, Ownership owned,
+                  bool& expects_plain_values, int64_t* offsets) {
+  int64_t values[Batch::kEntries];
+  for (int term = 0; term < std::ssize(terms) && expects_plain_values; ++term) {
+    fetch(terms[term], first, count, values);
     expects_plain_values =
-        locate_inside(locator_for(plan, term, owned), values, count, term == 0, offsets);
+        locate_inside(locator_for(terms, term, owned), values, count, term == 0, offsets);
   }
-  if (expects_plain_values) return;
+  if (expects_plain_values) return true;
+  bool all_inside = true;
   std::fill_n(offsets, count, 0);
-  for (int term = 0; term < plan.terms.size(); ++term) {
-    fetch(plan.terms[term], first, count, values);
-    has_marks = !locate(locator_for(plan, term, owned), values, count, offsets);
+  for (int term = 0; term < std::ssize(terms); ++term) {
+    fetch(terms[term], first, count, values);
+    all_inside = locate(locator_for(terms, term, owned), values, count, offsets);
   }
+  return all_inside;
 }
 
 }  // namespace slicekit::cpu

@@ -14,12 +14,22 @@ struct Entries {
   bool has_marks;  ///< Some offsets may be `kOutside` or `kCut`.
 };
 
+/// Stores the offsets of up to `Batch::kEntries` entries, and returns false if some are marks.
+/// Values are rarely negative or outside, but where some were, more will be: `expects_plain_values`
+/// carries that from call to call.
+bool draw_offsets(std::span<const Term> terms, int64_t first, int64_t count, Ownership owned,
+                  bool& expects_plain_values, int64_t* offsets);
+
 /// Holds entries while they are used.
 struct Batch {
   static constexpr int64_t kEntries = 512;
 
-  /// Draws up to `kEntries` entries from the plan's terms.
-  void draw(const TablePlan& plan, int64_t first_entry, int64_t entries, Ownership owned);
+  /// Draws up to `kEntries` entries.
+  void draw(std::span<const Term> terms, int64_t first_entry, int64_t entries, Ownership owned) {
+    first = first_entry;
+    count = entries;
+    has_marks = !draw_offsets(terms, first, count, owned, expects_plain_values, offsets);
+  }
 
   Entries entries() const { return entries(0, count); }
   Entries entries(int64_t skipped, int64_t taken) const {
@@ -29,7 +39,6 @@ struct Batch {
   int64_t first = 0;
   int64_t count = 0;
   bool has_marks = false;
-  /// Values are rarely negative or outside, but where some were, more will be.
   bool expects_plain_values = true;
   int64_t offsets[kEntries + kLongestListed];  ///< A mask's last piece may run over `kEntries`.
 };

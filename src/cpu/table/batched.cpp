@@ -67,7 +67,7 @@ class BatchedRun {
       if (is_short_) mask_->list(0, mask_->chunk_count(), short_table_, [] {});
     } else {
       is_short_ = plan_.entries <= Batch::kEntries;
-      if (is_short_) short_table_.draw(plan_, 0, plan_.entries, {});
+      if (is_short_) short_table_.draw(plan_.terms, 0, plan_.entries, {});
     }
   }
 
@@ -148,7 +148,7 @@ class BatchedRun {
       return mask_->list(begin, end, batch, [&] { blocks_.run(batch.entries(), outer, owned); });
     bool all_inside = true;
     for (; begin < end; begin += Batch::kEntries) {
-      batch.draw(plan_, begin, std::min(Batch::kEntries, end - begin), owned);
+      batch.draw(plan_.terms, begin, std::min(Batch::kEntries, end - begin), owned);
       all_inside &= !batch.has_marks;
       blocks_.run(batch.entries(), outer, owned);
     }

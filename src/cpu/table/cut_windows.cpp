@@ -14,7 +14,7 @@ class Cutter {
   /// Cuts `part` along the terms from `term` on, and visits each piece.
   void cut(const Nest& part, int term) const {
     if (term == plan_.terms.size()) return visit_piece(part);
-    const Locator locator = locator_for(plan_, term, owned_);
+    const Locator locator = locator_for(plan_.terms, term, owned_);
     const Bounds& bounds = locator.bounds;
     int64_t value = 0;
     fetch(plan_.terms[term], entry_, 1, &value);

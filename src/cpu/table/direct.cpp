@@ -13,7 +13,7 @@ DirectKernel kernel_for(const TablePlan& plan) {
   if (plan.terms.size() != 1 || !plan.outer.empty() || plan.dense_entries.size() != 1)
     return nullptr;
   const Term& term = plan.terms[0];
-  if (term.loops.size() != 1 || term.loops[0].src != term.dtype.size() ||
+  if (term.loops.size() != 1 || term.loops[0].src != term.dtype.size() || term.segments > 0 ||
       term.bounds.last_start() < 0)
     return nullptr;
   return direct_kernel(plan.block, plan.direction, term.dtype);

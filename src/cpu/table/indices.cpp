@@ -37,6 +37,19 @@ void for_each_piece(const Array& array, const Bounds& bounds, int64_t begin, int
   });
 }
 
+/// Turns the starts of windows into the positions of their elements.
+void spread(const Term& term, int64_t first, int64_t count, int64_t* values) {
+  const Bounds& bounds = term.bounds;
+  int64_t offset = first / term.spread_period % term.spread_size;
+  int64_t phase = first % term.spread_period;
+  for (int64_t i = 0; i < count; ++i) {
+    values[i] = std::min(bounds.start_of(values[i]), bounds.length) + offset;
+    if (++phase < term.spread_period) continue;
+    phase = 0;
+    if (++offset == term.spread_size) offset = 0;
+  }
+}
+
 }  // namespace
 
 bool Cpu::are_acceptable(const Array& array, const Bounds& bounds) {
@@ -72,11 +85,26 @@ Array starts_of(const Array& values, const Bounds& bounds) {
   return starts;
 }
 
+Array list_segments(const Array& offsets) {
+  const int64_t segments = offsets.size() - 1;
+  Array numbers = Array::empty({load<int64_t>(offsets.bytes() + 8 * segments)}, DType::Int64);
+  if (numbers.size() > 0)
+    find_segments(offsets.bytes(), segments, 0, numbers.size(), numbers.data<int64_t>());
+  return numbers;
+}
+
 void fetch(const Term& term, int64_t first, int64_t count, int64_t* values) {
+  int64_t* next = values;
   for_each_run(term.loops, first, first + count, count, [&](Offsets offsets, Loop run) {
-    widen(term.bounds, term.dtype, term.data + offsets.src, run, values);
-    values += run.count;
+    if (term.segments == 0) {
+      widen(term.bounds, term.dtype, term.data + offsets.src, run, next);
+    } else {
+      find_segments(term.data, term.segments, offsets.src, run.src == 0 ? 1 : run.count, next);
+      if (run.src == 0) std::fill_n(next + 1, run.count - 1, *next);
+    }
+    next += run.count;
   });
+  if (term.spread_size > 0) spread(term, first, count, values);
 }
 
 }  // namespace slicekit::cpu

@@ -12,6 +12,9 @@ void reject_first_unacceptable(const Array& array, const Bounds& bounds);
 /// axis.
 Array starts_of(const Array& values, const Bounds& bounds);
 
+/// The index array that segments stand for. The offsets are checked, contiguous and int64.
+Array list_segments(const Array& offsets);
+
 /// Reads the values of `count` entries from `first` on. The copy is what gets checked and used, so
 /// a thread that changes the array meanwhile cannot cause an access out of bounds.
 void fetch(const Term& term, int64_t first, int64_t count, int64_t* values);
@@ -23,10 +26,10 @@ struct Ownership {
   int64_t end = 0;
 };
 
-inline Locator locator_for(const TablePlan& plan, int term, Ownership owned) {
-  const Bounds& bounds = plan.terms[term].bounds;
+inline Locator locator_for(std::span<const Term> terms, int term, Ownership owned) {
+  const Bounds& bounds = terms[term].bounds;
   const bool is_shared = term == owned.term;
-  return {bounds, plan.terms[term].stride, is_shared ? owned.begin : 0,
+  return {bounds, terms[term].stride, is_shared ? owned.begin : 0,
           is_shared ? owned.end : bounds.length};
 }
 

@@ -8,8 +8,6 @@ namespace {
 /// With more bytes than this to each true element, listing those beats reading all the others.
 constexpr int64_t kSparseBytes = 96;
 
-constexpr int64_t kShortRow = 16;
-
 /// Bytes that each true element stands for, if they are one short run, or else zero. One value for
 /// all the channels of a pixel counts too.
 int64_t word_of(const TablePlan& plan) {
@@ -67,30 +65,17 @@ void MaskTable::move(int64_t begin, int64_t end, Offsets outer) const {
 void MaskTable::list(int64_t begin, int64_t end, Batch& batch, FunctionRef<void()> use) const {
   batch.first = entries_before(begin);
   const int64_t stop = entries_before(end);
-  const auto add = [&](const auto& list_into) {
-    if (batch.count > Batch::kEntries && elements_ > kLongestListed) {
+  const int64_t last = chunks_.first(end);
+  for (int64_t next = chunks_.first(begin); next < last; next += kLongestListed) {
+    if (batch.count > Batch::kEntries) {
       use();
       batch.first += std::exchange(batch.count, 0);
     }
+    const int64_t found =
+        list_offsets(plan_.mask.data, plan_.mask.loops, next, std::min(next + kLongestListed, last),
+                     batch.offsets + batch.count);
     // There are more than were counted if another thread has changed the mask.
-    batch.count =
-        std::min(batch.count + list_into(batch.offsets + batch.count), stop - batch.first);
-  };
-  const byte* mask = plan_.mask.data;
-  const Loops& loops = plan_.mask.loops;
-  const int64_t last = chunks_.first(end);
-  if (!loops.empty() && loops.back().count < kShortRow) {
-    for (int64_t next = chunks_.first(begin); next < last; next += kLongestListed) {
-      const int64_t after = std::min(next + kLongestListed, last);
-      add([&](int64_t* offsets) { return list_singly(mask, loops, next, after, offsets); });
-    }
-  } else {
-    for_each_mask_piece(mask, loops, chunks_.first(begin), last, kLongestListed,
-                        [&](const byte* piece, int64_t first, Loop run) {
-                          add([&](int64_t* offsets) {
-                            return list_true(piece, run.count, first, run.dst, offsets);
-                          });
-                        });
+    batch.count = std::min(batch.count + found, stop - batch.first);
   }
   if (batch.count > 0) use();
 }

@@ -8,6 +8,27 @@
 
 namespace slicekit::cpu {
 
+int64_t list_offsets(const byte* mask, const Loops& loops, int64_t begin, int64_t end,
+                     int64_t* offsets) {
+  constexpr int64_t kShortRow = 16;
+  int64_t count = 0;
+  if (loops.empty() || loops.back().count >= kShortRow) {
+    for_each_mask_piece(mask, loops, begin, end, end,
+                        [&](const byte* piece, int64_t first, Loop run) {
+                          count += list_true(piece, run.count, first, run.dst, offsets + count);
+                        });
+    return count;
+  }
+  // On short rows this is faster than vectors are.
+  for_each_run(loops, begin, end, end, [&](Offsets first, Loop run) {
+    for (int64_t i = 0; i < run.count; ++i) {
+      offsets[count] = first.dst + i * run.dst;
+      count += mask[first.src + i * run.src] != byte{0};
+    }
+  });
+  return count;
+}
+
 MaskTotals Cpu::count_mask(const Array& mask) {
   const MaskChunks chunks(mask.size());
   if (chunks.count() == 1 && is_contiguous(mask)) return {count_true(mask.bytes(), mask.size())};

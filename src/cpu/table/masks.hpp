@@ -47,18 +47,9 @@ void for_each_mask_piece(const byte* mask, const Loops& loops, int64_t begin, in
                });
 }
 
-/// Stores the destination's offset for each true one of elements `begin` to `end`, and returns how
-/// many there were. It needs room for them all. On short rows it is faster than vectors are.
-inline int64_t list_singly(const byte* mask, const Loops& loops, int64_t begin, int64_t end,
-                           int64_t* offsets) {
-  int64_t count = 0;
-  for_each_run(loops, begin, end, end, [&](Offsets first, Loop run) {
-    for (int64_t i = 0; i < run.count; ++i) {
-      offsets[count] = first.dst + i * run.dst;
-      count += mask[first.src + i * run.src] != byte{0};
-    }
-  });
-  return count;
-}
+/// Stores the destination's offset for each true one of elements `begin` to `end`, which are at
+/// most `kLongestListed`, and returns how many there were. It needs room for them all.
+int64_t list_offsets(const byte* mask, const Loops& loops, int64_t begin, int64_t end,
+                     int64_t* offsets);
 
 }  // namespace slicekit::cpu

@@ -1,10 +1,8 @@
 
-#include "core/reductions.hpp"
 #include "cpu/backend.hpp"
 #include "cpu/table/batched.hpp"
 #include "cpu/table/direct.hpp"
 #include "cpu/table/small_tables.hpp"
-#include "cpu/wide/reduce.hpp"
 
 namespace slicekit::cpu {
 namespace {
@@ -20,10 +18,6 @@ auto with_method(const TablePlan& plan, const TableOptions& options, const Use& 
 }  // namespace
 
 bool Cpu::run(const TablePlan& plan, const TableOptions& options) {
-  const Operation& operation = plan.block.operation;
-  if (is_carried_wide(operation.dst, operation.reduce) && !options.is_order_free &&
-      wide::may_repeat(plan))
-    return wide::reduce(plan);
   return with_method(plan, options, [](const auto& method) { return method.run(); });
 }
 

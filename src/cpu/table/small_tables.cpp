@@ -26,7 +26,7 @@ SmallTable::SmallTable(const TablePlan& plan) : plan_(plan) {
   if (plan.has_mask()) {
     suits_ = try_listing_mask(most_entries);
   } else if (plan.entries <= most_entries) {
-    batch_.draw(plan, 0, plan.entries, {});
+    batch_.draw(plan.terms, 0, plan.entries, {});
     suits_ = !batch_.has_marks;
   }
 }

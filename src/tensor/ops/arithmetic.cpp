@@ -26,6 +26,8 @@ class BinaryOp final : public Op {
  public:
   explicit BinaryOp(Binary operation) : operation_(operation) {}
 
+  bool is_product() const override { return operation_ == Binary::Multiply; }
+
   Array infer(Arrays inputs) const override {
     return infer_binary(operation_, inputs[0], inputs[1]);
   }

@@ -3,6 +3,7 @@
 #include "core/reductions.hpp"
 #include "core/text.hpp"
 #include "tensor/ops/indexing.hpp"
+#include "verbs/operands.hpp"
 #include "verbs/views.hpp"
 
 namespace slicekit {
@@ -30,16 +31,25 @@ std::optional<Array> IndexOp::static_view(const Array& array) const {
   return view_at(array, op_index_.index(array.shape(), {}));
 }
 
-OpIndex IndexOp::saved_index(Tensors inputs) const {
-  std::vector<Tensor> operands;
-  for (const Tensor& operand : operands_in(inputs))
-    operands.push_back(op_index_.reads_values() ? copy_of(operand.detach()) : operand);
-  return op_index_.kept().for_gradient(operands);
+OpIndex saved_for_gradient(const OpIndex& op_index, Tensors operands) {
+  const auto saved = [&](const Tensor& operand) {
+    return op_index.reads_values() ? copy_of(operand.detach()) : operand;
+  };
+  return op_index.kept().for_gradient(mapped(operands, saved));
 }
 
-std::string IndexOp::options_text(Reduce reduce) const {
-  return (reduce == Reduce::None ? "" : joined(", reduce=", name_of(reduce))) +
-         (op_index_.mode() == Mode::Raise ? "" : joined(", mode=", name_of(op_index_.mode())));
+void IndexOp::check_write(Arrays inputs, const Array& x, const Array& value, Reduce reduce) const {
+  if (op_index_.strictness().needs_exact_value && value.dtype() != x.dtype())
+    fail<ValueError>("the update must hold ", x.dtype(), ", but holds ", value.dtype());
+  check_types(x.dtype(), value.dtype(), reduce);
+  op_index_.selected(x.shape(), operands_in(inputs), &value);
+}
+
+std::string IndexOp::options_text(const WriteOptions& options) const {
+  return joined(
+      options.reduce == Reduce::None ? "" : joined(", reduce=", name_of(options.reduce)),
+      options.include_self ? "" : ", include_self=False",
+      op_index_.mode() == Mode::Raise ? "" : joined(", mode=", name_of(op_index_.mode())));
 }
 
 }  // namespace slicekit

@@ -6,6 +6,19 @@
 
 namespace slicekit {
 
+enum class WritingVerb : std::uint8_t { Set, Updated, Embed };
+
+/// How an operation writes a value that is no part, for the optimiser, which may make it one.
+struct PlainWrite {
+  WritingVerb verb;
+  WriteOptions options;
+  int target;  ///< The position among the inputs of x, or of what has the result's shape.
+  int value;
+};
+
+/// The index, with copies of all that it reads.
+OpIndex saved_for_gradient(const OpIndex& op_index, Tensors operands);
+
 /// What the operations that index have in common. Their inputs end with the index's operands.
 class IndexOp : public Op {
  public:
@@ -20,6 +33,11 @@ class IndexOp : public Op {
   /// Null for any other operation.
   virtual OpPointer without_copy() const { return nullptr; }
 
+  virtual std::optional<PlainWrite> plain_write() const { return std::nullopt; }
+
+  /// Empty for any operation but `get`.
+  virtual std::optional<ReadOptions> read_options() const { return std::nullopt; }
+
  protected:
   template <class Inputs>
   Inputs operands_in(Inputs inputs) const {
@@ -29,11 +47,15 @@ class IndexOp : public Op {
   /// The view that the index selects, if it is static and basic.
   std::optional<Array> static_view(const Array& array) const;
 
-  /// The index, with copies of all that it reads.
-  OpIndex saved_index(Tensors inputs) const;
+  OpIndex saved_index(Tensors inputs) const {
+    return saved_for_gradient(op_index_, operands_in(inputs));
+  }
+
+  /// Throws what can be known to be wrong with writing `value` into `x`.
+  void check_write(Arrays inputs, const Array& x, const Array& value, Reduce reduce) const;
 
   /// `, mode="clip"` and so on, for what is not the default.
-  std::string options_text(Reduce reduce) const;
+  std::string options_text(const WriteOptions& options = {}) const;
 
  private:
   virtual Array infer_unchecked(Arrays inputs) const = 0;

@@ -55,6 +55,8 @@ class Op : public std::enable_shared_from_this<Op>, Immovable {
   /// will need, so no later write can make the gradient wrong. Empty if there is no gradient.
   virtual Backward differentiate(Tensors /*inputs*/) const { return nullptr; }
 
+  virtual bool is_product() const { return false; }
+
   virtual std::string text(Names inputs) const = 0;
 };
 

@@ -13,6 +13,7 @@ namespace {
 
 template <class AnyItem>
 auto* array_in(AnyItem& item) {
+  if (auto* segments = std::get_if<Segments>(&item)) return &segments->offsets;
   auto* window = std::get_if<Window>(&item);
   return window ? &window->starts : std::get_if<Array>(&item);
 }
@@ -50,6 +51,7 @@ std::string brief_text_of(const Item& item) {
     return text.ends_with(',') ? text.substr(0, text.size() - 1) : text;
   }
   const std::string text = joined("<", array->dtype(), " ", array->shape(), ">");
+  if (std::holds_alternative<Segments>(item)) return joined("segments(", text, ")");
   const auto* window = std::get_if<Window>(&item);
   return window ? joined("window(", text, ", ", window->size, ")") : text;
 }
@@ -129,7 +131,7 @@ Shape OpIndex::selected(const Shape& shape, Arrays operands, const Array* value)
 }
 
 std::string OpIndex::text(Names operands) const {
-  if (items_.empty() && !rule_) return "...";
+  if (is_everything()) return "...";
   std::string text = text_;
   for (const Item& item : items_) text += joined(text.empty() ? "" : ", ", brief_text_of(item));
   for (const std::string& name : operands) {

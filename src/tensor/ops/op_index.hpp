@@ -20,6 +20,8 @@ class OpIndex {
   /// A rule whose operands and `shape` are all known is applied at once, and leaves no operands.
   OpIndex(const Subscript& subscript, const Shape& shape, Mode mode, Strictness strictness = {});
 
+  static OpIndex everything() { return {Index(), {}, Mode::Raise}; }
+
   /// Where `view` lies in `root`.
   static OpIndex of_view(const Tensor& root, const Tensor& view);
 
@@ -44,6 +46,7 @@ class OpIndex {
   /// False if only the addresses of the operands matter, so that copies of them would not do.
   bool reads_values() const { return !inferred_; }
 
+  bool is_everything() const { return !rule_ && items_.empty(); }
   bool is_basic() const { return is_basic_; }
   bool may_repeat() const { return may_repeat_; }
   Mode mode() const { return mode_; }

@@ -30,7 +30,12 @@ class ReadOp final : public IndexOp {
 
   std::string text(Names inputs) const override {
     const std::string part = joined(inputs[0], "[", op_index().text(operands_in(inputs)), "]");
-    return effect_ == Effect::View ? part : joined("get(", part, options_text(Reduce::None), ")");
+    return effect_ == Effect::View ? part : joined("get(", part, options_text(), ")");
+  }
+
+  std::optional<ReadOptions> read_options() const override {
+    return effect_ == Effect::Fresh ? std::optional(ReadOptions{op_index().mode(), fill_})
+                                    : std::nullopt;
   }
 
   OpPointer without_copy() const override {
@@ -80,7 +85,11 @@ class EmbedOp final : public IndexOp {
 
   std::string text(Names inputs) const override {
     return joined("embed(", inputs[0], ", like ", inputs[1], ", [",
-                  op_index().text(operands_in(inputs)), "]", options_text(Reduce::None), ")");
+                  op_index().text(operands_in(inputs)), "]", options_text(), ")");
+  }
+
+  std::optional<PlainWrite> plain_write() const override {
+    return PlainWrite{WritingVerb::Embed, options_, 1, 0};
   }
 
  private:
@@ -98,8 +107,6 @@ class EmbedOp final : public IndexOp {
   WriteOptions options_;
 };
 
-OpIndex everything() { return {Index(), {}, Mode::Raise}; }
-
 }  // namespace
 
 Tensor get_at(const Tensor& x, OpIndex op_index, const std::optional<Array>& fill) {
@@ -111,10 +118,10 @@ Tensor embed_at(const Tensor& value, const Tensor& like, OpIndex op_index, Write
   return perform_at<EmbedOp>({value, like}, std::move(op_index), options);
 }
 
-Tensor copy_of(const Tensor& x) { return get_at(x, everything()); }
+Tensor copy_of(const Tensor& x) { return get_at(x, OpIndex::everything()); }
 
 Tensor broadcast_to(const Tensor& value, const Tensor& like) {
-  return embed_at(value, like, everything());
+  return embed_at(value, like, OpIndex::everything());
 }
 
 OpPointer static_read(const Index& index, Effect effect) {
@@ -135,6 +142,8 @@ Tensor get(const Tensor& x, const Subscript& subscript, const ReadOptions& optio
 
 Tensor embed(const Tensor& value, const Shape& shape, const Subscript& subscript,
              const WriteOptions& options) {
+  if (options.reduce != Reduce::None && options.reduce != Reduce::Add)
+    return embed(TensorPart{value}, shape, subscript, options);
   return embed_at(value, Tensor(broadcast_zeros(shape, value.dtype())),
                   OpIndex(subscript, shape, options.mode), options);
 }

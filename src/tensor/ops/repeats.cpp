@@ -1,11 +1,11 @@
 #include "tensor/ops/repeats.hpp"
 
 #include <limits>
-#include <numeric>
 
 #include "core/text.hpp"
 #include "tensor/ops/function.hpp"
 #include "tensor/ops/index_op.hpp"
+#include "verbs/products.hpp"
 
 namespace slicekit {
 namespace {
@@ -16,7 +16,7 @@ class GroupsOp final : public IndexOp {
 
   std::string text(Names inputs) const override {
     return joined("groups(", inputs[0], "[", op_index().text(operands_in(inputs)), "]",
-                  options_text(Reduce::None), ")");
+                  options_text(), ")");
   }
 
  private:
@@ -55,12 +55,7 @@ Array evaluate_shares(Arrays inputs, Reduce reduce) {
   };
   const Array extremes =
       get(reduced(before, inputs[2], before.dtype(), reduce), groups, {Mode::Drop});
-  // A NaN makes the extreme of its group a NaN, and so always ties with it.
-  const auto ties_of = [&](const Array& rivals) {
-    return executor.binary(Binary::Add, executor.binary(Binary::Equal, rivals, extremes),
-                           executor.binary(Binary::NotEqual, rivals, rivals));
-  };
-  const Array ties[] = {ties_of(before), ties_of(inputs[2])};
+  const Array ties[] = {ties_of(before, extremes), ties_of(inputs[2], extremes)};
   const bool is_exact_in_float = before.dtype() == DType::Float32 && before.size() < (1 << 24);
   const DType real = is_exact_in_float ? DType::Float32 : DType::Float64;
   const Array counts =
@@ -73,27 +68,6 @@ Array evaluate_shares(Arrays inputs, Reduce reduce) {
 }
 
 }  // namespace
-
-Array reshaped(const Array& array, const Shape& shape) {
-  return array.with_layout(0, shape, Array::contiguous_strides(shape, array.dtype()));
-}
-
-Array numbers_on(Device device, const Shape& shape) {
-  // So few numbers reach a GPU without a wait. More are made there, as rows of that many.
-  constexpr int64_t kRow = 128;
-  const int64_t count = Array::placeholder(shape, DType::Int64).size();
-  if (device.is_host() || count <= kRow) {
-    const Array numbers = Array::empty(shape, DType::Int64);
-    std::iota(numbers.data<int64_t>(), numbers.data<int64_t>() + count, 0);
-    return moved_to(numbers, device);
-  }
-  Executor executor(device);
-  const Array rows = numbers_on(device, {ceil_div(count, kRow), 1});
-  const Array numbers =
-      executor.copied(numbers_on(device, {kRow}), {rows.size(), kRow}, DType::Int64);
-  executor.copy(numbers, executor.binary(Binary::Multiply, rows, Array::scalar(kRow)), Reduce::Add);
-  return reshaped(numbers, shape);
-}
 
 Tensor groups_of(const Form& form, const OpIndex& op_index) {
   return perform_at<GroupsOp>({form.zeros()}, op_index);

@@ -2,18 +2,13 @@
 
 #include "tensor/autograd/node.hpp"
 #include "tensor/ops/op_index.hpp"
+#include "verbs/views.hpp"
 
 // What gradients need to know about selected elements that share a target.
 namespace slicekit {
 
 /// The group of an element that has no target.
 inline constexpr int64_t kDropped = -1;
-
-/// The first elements of a C-contiguous array, in another shape.
-Array reshaped(const Array& array, const Shape& shape);
-
-/// Each element's number in C order, as int64.
-Array numbers_on(Device device, const Shape& shape);
 
 /// For each element that `op_index` selects in a tensor of `form`, the number, in C order, of the
 /// last one with the same target, or `kDropped`.

@@ -5,6 +5,7 @@
 #include "tensor/ops/arithmetic.hpp"
 #include "tensor/ops/index_op.hpp"
 #include "tensor/ops/indexing.hpp"
+#include "tensor/ops/parts.hpp"
 #include "tensor/ops/repeats.hpp"
 #include "verbs/operands.hpp"
 #include "verbs/views.hpp"
@@ -51,14 +52,18 @@ struct Operands {
   Tensor values;  ///< It has the same shape.
 };
 
-Backward gradient_of_multiplying(const OpIndex& op_index, const Operands& kept) {
+Backward gradient_of_multiplying(const OpIndex& op_index, const Operands& kept,
+                                 bool includes_self) {
   return [=](BackwardContext& context) {
     if (context.wants(1)) {
       const Tensor others = product_of_others(groups_of(context.form(), op_index), kept.values);
-      context.add_broadcast(1, get_at(context.gradient(), op_index) * kept.before * others);
+      const Tensor part = get_at(context.gradient(), op_index);
+      context.add_broadcast(1, (includes_self ? part * kept.before : part) * others);
     }
     if (!context.wants(0)) return;
-    set_at(context.writable_gradient(), op_index, kept.values, {.reduce = Reduce::Mul});
+    const Tensor zero(broadcast_zeros({}, context.form().dtype()));
+    set_at(context.writable_gradient(), op_index, includes_self ? kept.values : zero,
+           {.reduce = includes_self ? Reduce::Mul : Reduce::None});
     context.pass_on(0);
   };
 }
@@ -87,7 +92,7 @@ class WriteOp final : public IndexOp {
   std::optional<Array> lower(Executor& executor, Arrays inputs) const override {
     const Array& x = inputs[0];
     const Array& value = inputs[1];
-    if (!static_view(x)) return std::nullopt;
+    if (!static_view(x) || !options_.include_self) return std::nullopt;
     Array target = effect_ == Effect::Write ? x : executor.copied(x, x.shape(), x.dtype());
     const bool overlaps = extent_of(target).overlaps(extent_of(value));
     executor.copy(*static_view(target),
@@ -106,19 +111,27 @@ class WriteOp final : public IndexOp {
       case Reduce::Add:
         return gradient_of_adding(std::move(op_index));
       case Reduce::Mul:
-        return gradient_of_multiplying(op_index, Operands(x, op_index, inputs[1], options_.reduce));
+        return gradient_of_multiplying(op_index, Operands(x, op_index, inputs[1], options_.reduce),
+                                       options_.include_self);
       case Reduce::Min:
       case Reduce::Max:
         return gradient_of_comparing(op_index, Operands(x, op_index, inputs[1], options_.reduce),
                                      options_.reduce);
+      case Reduce::Mean:  // It is written as a part.
+        break;
     }
     std::unreachable();
   }
 
   std::string text(Names inputs) const override {
     return joined(effect_ == Effect::Write ? "set(" : "updated(", inputs[0], "[",
-                  op_index().text(operands_in(inputs)), "], ", inputs[1],
-                  options_text(options_.reduce), ")");
+                  op_index().text(operands_in(inputs)), "], ", inputs[1], options_text(options_),
+                  ")");
+  }
+
+  std::optional<PlainWrite> plain_write() const override {
+    return PlainWrite{effect_ == Effect::Write ? WritingVerb::Set : WritingVerb::Updated, options_,
+                      0, 1};
   }
 
   OpPointer without_copy() const override {
@@ -128,13 +141,8 @@ class WriteOp final : public IndexOp {
 
  private:
   Array infer_unchecked(Arrays inputs) const override {
-    const DType dtype = inputs[0].dtype();
-    if (op_index().strictness().needs_exact_value && inputs[1].dtype() != dtype) {
-      fail<ValueError>("the update must hold ", dtype, ", but holds ", inputs[1].dtype());
-    }
-    check_types(dtype, inputs[1].dtype(), options_.reduce);
-    op_index().selected(inputs[0].shape(), operands_in(inputs), &inputs[1]);
-    return Array::placeholder(inputs[0].shape(), dtype);
+    check_write(inputs, inputs[0], inputs[1], options_.reduce);
+    return Array::placeholder(inputs[0].shape(), inputs[0].dtype());
   }
 
   Array evaluate_unchecked(Arrays inputs) const override {
@@ -149,14 +157,24 @@ class WriteOp final : public IndexOp {
   WriteOptions options_;
 };
 
+/// The derivatives of a part serve the reductions that have no rule above.
+Tensor write_at(WritingVerb verb, const Tensor& x, OpIndex op_index, const Tensor& value,
+                WriteOptions options) {
+  options.include_self |= options.reduce == Reduce::None;
+  if (options.reduce == Reduce::Mean || (!options.include_self && options.reduce != Reduce::Mul))
+    return write_part(verb, x, std::move(op_index), {value}, options);
+  return perform_at<WriteOp>({x, value}, std::move(op_index),
+                             verb == WritingVerb::Set ? Effect::Write : Effect::Fresh, options);
+}
+
 }  // namespace
 
 void set_at(const Tensor& x, OpIndex op_index, const Tensor& value, WriteOptions options) {
-  perform_at<WriteOp>({x, value}, std::move(op_index), Effect::Write, options);
+  write_at(WritingVerb::Set, x, std::move(op_index), value, options);
 }
 
 Tensor updated_at(const Tensor& x, OpIndex op_index, const Tensor& value, WriteOptions options) {
-  return perform_at<WriteOp>({x, value}, std::move(op_index), Effect::Fresh, options);
+  return write_at(WritingVerb::Updated, x, std::move(op_index), value, options);
 }
 
 Backward gradient_of_replacing(const Tensor& root, const Tensor& view) {

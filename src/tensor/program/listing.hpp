@@ -42,6 +42,9 @@ struct Listing {
 /// Afterwards each output is a new array of its own.
 void optimize(Listing& listing);
 
+/// Makes one write with a part of each get, product and write that nothing else looks between.
+void fuse_parts(Listing& listing);
+
 /// Throws, naming the input, unless `inputs` fit the specs.
 void check_inputs(const Listing& listing, Arrays inputs);
 

@@ -159,6 +159,8 @@ void note_lifetimes(Listing& listing) {
 
 void optimize(Listing& listing) {
   drop_unused(listing);
+  fuse_parts(listing);
+  drop_unused(listing);
   // Before any copy becomes a view, which would keep the memory that it shows in use.
   update_in_place(listing);
   view_in_place_of_copy(listing);

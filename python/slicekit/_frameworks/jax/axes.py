@@ -37,8 +37,8 @@ def lookups_of(encoded: EncodedIndex, rank: int) -> Iterator[tuple[int, int | No
 
 def counts_in(encoded: EncodedIndex, shape: Sequence[int]) -> tuple[Count | None, ...]:
     """For each of the index's arrays. No two counts run along one axis of the selection."""
-    # A mask's entries run along the last axis of the other arrays.
-    taken = {1} if any(map(is_mask, encoded.arrays)) else set()
+    # The entries of a mask or of segments run along the last axis of the other arrays.
+    taken = {1} if _has_unlisted_entries(encoded) else set()
     counts: list[Count | None] = []
     for (axis, window), array in zip(lookups_of(encoded, len(shape)), encoded.arrays, strict=True):
         is_count = window is None and array.ndim not in taken and _counts_to(array, shape[axis])
@@ -74,7 +74,7 @@ class Axes:
         self.indexed: Labels = tuple(labels.get(a) if n > 1 else None for a, n in enumerate(shape))
         self._free = set(self.indexed)
         # The entries of a write may share a target, and must then be applied in their order.
-        if is_read and not any(map(is_mask, encoded.arrays)):
+        if is_read and not _has_unlisted_entries(encoded):
             self._free.update(range(selection.table_begin, selection.table_end))
 
     def of_part(self, shape: Sequence[int]) -> Labels:
@@ -89,6 +89,10 @@ class Axes:
     def _broadcast(self, shape: Sequence[int], end: int) -> Labels:
         labelled = enumerate(shape, end - len(shape))
         return tuple(label if label in self._free and n > 1 else None for label, n in labelled)
+
+
+def _has_unlisted_entries(encoded: EncodedIndex) -> bool:
+    return any(map(is_mask, encoded.arrays)) or any(encoded.are_offsets)
 
 
 def _counts_to(array: Any, length: int) -> bool:

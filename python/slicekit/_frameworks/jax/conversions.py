@@ -13,6 +13,7 @@ from slicekit._fallbacks.ndarrays import index_array, refuse_masked
 from slicekit._frameworks.jax.primitives import cast
 from slicekit._frameworks.shared.encoding import EncodedIndex, encode_index, is_mask
 from slicekit._frameworks.shared.values import refuse_tensor_gradient
+from slicekit._index import Segments
 
 
 def is_traced(operand: Any) -> bool:
@@ -67,7 +68,15 @@ def as_fill(fill: Any, x: Any) -> Any:
 
 
 def as_encoded(index: Any, **options: Any) -> EncodedIndex:
-    return encode_index(index, _as_index_array, **options)
+    items = index if isinstance(index, tuple) else (index,)
+    return encode_index(tuple(map(_with_total, items)), _as_index_array, **options)
+
+
+def _with_total(item: Any) -> Any:
+    """Offsets that are constant have a total that is part of the program."""
+    if not isinstance(item, Segments) or item.total is not None or is_traced(item.offsets):
+        return item
+    return Segments(item.offsets, _core.shape([None], item)[0])
 
 
 def with_masks_listed(encoded: EncodedIndex, shape: Any) -> EncodedIndex:

@@ -45,7 +45,7 @@ def _lower_verb(
     types, (result,) = context.avals_in, context.avals_out
     if primitive is not get_p and reduce is None and (box := _fused_box(types, encoded, shape)):
         write = _set_box if primitive is updated_p else functools.partial(_pad_box, shape)
-        return _lower(functools.partial(write, box), context, values)
+        return lower(functools.partial(write, box), context, values)
     unsharded = split(encoded, shape, types)[0]
 
     def call(operands: Sequence[Any], result_shape: Any) -> Any:
@@ -56,11 +56,11 @@ def _lower_verb(
         return _foreign_call(primitive, whole, given, result_shape, reduce)
 
     if not partitioning.is_partitioned(context):
-        return _lower(lambda *operands: call(operands, result.shape), context, values)
+        return lower(lambda *operands: call(operands, result.shape), context, values)
     labels = labels_of(primitive, types, encoded, shape)
     devices = context.module_context.axis_context.num_devices
     function = partitioning.partitioned(call, labels, result, devices)
-    return _lower(function, partitioning.with_devices(context), values)
+    return lower(function, partitioning.with_devices(context), values)
 
 
 def _lower_fill(context: Any, *values: Any) -> Any:
@@ -68,10 +68,10 @@ def _lower_fill(context: Any, *values: Any) -> Any:
         bits = x.dtype if _is_moved_exactly(x.dtype) else f"uint{8 * x.dtype.itemsize}"
         return jnp.where(mask, cast(value, x.dtype).view(bits), x.view(bits)).view(x.dtype)
 
-    return _lower(fill, context, values)
+    return lower(fill, context, values)
 
 
-def _lower(function: Callable[..., Any], context: Any, values: Sequence[Any]) -> Any:
+def lower(function: Callable[..., Any], context: Any, values: Sequence[Any]) -> Any:
     function = with_auto_axes(function, context.avals_out[0])
     return mlir.lower_fun(function, multiple_results=False)(context, *values)
 
@@ -140,8 +140,8 @@ if not _core._xla_handlers:
         "slicekit was built without jaxlib's headers, which JAX's transformations need; "
         "install it again, on Python 3.11 or later and with jaxlib present or build isolation on"
     )
-for platform, handler in _core._xla_handlers.items():
-    jax.ffi.register_ffi_target(_TARGET, handler, platform=platform)
+for (_target, platform), handler in _core._xla_handlers.items():
+    jax.ffi.register_ffi_target(_target, handler, platform=platform)
 for _primitive in _VERBS:
     mlir.register_lowering(_primitive, functools.partial(_lower_verb, _primitive))
 mlir.register_lowering(fill_p, _lower_fill)

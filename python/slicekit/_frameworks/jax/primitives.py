@@ -33,12 +33,12 @@ def bind(
     counts = counts_in(encoded, shape)
     arrays = [array for array, count in zip(encoded.arrays, counts, strict=True) if count is None]
     static = encoded._replace(integers=tuple(encoded.integers), arrays=counts)
-    operands = _varying_alike([*operands, *arrays])
+    operands = varying_alike([*operands, *arrays])
     return primitive.bind(*operands, encoded=static, shape=tuple(shape), **parameters)
 
 
 def bind_fill(x: Any, value: Any, mask: Any) -> Any:
-    return fill_p.bind(*_varying_alike([x, value, mask]))
+    return fill_p.bind(*varying_alike([x, value, mask]))
 
 
 def cast(value: Any, dtype: Any) -> Any:
@@ -74,7 +74,7 @@ def labels_of(
     return [axes.of_part(first.shape), *indices, axes.indexed]
 
 
-def _varying_alike(operands: list[Any]) -> tuple[Any, ...]:
+def varying_alike(operands: list[Any]) -> tuple[Any, ...]:
     """Inside `shard_map`, each operand must vary across the mesh wherever another does.
 
     JAX's own operations record that, and XLA removes these, which change nothing.

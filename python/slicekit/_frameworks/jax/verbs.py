@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 from jax import lax
 
-from slicekit._frameworks.jax import keys, lowering, rules  # noqa: F401
+from slicekit._frameworks.jax import keys, lowering, part_verbs, rules  # noqa: F401
 from slicekit._frameworks.jax.conversions import (
     as_array,
     as_encoded,
@@ -19,7 +19,9 @@ from slicekit._frameworks.jax.sharding import can_be_sliced
 from slicekit._frameworks.shared.encoding import EncodedIndex, lengths_in
 from slicekit._frameworks.shared.gradients import with_rank
 from slicekit._frameworks.shared.native import box_of, filling_mask
+from slicekit._frameworks.shared.parts import is_part_call
 from slicekit._frameworks.shared.values import as_assigned, check_takes_plain_values, takes_fill
+from slicekit._parts import Part
 
 
 def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any = 0) -> Any:
@@ -30,6 +32,10 @@ def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any =
     has_fill, x = takes_fill(x, mode, fill), as_array(x)
     encoded = with_masks_listed(as_encoded(index, mode=mode), x.shape)
     selection = encoded.resolve(x.shape)
+    if None in selection.shape and "?%" in encoded.tokens:
+        raise ValueError(
+            "traced offsets give the result no static shape; pass segments(offsets, total)"
+        )
     if None in selection.shape:
         raise ValueError(
             "the result of a traced mask has no static shape, which jit and vmap need; use "
@@ -48,12 +54,19 @@ def set(*_: Any, **__: Any) -> NoReturn:
     )
 
 
-def updated(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -> Any:
+def updated(
+    x: Any, index: Any, value: Any, *, reduce: Any = None, include_self: Any = True, **options: Any
+) -> Any:
     if keys.is_keys(x) or keys.is_keys(value):
         return keys.updated(x, index, value, reduce, options)
     check_takes_plain_values(x)
     x = as_array(x)
     encoded = as_encoded(index, **options)
+    if is_part_call(index, value, reduce, include_self):
+        return part_verbs.updated(x, encoded, value, reduce, bool(include_self))
+    value = part_verbs.computed(value) if isinstance(value, Part) else value
+    if reduce == "mul" and not include_self:
+        x = updated(x, index, 1, **options)
     has_arrays = encoded.resolve(x.shape).has_arrays
     value = as_value(as_assigned(value, x, encoded, reduce), x, reduce, has_arrays)
     encoded = _checked(encoded, x.shape, value)
@@ -62,8 +75,13 @@ def updated(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: An
     return bind(updated_p, encoded, x, value, shape=x.shape, reduce=reduce)
 
 
-def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
+def embed(value: Any, shape: Any, index: Any, *, reduce: Any = None, **options: Any) -> Any:
     shape = tuple(map(operator.index, lengths_in(shape)))
+    if is_part_call(index, value, reduce, include_self=reduce == "add"):
+        return part_verbs.embed(value, shape, as_encoded(index, **options), reduce or "add")
+    if reduce == "mul":
+        zeros = part_verbs.zeros_for(value, shape)
+        return updated(zeros, index, value, reduce=reduce, include_self=False, **options)
     if keys.is_keys(value):
         return keys.embed(value, shape, index, options)
     value = as_array(value)

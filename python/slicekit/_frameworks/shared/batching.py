@@ -33,6 +33,11 @@ class Batch(NamedTuple):
     def has_batched_mask(self) -> bool:
         return any(self.is_batched[i] and is_mask(self.operands[i]) for i in self.array_positions)
 
+    @property
+    def has_batched_offsets(self) -> bool:
+        pairs = zip(self.array_positions, self.encoded.are_offsets, strict=True)
+        return any(self.is_batched[i] and are_offsets for i, are_offsets in pairs)
+
 
 def batch_of(
     framework: Framework, encoded: EncodedIndex, operands: Sequence[Any], axes: Sequence[int | None]
@@ -54,6 +59,14 @@ def get(batch: Batch) -> tuple[Any, int]:
         raise ValueError("under vmap, a mask that differs across the batch gives no static shape")
     if batch.is_batched[1]:
         raise ValueError("fill is a constant: it cannot differ across a batch")
+    if batch.has_batched_offsets:
+        rest = batch._replace(
+            operands=[x, *batch.encoded.arrays],
+            is_batched=[batch.is_batched[0], *batch.is_batched[2:]],
+        )
+        return _one_by_one(
+            rest, lambda at, own: _core.get(own, at.index, mode=at.mode, fill=fill)
+        ), 0
     table = _table_axes(batch, batch.shape_of(0))
     if not batch.is_batched[0]:
         encoded = _aligned(batch, table)
@@ -70,7 +83,7 @@ def write(verb: Callable[..., Any], batch: Batch, reduce: str | None) -> Any:
     def call(encoded: EncodedIndex, x: Any, value: Any, verb: Any = _core.updated) -> Any:
         return verb(x, encoded.index, value, reduce=reduce, **encoded.options)
 
-    if batch.has_batched_mask:
+    if batch.has_batched_mask or batch.has_batched_offsets:
         # No member is written until all have succeeded.
         results = _one_by_one(batch, call)
         return results if verb is _core.updated else verb(batch.operands[0], ..., results)
@@ -82,7 +95,7 @@ def write(verb: Callable[..., Any], batch: Batch, reduce: str | None) -> Any:
 
 def embed(batch: Batch, shape: Sequence[int]) -> Any:
     """The operand is the value."""
-    if batch.has_batched_mask:
+    if batch.has_batched_mask or batch.has_batched_offsets:
         return _one_by_one(
             batch, lambda at, value: _core.embed(value, shape, at.index, **at.options)
         )
@@ -146,7 +159,7 @@ def _arranged(batch: Batch, shape: Sequence[int], position: int) -> tuple[Encode
 
 
 def _one_by_one(batch: Batch, call: Callable[..., Any]) -> Any:
-    """Each member's mask has its own count, so no single index serves them all."""
+    """Each member has its own mask or offsets, so no single index serves them all."""
     first = batch.array_positions.start
 
     def member(*operands: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from slicekit import _core
-from slicekit._index import Window
+from slicekit._index import Segments, Window
 from slicekit._selections import Selection, select
 
 _CONSTANTS = {"...": Ellipsis, "None": None, "True": True, "False": False}
@@ -38,8 +38,8 @@ class EncodedIndex(NamedTuple):
     """An index with its options.
 
     Exported programs store `pattern`, so its form must stay. It has an item between commas: `...`,
-    `None`, `True`, `False`, `#` for an integer, `?` for an array, a slice such as `#::#`, or a
-    window as its start and size, `?+#` or `#+#`.
+    `None`, `True`, `False`, `#` for an integer, `?` for an array, a slice such as `#::#`, a
+    window as its start and size, `?+#` or `#+#`, or segments as offsets and total, `?%#` or `?%`.
     """
 
     pattern: str
@@ -61,6 +61,11 @@ class EncodedIndex(NamedTuple):
     @property
     def is_everything(self) -> bool:
         return not self.pattern.strip(":.,")
+
+    @property
+    def are_offsets(self) -> list[bool]:
+        """For each array, whether it has the offsets of segments."""
+        return ["%" in token for token in self.tokens if "?" in token]
 
     @property
     def options(self) -> dict[str, Any]:
@@ -100,6 +105,8 @@ def leaves(part: Any) -> Iterator[Any]:
         part = (part.start, part.stop, part.step)
     elif isinstance(part, Window):
         part = (part.starts, part.size)
+    elif isinstance(part, Segments):
+        part = (part.offsets, part.total)
     if isinstance(part, list | tuple):
         for element in part:
             yield from leaves(element)
@@ -142,6 +149,9 @@ def encode_index(
         if isinstance(item, Window):
             starts = item.starts if isinstance(item.starts, symbols) else _exact(item.starts)
             return f"{integer_or_array(starts)}+{integer(item.size)}"
+        if isinstance(item, Segments):
+            arrays.append(convert(item.offsets))
+            return "?%" + ("" if item.total is None else integer(item.total))
         names = [name for name, constant in _CONSTANTS.items() if item is constant]
         return names[0] if names else integer_or_array(item)
 
@@ -195,6 +205,8 @@ def _exact(starts: Any) -> Any:
 def _item_for(token: str, supplies: dict[str, Iterator[Any]]) -> Any:
     if ":" in token:
         return slice(*(next(supplies[part]) if part else None for part in token.split(":")))
+    if "%" in token:
+        return Segments(*(next(supplies[part]) for part in token.split("%") if part))
     if "+" in token:
         return Window(*(next(supplies[part]) for part in token.split("+")))
     return next(supplies[token]) if token in supplies else _CONSTANTS[token]

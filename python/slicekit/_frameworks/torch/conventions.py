@@ -11,10 +11,7 @@ from slicekit._fallbacks import tensors
 from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask, known
 from slicekit._frameworks.torch import dynamo
 from slicekit._frameworks.torch.conversions import as_encoded, as_tensor
-from slicekit._frameworks.torch.framework import framework
 from slicekit._index import Window
-
-__all__ = ["framework"]
 
 _TYPES = {torch.SymInt: torch.int64, torch.SymFloat: torch.float64, torch.SymBool: torch.bool}
 SYMBOLS = tuple(_TYPES)
@@ -35,10 +32,6 @@ def as_array(operand: Any) -> Any:
     if isinstance(operand, list | tuple) and operand:
         return torch.stack([as_array(element) for element in operand])
     return as_tensor(operand)
-
-
-def widest_types() -> tuple[Any, Any]:
-    return torch.int64, torch.float64
 
 
 def integer_of(bound: Any) -> int | None:

@@ -10,11 +10,12 @@ import torch
 from slicekit import _core
 from slicekit._fallbacks import gpus, tensors
 from slicekit._fallbacks.ndarrays import dtype_named, index_array
+from slicekit._fallbacks.parts import NUMBERS
 from slicekit._frameworks.shared.encoding import EncodedIndex, encode_index, leaves, lengths_in
-from slicekit._frameworks.shared.values import refuse_tensor_gradient
+from slicekit._frameworks.shared.values import refuse_tensor_gradient, takes_fill
 from slicekit._frameworks.torch import devices, numbers
 from slicekit._frameworks.torch.framework import cast
-from slicekit._index import Window
+from slicekit._index import Segments, Window
 
 _SYMBOLS = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}
 
@@ -55,6 +56,27 @@ def as_value(value: Any, x: Any, reduce: Any = None, encoded: EncodedIndex | Non
     return tensor if devices.stays_on_host(x, reduce) else tensor.to(x.device)
 
 
+def as_fill(x: Any, mode: Any, fill: Any) -> Any:
+    """None for the default."""
+    if not takes_fill(x, mode, fill):
+        return None
+    fill = as_value(fill, x if isinstance(x, torch.Tensor) else as_tensor(x))
+    if tensors.records_gradient(fill) or tensors.has_tangent(fill):
+        raise ValueError("fill is a constant: it cannot have a gradient")
+    return fill
+
+
+def as_scale(scale: Any, x: Any) -> Any:
+    """A part's scale as a tensor that the engine treats as it would the scale itself."""
+    kind = _SYMBOLS.get(type(scale), type(scale))
+    if isinstance(scale, torch.Tensor):
+        return as_tensor(scale)
+    # Any array can be multiplied into complex numbers, so it keeps its own type.
+    name = _core._scale_target(kind(), x.dtype).name if kind in NUMBERS else "complex128"
+    dtype = getattr(torch, name)
+    return as_value(scale, x.new_empty((), dtype=dtype), "mul")
+
+
 def _needs_no_conversion(operand: Any) -> bool:
     """True for a tensor, and for what NumPy cannot read because it is on a GPU."""
     return isinstance(operand, torch.Tensor) or gpus.gpu_of(operand) is not None
@@ -66,6 +88,8 @@ def as_encoded(index: Any, **options: Any) -> EncodedIndex:
             _refuse_jit_traced("a slice's bound", item.start, item.stop, item.step)
         elif isinstance(item, Window):
             _refuse_jit_traced("a window's size", item.size)
+        elif isinstance(item, Segments):
+            _refuse_jit_traced("the total of segments", item.total)
     return encode_index(index, _as_index_array, torch.SymInt, **options)
 
 

@@ -54,6 +54,8 @@ def is_capturable(encoded: EncodedIndex, operands: Sequence[Any], written: Any) 
     """True if the call never waits for the GPU. `written` is its value, or None for a read."""
     if not all(tensor is None or tensor.is_cuda for tensor in (*operands, *encoded.arrays)):
         return False
+    if any(encoded.are_offsets):
+        return False
     if not any(map(is_mask, encoded.arrays)):
         return encoded.mode != "raise" or not encoded.arrays
     # A mask is counted, unless it is alone and every element gets the same value.

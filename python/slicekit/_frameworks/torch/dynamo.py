@@ -12,8 +12,16 @@ import torch
 from slicekit import _core
 from slicekit._frameworks.shared.values import check_takes_plain_values, takes_fill
 from slicekit._frameworks.torch import frames  # noqa: F401 (It prepares for a graph break.)
-from slicekit._frameworks.torch.conversions import NumpyScalar, as_encoded, as_value, is_traced
-from slicekit._index import Window
+from slicekit._frameworks.torch.conversions import (
+    NumpyScalar,
+    as_encoded,
+    as_scale,
+    as_tensor,
+    as_value,
+    is_traced,
+)
+from slicekit._index import Segments, Window
+from slicekit._parts import Part
 
 
 def get(x: Any, index: Any, *, fill: Any = 0, **options: Any) -> Any:
@@ -36,7 +44,9 @@ def updated(x: Any, index: Any, value: Any, **options: Any) -> Any:
 
 def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
     arguments = _encoded((value, shape, _checked(index, options)))
-    return _like(value, _node("embed", arguments, None, options))
+    return _like(
+        value.x if isinstance(value, Part) else value, _node("embed", arguments, None, options)
+    )
 
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
@@ -67,9 +77,17 @@ def _checked(index: Any, options: dict[str, Any]) -> Any:
 
 
 def _encoded(part: Any) -> Any:
-    """A graph's node takes slices and dictionaries, but no windows, ranges or NumPy arrays."""
+    """A graph's node takes slices and dictionaries, but none of slicekit's classes, and no ranges
+    or NumPy arrays."""
     if isinstance(part, Window):
         return {"starts": _encoded(part.starts), "size": part.size}
+    if isinstance(part, Segments):
+        return {"offsets": _encoded(part.offsets), "total": part.total}
+    if isinstance(part, Part):
+        index, fill = _checked(part.index, {"mode": part.mode}), part.fill
+        fields = _encoded({"x": part.x, "index": index, "mode": part.mode})
+        fill = _encoded_value(fill) if takes_fill(part.x, part.mode, fill) else 0
+        return {"part": fields, "scale": _encoded_value(part.scale), "fill": fill}
     if isinstance(part, dict):
         return {name: _encoded(element) for name, element in part.items()}
     if isinstance(part, tuple):
@@ -80,11 +98,24 @@ def _encoded(part: Any) -> Any:
 
 
 def _decoded(part: Any) -> Any:
+    if isinstance(part, dict) and "part" in part:
+        return _decoded_part(
+            part["part"], _decoded_value(part["scale"]), _decoded_value(part["fill"])
+        )
+    if isinstance(part, dict) and "offsets" in part:
+        return Segments(_decoded(part["offsets"]), part["total"])
     if isinstance(part, dict):
         return Window(_decoded(part["starts"]), part["size"])
     if isinstance(part, list):  # A graph holds lists of a class of its own.
         return list(map(_decoded, part))
     return tuple(map(_decoded, part)) if isinstance(part, tuple) else part
+
+
+def _decoded_part(fields: Any, scale: Any, fill: Any) -> Part:
+    x = _decoded(fields["x"])
+    scale = as_scale(scale, as_tensor(x)) if is_traced(scale) else scale
+    fill = as_value(fill, as_tensor(x)) if is_traced(fill) else fill
+    return Part(x, _decoded(fields["index"]), scale=scale, mode=fields["mode"], fill=fill)
 
 
 def _encoded_value(value: Any) -> Any:
@@ -98,7 +129,9 @@ def _encoded_value(value: Any) -> Any:
 def _decoded_value(value: Any) -> Any:
     if isinstance(value, list):
         return [_decoded_value(element) for element in value]
-    return NumpyScalar(**value) if isinstance(value, dict) else value
+    if not isinstance(value, dict):
+        return value
+    return _decoded(value) if "part" in value else NumpyScalar(**value)
 
 
 def _like(array: Any, result: Any) -> Any:

@@ -16,6 +16,7 @@ from slicekit._fallbacks import (
     ndarrays,
     objects,
     outputs,
+    parts,
     records,
     reductions,
     tensors,
@@ -34,4 +35,4 @@ def hide(*modules: ModuleType) -> None:
                 set_code_exec_strategy(function.__code__, with_callees)
 
 
-hide(conventions, dlpack, files, ndarrays, objects, outputs, records, reductions, tensors)
+hide(conventions, dlpack, files, ndarrays, objects, outputs, parts, records, reductions, tensors)

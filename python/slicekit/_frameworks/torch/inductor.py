@@ -34,6 +34,7 @@ def _add_rule(operator: Any) -> None:
 
 _add_rule(torch.ops.slicekit.set.default)
 _add_rule(torch.ops.slicekit.set.capturable)
+_add_rule(torch.ops.slicekit.set_part.default)
 
 # The keys of Inductor's caches hold this text, so code that was made without the rule is not used.
 config.unsafe_marked_cacheable_functions["torch.ops.slicekit.set"] = "reads come first"

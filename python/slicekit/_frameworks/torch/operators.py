@@ -9,7 +9,7 @@ import torch
 from slicekit import _core
 from slicekit._fallbacks import tensors
 from slicekit._frameworks.shared.encoding import EncodedIndex
-from slicekit._frameworks.torch import autograd, devices, numbers  # noqa: F401 (It registers one.)
+from slicekit._frameworks.torch import autograd, devices, numbers, parts  # noqa: F401 (They register more.)
 from slicekit._frameworks.torch.calls import Call, Embed, Get, Updated
 from slicekit._frameworks.torch.shapes import result_shape
 
@@ -102,14 +102,9 @@ def _define(name: str, run: Any, infer: Any) -> list[str]:
     return names
 
 
-def _set(x: Any, value: Any, reduce: Any, *parts: Any) -> None:
-    is_recorded = tensors.records_gradient(x) or tensors.records_gradient(value)
-    if is_recorded and not tensors.is_inside_transform():
-        raise RuntimeError(
-            "this write was traced for tensors that require no gradient, so it cannot record one; "
-            "trace it again, or call it under torch.no_grad()"
-        )
-    encoded = EncodedIndex(*parts)
+def _set(x: Any, value: Any, reduce: Any, *index: Any) -> None:
+    tensors.refuse_unrecorded_write((x, value))
+    encoded = EncodedIndex(*index)
     _core.set(x, encoded.index, value, reduce=reduce, **encoded.options)
 
 

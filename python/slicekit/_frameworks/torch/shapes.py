@@ -10,7 +10,7 @@ import torch
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols, statically_known_true
 
 from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask
-from slicekit._index import Window
+from slicekit._index import Segments, Window
 
 
 def result_shape(x: Any, encoded: EncodedIndex) -> list[Any]:
@@ -40,9 +40,12 @@ def _length(x: Any, axis: int, span: Any) -> Any:
 
 
 def _table_shape(encoded: EncodedIndex) -> Sequence[Any]:
-    shapes = [array.shape for array in encoded.arrays if not is_mask(array)]
+    pairs = zip(encoded.arrays, encoded.are_offsets, strict=True)
+    shapes = [array.shape for array, are_offsets in pairs if not are_offsets and not is_mask(array)]
     shapes += [(int(item),) for item in encoded.index if isinstance(item, bool)]
-    shape = torch.broadcast_shapes(*shapes)
-    if any(map(is_mask, encoded.arrays)) and (not shape or statically_known_true(shape[-1] == 1)):
+    totals = [item.total for item in encoded.index if isinstance(item, Segments)]
+    shape = torch.broadcast_shapes(*shapes, *((total,) for total in totals if total is not None))
+    is_counted = any(map(is_mask, encoded.arrays)) or any(total is None for total in totals)
+    if is_counted and (not shape or statically_known_true(shape[-1] == 1)):
         return (*shape[:-1], torch.library.get_ctx().new_dynamic_size())
     return tuple(shape)

@@ -10,10 +10,18 @@ from slicekit import _core
 from slicekit._fallbacks import outputs, tensors
 from slicekit._frameworks.shared.encoding import EncodedIndex, known
 from slicekit._frameworks.shared.native import filling_mask
-from slicekit._frameworks.shared.values import as_assigned, check_takes_plain_values, takes_fill
-from slicekit._frameworks.torch import autograd, frames, operators
+from slicekit._frameworks.shared.parts import is_part_call
+from slicekit._frameworks.shared.values import as_assigned, check_takes_plain_values
+from slicekit._frameworks.torch import autograd, frames, operators, part_verbs
 from slicekit._frameworks.torch.calls import Call, Embed, Get, Updated
-from slicekit._frameworks.torch.conversions import as_encoded, as_shape, as_tensor, as_value
+from slicekit._frameworks.torch.conversions import (
+    as_encoded,
+    as_fill,
+    as_shape,
+    as_tensor,
+    as_value,
+)
+from slicekit._parts import Part
 
 
 def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any = 0) -> Any:
@@ -21,22 +29,33 @@ def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any =
         return outputs.get(x, index, out=out, mode=mode, fill=fill)
     if mode == "raise" and (result := autograd.record_plain_get(x, index)) is not None:
         return result
-    has_fill = takes_fill(x, mode, fill)
+    fill = as_fill(x, mode, fill)
     x, encoded = as_tensor(x), as_encoded(index, mode=mode)
-    fill = as_value(fill, x) if has_fill else None
-    if has_fill and (tensors.records_gradient(fill) or tensors.has_tangent(fill)):
-        raise ValueError("fill is a constant: it cannot have a gradient")
     return _perform(Get(x.shape), encoded, x, fill)
 
 
-def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
+def embed(value: Any, shape: Any, index: Any, *, reduce: Any = None, **options: Any) -> Any:
+    if is_part_call(index, value, reduce, include_self=reduce == "add"):
+        return part_verbs.embed(
+            value, as_shape(shape), as_encoded(index, **options), reduce or "add"
+        )
+    if reduce == "mul":
+        zeros = part_verbs.zeros_for(value, as_shape(shape))
+        return updated(zeros, index, value, reduce=reduce, include_self=False, **options)
     value, encoded = as_tensor(value), as_encoded(index, **options)
     return _perform(Embed(as_shape(shape), value.shape), encoded, value)
 
 
-def updated(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -> Any:
+def updated(
+    x: Any, index: Any, value: Any, *, reduce: Any = None, include_self: Any = True, **options: Any
+) -> Any:
     check_takes_plain_values(x)
     x, encoded = as_tensor(x), as_encoded(index, **options)
+    if is_part_call(index, value, reduce, include_self):
+        return part_verbs.updated(x, encoded, value, reduce, bool(include_self))
+    value = part_verbs.computed(value) if isinstance(value, Part) else value
+    if reduce == "mul" and not include_self:
+        x = _core.updated(x, encoded.index, 1, **encoded.options)
     value = as_value(as_assigned(value, x, encoded, reduce), x, reduce, encoded)
     mask = filling_mask(encoded, x, value, reduce) if value.dtype == x.dtype else None
     if mask is not None and tensors.is_transformed(mask):  # Or a batch would go one by one.
@@ -44,7 +63,9 @@ def updated(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: An
     return _perform(Updated(reduce, value.shape, value.dtype), encoded, x, value)
 
 
-def set(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -> None:
+def set(
+    x: Any, index: Any, value: Any, *, reduce: Any = None, include_self: Any = True, **options: Any
+) -> None:
     if not isinstance(x, torch.Tensor):
         raise TypeError(
             f"the target is a {type(x).__name__}, which cannot take what PyTorch is tracing or "
@@ -52,8 +73,15 @@ def set(x: Any, index: Any, value: Any, *, reduce: Any = None, **options: Any) -
         )
     check_takes_plain_values(x)
     x, encoded = as_tensor(x), as_encoded(index, **options)
-    value = as_value(as_assigned(value, x, encoded, reduce), x, reduce, encoded)
     _check_writable(x)
+    if is_part_call(index, value, reduce, include_self):
+        part_verbs.set(x, encoded, value, reduce, bool(include_self))
+        return
+    value = part_verbs.computed(value) if isinstance(value, Part) else value
+    value = as_value(as_assigned(value, x, encoded, reduce), x, reduce, encoded)
+    if reduce == "mul" and not include_self:
+        x.copy_(updated(x, index, value.clone(), reduce=reduce, include_self=False, **options))
+        return
     call = Updated(reduce, value.shape, value.dtype)
     is_plain = not any(
         t.is_conj() or t.is_neg() or tensors.is_differentiated(t) for t in (x, value)
@@ -83,8 +111,7 @@ def _check_writable(x: Any) -> None:
 
 def _perform(call: Call, encoded: EncodedIndex, *operands: Any) -> Any:
     given = [tensor for tensor in (*operands, *encoded.arrays) if tensor is not None]
-    is_traced = tensors.is_watched() or any(map(tensors.is_stand_in, given))
-    if is_traced and not any(map(_needs_function, given)):
+    if tensors.goes_through_operator(given):
         return operators.dispatch(call, encoded, *operands)
     return autograd.record(call, encoded, *operands)
 
@@ -94,15 +121,7 @@ def _can_record_in_place(x: Any, operands: Sequence[Any]) -> bool:
     if x._base is not None or (x.is_leaf and x.requires_grad) or tensors.is_watched():
         return False
     return not any(
-        tensors.is_stand_in(t) or _needs_function(t) or t.is_inference() for t in operands
-    )
-
-
-def _needs_function(tensor: Any) -> bool:
-    return (
-        tensors.is_inside_transform()
-        or tensors.is_transformed(tensor)
-        or tensors.has_tangent(tensor)
+        tensors.is_stand_in(t) or tensors.needs_function(t) or t.is_inference() for t in operands
     )
 
 

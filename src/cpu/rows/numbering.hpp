@@ -5,13 +5,17 @@
 #include "core/memory.hpp"
 #include "plan/plan.hpp"
 
-namespace slicekit::cpu::wide {
+namespace slicekit::cpu::rows {
 
-/// Numbers the distinct offsets that a plan's terms give, in the order in which they first appear.
+/// Numbers the distinct offsets that some terms give, in the order in which they first appear.
 class Numbering {
  public:
-  /// `lookups` is how many offsets will be looked up.
-  Numbering(const TablePlan& plan, int64_t lookups);
+  /// `lookups` offsets will be looked up, which come from `entries` values of the terms. They are
+  /// more than those only for windows. The source's side of `steps` is added to each.
+  Numbering(std::span<const Term> terms, const Loops& steps, int64_t entries, int64_t lookups);
+
+  /// If so, it never needs more memory.
+  bool has_room_for_all() const { return most_in_table_ == possible_; }
 
   /// There are at most this many distinct offsets, unless the plan has windows.
   int64_t most_in_table() const { return most_in_table_; }
@@ -42,4 +46,4 @@ class Numbering {
   int64_t count_ = 0;
 };
 
-}  // namespace slicekit::cpu::wide
+}  // namespace slicekit::cpu::rows

@@ -1,4 +1,4 @@
-#include "cpu/wide/numbering.hpp"
+#include "cpu/rows/numbering.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -6,7 +6,7 @@
 
 #include "core/text.hpp"
 
-namespace slicekit::cpu::wide {
+namespace slicekit::cpu::rows {
 namespace {
 
 /// A table with this many times more places than offsets is still cheaper than hashing them.
@@ -15,20 +15,23 @@ constexpr int64_t kCachedPlaces = 1 << 17;
 
 }  // namespace
 
-Numbering::Numbering(const TablePlan& plan, int64_t lookups) {
+Numbering::Numbering(std::span<const Term> terms, const Loops& steps, int64_t entries,
+                     int64_t lookups) {
   int64_t highest = 0;
   std::uint64_t strides = std::uint64_t{1} << 62;
-  for (const Term& term : plan.terms) {
-    const int64_t reach = std::max<int64_t>(term.bounds.length - 1, 0) * term.stride;
+  const auto add = [&](int64_t count, int64_t stride) {
+    const int64_t reach = std::max<int64_t>(count - 1, 0) * stride;
     (reach < 0 ? lowest_ : highest) += reach;
-    if (reach != 0) strides |= term.stride;
-  }
+    if (reach != 0) strides |= stride;
+  };
+  for (const Term& term : terms) add(term.bounds.length, term.stride);
+  for (const Loop& loop : steps) add(loop.count, loop.src);
   shift_ = std::countr_zero(strides);
   possible_ = ((highest - lowest_) >> shift_) + 1;
-  const bool is_dense = possible_ <= std::max(kSparsestDirect * plan.entries, lookups);
+  const bool is_dense = possible_ <= std::max(kSparsestDirect * entries, lookups);
   // Windows may all be in one place, so room for them is made as they come, unless they could
   // cover every target.
-  most_in_table_ = possible_ <= lookups ? possible_ : plan.entries;
+  most_in_table_ = possible_ <= lookups ? possible_ : entries;
   offsets_.resize(most_in_table_ + 1);
   rebuild(is_dense ? possible_ : 3 * most_in_table_);
 }
@@ -52,6 +55,10 @@ void Numbering::look_up(const int64_t* offsets, int64_t count, int64_t scale, in
     const auto place_of = [=](int64_t i) { return table + ((offsets[i] - lowest) >> shift); };
     for (int64_t i = 0; possible_ > kCachedPlaces && i < count; ++i)
       __builtin_prefetch(place_of(i));
+    if (count_ == possible_) {
+      for (int64_t i = 0; i < count; ++i) numbers[i] = (*place_of(i) - 1) * scale;
+      return;
+    }
     for (int64_t i = 0; i < count; ++i) note(i, *place_of(i));
   } else {
     for (int64_t i = 0; i < count; ++i)
@@ -64,7 +71,7 @@ void Numbering::look_up(const int64_t* offsets, int64_t count, int64_t scale, in
 void Numbering::make_room(int64_t more) {
   const int64_t needed = std::min(count_ + more, possible_);
   if (needed >= std::numeric_limits<std::uint32_t>::max())
-    fail<MemoryError>("one call can reduce into at most 2^32 rows of narrow floats");
+    fail<MemoryError>("one call can reduce into at most 2^32 rows in this way");
   if (needed >= std::ssize(offsets_)) offsets_.resize(std::min(2 * needed, possible_) + 1);
   if (!is_direct_ && 2 * needed > std::ssize(table_)) rebuild(4 * needed);
 }
@@ -92,4 +99,4 @@ std::uint32_t& Numbering::find(int64_t offset, std::uint64_t place) {
   return table_[place];
 }
 
-}  // namespace slicekit::cpu::wide
+}  // namespace slicekit::cpu::rows

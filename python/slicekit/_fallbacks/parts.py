@@ -1,0 +1,100 @@
+"""Parts that the engine cannot read as it writes: lists, stored arrays, and NumPy's own types."""
+
+import importlib
+from typing import Any
+
+import numpy as np
+
+from slicekit import _core
+from slicekit._fallbacks import objects
+from slicekit._fallbacks.ndarrays import dtype_named
+from slicekit._parts import Part
+
+NUMBERS = (bool, int, float, complex)
+
+
+def set(x: Any, index: Any, value: Part, **options: Any) -> None:
+    _core.set(x, index, _simpler(value), **options)
+
+
+def updated(x: Any, index: Any, value: Part, **options: Any) -> Any:
+    return _core.updated(x, index, _simpler(value), **options)
+
+
+def embed(value: Part, shape: Any, index: Any, **options: Any) -> Any:
+    if _is_dask(value.x):
+        return _dask("_writes").embed(value, shape, index, **options)
+    return _core.embed(_simpler(value), shape, index, **options)
+
+
+def as_array(operand: Any) -> Any:
+    """Something with a shape and a type. What is in storage is not read."""
+    has_form = hasattr(operand, "shape") and hasattr(operand, "dtype")
+    return operand if has_form else objects.as_ndarray(operand)
+
+
+def promoted_type(dtype: Any, scale: Any) -> np.dtype[Any] | None:
+    """The type of a part of an x of `dtype`, or None if it is x's own."""
+    if scale is None or _is_numpys_own(own := dtype_named(dtype)):
+        return None
+    is_number = type(scale) in NUMBERS
+    of_scale = (
+        _core._value(scale, _core._scale_target(scale, own), "mul", False)
+        if is_number
+        else as_array(scale)
+    )
+    result: np.dtype[Any] = _core._scaled_type(
+        None, own, None, dtype_named(of_scale.dtype).newbyteorder("=")
+    )
+    return None if result == own else result
+
+
+def scaled(values: Any, scale: Any, result: Any) -> Any:
+    """NumPy's array of a part's elements, times its scale, in the type `result`."""
+    if not _is_numpys_own(values.dtype):
+        return _core.updated(np.empty(values.shape, result), ..., Part(values, ..., scale=scale))
+    if values.dtype.kind in "biufc" and not values.dtype.isnative:
+        native = values.astype(values.dtype.newbyteorder("="))
+        wider = promoted_type(native.dtype, scale)
+        return scaled(native, scale, wider or native.dtype).astype(wider or result)
+    factors = np.asarray(scale)
+    _core._scaled_type(values.shape, complex, factors.shape, bool)
+    return np.multiply(values, factors, out=np.empty_like(values), casting="same_kind")
+
+
+def in_memory(part: Part) -> Part:
+    """The same value, as a part of an array that the engine can borrow."""
+    x, options = part.x, {"mode": part.mode, "fill": part.fill}
+    if _is_dask(x):
+        return Part(_dask("_reads").get(x, part.index, **options).compute(), ..., scale=part.scale)
+    if hasattr(x, "_slicekit_file"):
+        return Part(_core.get(x, part.index, **options), ..., scale=part.scale)  # type: ignore[call-overload]
+    if _core._is_array(x):
+        return part
+    objects.refuse_stored(x)
+    return Part(objects.as_ndarray(x), part.index, scale=part.scale, **options)
+
+
+def _simpler(part: Part) -> Any:
+    """A part that is in memory already has come here to be computed."""
+    if not _core._is_array(part.x):
+        return in_memory(part)
+    values = _core.get(part.x, part.index, mode=part.mode, fill=part.fill)  # type: ignore[call-overload]
+    if part.scale is None:
+        return values
+    values = _core.Tensor(values).to("cpu").numpy()
+    return scaled(values, part.scale, promoted_type(values.dtype, part.scale) or values.dtype)
+
+
+def _is_numpys_own(dtype: np.dtype[Any]) -> bool:
+    """True for a type that the engine only moves."""
+    return not _core._is_number(dtype)
+
+
+def _is_dask(x: Any) -> bool:
+    return type(x).__module__.startswith("dask.array")
+
+
+def _dask(module: str) -> Any:
+    """Dask is loaded by the time that one of its arrays is seen."""
+    return importlib.import_module(f"slicekit.dask.{module}")

@@ -1,0 +1,26 @@
+"""The shape and type of a part, whoever has its arrays."""
+
+import sys
+from typing import Any
+
+from slicekit import _core
+from slicekit._fallbacks import parts
+from slicekit._frameworks.conventions import described_index
+from slicekit._frameworks.shared.encoding import known
+from slicekit._parts import Part
+
+
+def shape_of(part: Part) -> tuple[Any, ...]:
+    lengths = known(parts.as_array(part.x).shape)
+    try:
+        return _core.shape(lengths, part.index, mode=part.mode)  # type: ignore[arg-type]
+    except RuntimeError:  # A framework is tracing the index.
+        return _core.shape(lengths, described_index(part.index), mode=part.mode)  # type: ignore[arg-type]
+
+
+def dtype_of(part: Part) -> Any:
+    own = parts.as_array(part.x).dtype
+    dtype = parts.promoted_type(own, part.scale)
+    if dtype is None:
+        return own
+    return getattr(sys.modules["torch"], dtype.name) if type(own).__module__ == "torch" else dtype

@@ -1,0 +1,36 @@
+"""A part as a Dask array."""
+
+import functools
+from typing import Any
+
+import dask.array as da
+import numpy as np
+
+from slicekit import _core
+from slicekit._fallbacks import parts
+from slicekit._parts import Part
+from slicekit.dask._graphs import as_dask, computed
+from slicekit.dask._reads import get
+
+
+def values_of(part: Part, reduce: Any) -> Any:
+    """A product of narrow floats stays in float32 if it is to be summed."""
+    x, scale, options = part.x, part.scale, {"mode": part.mode, "fill": part.fill}
+    if isinstance(x, da.Array):
+        values = get(x, part.index, **options)
+    else:
+        read = _core.get(x, computed(part.index), **options)  # type: ignore[call-overload]
+        values = as_dask(_core.Tensor(read).to("cpu").numpy())
+    if scale is None:
+        return values
+    dtype = parts.promoted_type(values.dtype, scale) or values.dtype
+    if reduce in ("add", "mul", "mean") and dtype != (working := _core._working_type(dtype)):
+        values, dtype = values.astype(working), working
+    meta = np.empty((0,) * values.ndim, dtype)
+    if type(scale) in parts.NUMBERS:
+        scaled = functools.partial(parts.scaled, scale=scale, result=dtype)
+        return da.map_blocks(scaled, values, meta=meta)
+    scale = as_dask(scale if isinstance(scale, da.Array) else np.array(scale))
+    _core._scaled_type(values.shape, complex, scale.shape, bool)
+    scale = da.broadcast_to(scale, values.shape).rechunk(values.chunks)
+    return da.map_blocks(functools.partial(parts.scaled, result=dtype), values, scale, meta=meta)

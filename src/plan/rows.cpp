@@ -1,0 +1,221 @@
+#include "plan/rows.hpp"
+
+#include <algorithm>
+#include <bitset>
+#include <cstdlib>
+#include <ranges>
+
+#include "core/layout.hpp"
+
+namespace slicekit {
+namespace {
+
+/// A row of any operand, and a few buffers like it, stay in the second cache.
+constexpr int64_t kLongestRowBytes = 64 * KiB;
+constexpr int64_t kLongestSum = 64 * KiB;
+
+/// With fewer entries, the loops before them are better part of the row, whatever their strides.
+constexpr int64_t kManyEntries = 64;
+
+using AxisSet = std::bitset<kMaxRank>;
+
+/// One operand as seen along the axes of the whole transfer.
+class Aligned {
+ public:
+  Aligned(const Selected& operand, int rank)
+      : array_(*operand.array),
+        selection_(operand.selection),
+        shape_(operand.shape()),
+        shift_(shape_.size() - rank) {}
+
+  /// What the lookups do not account for.
+  int64_t step(int axis) const {
+    if (!moves(axis)) return 0;
+    if (selection_ == nullptr) return array_.strides()[axis + shift_];
+    return is_cut(axis) ? 0 : stride_of(array_.strides(), selection_->walks[axis + shift_]);
+  }
+
+  bool is_table(int axis) const {
+    return moves(axis) && selection_ != nullptr && selection_->has_table() &&
+           axis + shift_ >= selection_->table_begin && axis + shift_ < selection_->table_end;
+  }
+
+  /// The window that goes along the axis, or null.
+  const Lookup* window(int axis) const {
+    if (!moves(axis) || selection_ == nullptr) return nullptr;
+    const Lookup* found =
+        std::ranges::find(selection_->lookups, selection_->walks[axis + shift_].axis,
+                          [](const Lookup& lookup) { return lookup.bounds.axis; });
+    return found == selection_->lookups.end() || !found->bounds.is_window ? nullptr : found;
+  }
+
+  bool is_cut(int axis) const { return window(axis) && cuts_windows(window(axis)->bounds.mode); }
+
+  int64_t term_step(const Lookup& lookup, int axis) const {
+    return is_table(axis) ? slicekit::term_step(lookup, axis + shift_ - selection_->table_begin,
+                                                selection_->table_end - selection_->table_begin)
+                          : 0;
+  }
+
+ private:
+  bool moves(int axis) const { return axis + shift_ >= 0 && shape_[axis + shift_] > 1; }
+
+  const Array& array_;
+  const Selection* selection_;
+  const Shape& shape_;
+  int shift_;
+};
+
+/// The axes along which some lookup changes, or the target's rows could come to overlap.
+AxisSet entry_axes(const RowTransfer& transfer) {
+  const Shape& shape = transfer.shape;
+  AxisSet axes;
+  for (const Selected& operand : transfer.operands) {
+    for (int axis = 0; operand.array != nullptr && axis < shape.size(); ++axis) {
+      const Aligned side(operand, shape.size());
+      if (side.is_table(axis) || side.is_cut(axis)) axes.set(axis);
+    }
+  }
+  const Aligned target(transfer.operands[kTarget], shape.size());
+  int64_t summed = 1;
+  for (int axis = shape.size() - 1; axis >= 0; --axis) {
+    if (shape[axis] == 1) continue;
+    const bool stays = target.step(axis) == 0;
+    const bool is_summed = stays && !axes[axis] && shape[axis] <= kLongestSum / summed;
+    summed = is_summed ? summed * shape[axis] : kLongestSum;
+    if (target.window(axis) || (stays && !is_summed)) axes.set(axis);
+  }
+  return axes;
+}
+
+Term term_of(const Lookup& lookup, const Selected& operand, const Shape& shape, AxisSet axes) {
+  const Aligned aligned(operand, shape.size());
+  Term term(lookup, operand.array->strides());
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (!axes[axis]) continue;
+    append_merged(term.loops, {shape[axis], 0, aligned.term_step(lookup, axis)});
+    term.spread_period *= shape[axis];
+    if (aligned.window(axis) != &lookup || !aligned.is_cut(axis)) continue;
+    term.spread_size = std::exchange(term.bounds.size, 1);
+    term.spread_period = 1;
+  }
+  return term;
+}
+
+void describe(Side& side, const Selected& operand, const Shape& shape, AxisSet axes) {
+  const Array& array = *operand.array;
+  side.is_used = true;
+  side.data = array.bytes();
+  side.dtype = array.dtype();
+  side.fill = operand.fill;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (axes[axis])
+      append_merged(side.steps, {shape[axis], 0, Aligned(operand, shape.size()).step(axis)});
+  }
+  if (operand.selection == nullptr) return;
+  side.data += origin_offset(array.strides(), *operand.selection);
+  for (const Lookup& lookup : operand.selection->lookups) {
+    if (lookup.is_mask()) {
+      side.mask.assign(lookup, array.strides());
+    } else {
+      side.terms.push_back(term_of(lookup, operand, shape, axes));
+    }
+  }
+}
+
+/// The loop for an axis of the row, which goes upwards in the target. The sides move to its start.
+RowLoop row_loop(RowPlan& plan, int axis) {
+  const RowTransfer& transfer = plan.transfer;
+  RowLoop loop{transfer.shape[axis]};
+  for (int role = 0; role < kRoles; ++role) {
+    if (plan.sides[role].is_used)
+      loop.steps[role] = Aligned(transfer.operands[role], transfer.shape.size()).step(axis);
+  }
+  if (loop.steps[kTarget] >= 0) return loop;
+  for (int role = 0; role < kRoles; ++role) {
+    plan.sides[role].data += (loop.count - 1) * loop.steps[role];
+    loop.steps[role] = -loop.steps[role];
+  }
+  return loop;
+}
+
+void append_merged(RowLoops& loops, RowLoop inner) {
+  const auto goes_on = [&](int64_t outer, int64_t step) { return outer == step * inner.count; };
+  if (!loops.empty() && std::ranges::equal(loops.back().steps, inner.steps, goes_on)) {
+    inner.count *= loops.back().count;
+    loops.pop_back();
+  }
+  loops.push_back(inner);
+}
+
+/// Moves the row's first loops outside, and then pieces of the next, until it has at most `most`
+/// elements besides those that are summed.
+void cut_row(RowPlan& plan, int64_t most) {
+  while (iterations(plan.row) > std::max(most, plan.summed)) {
+    RowLoop& first = plan.row[0];
+    const int64_t piece = most / (iterations(plan.row) / first.count);
+    if (piece <= 1) {
+      plan.outer.push_back(first);
+      plan.row.erase(0);
+      continue;
+    }
+    RowLoop pieces{ceil_div(first.count, piece), first.steps};
+    for (int64_t& step : pieces.steps) step *= piece;
+    plan.outer.push_back(pieces);
+    plan.last_piece = std::exchange(first.count, piece) % piece;
+  }
+}
+
+}  // namespace
+
+RowPlan::RowPlan(const RowTransfer& what) : transfer(what), is_unique(what.is_unique) {
+  const Shape& shape = transfer.shape;
+  const AxisSet axes = entry_axes(transfer);
+  int64_t widest = sizeof(double);
+  for (int role = 0; role < kRoles; ++role) {
+    if (transfer.operands[role].array == nullptr) continue;
+    describe(sides[role], transfer.operands[role], shape, axes);
+    widest = std::max(widest, sides[role].dtype.size());
+  }
+  entries = iterations(sides[kTarget].steps);
+
+  const Aligned target(transfer.operands[kTarget], shape.size());
+  bool is_before_entries = entries >= kManyEntries;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (axes[axis]) {
+      is_before_entries = false;
+      if (target.window(axis)) window_elements *= shape[axis];
+      is_unique &= target.is_table(axis) || target.window(axis) || target.step(axis) != 0;
+    } else if (shape[axis] > 1) {
+      append_merged(is_before_entries ? outer : row, row_loop(*this, axis));
+      if (target.step(axis) == 0) summed *= shape[axis];
+    }
+  }
+  cut_row(*this, std::max<int64_t>(kLongestRowBytes / widest, 1));
+}
+
+bool can_draw_masks(const RowTransfer& transfer) {
+  const AxisSet axes = entry_axes(transfer);
+  return std::ranges::all_of(transfer.operands, [&](const Selected& operand) {
+    const Selection* selection = operand.selection;
+    if (selection == nullptr || !selection->has_table() || !selection->lookups[0].is_mask())
+      return true;
+    return axes.count() == 1 && selection->table_shape().back() > 1;
+  });
+}
+
+int64_t iterations(const RowLoops& loops) {
+  int64_t product = 1;
+  for (const RowLoop& loop : loops) product *= loop.count;
+  return product;
+}
+
+Loops packing(const RowLoops& row, Role role, int64_t size) {
+  Loops loops;
+  size *= iterations(row);
+  for (const RowLoop& loop : row)
+    loops.push_back({loop.count, size /= loop.count, loop.steps[role]});
+  return loops;
+}
+
+}  // namespace slicekit

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "verbs/caller.hpp"
+
+namespace slicekit {
+
+/// Only the elements count where `rival`, with its scale, equals `extreme` or is a NaN.
+struct Ties {
+  Part rival;
+  Part extreme;
+};
+
+/// All the parts broadcast together. Only a rival may have a scale.
+struct Products {
+  Part target;  ///< Of a new, contiguous array. Where it is broadcast, the products are summed.
+  bool is_unique;
+  Part first;
+  std::optional<Part> second;
+  const Ties* ties;
+  DType dtype;  ///< Of each product: float32 or wider.
+};
+
+/// Sets the target's array to zeros, and adds the products to its selection, in their order.
+void sum_products(const Products& products, Caller& caller);
+
+/// True where `rivals` equal `extremes` or are NaN, which makes an extreme a NaN too.
+Array ties_of(const Array& rivals, const Array& extremes);
+
+}  // namespace slicekit
