@@ -83,8 +83,17 @@ def draw_basic_index(rng, shape):
     return tuple(items)
 
 
+def draw_segments(rng, count, total):
+    """Some are empty, and now and then one has most of the entries."""
+    cuts = rng.integers(0, pick(rng, [total, total, total // 8]) + 1, count - 1)
+    offsets = np.array([0, *np.sort(cuts), total], pick(rng, ["i8", "i8", "i4", "u4"]))
+    return sk.segments(in_any_layout(rng, offsets), pick(rng, [None, total]))
+
+
 def draw_lookup(rng, length, table, mode):
-    """An index array or a window that broadcasts to `table`."""
+    """An index array, segments or a window that broadcasts to `table`."""
+    if table and rng.random() < 0.15:
+        return draw_segments(rng, length + 2 * (mode != "raise" and rng.random() < 0.3), table[-1])
     shape = tuple(n if rng.random() < 0.8 else 1 for n in table)
     is_window = rng.random() < 0.4
     longest = length + 3 if mode in ("wrap", "drop") else length
@@ -95,7 +104,7 @@ def draw_lookup(rng, length, table, mode):
         lowest, highest = (0 if is_window or rng.random() < 0.7 else -length), length - size
     dtype = np.iinfo(pick(rng, INTEGERS))
     starts = rng.integers(max(lowest, dtype.min), min(highest, dtype.max) + 1, shape, dtype.dtype)
-    starts = in_any_layout(rng, starts)
+    starts = in_any_layout(rng, np.sort(starts) if starts.ndim and rng.random() < 0.25 else starts)
     return sk.window(starts, size) if is_window else starts
 
 
@@ -132,3 +141,39 @@ def draw_index(rng, shape, mode):
     if kind < 2:
         return draw_lookup_index(rng, shape, mode)
     return draw_basic_index(rng, shape) if kind == 2 else draw_mask_index(rng, shape)
+
+
+def draw_selection_of(rng, selected, mode):
+    """A shape, and an index of any kind that gives `selected` there."""
+    kind = pick(rng, ["array"] * 4 + ["arrays", "segments", "window", "mask", "slices"])
+    if not selected or 0 in selected or kind == "slices":
+        return tuple(n + 2 for n in selected), (*(slice(1, -1) for _ in selected), ...)
+    first = pick(rng, [0, 0, int(rng.integers(len(selected)))])
+    length, count, taken = pick(rng, [1, 5, 60, 60]), selected[first], 1
+    margin = 0 if mode == "raise" else 2
+    if kind == "segments":
+        lengths, items = [length], [draw_segments(rng, length + margin, count)]
+    elif kind == "mask":
+        lengths = pick(rng, [[2 * count], [count, 3]])
+        items = [(rng.permutation(int(np.prod(lengths))) < count).reshape(lengths)]
+    elif kind == "window" and first + 1 < len(selected):
+        size, taken = selected[first + 1], 2
+        lengths = [length + size - 1]
+        items = [sk.window(rng.integers(-margin, length + margin, count), size)]
+    else:
+        taken = min(pick(rng, [1, 1, 1, 2]), len(selected) - first)
+        lengths = [length, 3][: 1 + (kind == "arrays")]
+        table, dtype = selected[first : first + taken], pick(rng, ["i8", "i4"])
+        items = [rng.integers(-margin, n + margin, table, dtype) for n in lengths]
+    shape = (*selected[:first], *lengths, *selected[first + taken :])
+    return shape, (*[slice(None)] * first, *items)
+
+
+def draw_scale_shape(rng, selected):
+    """As a rule one for each row, or for each group in a row."""
+    if selected and rng.random() < 0.6:
+        kept = int(rng.integers(1, len(selected) + 1))
+        return (*selected[:kept], *[1] * (len(selected) - kept))
+    return tuple(
+        n if rng.random() < 0.6 else 1 for n in selected[rng.integers(len(selected) + 1) :]
+    )

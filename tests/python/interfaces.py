@@ -127,12 +127,16 @@ def jax_gradients(program, upstreams, transform, x64):
 
 def on_dask(program):
     def embed(value, *arguments, **options):
+        if isinstance(value, sk.Part):
+            return sk.embed(value, *arguments, **options)
         value, shape, index = jax.tree.map(computed, (value, *arguments))
         return da.from_array(sk.embed(value, shape, index, **options), 2)
 
     def computed(item):
         if isinstance(item, sk.Window):
             return sk.window(computed(item.starts), item.size)
+        if isinstance(item, sk.Segments):
+            return sk.segments(computed(item.offsets), item.total)
         return np.asarray(item) if isinstance(item, da.Array) else item
 
     verbs = SimpleNamespace(get=sk.dask.get, updated=sk.dask.updated, embed=embed)

@@ -7,7 +7,7 @@ from slicekit import s
 
 SHAPE = (3, 4, 2)
 MASK = np.array([[1, 0, 0, 1], [0, 0, 1, 0], [1, 1, 0, 0]], bool)
-REDUCTIONS = [None, "add", "mul", "min", "max"]
+REDUCTIONS = [None, "add", "mul", "min", "max", "mean"]
 
 KINDS = {
     "slices": (s[1:, ::-2], "raise"),

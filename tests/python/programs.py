@@ -15,6 +15,7 @@ NUMBERS = [np.dtype(name) for name in (*drawing.NUMBERS, ml_dtypes.bfloat16, *FL
 OTHERS = [np.dtype(name) for name in (">i2", ">f4", "m8[s]", "S3", "i2,f4", "float8_e8m0fnu")]
 ERRORS = (IndexError, ValueError, TypeError, OverflowError)
 
+REDUCTIONS = ["add", "mul", "min", "max", "mean"]
 SPECIAL = [np.nan, np.inf, -np.inf, -0.0, 1e-40, 1e-310, 300, 1000, 70_000, 1 + 2**-11 + 2**-30]
 SCALARS = [
     *(0, 1, -3, 100, 300, 2**40, True, 0.1, -2.5, 1e-40, 1 + 2**-11 + 2**-30, 1e6, 2j),
@@ -46,7 +47,13 @@ class Program:
         return "\n".join([*lines, f"    return {', '.join(results)},"])
 
     def function(self, verbs=sk, in_place=True):
-        names = {"sk": verbs, "window": sk.window, **self.constants}
+        names = {
+            "sk": verbs,
+            "window": sk.window,
+            "segments": sk.segments,
+            "part": sk.part,
+            **self.constants,
+        }
         exec(self.source(in_place), names)
         return names["program"]
 
@@ -132,13 +139,19 @@ class Drawer:
             return result, verb, f"{name}, {text}{options}" + f", fill={self.scalar()}" * has_fill
         shape = {"index": (), "shape": (*selected, 7)}.get(fault, self.shape_for(selected))
         if verb == "embed" and not (fault and kind_of(x.dtype) is None):
-            value = self.input(self.values(shape, x.dtype))
+            is_part = not fault and self.chance(0.4)
+            value = (
+                self.part(x.dtype, shape) if is_part else self.input(self.values(shape, x.dtype))
+            )
+            if not fault and self.chance(0.4):
+                options += f", reduce={pick(self.rng, REDUCTIONS)!r}"
             return result, verb, f"{value}, {x.shape}, {text}{options}"
-        reduce = pick(self.rng, [None, None, None, "add", "add", "mul", "min", "max"])
+        reduce = pick(self.rng, [None, None, None, "add", *REDUCTIONS])
         if fault in ("index", "shape"):
             value = self.input(self.values(shape, x.dtype))
         else:
             options += f", reduce={reduce!r}" * bool(reduce)
+            options += ", include_self=False" * self.chance(0.2)
             value = self.value(x.dtype, shape, bool(reduce) and not fault)
         target, verb = (name, verb) if verb == "set" else (result, "updated")
         return target, verb, f"{name}, {text}, {value}{options}"
@@ -158,12 +171,14 @@ class Drawer:
         def item_text(item):
             if isinstance(item, sk.Window):
                 return f"window({item_text(item.starts)}, {item.size})"
+            if isinstance(item, sk.Segments):  # Traced offsets need their total.
+                return f"segments({item_text(item.offsets)}, {item.offsets[-1]})"
             if not isinstance(item, np.ndarray):
                 return repr(item)
             item = np.array(item != 0 if item.dtype == bool else item, order="C")
             if self.chance(0.2) and item.ndim and item.size:
                 return repr(item.tolist())
-            is_lone_mask = sum(isinstance(other, np.ndarray) for other in index) == 1
+            is_lone_mask = sum(isinstance(other, np.ndarray | sk.Segments) for other in index) == 1
             if self.chance(0.4) or (item.dtype == bool and not (may_trace_masks and is_lone_mask)):
                 return self.constant(item)
             return self.input(
@@ -190,6 +205,8 @@ class Drawer:
     def value(self, dtype, shape, keeps_kind):
         if self.chance(0.2):
             return self.scalar()
+        if self.chance(0.3):
+            return self.part(dtype, shape)
         if self.chance(0.4) and (view := self.view(dtype, shape)):
             return view
         if kind_of(dtype) is not None and self.chance(0.5):
@@ -202,6 +219,22 @@ class Drawer:
         return (
             self.input(array) if dtype in self.dtypes and self.chance(0.8) else self.constant(array)
         )
+
+    def part(self, dtype, selected):
+        mode = pick(self.rng, ["raise"] * 3 + ["clip", "wrap", "drop"])
+        shape, index = drawing.draw_selection_of(self.rng, selected, mode)
+        earlier = [n for n, a in self.arrays.items() if (a.shape, a.dtype) == (shape, dtype)]
+        x = earlier[0] if earlier else self.input(self.values(shape, dtype))
+        text = f"{x}, {self.text_of(index, False)}, mode={mode!r}"
+        text += ", fill=1" * (mode == "drop" and kind_of(dtype) is not None and self.chance(0.5))
+        if dtype not in NUMBERS or self.chance(0.3):
+            return f"sk.get({text})" if self.chance(0.2) else f"part({text})"
+        if self.chance(0.3):
+            return f"part({text}, scale={pick(self.rng, [True, 3, -0.3][: kind_of(dtype) + 1])})"
+        others = [d for d in self.dtypes if d in NUMBERS and kind_of(d) <= kind_of(dtype)]
+        scale_type = pick(self.rng, others) if self.chance(0.3) else dtype
+        scale = self.values(drawing.draw_scale_shape(self.rng, selected), scale_type)
+        return f"part({text}, scale={self.input(scale)})"
 
     def view(self, dtype, selected):
         """The library's own view of an earlier result, which may overlap the target."""

@@ -31,10 +31,16 @@ def axes_consumed(item):
     return item.ndim if isinstance(item, np.ndarray) and item.dtype == bool else 1
 
 
+def listed(item):
+    if not isinstance(item, sk.Segments):
+        return item
+    return np.repeat(np.arange(len(item.offsets) - 1), np.diff(item.offsets).astype(int))
+
+
 def spelled_out(shape, index, mode):
     """For each axis a table of positions, and the plain NumPy index into all those tables."""
     tables, plain, rejected = [], [], None
-    for item in index if isinstance(index, tuple) else (index,):
+    for item in map(listed, index if isinstance(index, tuple) else (index,)):
         is_window = isinstance(item, sk.Window)
         if is_window or (isinstance(item, np.ndarray) and item.dtype != bool):
             length = shape[len(tables)]
@@ -92,23 +98,73 @@ def get(x, index, mode="raise", fill=None):
     return result
 
 
-def updated(x, index, value, reduce=None, mode="raise"):
+def is_narrow(dtype):
+    return "float" in dtype.name and dtype.itemsize < 4
+
+
+def value_of(part, reduce):
+    """A product of narrow floats is not rounded before it is summed."""
+    values = get(part.x, part.index, part.mode, part.fill or None)
+    if part.scale is None:
+        return values
+    dtype = part.x.dtype
+    if dtype.kind in "biu" and "float" in np.asarray(part.scale).dtype.name:
+        dtype = getattr(part.scale, "dtype", np.dtype("f4"))
+    working = np.float32 if is_narrow(dtype) else dtype
+    values, scale = values.astype(working), np.asarray(part.scale).astype(working)
+    if dtype.kind == "c":  # NumPy's own products may be fused.
+        real = values.real * scale.real - values.imag * scale.imag
+        return np.asarray(real + 1j * (values.real * scale.imag + values.imag * scale.real), dtype)
+    product = np.asarray(values * scale)
+    return product if reduce in ("add", "mul", "mean") else product.astype(dtype)
+
+
+def identity(dtype, reduce):
+    if reduce in ("add", "mul"):
+        return reduce == "mul"
+    if dtype.kind in "biu":
+        limits = (False, True) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        return limits[reduce == "min"]
+    infinity = np.inf if reduce == "min" else -np.inf
+    return complex(infinity, infinity) if dtype.kind == "c" else infinity
+
+
+def means(old, targets, values, include_self):
+    """For each of `targets`. Python's integers are exact, and floats are summed in 64 bits."""
+    wide = {"i": object, "u": object, "c": np.complex128}.get(old.dtype.kind, np.float64)
+    sums = old.astype(wide) if include_self else np.zeros(old.shape, wide)
+    np.add.at(sums, targets, values.astype(wide))
+    sums, counts = sums[targets], np.bincount(targets)[targets] + include_self
+    if wide is object:
+        return (sums // counts.astype(object) % 2**64).astype(np.uint64).astype(old.dtype)
+    return (
+        sums.real / counts + 1j * (sums.imag / counts) if old.dtype.kind == "c" else sums / counts
+    )
+
+
+def updated(x, index, value, reduce=None, mode="raise", include_self=True):
     numbers = element_numbers(x.shape, index, mode)
     kept = numbers != DROPPED
-    targets, values = numbers[kept], np.broadcast_to(value, numbers.shape)[kept]
     result = np.array(x, order="C")
+    flat = result.reshape(-1)
     with np.errstate(all="ignore"):
-        if reduce and "float" in x.dtype.name and x.itemsize < 4:
+        value = value_of(value, reduce) if isinstance(value, sk.Part) else value
+        targets, values = numbers[kept], np.broadcast_to(value, numbers.shape)[kept]
+        if reduce in UFUNCS and not include_self:
+            flat[targets] = identity(x.dtype, reduce)
+        if reduce == "mean":
+            flat[targets] = means(flat, targets, values, include_self)
+        elif reduce and is_narrow(x.dtype):
             # Narrow floats are carried wide, and rounded once.
             is_double = values.itemsize >= (4 if values.dtype.kind in "iu" else 8)
-            wide = result.reshape(-1).astype(np.float64 if is_double else np.float32)
+            wide = flat.astype(np.float64 if is_double else np.float32)
             UFUNCS[reduce].at(wide, targets, values.astype(wide.dtype))
-            result.reshape(-1)[targets] = wide[targets]
+            flat[targets] = wide[targets]
         elif reduce:
-            UFUNCS[reduce].at(result.reshape(-1), targets, values)
+            UFUNCS[reduce].at(flat, targets, values)
         else:
             targets, last = np.unique(targets[::-1], return_index=True)
-            result.reshape(-1)[targets] = values[::-1][last]
+            flat[targets] = values[::-1][last]
     return result
 
 
@@ -119,20 +175,23 @@ def assigned(x, index, value):
     return x
 
 
-def gradients(x, index, value, reduce, mode, upstream):
+def gradients(x, index, value, reduce, mode, upstream, include_self=True):
     """Of `updated`, for x and for a value of the selection's shape, one target at a time."""
     numbers = element_numbers(x.shape, index, mode).reshape(-1)
     dx, dvalue = np.array(upstream).reshape(-1), np.zeros(value.size)
     for target in set(numbers.tolist()) - {DROPPED}:
         writers = np.flatnonzero(numbers == target)
-        terms = np.array([x.flat[target], *value.flat[writers]])
+        terms = np.array([x.flat[target], *value.flat[writers]])[0 if include_self else 1 :]
         if reduce in ("min", "max"):
             ties = terms == UFUNCS[reduce].reduce(terms)
             shares = ties / ties.sum()
         elif reduce == "mul":
             shares = np.array([np.delete(terms, i).prod() for i in range(len(terms))])
+        elif reduce:
+            shares = np.ones(len(terms)) / (len(terms) if reduce == "mean" else 1)
         else:
-            shares = np.ones(len(terms)) if reduce else np.arange(len(terms)) == len(writers)
+            shares = np.arange(len(terms)) == len(terms) - 1
+        shares = shares if include_self else np.array([0, *shares])
         dx[target], dvalue[writers] = dx[target] * shares[0], dx[target] * shares[1:]
     return dx.reshape(x.shape), dvalue.reshape(value.shape)
 
