@@ -1,0 +1,181 @@
+"""Times seeded jobs that gather, scale and reduce, beside the routines that are made for them."""
+
+import argparse
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+
+import numba
+import numpy as np
+import scipy.sparse
+import torch
+from torch.nn.functional import embedding_bag
+
+import report
+import slicekit as sk
+from timing import Call, race
+
+WIDTHS = [1, 3, 8, 16, 40, 64, 100, 300, 768]
+TYPES = [torch.float32] * 3 + [torch.float64, torch.float16, torch.bfloat16]
+TARGETS = ["segments", "sorted array", "unsorted array"]
+
+
+@dataclass
+class Job:
+    targets: str
+    reduce: Any
+    x: torch.Tensor
+    src: torch.Tensor
+    dst: torch.Tensor
+    count: int
+    """Of the targets."""
+    weights: torch.Tensor | None
+
+    def __str__(self) -> str:
+        weighted = "" if self.weights is None else "weighted "
+        types = f"{self.x.dtype} by {self.src.dtype}".replace("torch.", "")
+        return f"{weighted}{self.reduce} of {len(self.src)} x {self.x.shape[1]} {types} into {self.count} "
+
+
+def draw(rng: np.random.Generator, largest: float) -> Job:
+    """Its values are small whole numbers, so that sums are exact in any order."""
+
+    def pick(options: list[Any]) -> Any:
+        return options[rng.integers(len(options))]
+
+    def positions(length: int) -> torch.Tensor:
+        odds = rng.permutation(np.arange(1.0, length + 1) ** -pick([0, 0.75]))
+        return torch.from_numpy(rng.choice(length, entries, p=odds / odds.sum())).to(index_type)
+
+    width, dtype, index_type = pick(WIDTHS), pick(TYPES), pick([torch.int64, torch.int32])
+    selected = np.exp(rng.uniform(np.log(1e5), np.log(largest)))
+    entries = int(np.clip(selected / width / dtype.itemsize, 200, 2e6))
+    rows, count = (entries // pick([2, 8, 30]) for _ in range(2))
+    targets, reduce = pick(TARGETS), pick(["add", "add", "add", "mean", "max"])
+    dst = positions(count) if targets == "unsorted array" else positions(count).sort().values
+    is_weighted = reduce == "add" and rng.random() < 0.5
+    weights = torch.from_numpy(rng.integers(1, 3, entries)).to(dtype) if is_weighted else None
+    x = torch.from_numpy(rng.integers(-3, 4, (rows, width))).to(dtype)
+    return Job(targets, reduce, x, positions(rows), dst, count, weights)
+
+
+@numba.njit(cache=False)  # type: ignore[untyped-decorator]
+def edge_loop(out: Any, dst: Any, x: Any, src: Any, weights: Any) -> Any:
+    for edge in range(len(src)):
+        to, row, weight = out[dst[edge]], x[src[edge]], weights[edge]
+        for k in range(len(row)):
+            to[k] += weight * row[k]
+    return out
+
+
+def scatters(job: Job) -> Iterator[tuple[str, Call]]:
+    """The rivals for targets in any order."""
+    x, src, dst, shape = job.x, job.src, job.dst.long(), (job.count, job.x.shape[1])
+    column = None if job.weights is None else job.weights[:, None]
+
+    def messages() -> torch.Tensor:
+        rows = x.index_select(0, src)
+        return rows if column is None else rows.mul_(column)
+
+    if job.reduce != "add":
+        wide, name = dst[:, None].expand(-1, shape[1]), {"mean": "mean", "max": "amax"}[job.reduce]
+        yield (
+            "scatter_reduce_",
+            lambda: x.new_zeros(shape).scatter_reduce_(
+                0, wide, messages(), name, include_self=False
+            ),
+        )
+        return
+    yield "index_add_", lambda: x.new_zeros(shape).index_add_(0, dst, messages())
+    if x.itemsize > 2:
+        weights = x.new_ones(len(src)) if job.weights is None else job.weights
+        arrays = [array.numpy() for array in (job.dst, x, src, weights)]
+        yield "Numba", lambda: edge_loop(np.zeros(shape, arrays[1].dtype), *arrays)
+
+
+def bags(job: Job, offsets: torch.Tensor) -> Iterator[tuple[str, Call]]:
+    """The rivals for sorted targets. Given only an array, they must find the offsets first."""
+    x, src, weights, numbers = job.x, job.src, job.weights, torch.arange(job.count + 1).to(job.dst)
+    mode = {"add": "sum"}.get(job.reduce, job.reduce)
+
+    def starts() -> torch.Tensor:
+        return (
+            offsets if job.targets == "segments" else torch.searchsorted(job.dst, numbers).to(src)
+        )
+
+    yield (
+        "embedding_bag",
+        lambda: embedding_bag(src, x, starts()[:-1], mode=mode, per_sample_weights=weights),
+    )
+    if x.itemsize == 2 or job.targets != "segments":
+        return
+    values, size = x.new_ones(len(src)) if weights is None else weights, (job.count, len(x))
+    matrix = torch.sparse_csr_tensor(offsets, src, values, size, check_invariants=False)
+    yield "sparse.mm", lambda: torch.sparse.mm(matrix, x, {"max": "amax"}.get(mode, mode))
+    if job.reduce == "add":
+        theirs = scipy.sparse.csr_array((values.numpy(), src.numpy(), offsets.numpy()), size)
+        yield "SciPy", lambda: theirs @ x.numpy()
+
+
+def measure(job: Job) -> report.Row:
+    offsets = torch.searchsorted(job.dst.sort().values, torch.arange(job.count + 1)).to(job.src)
+    index = sk.segments(offsets) if job.targets == "segments" else job.dst
+    scale, shape = (
+        None if job.weights is None else job.weights[:, None],
+        (job.count, job.x.shape[1]),
+    )
+
+    def ours() -> Any:
+        return sk.embed(sk.part(job.x, job.src, scale=scale), shape, index, reduce=job.reduce)
+
+    rivals = dict(scatters(job)) | (
+        dict(bags(job, offsets)) if job.targets != "unsorted array" else {}
+    )
+    exact = Job(
+        **vars(job)
+        | {"x": job.x.double(), "weights": None if scale is None else scale[:, 0].double()}
+    )
+    expected: Any = next(scatters(exact))[1]()
+    torch.testing.assert_close(ours(), expected.to(job.x.dtype))
+    return report.Row(job.targets, str(job), race({"slicekit": ours, **rivals}, rounds=3))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=60)
+    parser.add_argument("--largest", type=float, default=2e8, help="bytes in the largest selection")
+    parser.add_argument("--worst", type=int, default=10, help="how many jobs to list")
+    parser.add_argument("--docs", type=Path, help="rewrite the table in this folder")
+    arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", "Sparse")
+
+    rng = np.random.default_rng(arguments.seed)
+    rows = sorted(
+        (measure(draw(rng, arguments.largest)) for _ in range(arguments.jobs)),
+        key=lambda row: row.ratio,
+    )
+    print(*rows[: arguments.worst], sep="\n")
+    summary = []
+    for targets in (*TARGETS, "all"):
+        if ratios := [row.ratio for row in rows if targets in (row.group, "all")]:
+            figures = (
+                len(ratios),
+                f"{geometric_mean(ratios):.1f}",
+                f"{ratios[0]:.2f}",
+                sum(ratio < 0.9 for ratio in ratios),
+            )
+            summary.append([targets, *map(str, figures)])
+    table = report.markdown(["Targets", "Jobs", "Geometric mean", "Worst", "Below 0.9"], summary)
+    print(table)
+    if arguments.docs:
+        report.rewrite(
+            arguments.docs / "performance.md", {"fused": f"Seed {arguments.seed}:\n\n{table}"}
+        )
+
+
+if __name__ == "__main__":
+    main()
