@@ -86,9 +86,11 @@ inline constexpr bool kIsMinifloat<Minifloat<E, M, S>> = true;
 /// Rounds to odd, so that rounding the result to a minifloat equals rounding `value` itself.
 constexpr float round_to_odd(double value) {
   const auto nearest = static_cast<float>(value);
-  const double error = value < 0 ? nearest - value : value - nearest;  // In magnitude.
-  const auto towards_zero = std::bit_cast<std::uint32_t>(nearest) - (error < 0);
-  return std::bit_cast<float>(towards_zero | (error < 0 || error > 0));
+  const bool is_below = nearest < value;
+  const bool is_above = nearest > value;
+  const bool is_larger = value < 0 ? is_below : is_above;
+  const auto towards_zero = std::bit_cast<std::uint32_t>(nearest) - is_larger;
+  return std::bit_cast<float>(towards_zero | is_below | is_above);
 }
 
 template <std::integral Integer>

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "cpu/kernels/masks.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/kernels/offsets.cpp"
 #include <hwy/foreach_target.h>
@@ -108,6 +110,20 @@ void mark_between(const int64_t* offsets, int64_t count, int64_t begin, int64_t 
     marks[i] = static_cast<byte>((offsets[i] >= begin) & (offsets[i] < end));
 }
 
+int64_t find_runs(const int64_t* offsets, int64_t count, int64_t* ends) {
+  byte is_last[kLongestListed];
+  for (int64_t i = 0; i < count - 1; ++i)
+    is_last[i] = static_cast<byte>(offsets[i] != offsets[i + 1]);
+  is_last[count - 1] = byte{1};
+  return list_true(is_last, count, 1, 1, ends);
+}
+
+bool never_fall(const int64_t* offsets, int64_t count) {
+  int64_t falls = 0;
+  for (int64_t i = 1; i < count; ++i) falls += offsets[i] < offsets[i - 1];
+  return falls == 0;
+}
+
 bool all_between(const byte* values, int64_t count, int64_t lowest, int64_t highest) {
   Wrapping outside = 0;
   for (int64_t i = 0; i < count; ++i) {
@@ -127,7 +143,17 @@ HWY_EXPORT(locate);
 HWY_EXPORT(add_steps);
 HWY_EXPORT(mark_between);
 HWY_EXPORT(find_segments);
+HWY_EXPORT(find_runs);
+HWY_EXPORT(never_fall);
 HWY_EXPORT(all_between);
+
+int64_t find_runs(const int64_t* offsets, int64_t count, int64_t* ends) {
+  return HWY_DYNAMIC_DISPATCH(find_runs)(offsets, count, ends);
+}
+
+bool never_fall(const int64_t* offsets, int64_t count) {
+  return HWY_DYNAMIC_DISPATCH(never_fall)(offsets, count);
+}
 
 void find_segments(const byte* offsets, int64_t segments, int64_t first, int64_t count,
                    int64_t* numbers) {

@@ -49,6 +49,13 @@ void find_segments(const byte* offsets, int64_t segments, int64_t first, int64_t
 /// Sets a byte of `marks` to whether each offset is from `begin` up to `end`.
 void mark_between(const int64_t* offsets, int64_t count, int64_t begin, int64_t end, byte* marks);
 
+/// Stores where each run of equal offsets ends, and returns how many runs there are. `count` is
+/// from 1 to `kLongestListed`.
+int64_t find_runs(const int64_t* offsets, int64_t count, int64_t* ends);
+
+/// True if no offset is below the one before it.
+bool never_fall(const int64_t* offsets, int64_t count);
+
 /// True if all of `count` contiguous int64 are from `lowest` to `highest`.
 bool all_between(const byte* values, int64_t count, int64_t lowest, int64_t highest);
 

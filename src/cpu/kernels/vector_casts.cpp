@@ -17,6 +17,8 @@ HWY_BEFORE_NAMESPACE();
 namespace slicekit::cpu::HWY_NAMESPACE {
 namespace {
 
+constexpr int64_t kPiece = 256;
+
 /// Casts whole vectors of 16-bit floats, and returns how many elements that was.
 /// Highway's emulation of float16, on other targets, mishandles infinities and rounding.
 template <class To, class From>
@@ -65,7 +67,6 @@ void cast_vectors(byte* dst, const byte* src, int64_t src_stride, int64_t count)
   if constexpr (!kIsMinifloat<To> && !kIsMinifloat<From>)
     return cast_elements<To, From>(dst, src, src_stride, count);
   // Converting a minifloat on its own costs more than moving it to a buffer first.
-  constexpr int64_t kPiece = 256;
   From packed[kPiece];
   for (int64_t done = 0; done < count; done += kPiece) {
     const int64_t piece = std::min(kPiece, count - done);
@@ -73,6 +74,20 @@ void cast_vectors(byte* dst, const byte* src, int64_t src_stride, int64_t count)
     for (int64_t i = 0; i < piece; ++i) packed[i] = load<From>(src + (done + i) * src_stride);
     cast_contiguous<To, From>(dst + done * sizeof(To), reinterpret_cast<const byte*>(packed),
                               piece);
+  }
+}
+
+/// Rounding to odd first makes the two roundings equal to one.
+template <class To>
+void narrow_doubles(byte* dst, const byte* src, int64_t src_stride, int64_t count) {
+  if (src_stride != sizeof(double)) return cast_elements<To, double>(dst, src, src_stride, count);
+  float rounded[kPiece];
+  for (int64_t done = 0; done < count; done += kPiece) {
+    const int64_t piece = std::min(kPiece, count - done);
+    for (int64_t i = 0; i < piece; ++i)
+      rounded[i] = round_to_odd(load<double>(src + 8 * (done + i)));
+    cast_contiguous<To, float>(dst + done * sizeof(To), reinterpret_cast<const byte*>(rounded),
+                               piece);
   }
 }
 
@@ -87,6 +102,8 @@ CastFunction choose_cast(DType to, DType from) {
   if (to == DType::Int64 && from == DType::Int32) return cast_vectors<int64_t, std::int32_t>;
   if (to == DType::Int32 && from == DType::Int64) return cast_vectors<std::int32_t, int64_t>;
   if (to == DType::Float64 && from == DType::Int64) return cast_vectors<double, int64_t>;
+  if (to == DType::Float16 && from == DType::Float64) return narrow_doubles<Half>;
+  if (to == DType::BFloat16 && from == DType::Float64) return narrow_doubles<BrainFloat>;
   const bool to_float = to == DType::Float32;
   if (!to_float && from != DType::Float32) return nullptr;
   switch (to_float ? from.code() : to.code()) {

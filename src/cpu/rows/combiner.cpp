@@ -29,15 +29,9 @@ Runs runs_in(const RowBatch& batch, int64_t* targets, int64_t* ends) {
     add_steps(1, 1, batch.count, true, ends);
     return {listed, ends, batch.count, batch.listed};
   }
-  int64_t last = 0;
-  for (int64_t i = 1; i < batch.count; ++i) {
-    targets[last] = listed[i - 1];
-    ends[last] = i;
-    last += listed[i] != listed[i - 1];
-  }
-  targets[last] = listed[batch.count - 1];
-  ends[last] = batch.count;
-  return {targets, ends, last + 1, last + 1};
+  const int64_t count = find_runs(listed, batch.count, ends);
+  for (int64_t run = 0; run < count; ++run) targets[run] = listed[ends[run] - 1];
+  return {targets, ends, count, count};
 }
 
 bool may_read_fill(const Side& side) {
@@ -136,17 +130,28 @@ void Combiner::run(const Bases& bases, const RowBatch& batch, const Buffers& buf
     run_piece(bases, batch.some(first, std::min(most, batch.count - first)), buffers);
 }
 
-bool Combiner::accumulate(const Bases& bases, Runs runs, Positions positions,
-                          const RowBatch& entries, const Buffers& buffers) const {
-  const Loop each_group = groups(kTarget, kSource);
+Scales Combiner::read_scales(const Bases& bases, const RowBatch& entries,
+                             const Buffers& buffers) const {
   const int64_t size = working_type(plan_.sides[kSource].dtype).size();
-  Scales scales{buffers[0], 0, 0};
-  if (scale_) {
-    scale_->read(bases, entries, buffers[0], buffers[1]);
-    scales = {buffers[0], each_group.count * size, size};
-  } else {
+  if (!scale_) {
     size == 4 ? store(buffers[0], 1.0F) : store(buffers[0], 1.0);
+    return {buffers[0], 0, 0};
   }
+  scale_->read(bases, entries, buffers[0], buffers[1]);
+  return {buffers[0], groups(kTarget, kSource).count * size, size};
+}
+
+Scales Combiner::scales_from(const Bases& bases, int64_t first, int64_t step, int64_t count,
+                             const Buffers& buffers) const {
+  if (scale_ && plan_.sides[kScale].dtype == plan_.transfer.value.working)
+    return {bases[kScale] + first, step, groups(kTarget, kScale).src};
+  int64_t offsets[Batch::kEntries];
+  if (scale_) add_steps(first, step, count, true, offsets);
+  return read_scales(bases, {count, count, {nullptr, nullptr, offsets}, false}, buffers);
+}
+
+bool Combiner::accumulate(const Bases& bases, Runs runs, Positions positions, Scales scales) const {
+  const Loop each_group = groups(kTarget, kSource);
   return accumulate_({bases[kTarget], bases[kSource], runs, positions, scales, each_group,
                       elements_ / each_group.count});
 }
@@ -158,8 +163,8 @@ void Combiner::accumulate(const Bases& bases, const RowBatch& batch, const Buffe
     int64_t targets[2 * Batch::kEntries];
     int64_t ends[2 * Batch::kEntries];
     accumulate(bases, runs_in(piece, targets, ends),
-               {reinterpret_cast<const byte*>(piece.offsets[kSource]), piece.listed}, piece,
-               buffers);
+               {reinterpret_cast<const byte*>(piece.offsets[kSource]), piece.listed},
+               read_scales(bases, piece, buffers));
   }
 }
 

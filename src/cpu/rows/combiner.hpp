@@ -34,9 +34,12 @@ class Combiner {
     return scale_ ? rows_in_piece(groups(kTarget, kSource).count) : kManyEntries;
   }
 
-  /// `entries` has the offsets of the scales. Returns false, half done, at a bad position.
-  bool accumulate(const Bases& bases, Runs runs, Positions positions, const RowBatch& entries,
-                  const Buffers& buffers) const;
+  /// The scales of `count` entries whose offsets are evenly spaced from `first` on.
+  Scales scales_from(const Bases& bases, int64_t first, int64_t step, int64_t count,
+                     const Buffers& buffers) const;
+
+  /// Returns false, half done, at a bad position.
+  bool accumulate(const Bases& bases, Runs runs, Positions positions, Scales scales) const;
 
  private:
   void prepare_pieces();
@@ -44,6 +47,7 @@ class Combiner {
   bool has_one_run(Role role, int64_t size) const;
   Loop groups(Role first, Role second) const;
 
+  Scales read_scales(const Bases& bases, const RowBatch& entries, const Buffers& buffers) const;
   void accumulate(const Bases& bases, const RowBatch& batch, const Buffers& buffers) const;
   void run_piece(const Bases& bases, const RowBatch& piece, const Buffers& buffers) const;
   void read_dots(const Bases& bases, const RowBatch& piece, const Buffers& buffers) const;

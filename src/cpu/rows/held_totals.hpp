@@ -23,6 +23,13 @@ struct Panel {
   const RowKernels& kernels;
 };
 
+/// What one thread works with.
+struct Worker {
+  Drawer drawer;
+  Buffers buffers;
+  byte* memory;
+};
+
 /// Totals for targets whose entries come together. A few targets are held at a time.
 class RunTotals {
  public:

@@ -9,7 +9,7 @@
 #include "cpu/rows/held_totals.hpp"
 #include "cpu/rows/masked_copy.hpp"
 #include "cpu/rows/order.hpp"
-#include "cpu/rows/segment_runs.hpp"
+#include "cpu/rows/whole_runs.hpp"
 #include "cpu/table/sharing.hpp"
 #include "cpu/threads.hpp"
 
@@ -23,22 +23,15 @@ constexpr int64_t kChunksPerThread = 8;
 constexpr int64_t kHeldBytes = 16 * KiB;
 
 enum class Method : std::uint8_t {
-  Segments,  ///< The targets are segments, and nothing needs to be listed.
-  Runs,      ///< Each target's entries are together already. Threads split the entries.
-  Sorted,    ///< They are brought together first.
-  Owners,    ///< Each thread reads all entries, and applies those of its own targets.
-  Numbered,  ///< The same, into totals for all of those targets.
+  WholeRuns,  ///< The targets ascend, and only their runs are listed.
+  Runs,       ///< Each target's entries are together already. Threads split the entries.
+  Sorted,     ///< They are brought together first.
+  Owners,     ///< Each thread reads all entries, and applies those of its own targets.
+  Numbered,   ///< The same, into totals for all of those targets.
 };
 
-constexpr const char* kMethodNames[] = {"segments", "runs of one target", "sorted by target",
+constexpr const char* kMethodNames[] = {"whole runs", "runs of one target", "sorted by target",
                                         "targets in any order", "totals for each target"};
-
-/// What one thread works with.
-struct Worker {
-  Drawer drawer;
-  Buffers buffers;
-  byte* memory;
-};
 
 /// One run of a plan. A task is one share of the entries, in one panel.
 class RowRun {
@@ -65,7 +58,7 @@ class RowRun {
 
   bool run() {
     if (method_ == Method::Sorted) all_inside_ = sorted_.emplace(plan_).all_inside;
-    if (method_ == Method::Segments) {
+    if (method_ == Method::WholeRuns) {
       run_chunks();
       // Only a blank target can be begun again. The positions for any other have been looked at.
       if (all_inside_ || !plan_.transfer.is_blank) return all_inside_;
@@ -86,16 +79,17 @@ class RowRun {
   }
 
   void choose_method() {
-    const bool may_paint_gaps = plan_.transfer.is_blank && threads_ > 1 && panels_ == 1 &&
-                                target().mask.data == nullptr && plan_.row.size() == 1 &&
+    const bool may_take_runs = WholeRuns::suits(plan_, kernels_.combiner);
+    const bool may_paint_gaps = plan_.transfer.is_blank && (threads_ > 1 || may_take_runs) &&
+                                panels_ == 1 && target().mask.data == nullptr &&
+                                plan_.row.size() == 1 &&
                                 plan_.row[0].steps[kTarget] == target().dtype.size();
-    const bool order_matters = !plan_.is_unique && (carrier_ || threads_ > 1);
+    const bool order_matters = !plan_.is_unique && (carrier_ || threads_ > 1 || may_take_runs);
     const bool ascend = (order_matters || may_paint_gaps) && targets_ascend(plan_);
     paints_gaps_ = may_paint_gaps && ascend;
-    if (SegmentRuns::suits(plan_, kernels_.combiner) &&
-        (plan_.transfer.is_blank || has_plain_positions(plan_)))
-      method_ = Method::Segments;
-    if (plan_.is_unique || ascend || method_ == Method::Segments) return;
+    if (may_take_runs && ascend && (plan_.transfer.is_blank || has_plain_positions(plan_)))
+      method_ = Method::WholeRuns;
+    if (plan_.is_unique || ascend) return;
     method_ = !carrier_ ? Method::Owners : sorting_pays() ? Method::Sorted : Method::Numbered;
     // Owners each draw the whole table, which takes longer than a few elements do. Of rows that lie
     // one after another, the hardware fetches the neighbours too.
@@ -179,8 +173,8 @@ class RowRun {
         std::ssize(starts) - 1, held * row_bytes,
         [&](Worker& worker, const Panel& panel, int64_t chunk) {
           Painter painter = paints_gaps_ ? Painter(gaps[chunk], gaps[chunk + 1]) : Painter();
-          if (method_ == Method::Segments) {
-            SegmentRuns runs(plan_, panel, worker.buffers, worker.memory, held, painter);
+          if (method_ == Method::WholeRuns) {
+            WholeRuns runs(plan_, panel, worker, held, painter);
             if (!runs.run(starts[chunk], starts[chunk + 1])) all_inside_ = false;
           } else if (carrier_) {
             RunTotals totals(panel, worker.buffers, worker.memory, held, painter);

@@ -57,7 +57,7 @@ bool targets_ascend(const RowPlan& plan) {
     Drawer drawer(plan);
     for (; begin < end && ascend.load(std::memory_order_relaxed); begin += Batch::kEntries - 1) {
       const auto targets = drawer.targets(begin, std::min(Batch::kEntries, plan.entries - begin));
-      if (targets[0] <= kCut || !std::ranges::is_sorted(targets)) ascend = false;
+      if (targets[0] <= kCut || !never_fall(targets.data(), std::ssize(targets))) ascend = false;
     }
   };
   check(0, 1);
@@ -67,16 +67,21 @@ bool targets_ascend(const RowPlan& plan) {
   return ascend;
 }
 
+int64_t end_of_run(Drawer& drawer, int64_t next, int64_t end) {
+  const int64_t target = drawer.targets(next - 1, 1)[0];
+  const auto goes_on = [&](int64_t entry) { return drawer.targets(entry, 1)[0] == target; };
+  int64_t reach = 1;
+  while (next + reach <= end && goes_on(next + reach - 1)) next += std::exchange(reach, 2 * reach);
+  const auto rest = std::views::iota(next, std::min(next + reach - 1, end));
+  return next + (std::ranges::partition_point(rest, goes_on) - rest.begin());
+}
+
 std::vector<int64_t> chunks_of_runs(Drawer& drawer, int64_t entries, int64_t count) {
   std::vector<int64_t> starts{0};
   for (int chunk = 1; chunk < count; ++chunk) {
     const int64_t even = Share{chunk, static_cast<int>(count)}.begin(entries);
     if (even <= starts.back()) continue;
-    const int64_t target = drawer.targets(even - 1, 1)[0];
-    const auto rest = std::views::iota(even, entries);
-    const auto goes_on = [&](int64_t entry) { return drawer.targets(entry, 1)[0] == target; };
-    const int64_t start =
-        goes_on(even) ? even + (std::ranges::partition_point(rest, goes_on) - rest.begin()) : even;
+    const int64_t start = end_of_run(drawer, even, entries);
     if (start == entries) break;
     starts.push_back(start);
   }

@@ -14,6 +14,9 @@ bool are_segments_inside(const Side& side);
 /// True if all targets lie inside, and their offsets never fall.
 bool targets_ascend(const RowPlan& plan);
 
+/// The first entry from `next` on that has another target than the one before it, or else `end`.
+int64_t end_of_run(Drawer& drawer, int64_t next, int64_t end);
+
 /// Where each of about `count` equal chunks of `entries` starts, and where the last ends. The
 /// entries of each target must be together, and then stay so.
 std::vector<int64_t> chunks_of_runs(Drawer& drawer, int64_t entries, int64_t count);

@@ -4,23 +4,25 @@
 
 namespace slicekit::cpu::rows {
 
-/// The method for an embedding bag or a sparse product: segments on the target's side, and one
-/// index array or none on the source's. Such a job waits for scattered rows nearly all the time,
-/// and any pass that lists offsets would leave the memory idle. So the kernel reads both arrays
-/// itself.
-class SegmentRuns {
+/// The method for an embedding bag or a sparse product: ascending targets, and one index array or
+/// none on the source's side. Such a job waits for scattered rows nearly all the time, and any pass
+/// that lists offsets would leave the memory idle. So only the runs are listed, and the kernel
+/// reads the source's positions itself.
+class WholeRuns {
  public:
+  /// The targets must also ascend.
   static bool suits(const RowPlan& plan, const Combiner& combiner);
 
-  /// `memory` has room for the totals of `capacity` targets, if the reduction has any.
-  SegmentRuns(const RowPlan& plan, const Panel& panel, const Buffers& buffers, byte* memory,
-              int64_t capacity, Painter& painter);
+  /// The worker's memory has room for the totals of `capacity` targets, if the reduction has any.
+  WholeRuns(const RowPlan& plan, const Panel& panel, Worker& worker, int64_t capacity,
+            Painter& painter);
 
-  /// The entries are whole segments. It returns false, half done, at a position that needs the
+  /// The entries are whole runs. It returns false, half done, at a position that needs the
   /// rules of a mode.
   bool run(int64_t begin, int64_t end);
 
  private:
+  int64_t list_segments(int64_t begin, int64_t end);
   int64_t list_runs(int64_t begin, int64_t end);
   bool reduce_runs(int64_t begin, int64_t count);
   bool accumulate(const Bases& bases, Runs runs, int64_t entries);
@@ -31,6 +33,7 @@ class SegmentRuns {
 
   const RowPlan& plan_;
   const Panel& panel_;
+  Drawer& drawer_;
   const Buffers& buffers_;
   byte* memory_;
   Painter& painter_;

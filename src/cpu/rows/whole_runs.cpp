@@ -1,4 +1,4 @@
-#include "cpu/rows/segment_runs.hpp"
+#include "cpu/rows/whole_runs.hpp"
 
 #include <algorithm>
 
@@ -24,10 +24,9 @@ bool has_one_array(const Side& side) {
 
 }  // namespace
 
-bool SegmentRuns::suits(const RowPlan& plan, const Combiner& combiner) {
+bool WholeRuns::suits(const RowPlan& plan, const Combiner& combiner) {
   const Side& source = plan.sides[kSource];
-  return combiner.accumulates() && are_segments_inside(plan.sides[kTarget]) &&
-         (has_one_array(source) || is_evenly_spaced(source)) &&
+  return combiner.accumulates() && (has_one_array(source) || is_evenly_spaced(source)) &&
          is_evenly_spaced(plan.sides[kScale]);
 }
 
@@ -42,9 +41,14 @@ bool has_plain_positions(const RowPlan& plan) {
   return Cpu().are_acceptable(values, bounds);
 }
 
-SegmentRuns::SegmentRuns(const RowPlan& plan, const Panel& panel, const Buffers& buffers,
-                         byte* memory, int64_t capacity, Painter& painter)
-    : plan_(plan), panel_(panel), buffers_(buffers), memory_(memory), painter_(painter) {
+WholeRuns::WholeRuns(const RowPlan& plan, const Panel& panel, Worker& worker, int64_t capacity,
+                     Painter& painter)
+    : plan_(plan),
+      panel_(panel),
+      drawer_(worker.drawer),
+      buffers_(worker.buffers),
+      memory_(worker.memory),
+      painter_(painter) {
   const RowTransfer& transfer = plan.transfer;
   const Carrier carrier = panel.kernels.combiner.carrier();
   has_totals_ = carrier.dtype != plan.sides[kTarget].dtype;
@@ -54,11 +58,14 @@ SegmentRuns::SegmentRuns(const RowPlan& plan, const Panel& panel, const Buffers&
   if (!transfer.includes_self) store_identity(start_->data(), carrier.dtype, carrier.reduce);
 }
 
-bool SegmentRuns::run(int64_t begin, int64_t end) {
-  const Term& term = plan_.sides[kTarget].terms[0];
-  find_segments(term.data, term.segments, begin, 1, &segment_);
-  while (begin < end && segment_ < term.segments) {
-    const int64_t count = list_runs(begin, end);
+bool WholeRuns::run(int64_t begin, int64_t end) {
+  const Side& target = plan_.sides[kTarget];
+  const bool has_segments = are_segments_inside(target);
+  if (has_segments)
+    find_segments(target.terms[0].data, target.terms[0].segments, begin, 1, &segment_);
+  while (begin < end) {
+    const int64_t count = has_segments ? list_segments(begin, end) : list_runs(begin, end);
+    // No run is found only if another thread has changed the index.
     if (count == 0) break;
     if (!reduce_runs(begin, count)) return false;
     begin = ends_[count - 1];
@@ -66,8 +73,23 @@ bool SegmentRuns::run(int64_t begin, int64_t end) {
   return true;
 }
 
+/// Takes the runs that end among the next entries, or else one longer run.
+int64_t WholeRuns::list_runs(int64_t begin, int64_t end) {
+  const int64_t drawn = std::min({Batch::kEntries, most_entries_, 16 * capacity_, end - begin});
+  const int64_t* targets = drawer_.targets(begin, drawn).data();
+  const int64_t found = find_runs(targets, drawn, ends_);
+  const int64_t count = std::clamp<int64_t>(found - (begin + drawn < end), 1, capacity_);
+  for (int64_t run = 0; run < count; ++run) {
+    targets_[run] = targets[ends_[run] - 1];
+    ends_[run] += begin;
+    if (targets_[run] <= kCut) return 0;
+  }
+  if (found == 1) ends_[0] = end_of_run(drawer_, begin + drawn, end);
+  return count;
+}
+
 /// Takes the next segments that are not empty: as many as the kernel takes at once, or one longer.
-int64_t SegmentRuns::list_runs(int64_t begin, int64_t end) {
+int64_t WholeRuns::list_segments(int64_t begin, int64_t end) {
   const Term& term = plan_.sides[kTarget].terms[0];
   const int64_t limit = std::min(begin + most_entries_, end);
   int64_t segment = segment_;
@@ -84,7 +106,7 @@ int64_t SegmentRuns::list_runs(int64_t begin, int64_t end) {
   return count;
 }
 
-bool SegmentRuns::reduce_runs(int64_t begin, int64_t count) {
+bool WholeRuns::reduce_runs(int64_t begin, int64_t count) {
   const std::span<const int64_t> targets(targets_, count);
   const int64_t row_bytes = panel_.kernels.combiner.target_row_bytes();
   for (const int64_t target : targets)
@@ -111,26 +133,23 @@ bool SegmentRuns::reduce_runs(int64_t begin, int64_t count) {
 }
 
 /// Only a single run can have more entries than the kernel takes at once.
-bool SegmentRuns::accumulate(const Bases& bases, Runs runs, int64_t entries) {
-  const Side& scale = plan_.sides[kScale];
+bool WholeRuns::accumulate(const Bases& bases, Runs runs, int64_t entries) {
+  const Combiner& combiner = panel_.kernels.combiner;
+  const int64_t step = step_of(plan_.sides[kScale]);
   for (int64_t left = entries; left > 0; left -= most_entries_) {
     const int64_t count = std::min(left, most_entries_);
     const int64_t end = runs.first_entry + count;
     if (runs.count == 1) runs.ends = &end;
-    int64_t scales[Batch::kEntries];
-    if (scale.is_used)
-      add_steps(runs.first_entry * step_of(scale), step_of(scale), count, true, scales);
-    const RowBatch batch{count, count, {nullptr, nullptr, scales}, false};
-    if (!panel_.kernels.combiner.accumulate(bases, runs, positions(runs.first_entry, count), batch,
-                                            buffers_))
-      return false;
+    const Scales scales =
+        combiner.scales_from(bases, runs.first_entry * step, step, count, buffers_);
+    if (!combiner.accumulate(bases, runs, positions(runs.first_entry, count), scales)) return false;
     runs.first_entry = end;
     runs.start = nullptr;
   }
   return true;
 }
 
-Positions SegmentRuns::positions(int64_t first, int64_t count) {
+Positions WholeRuns::positions(int64_t first, int64_t count) {
   const Side& source = plan_.sides[kSource];
   const int64_t listed = std::min(count + kAhead, plan_.entries - first);
   Positions positions{reinterpret_cast<const byte*>(listed_), listed};
