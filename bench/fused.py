@@ -37,7 +37,8 @@ class Job:
     def __str__(self) -> str:
         weighted = "" if self.weights is None else "weighted "
         types = f"{self.x.dtype} by {self.src.dtype}".replace("torch.", "")
-        return f"{weighted}{self.reduce} of {len(self.src)} x {self.x.shape[1]} {types} into {self.count} "
+        size = f"{len(self.src)} x {self.x.shape[1]}"
+        return f"{weighted}{self.reduce} of {size} {types} into {self.count}"
 
 
 def draw(rng: np.random.Generator, largest: float) -> Job:

@@ -33,7 +33,7 @@ class Row:
 
     def __str__(self) -> str:
         ours = in_units(self.seconds["slicekit"])
-        return f"{self.group:9}{self.name:28}{ours:>10} {self.ratio:6.2f}x {self.best_peer}"
+        return f"{self.group:8} {self.name:27} {ours:>10} {self.ratio:6.2f}x {self.best_peer}"
 
 
 def processor() -> str:

@@ -107,6 +107,16 @@ TEST_F(Allocation, NarrowFloats) {
   }
 }
 
+TEST_F(Allocation, PartsAndMeans) {
+  const Array other = get(x_, {});
+  for (const char* text : {"[2, 0, 2],", "segments([0, 2, 2, 3])"}) {
+    for (const Array& source : {other, x_}) {
+      const Part part{source, parse_index("[5, 1, 7],"), Array::scalar(2)};
+      EXPECT_GT(fail_each([&] { set(x_, parse_index(text), part, {Reduce::Mean}); }), 0);
+    }
+  }
+}
+
 TEST_F(Allocation, MasksAndOverlappingOut) {
   const Array mask = updated(Array::empty({400}, DType::Bool), {}, Array::scalar(true));
   EXPECT_GT(fail_each([&] { set(x_, {mask, Array::of({3})}, Array::scalar(7)); }), 0);

@@ -70,9 +70,9 @@ class Jobs {
     return options.begin()[below(std::ssize(options))];
   }
 
- private:
   int64_t below(int64_t limit) { return static_cast<int64_t>(random_() >> 4) % limit; }
 
+ private:
   Shape shape() {
     Shape shape;
     int64_t size = 1;

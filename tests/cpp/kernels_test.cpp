@@ -5,18 +5,10 @@
 #include <cstring>
 
 #include "core/text.hpp"
-#include "cpu/targets.hpp"
-#include "cpu/threads.hpp"
-#include "jobs.hpp"
+#include "on_each_target.hpp"
 
 namespace slicekit::testing {
 namespace {
-
-using Bytes = std::vector<byte>;
-
-Bytes bytes_of(const Array& array) {
-  return {array.bytes(), array.bytes() + array.size_in_bytes()};
-}
 
 /// What `job.x` holds after `apply(target, value)` for each selected element; `job.x` is restored.
 template <class Apply>
@@ -32,16 +24,8 @@ Bytes after_plain_loop(const Job& job, const Array& value, const Apply& apply) {
   return after;
 }
 
-class Kernels : public ::testing::TestWithParam<std::string> {
+class Kernels : public OnEachTarget {
  protected:
-  void SetUp() override {
-    cpu::use_simd_target(GetParam());
-    set_num_threads(3);
-    cpu::force_threads(true);
-  }
-
-  void TearDown() override { cpu::use_simd_target(cpu::simd_targets().front()); }
-
   template <class Check>
   void for_each_job(std::initializer_list<DType> dtypes, const Check& check) {
     for (int i = 0; i < 1200 && !HasFailure(); ++i) {
@@ -61,8 +45,6 @@ class Kernels : public ::testing::TestWithParam<std::string> {
   Array draw_value(const Shape& selected, DType dtype) {
     return jobs_.array(jobs_.pick({true, true, false}) ? selected : Shape{}, dtype);
   }
-
-  Jobs jobs_;
 };
 
 TEST_P(Kernels, Get) {
