@@ -12,13 +12,19 @@ import slicekit as sk
 ROOT = Path(__file__).parents[2]
 # photo.py is `make demo`, which has its own requirements.
 EXAMPLES = sorted(set((ROOT / "examples").glob("*.py")) - {ROOT / "examples/photo.py"})
+# At their own sizes, which are for timing, these take many seconds.
+SMALL = {
+    "embedding_bag.py": ["--items=1000", "--users=64"],
+    "graph_network.py": ["--nodes=400"],
+}
 PAGES = [
     page for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if ">>>" in page.read_text()
 ]
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
-def test_example(example, capsys):
+def test_example(example, capsys, monkeypatch):
+    monkeypatch.setattr("sys.argv", [str(example), *SMALL.get(example.name, [])])
     runpy.run_path(str(example))
     assert capsys.readouterr().out
 
