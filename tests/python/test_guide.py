@@ -21,9 +21,12 @@ def operands(convert):
     x = np.arange(1, 13, dtype=np.float32).reshape(4, 3)
     arrays = {
         "x": x,
+        "z": -x,
         "mask": x % 3 == 1,
-        "i": np.array([3, 0, 3, 1, 0]),
+        "i": np.array([0, 3, 3, 0, 1]),
         "v": np.arange(15, dtype=np.float32).reshape(5, 3) * 7 % 15,
+        "weights": np.array([2, 0.5, 1, 3, -1], np.float32),
+        "offsets": np.array([0, 2, 2, 3, 5]),
         "j": np.array([[2, 0], [1, 2], [0, 1], [2, 1]]),
         "y": np.arange(10, 19),
     }
@@ -31,6 +34,7 @@ def operands(convert):
     return converted | {"n": 4, "d": 3, "rows": np.arange(4)[:, None]}
 
 
+@pytest.mark.filterwarnings("ignore:Sparse (CSR|invariant)")
 @pytest.mark.parametrize(("library", "theirs", "ours"), ROWS, ids=[row[1] for row in ROWS])
 def test_translation(library, theirs, ours):
     there, here = operands(CONVERTERS[library]), operands(CONVERTERS[library])
