@@ -77,7 +77,8 @@ Array broadcast_view(const Array& array, const Shape& shape) {
 }
 
 Array layout_only(const Shape& shape, DType dtype) {
-  static byte nowhere;
+  // It is aligned as a real result is, because a GPU chooses its kernel by that.
+  alignas(kCacheLine) static byte nowhere;
   return {&nowhere, dtype, shape, Array::contiguous_strides(shape, dtype), Access::ReadOnly};
 }
 
