@@ -92,7 +92,8 @@ def set(
             x's type, as in NumPy's `x[index] = value`.
         reduce: With None, the value replaces the element, and the last write to a repeated target
             wins. With "add", "mul", "min" or "max", every value is combined with the element, as by
-            NumPy's `ufunc.at`. With "mean", their sum is divided by their count.
+            NumPy's `ufunc.at`. With "mean", their sum, which cannot overflow, is divided by their
+            count. The old value counts once, dropped values do not count, and integers round down.
         mode: As for `get`. Under "drop", a position outside its axis writes nothing.
         unique: A promise that no target is repeated, which can save time. If it is false, what the
             repeated targets hold is unspecified.
@@ -101,10 +102,12 @@ def set(
         include_self: If false, a reduction leaves out the old value of each element that it writes.
 
     Raises:
-        IndexError: A position is out of range, or the index is not valid for x's shape.
-        ValueError: The value does not broadcast, an option is unknown, or x is read-only.
-        TypeError: x is immutable, as JAX's arrays are, or the value is reduced into a lower kind,
-            such as floats into integers.
+        IndexError: A position is out of range, or the index is not valid for x's shape. With a
+            part, the message says whether that is in the part's index or in the target's.
+        ValueError: The value or a part's scale does not broadcast, the offsets of segments are not
+            valid, an option is unknown, or x is read-only.
+        TypeError: x is immutable, as JAX's arrays are, the value is reduced into a lower kind, such
+            as floats into integers, a part cannot have its scale's type, or x's type has no mean.
         OverflowError: A number does not fit x's type.
 
     Example:
@@ -113,6 +116,9 @@ def set(
         >>> sk.set(x, [0, 0, 3], 1, reduce="add")
         >>> x
         array([2, 0, 7, 8])
+        >>> sk.set(x, [3, 3], sk.part(x, [0, 2], scale=10), reduce="mean", include_self=False)
+        >>> x
+        array([ 2,  0,  7, 45])
     """
 
 @overload
@@ -144,14 +150,18 @@ def updated(
 
     Raises:
         IndexError: A position is out of range, or the index is not valid for x's shape.
-        ValueError: The value does not broadcast, or an option is unknown.
-        TypeError: x is not a supported array, or the value is reduced into a lower kind.
+        ValueError: The value or a part's scale does not broadcast, the offsets of segments are not
+            valid, or an option is unknown.
+        TypeError: x is not a supported array, or the types do not suit the reduction or a part's
+            scale, as for `set`.
         OverflowError: A number does not fit x's type.
 
     Example:
         >>> x = np.array([3, -1, 4, -5])
         >>> sk.updated(x, x < 0, 0)
         array([3, 0, 4, 0])
+        >>> sk.updated(x, [0, 0], [1, 2], reduce="max", include_self=False)
+        array([ 2, -1,  4, -5])
     """
 
 @overload
@@ -186,19 +196,21 @@ def embed(
         shape: The shape of the result.
         index: The elements of the result to add into. Repeated targets all count.
         reduce: With "mul", "min", "max" or "mean", each target gets that of its own values in place
-            of their sum. An element that is no target stays zero.
+            of their sum. The zeros take no part, as under `include_self=False` in `set`, and an
+            element that is no target stays zero.
         mode: As for `get`. Under "drop", a position outside its axis adds nothing.
         unique: A promise that no target is repeated, as for `set`.
         deterministic: Makes sums on a GPU follow the index's order, as for `set`.
 
     Returns:
-        A C-contiguous array of the value's library and type.
+        A C-contiguous array of the value's library and type. A part has its x's library.
 
     Raises:
         IndexError: A position is out of range, or the index is not valid for the shape.
-        ValueError: The value does not broadcast, a length is negative, or the mode is unknown.
-        TypeError: The value is not a supported array, or targets may repeat and its elements cannot
-            be added.
+        ValueError: The value or a part's scale does not broadcast, the offsets of segments are not
+            valid, a length is negative, or an option is unknown.
+        TypeError: The value is not a supported array, its elements cannot be reduced as is asked,
+            or a part cannot have its scale's type. A sum with no repeated target takes any type.
 
     Example:
         >>> sk.embed(np.array([1, 2, 4]), (3,), [2, 0, 2])
@@ -207,6 +219,9 @@ def embed(
         array([0, 7, 8, 0])
         >>> sk.embed(np.array([-1.0, 2, -4]), (3,), [2, 0, 2], reduce="max")
         array([ 2.,  0., -1.])
+        >>> table = np.array([1.0, 2, 4])
+        >>> sk.embed(sk.part(table, [0, 2, 1]), (2,), sk.segments([0, 2, 3]), reduce="mean")
+        array([2.5, 2. ])
     """
 
 @overload
@@ -288,18 +303,25 @@ def explain(
 
     Returns:
         Lines of text: the result, the loops that are left after merging axes, the kernel, and the
-        bytes moved. They are for people to read, and their wording may change.
+        bytes moved. With a part, the target and the part stand in place of the result. The lines
+        are for people to read, and their wording may change.
 
     Raises:
         IndexError: The index is not valid for x's shape.
-        ValueError: A step is zero, or the mode is unknown.
-        TypeError: x is not a supported array.
+        ValueError: A step is zero, an option is unknown, or the part does not broadcast.
+        TypeError: x is not a supported array, the value is not a part of an array in memory, or
+            `set` would refuse the types.
 
     Example:
         >>> print(sk.explain(np.zeros((480, 640, 3), np.uint8), sk.s[..., ::-1]))
         result:  (480, 640, 3) of uint8
         ...
         moved:   921600 bytes
+        >>> rows = sk.part(np.ones((9, 4)), [8, 0, 3])
+        >>> print(sk.explain(np.zeros((2, 4)), sk.segments([0, 2, 3]), value=rows, reduce="mean"))
+        target:  (3, 4) of float64
+        part:    (3, 4) of float64
+        ...
     """
 
 def parse_index(text: str) -> tuple[Any, ...]:

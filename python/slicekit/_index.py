@@ -39,6 +39,8 @@ class Segments:
 
     It means `numpy.repeat(numpy.arange(len(offsets) - 1), numpy.diff(offsets))`, as the row
     pointers of a CSR matrix or the offsets of an embedding bag do, but that array is not built.
+    The verb that is given the segments checks them. Offsets that are not integers are an
+    IndexError, and any other fault in them or in the total is a ValueError.
 
     Args:
         offsets: A 1-D array or list of integers, which start at 0 and never fall.

@@ -22,8 +22,8 @@ EXPORTED = {
 } | {"slicekit": sk}
 # `open` makes these, so their constructors are not for users.
 MADE_BY_OPEN = (sk.Archive, sk.LazyArray)
-# A window is checked by the verb that it is given to.
-NEVER_RAISE = (sk.Window,)
+# These are checked by the verb that they are given to.
+NEVER_RAISE = (sk.Window, sk.Segments, sk.Part)
 
 
 def is_public(name):
@@ -57,7 +57,8 @@ def definition_of(name):
     """The source that an editor shows."""
     if name in STUBS:
         return STUBS[name]
-    return ast.parse(textwrap.dedent(inspect.getsource(PUBLIC[name]))).body[0]
+    source = inspect.getsource(getattr(PUBLIC[name], "fget", PUBLIC[name]))
+    return ast.parse(textwrap.dedent(source)).body[0]
 
 
 def section(text, title):
@@ -101,7 +102,8 @@ def test_arguments_results_and_errors_are_described(name):
     "name", [n for n in PUBLIC if n in STUBS or isinstance(PUBLIC[n], property)]
 )
 def test_help_shows_what_the_stub_file_says(name):
-    text = ast.get_docstring(STUBS[name])
+    """A property that is written in Python is its own stub. A compiled one has no source."""
+    text = ast.get_docstring(definition_of(name))
     assert text
     assert text in PUBLIC[name].__doc__
 
