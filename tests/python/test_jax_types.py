@@ -312,6 +312,9 @@ def test_python_numbers_under_transformations(index, dtype):
             return (written + sk.embed(value, (3,), index)).sum().astype("f4")
 
         slope = jax.grad(total)(jnp.float32(2))
-        assert jax.grad(total)(2.0) == jax.jvp(total, (2.0,), (1.0,))[1] == slope
+        assert jax.grad(total)(2.0) == slope
+        # A tangent has x's type, in which a mean's thirds are rounded.
+        tolerance = float(jnp.finfo(dtype).eps) if reduce == "mean" else 0
+        np.testing.assert_allclose(jax.jvp(total, (2.0,), (1.0,))[1], slope, tolerance)
         of_x = jax.grad(lambda x: jax.jit(total)(2.0, x))
         assert_same_bits(jax.vmap(of_x)(x[None]), [jax.grad(total, 1)(2, x)])

@@ -53,7 +53,11 @@ def _infer(*inputs: Any, call: PartCall, slots: Sequence[int]) -> Any:
     """Every device has the whole of a result, unless that is a changed copy of x."""
     spec = inputs[0].sharding.spec if call.verb == "updated" else PartitionSpec()
     placement = sharding.on_mesh_of(inputs, spec)
-    return inputs[0].update(shape=call.shape, dtype=call.dtype, weak_type=False, sharding=placement)
+    # A write keeps a weak type along with the type itself, as the other verbs do.
+    is_weak = call.is_write and inputs[0].weak_type and inputs[0].dtype == call.dtype
+    return inputs[0].update(
+        shape=call.shape, dtype=call.dtype, weak_type=is_weak, sharding=placement
+    )
 
 
 def _jvp(
