@@ -5,7 +5,7 @@ import pytest
 
 import slicekit as sk
 from kinds import KINDS, REDUCTIONS, SHAPE, operands
-from slicekit._frameworks.shared import gradients
+from slicekit._frameworks.shared import gradients, parts
 from slicekit._frameworks.shared.encoding import encode_index
 
 
@@ -19,7 +19,19 @@ class NumPy:
         return np.arange(length)
 
 
+def by_the_rules_of_parts(x, place, value, reduce, upstream):
+    everything = encode_index((), np.asarray)
+    call = parts.PartCall("updated", x.shape, x.dtype, reduce, True, True, place, everything)
+    given = [x, value, *[None] * (len(parts.SLOTS) - 2)]
+    return [
+        parts.cotangent(parts.run, call, given, slot, upstream, given[slot])
+        for slot in (parts.X, parts.SOURCE)
+    ]
+
+
 def by_the_rules(x, place, value, reduce, upstream):
+    if parts.is_part_call(place.index, value, reduce, include_self=True):
+        return by_the_rules_of_parts(x, place, value, reduce, upstream)
     if reduce in (None, "add"):
         dvalue = gradients.value_gradient(
             NumPy(), upstream, value.shape, value.dtype, place, reduce

@@ -38,7 +38,9 @@ def test_opcheck(rng, kind):
     x, value, _ = inputs_for(rng, kind)
     encoded, ops = encode_index(index, torch.tensor, mode=mode), torch.ops.slicekit
     # Each kind meets one reduction here; the next test takes every pair.
-    reduce = REDUCTIONS[list(KINDS).index(kind) % len(REDUCTIONS)]
+    # A mean has the operators of parts, which test_parts_in_torch.py checks.
+    reductions = [reduce for reduce in REDUCTIONS if reduce != "mean"]
+    reduce = reductions[list(KINDS).index(kind) % len(reductions)]
     for op, arguments in [
         (ops.get, (x, None)),
         (ops.embed, (value, SHAPE)),

@@ -61,6 +61,11 @@ def _decode_embed(value: Any, shape: Sequence[int], *encoded: Any) -> Decoded:
 
 
 def _decode_updated(x: Any, value: Any, reduce: str | None, *encoded: Any) -> Decoded:
+    if reduce == "mean":
+        raise ValueError(
+            "the operators slicekit::updated and slicekit::set have no mean; call "
+            "slicekit.updated or slicekit.set, which use slicekit::part for it"
+        )
     return Updated(reduce, value.shape, value.dtype), EncodedIndex(*encoded), (x, value)
 
 
@@ -104,7 +109,7 @@ def _define(name: str, run: Any, infer: Any) -> list[str]:
 
 def _set(x: Any, value: Any, reduce: Any, *index: Any) -> None:
     tensors.refuse_unrecorded_write((x, value))
-    encoded = EncodedIndex(*index)
+    _, encoded, _ = _decode_updated(x, value, reduce, *index)
     _core.set(x, encoded.index, value, reduce=reduce, **encoded.options)
 
 
