@@ -3,6 +3,7 @@
 #include "binding/part.hpp"
 #include "binding/tensor_verbs.hpp"
 #include "binding/tensors.hpp"
+#include "verbs/part.hpp"
 
 namespace slicekit::python {
 namespace {
@@ -16,14 +17,35 @@ bool suits_engine(const Part& part, DType target, Reduce reduce) {
   return !part.scale && part.x.dtype() == target && reduce == Reduce::None;
 }
 
+/// Some items are converted by Python, which raises its own exceptions.
+PythonIndex index_on(const char* side, nb::handle subscript) {
+  return on_side(side, [&] {
+    try {
+      return PythonIndex(subscript);
+    } catch (const nb::python_error& error) {
+      if (error.matches(PyExc_IndexError)) throw IndexError(nb::str(error.value()).c_str());
+      if (error.matches(PyExc_ValueError)) throw ValueError(nb::str(error.value()).c_str());
+      throw;
+    }
+  });
+}
+
 /// A call's two indices, and its part.
 struct PartOperands {
   explicit PartOperands(const PartCall& call)
-      : fields(call.part), source(fields.index), target(call.subscript) {}
+      : fields(call.part),
+        source(index_on(kPartSide, fields.index)),
+        target(index_on(kTargetSide, call.subscript)) {}
 
   bool has_graph() const {
     return source.is_traced() || target.is_traced() || needs_graph(fields.x) ||
            (fields.scale && needs_graph(fields.scale));
+  }
+
+  /// True for a constant part of a type that only NumPy can convert for a Tensor.
+  bool needs_numpy() const {
+    return !has_graph() && !is_tensor(fields.x) &&
+           Operand(fields.x).array().dtype().code() == DType::Opaque;
   }
 
   void join_streams(const PythonPart& part) const {
@@ -42,6 +64,7 @@ nb::object set_part(nb::handle x_object, const PartCall& call) {
   if (!has_memory(call.part.attr("x"))) return delegate("parts", "set", call.call);
   const PartOperands operands(call);
   if (is_tensor(x_object) || operands.has_graph()) {
+    if (operands.needs_numpy()) return delegate("parts", "set", call.call);
     const Tensor target = target_tensor(x_object, true);
     set(target, operands.target.subscript(), to_tensor_part(operands.fields, operands.source),
         call.options);
@@ -68,6 +91,7 @@ nb::object updated_part(nb::handle x_object, const PartCall& call) {
   if (!has_memory(call.part.attr("x"))) return delegate("parts", "updated", call.call);
   const PartOperands operands(call);
   if (is_tensor(x_object) || operands.has_graph()) {
+    if (operands.needs_numpy()) return delegate("parts", "updated", call.call);
     return result_like(x_object,
                        updated(to_tensor(x_object), operands.target.subscript(),
                                to_tensor_part(operands.fields, operands.source), call.options));

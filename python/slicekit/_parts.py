@@ -1,6 +1,7 @@
 """A value that a verb reads out of another array while it writes."""
 
 import importlib
+import sys
 from typing import Any, final
 
 
@@ -10,6 +11,7 @@ class Part:
 
     It is not computed. The verb reads x when it runs, and gathers, scales and reduces in one pass,
     with no array of the selection's size in between. Gradients flow to x and to the scale.
+    The verb that is given the part checks it, and an error says which of the two indices is wrong.
 
     Args:
         x: Anything that `get` takes, or a Dask array.
@@ -17,6 +19,7 @@ class Part:
         scale: A number, or an array that broadcasts to the selection's shape. It is converted to
             x's type, or to float32 if that is narrower. If x holds integers or bools and the scale
             is floating, the part takes the scale's type, which for a Python float is float32.
+            Any other scale of a higher kind than x, such as a complex one for floats, is refused.
         mode: As for `get`.
         fill: As for `get`. It is scaled too.
 
@@ -58,6 +61,11 @@ class Part:
 
 def _forms() -> Any:
     """The engine imports this module while it is itself imported."""
+    torch = sys.modules.get("torch")
+    if torch is not None and torch.compiler.is_dynamo_compiling():
+        from slicekit._frameworks.torch import dynamo
+
+        return dynamo
     return importlib.import_module("slicekit._frameworks.part_forms")
 
 

@@ -176,7 +176,7 @@ Item read_item(Scanner& scanner, Supply& supply) {
   if (accept_call(scanner, "segments")) return read_segments(scanner, supply);
   if (array_is_next(scanner) || supplied_is_next(scanner, supply))
     return read_array(scanner, supply);
-  return read_integer(scanner, "an integer, a slice, '...', None, a list or a window");
+  return read_integer(scanner, "an integer, a slice, '...', None, a list, a window or segments");
 }
 
 /// True if one pair of brackets encloses all of `text`.

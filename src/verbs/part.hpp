@@ -12,13 +12,15 @@ DType part_type(DType x, const DType* scale);
 /// Throws ValueError unless a scale of shape `scale` broadcasts to a part's `shape`.
 void check_scale_shape(const Shape& scale, const Shape& shape);
 
-/// Runs `work`, and names `side` in what that finds wrong with an index.
+/// Runs `work`, and names `side`, unless that is null, in what it finds wrong with an index.
 template <class Work>
 decltype(auto) on_side(const char* side, const Work& work) try {
   return work();
 } catch (const IndexError& error) {
+  if (side == nullptr) throw;
   fail<IndexError>("in ", side, ": ", error.what());
 } catch (const ValueError& error) {
+  if (side == nullptr) throw;
   fail<ValueError>("in ", side, ": ", error.what());
 }
 

@@ -1,6 +1,8 @@
 """Parts that the engine cannot read as it writes: lists, stored arrays, and NumPy's own types."""
 
+import functools
 import importlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,14 +15,69 @@ from slicekit._parts import Part
 NUMBERS = (bool, int, float, complex)
 
 
+def on_part_side(part: Part, work: Callable[[], Any]) -> Any:
+    """Runs `work`, and names the part's side in what it finds wrong with the part's index."""
+    return _on_side("part", lambda: as_array(part.x).shape, part.index, part.mode, work)
+
+
+def names_target(verb: Callable[..., Any]) -> Callable[..., Any]:
+    """Makes a writing verb name the target's side in its errors, if its value is a part."""
+    # A closure would be a frame that Dynamo does not know to skip.
+    call = _embed_naming_target if verb.__name__ == "embed" else _write_naming_target
+    return functools.update_wrapper(functools.partial(call, verb), verb)
+
+
+def _write_naming_target(verb: Any, x: Any, index: Any, value: Any, **options: Any) -> Any:
+    if not isinstance(value, Part):
+        return verb(x, index, value, **options)
+    return on_target_side(x, index, options, lambda: verb(x, index, value, **options))
+
+
+def _embed_naming_target(verb: Any, value: Any, shape: Any, index: Any, **options: Any) -> Any:
+    if not isinstance(value, Part):
+        return verb(value, shape, index, **options)
+    work = functools.partial(verb, value, shape, index, **options)
+    return _on_side("target", lambda: shape, index, options.get("mode", "raise"), work)
+
+
+def on_target_side(x: Any, index: Any, options: dict[str, Any], work: Callable[[], Any]) -> Any:
+    return _on_side("target", lambda: as_array(x).shape, index, options.get("mode", "raise"), work)
+
+
+def _on_side(
+    side: str, shape: Callable[[], Any], index: Any, mode: Any, work: Callable[[], Any]
+) -> Any:
+    """A ValueError may have another cause, so it is the index's only if that has it alone."""
+    try:
+        return work()
+    except (IndexError, ValueError) as error:
+        if str(error).startswith(("in the part's index", "in the target's index")):
+            raise
+        if isinstance(error, ValueError) and str(error) != _fault_in(shape, index, mode):
+            raise
+        raise type(error)(f"in the {side}'s index: {error}") from None
+
+
+def _fault_in(shape: Callable[[], Any], index: Any, mode: Any) -> str | None:
+    forms = importlib.import_module("slicekit._frameworks.part_forms")
+    try:
+        forms.selected_shape(shape(), index, mode)
+    except (IndexError, ValueError, TypeError, RuntimeError) as error:
+        return str(error)
+    return None
+
+
+@names_target
 def set(x: Any, index: Any, value: Part, **options: Any) -> None:
     _core.set(x, index, _simpler(value), **options)
 
 
+@names_target
 def updated(x: Any, index: Any, value: Part, **options: Any) -> Any:
     return _core.updated(x, index, _simpler(value), **options)
 
 
+@names_target
 def embed(value: Part, shape: Any, index: Any, **options: Any) -> Any:
     if _is_dask(value.x):
         return _dask("_writes").embed(value, shape, index, **options)
@@ -62,24 +119,29 @@ def scaled(values: Any, scale: Any, result: Any) -> Any:
     return np.multiply(values, factors, out=np.empty_like(values), casting="same_kind")
 
 
+def read(part: Part, get: Callable[..., Any] = _core.get) -> Any:
+    """A part's elements, without its scale."""
+    return on_part_side(part, lambda: get(part.x, part.index, mode=part.mode, fill=part.fill))
+
+
 def in_memory(part: Part) -> Part:
     """The same value, as a part of an array that the engine can borrow."""
-    x, options = part.x, {"mode": part.mode, "fill": part.fill}
+    x = part.x
     if _is_dask(x):
-        return Part(_dask("_reads").get(x, part.index, **options).compute(), ..., scale=part.scale)
+        return Part(read(part, _dask("_reads").get).compute(), ..., scale=part.scale)
     if hasattr(x, "_slicekit_file"):
-        return Part(_core.get(x, part.index, **options), ..., scale=part.scale)  # type: ignore[call-overload]
+        return Part(read(part), ..., scale=part.scale)
     if _core._is_array(x):
         return part
     objects.refuse_stored(x)
-    return Part(objects.as_ndarray(x), part.index, scale=part.scale, **options)
+    return Part(objects.as_ndarray(x), part.index, scale=part.scale, mode=part.mode, fill=part.fill)
 
 
 def _simpler(part: Part) -> Any:
     """A part that is in memory already has come here to be computed."""
     if not _core._is_array(part.x):
         return in_memory(part)
-    values = _core.get(part.x, part.index, mode=part.mode, fill=part.fill)  # type: ignore[call-overload]
+    values = read(part)
     if part.scale is None:
         return values
     values = _core.Tensor(values).to("cpu").numpy()

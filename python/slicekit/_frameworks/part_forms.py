@@ -6,16 +6,20 @@ from typing import Any
 from slicekit import _core
 from slicekit._fallbacks import parts
 from slicekit._frameworks.conventions import described_index
-from slicekit._frameworks.shared.encoding import known
+from slicekit._frameworks.shared.encoding import known, lengths_in
 from slicekit._parts import Part
 
 
 def shape_of(part: Part) -> tuple[Any, ...]:
-    lengths = known(parts.as_array(part.x).shape)
+    return selected_shape(parts.as_array(part.x).shape, part.index, part.mode)
+
+
+def selected_shape(shape: Any, index: Any, mode: Any) -> tuple[Any, ...]:
+    lengths = known(lengths_in(shape))
     try:
-        return _core.shape(lengths, part.index, mode=part.mode)  # type: ignore[arg-type]
+        return _core.shape(lengths, index, mode=mode)
     except RuntimeError:  # A framework is tracing the index.
-        return _core.shape(lengths, described_index(part.index), mode=part.mode)  # type: ignore[arg-type]
+        return _core.shape(lengths, described_index(index), mode=mode)
 
 
 def dtype_of(part: Part) -> Any:

@@ -15,12 +15,7 @@ from slicekit.dask._reads import get
 
 def values_of(part: Part, reduce: Any) -> Any:
     """A product of narrow floats stays in float32 if it is to be summed."""
-    x, scale, options = part.x, part.scale, {"mode": part.mode, "fill": part.fill}
-    if isinstance(x, da.Array):
-        values = get(x, part.index, **options)
-    else:
-        read = _core.get(x, computed(part.index), **options)  # type: ignore[call-overload]
-        values = as_dask(_core.Tensor(read).to("cpu").numpy())
+    values, scale = parts.read(part, get if isinstance(part.x, da.Array) else _get_now), part.scale
     if scale is None:
         return values
     dtype = parts.promoted_type(values.dtype, scale) or values.dtype
@@ -34,3 +29,7 @@ def values_of(part: Part, reduce: Any) -> Any:
     _core._scaled_type(values.shape, complex, scale.shape, bool)
     scale = da.broadcast_to(scale, values.shape).rechunk(values.chunks)
     return da.map_blocks(functools.partial(parts.scaled, result=dtype), values, scale, meta=meta)
+
+
+def _get_now(x: Any, index: Any, **options: Any) -> Any:
+    return as_dask(_core.Tensor(_core.get(x, computed(index), **options)).to("cpu").numpy())

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from slicekit import _core
 from slicekit._boxes import Resolved, as_slice
+from slicekit._fallbacks.parts import on_target_side
 from slicekit._parts import Part
 from slicekit._selections import select
 from slicekit.dask._graphs import array_of, as_dask, computed, sides_of
@@ -61,7 +62,15 @@ def updated(
     write = functools.partial(
         _core.updated, reduce=reduce, unique=unique, include_self=include_self
     )
-    value = values_of(value, reduce) if isinstance(value, Part) else value
+    if isinstance(value, Part):
+        apply = functools.partial(_updated, x, index, values_of(value, reduce), reduce, mode, write)
+        return on_target_side(x, index, {"mode": mode}, apply)
+    return _updated(x, index, value, reduce, mode, write)
+
+
+def _updated(
+    x: Any, index: Any, value: Any, reduce: Any, mode: Any, write: Callable[..., Any]
+) -> Any:
     if isinstance(index, da.Array) and (index.dtype, index.shape) == (bool, x.shape):
         value = _converted(value, x, _core.Spec(x.shape, bool), reduce)
         if not isinstance(value, da.Array):

@@ -4,6 +4,7 @@
 #include "core/text.hpp"
 #include "tensor/ops/indexing.hpp"
 #include "verbs/operands.hpp"
+#include "verbs/part.hpp"
 #include "verbs/views.hpp"
 
 namespace slicekit {
@@ -36,6 +37,17 @@ OpIndex saved_for_gradient(const OpIndex& op_index, Tensors operands) {
     return op_index.reads_values() ? copy_of(operand.detach()) : operand;
   };
   return op_index.kept().for_gradient(mapped(operands, saved));
+}
+
+Array IndexOp::naming_side(Arrays inputs, FunctionRef<Array()> verb) const try {
+  return verb();
+} catch (const IndexError&) {
+  return on_side(op_index_.strictness().side, [] -> Array { throw; });
+} catch (const ValueError&) {
+  // The fault may be the value's. If it is the index's, this finds it again.
+  if (op_index_.strictness().side != nullptr)
+    op_index_.selected(inputs[0].shape(), operands_in(inputs));
+  throw;
 }
 
 void IndexOp::check_write(Arrays inputs, const Array& x, const Array& value, Reduce reduce) const {

@@ -51,6 +51,9 @@ class IndexOp : public Op {
     return saved_for_gradient(op_index_, operands_in(inputs));
   }
 
+  /// Runs a verb on the first input, and names the index's side in an error that is the index's.
+  Array naming_side(Arrays inputs, FunctionRef<Array()> verb) const;
+
   /// Throws what can be known to be wrong with writing `value` into `x`.
   void check_write(Arrays inputs, const Array& x, const Array& value, Reduce reduce) const;
 

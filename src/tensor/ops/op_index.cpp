@@ -6,6 +6,7 @@
 #include "tensor/program/tracer.hpp"
 #include "tensor/state.hpp"
 #include "verbs/operands.hpp"
+#include "verbs/part.hpp"
 #include "verbs/views.hpp"
 
 namespace slicekit {
@@ -96,7 +97,7 @@ OpIndex OpIndex::kept() const {
 
 OpIndex OpIndex::for_gradient(Tensors operands) const {
   OpIndex op_index = *this;
-  op_index.strictness_ = {};
+  op_index.strictness_ = {.side = strictness_.side};
   op_index.operands_.assign(operands.begin(), operands.end());
   const auto has_array = [&](bool (*test)(const Array&)) {
     const auto holds_one = [&](const Item& item) {
@@ -120,7 +121,8 @@ Index OpIndex::index(const Shape& shape, Arrays operands) const {
 Shape OpIndex::selected(const Shape& shape, Arrays operands, const Array* value) const {
   if (inferred_) return *inferred_;
   const Index resolved = index(shape, operands);
-  const Selection selection = infer(shape, resolved, mode_);
+  const Selection selection =
+      on_side(strictness_.side, [&] { return infer(shape, resolved, mode_); });
   if (value != nullptr && strictness_.needs_exact_value &&
       !may_equal(value->shape(), selection.shape)) {
     fail<ValueError>("the update must have shape ", selection.shape, ", but has shape ",

@@ -8,10 +8,11 @@
 
 namespace slicekit {
 
-/// How a framework is stricter than NumPy.
+/// How a framework is stricter than NumPy, and how errors are worded.
 struct Strictness {
   bool rejects_with_value_error = false;  ///< In place of IndexError.
   bool needs_exact_value = false;         ///< A value is neither broadcast nor cast.
+  const char* side = nullptr;             ///< For errors to name, in a call that has a part.
 };
 
 /// A subscript as an operation holds it. Its operands are the last inputs of that operation.

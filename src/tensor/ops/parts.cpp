@@ -104,10 +104,16 @@ DType dtype_of(const TensorPart& part) {
   return part_type(part.x.dtype(), part.scale ? &scale : nullptr);
 }
 
+OpIndex target_index(const Subscript& subscript, const Shape& shape, const WriteOptions& options) {
+  return {subscript, shape, options.mode, {.side = kTargetSide}};
+}
+
 /// A product's gradient needs each of its factors anyway, so the part is computed.
 Tensor multiply_by(WritingVerb verb, const Tensor& x, OpIndex op_index, const TensorPart& part,
                    WriteOptions options) {
-  Tensor value = get(part.x, part.subscript, part.options);
+  Tensor value = get_at(
+      part.x, OpIndex(part.subscript, part.x.shape(), part.options.mode, {.side = kPartSide}),
+      part.options.fill);
   if (part.scale) {
     check_scale_shape(part.scale->shape(), value.shape());
     const DType dtype = working_type(dtype_of(part));
@@ -142,19 +148,19 @@ OpPointer fused_write(OpIndex op_index, PartWrite write) {
 
 void set(const Tensor& x, const Subscript& subscript, const TensorPart& value,
          const WriteOptions& options) {
-  write_part(WritingVerb::Set, x, OpIndex(subscript, x.shape(), options.mode), value, options);
+  write_part(WritingVerb::Set, x, target_index(subscript, x.shape(), options), value, options);
 }
 
 Tensor updated(const Tensor& x, const Subscript& subscript, const TensorPart& value,
                const WriteOptions& options) {
-  return write_part(WritingVerb::Updated, x, OpIndex(subscript, x.shape(), options.mode), value,
+  return write_part(WritingVerb::Updated, x, target_index(subscript, x.shape(), options), value,
                     options);
 }
 
 Tensor embed(const TensorPart& value, const Shape& shape, const Subscript& subscript,
              const WriteOptions& options) {
   return write_part(WritingVerb::Embed, Tensor(broadcast_zeros(shape, dtype_of(value))),
-                    OpIndex(subscript, shape, options.mode), value, options);
+                    target_index(subscript, shape, options), value, options);
 }
 
 }  // namespace slicekit

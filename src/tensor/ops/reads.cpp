@@ -54,7 +54,9 @@ class ReadOp final : public IndexOp {
     const Index index = op_index().index(inputs[0].shape(), operands_in(inputs));
     if (effect_ == Effect::View) return view_at(inputs[0], index);
     Caller caller;
-    return get(inputs[0], index, {op_index().mode(), fill_ ? &*fill_ : nullptr}, caller);
+    return naming_side(inputs, [&] {
+      return get(inputs[0], index, {op_index().mode(), fill_ ? &*fill_ : nullptr}, caller);
+    });
   }
 
   Effect effect_;

@@ -148,9 +148,11 @@ class WriteOp final : public IndexOp {
   Array evaluate_unchecked(Arrays inputs) const override {
     if (op_index().strictness().needs_exact_value) infer_unchecked(inputs);
     const Index index = op_index().index(inputs[0].shape(), operands_in(inputs));
-    if (effect_ == Effect::Fresh) return updated(inputs[0], index, inputs[1], options_);
-    set(inputs[0], index, inputs[1], options_);
-    return inputs[0];
+    return naming_side(inputs, [&] {
+      if (effect_ == Effect::Fresh) return updated(inputs[0], index, inputs[1], options_);
+      set(inputs[0], index, inputs[1], options_);
+      return inputs[0];
+    });
   }
 
   Effect effect_;

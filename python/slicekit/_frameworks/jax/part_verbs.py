@@ -38,9 +38,10 @@ def computed(part: Part) -> Any:
 
 
 def zeros_for(value: Any, shape: tuple[int, ...]) -> Any:
-    return jnp.zeros(
-        shape, _dtype_of(_converted(value if isinstance(value, Part) else Part(value, ())))
-    )
+    part = _converted(value if isinstance(value, Part) else Part(value, ()))
+    dtype = _dtype_of(part)
+    # Without a type, the zeros keep a weak one.
+    return jnp.zeros_like(part.x, None if dtype == part.x.dtype else dtype, shape)
 
 
 def _write(
@@ -54,7 +55,7 @@ def _write(
     include_self: bool,
 ) -> Any:
     _core._option_numbers(reduce, encoded.mode)
-    source = as_encoded(part.index, mode=part.mode)
+    source = plain_parts.on_part_side(part, lambda: as_encoded(part.index, mode=part.mode))
     call = shared.PartCall(verb, shape, dtype, reduce, include_self, True, encoded, source)
     operands = [x, part.x, part.scale, part.fill, None, None, None]
     shared.check(call, operands)

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 from jax import lax
 
+from slicekit._fallbacks.parts import names_target
 from slicekit._frameworks.jax import keys, lowering, part_verbs, rules  # noqa: F401
 from slicekit._frameworks.jax.conversions import (
     as_array,
@@ -54,6 +55,7 @@ def set(*_: Any, **__: Any) -> NoReturn:
     )
 
 
+@names_target
 def updated(
     x: Any, index: Any, value: Any, *, reduce: Any = None, include_self: Any = True, **options: Any
 ) -> Any:
@@ -75,6 +77,7 @@ def updated(
     return bind(updated_p, encoded, x, value, shape=x.shape, reduce=reduce)
 
 
+@names_target
 def embed(value: Any, shape: Any, index: Any, *, reduce: Any = None, **options: Any) -> Any:
     shape = tuple(map(operator.index, lengths_in(shape)))
     if is_part_call(index, value, reduce, include_self=reduce == "add"):

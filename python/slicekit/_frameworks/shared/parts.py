@@ -12,6 +12,7 @@ import numpy as np
 
 from slicekit import _core
 from slicekit._fallbacks.ndarrays import dtype_named
+from slicekit._fallbacks.parts import on_part_side, read
 from slicekit._frameworks.shared.encoding import EncodedIndex, Framework, known
 from slicekit._index import Segments
 from slicekit._parts import Part
@@ -91,11 +92,11 @@ def is_part_call(index: Any, value: Any, reduce: Any, include_self: Any) -> bool
 def check(call: PartCall, operands: Operands) -> None:
     """Raises what can be told of a write from shapes and types alone."""
     source, scale = operands[SOURCE], operands[SCALE]
-    shape = _on_side("the part's", lambda: call.source.resolve(source.shape).shape)
+    shape = on_part_side(call.part(operands), lambda: call.source.resolve(source.shape).shape)
     dtype = source.dtype
     if scale is not None:
         dtype = _core._scaled_type(shape, dtype, known(scale.shape), scale.dtype)
-    _on_side("the target's", lambda: call.encoded.resolve(call.shape, shape))
+    call.encoded.resolve(call.shape, shape)
     if call.reduce is not None and (call.verb, call.reduce) != ("embed", "add"):
         _core._value(np.zeros(0, dtype_named(dtype)), call.dtype, call.reduce, True)
 
@@ -169,7 +170,7 @@ def for_each_member(
 
 def product(framework: Framework, part: Part, dtype: Any) -> Any:
     """A part whose operands are the framework's arrays, computed in `dtype`."""
-    values = _core.get(part.x, part.index, mode=part.mode, fill=part.fill)  # type: ignore[call-overload]
+    values = read(part)
     if part.scale is None:
         return values
     _core._scaled_type(known(values.shape), values.dtype, known(part.scale.shape), part.scale.dtype)
@@ -200,10 +201,3 @@ def _compared(call: PartCall, operands: Operands) -> Operands:
 
 def _replaced(operands: Operands, changes: dict[int, Any]) -> list[Any]:
     return [changes.get(slot, operand) for slot, operand in enumerate(operands)]
-
-
-def _on_side(side: str, work: Callable[[], Any]) -> Any:
-    try:
-        return work()
-    except (IndexError, ValueError) as error:
-        raise type(error)(f"in {side} index: {error}") from None

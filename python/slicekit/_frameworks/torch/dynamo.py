@@ -49,6 +49,20 @@ def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
     )
 
 
+def shape_of(part: Part) -> tuple[Any, ...]:
+    """The compiler drops the read, because nothing uses its elements."""
+    return tuple(get(part.x, part.index, mode=part.mode).shape)
+
+
+def dtype_of(part: Part) -> Any:
+    return _like(part.x, _empty_like(_encoded(part))).dtype
+
+
+@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
+def _empty_like(part: Any) -> Any:
+    return torch.empty(0, dtype=_decoded(part).dtype)
+
+
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
 def _node(verb: str, arguments: Any, value: Any, options: Any) -> Any:
     arguments, value = _decoded(arguments), _decoded_value(value)

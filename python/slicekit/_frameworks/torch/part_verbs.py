@@ -91,7 +91,7 @@ def _call(
     _core._option_numbers(reduce, encoded.mode)
     is_deterministic = encoded.deterministic or torch.are_deterministic_algorithms_enabled()
     encoded = encoded._replace(deterministic=is_deterministic)
-    source = as_encoded(part.index, mode=part.mode)
+    source = plain_parts.on_part_side(part, lambda: as_encoded(part.index, mode=part.mode))
     call = PartCall(verb, list(shape), dtype, reduce, include_self, True, encoded, source)
     return call, [x, part.x, part.scale, part.fill, None, None, None]
 

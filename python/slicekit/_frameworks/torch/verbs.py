@@ -8,6 +8,7 @@ import torch
 
 from slicekit import _core
 from slicekit._fallbacks import outputs, tensors
+from slicekit._fallbacks.parts import names_target
 from slicekit._frameworks.shared.encoding import EncodedIndex, known
 from slicekit._frameworks.shared.native import filling_mask
 from slicekit._frameworks.shared.parts import is_part_call
@@ -34,6 +35,7 @@ def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any =
     return _perform(Get(x.shape), encoded, x, fill)
 
 
+@names_target
 def embed(value: Any, shape: Any, index: Any, *, reduce: Any = None, **options: Any) -> Any:
     if is_part_call(index, value, reduce, include_self=reduce == "add"):
         return part_verbs.embed(
@@ -46,6 +48,7 @@ def embed(value: Any, shape: Any, index: Any, *, reduce: Any = None, **options: 
     return _perform(Embed(as_shape(shape), value.shape), encoded, value)
 
 
+@names_target
 def updated(
     x: Any, index: Any, value: Any, *, reduce: Any = None, include_self: Any = True, **options: Any
 ) -> Any:
@@ -63,6 +66,7 @@ def updated(
     return _perform(Updated(reduce, value.shape, value.dtype), encoded, x, value)
 
 
+@names_target
 def set(
     x: Any, index: Any, value: Any, *, reduce: Any = None, include_self: Any = True, **options: Any
 ) -> None:
