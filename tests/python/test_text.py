@@ -95,3 +95,24 @@ def test_explain_names_the_shortcuts_that_small_calls_take():
     assert "direct gather" not in sk.explain(x, x > 3, mode="raise")
     assert "small move, at listed offsets" in sk.explain(x.reshape(8, 32), [1, 5])
     assert "kernel:  small move (" in sk.explain(x.astype(np.uint8).reshape(2, 128), s[:, 1:])
+
+
+@pytest.mark.parametrize(
+    ("text", "formatted"),
+    [
+        ("segments([0, 2, 2, 3]), 1", "segments([0, 2, 2, 3]), 1"),
+        ("0, segments( [0,3] , total = 3 )", "0, segments([0, 3], 3)"),
+        ("sk.segments([0, 1], None), ::2", "segments([0, 1]), ::2"),
+    ],
+)
+def test_segments(text, formatted):
+    x, index = np.arange(12).reshape(3, 4), sk.parse_index(text)
+    assert sk.format_index(index) == formatted
+    typed = eval(f"sk.s[{text}]", {"sk": sk, "segments": sk.segments})
+    assert np.array_equal(sk.get(x, index), sk.get(x, typed))
+
+
+@pytest.mark.parametrize("text", ["segments()", "segments([0, 1]", "segments([0, 1], 1.5)"])
+def test_segments_that_are_not_well_formed(text):
+    with pytest.raises(IndexError, match="column"):
+        sk.parse_index(text)

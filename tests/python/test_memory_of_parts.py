@@ -1,0 +1,70 @@
+"""A write with a part makes no temporary of the selection's size, forward or backward."""
+
+import re
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+import torch
+
+import slicekit as sk
+
+NODES, WIDTH = 500, 256
+
+
+def kib(field):
+    return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def peak_kib(work):
+    sk.release_memory()
+    Path("/proc/self/clear_refs").write_text("5")
+    before = kib("VmRSS")
+    results = work()
+    return kib("VmHWM") - before, results
+
+
+def with_tensors(layer, x, scale, *indices):
+    leaves = sk.Tensor(x, True), sk.Tensor(scale, True)
+    return lambda: [g.numpy() for g in sk.grad(layer(*leaves, *indices), leaves, x)]
+
+
+def with_torch(layer, *arrays):
+    x, scale, *indices = (torch.tensor(a, requires_grad=a.dtype.kind == "f") for a in arrays)
+    return lambda: torch.autograd.grad(layer(x, scale, *indices), (x, scale), x.detach())
+
+
+def with_jax(layer, *arrays):
+    def gradients(x, scale, *indices):
+        result, pull = jax.vjp(lambda *leaves: layer(*leaves, *indices), x, scale)
+        return *pull(x), result
+
+    inputs = jax.device_put(arrays)
+    compiled = jax.jit(gradients).lower(*inputs).compile()
+    return lambda: jax.block_until_ready(compiled(*inputs))[:2]
+
+
+def prepared(framework, reduce, is_sorted, entries):
+    """Each node has the same number of entries, whose rows are 1 KB of ones."""
+
+    def layer(x, scale, sources, targets):
+        index = sk.segments(targets) if is_sorted else targets
+        return sk.embed(sk.part(x, sources, scale=scale), x.shape, index, reduce=reduce)
+
+    sources = np.arange(entries, dtype="i4") % NODES
+    offsets = np.arange(NODES + 1, dtype="i4") * (entries // NODES)
+    x, scale = np.ones((NODES, WIDTH), "f4"), np.ones((entries, 1), "f4")
+    return framework(layer, x, scale, sources, offsets if is_sorted else sources * 7 % NODES)
+
+
+@pytest.mark.parametrize(("reduce", "is_sorted"), [("add", False), ("mean", True), ("max", False)])
+@pytest.mark.parametrize("framework", [with_tensors, with_torch, with_jax])
+def test_forward_and_backward(framework, reduce, is_sorted):
+    prepared(framework, reduce, is_sorted, NODES)()
+    entries = 128 * NODES
+    peak, (dx, dscale) = peak_kib(prepared(framework, reduce, is_sorted, entries))
+    assert peak < entries / 4, "the selection has a KiB for each entry"
+    share = 1 if reduce == "add" else 1 / 128
+    assert (np.asarray(dx) == 128 * share).all()
+    assert (np.asarray(dscale) == WIDTH * share).all()

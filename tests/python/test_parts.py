@@ -1,0 +1,247 @@
+"""A part means `get` times its scale, wherever its array is."""
+
+import dask.array as da
+import jax
+import jax.numpy as jnp
+import ml_dtypes
+import numpy as np
+import pytest
+import torch
+
+import slicekit as sk
+from kinds import REDUCTIONS
+from reference import assert_same
+from slicekit import Spec, s
+from writers import each_way, listed
+
+TABLE = np.array([[1.0, 2], [10, 20], [100, 200]])
+
+
+def test_the_uses_that_it_is_for(put):
+    table, ids, bags = put(TABLE), put([0, 2, 1, 1]), sk.segments(put([0, 2, 2, 4]))
+    weighted = sk.part(table, ids, scale=put([[2.0], [1], [1], [-3]]))
+    assert listed(sk.embed(weighted, (2, 2), [1, 1, 0, 1])) == [[10, 20], [72, 144]]
+    means = sk.embed(sk.part(table, ids), (3, 2), bags, reduce="mean")
+    assert listed(means) == [[50.5, 101], [0, 0], [10, 20]]
+    sk.set(table, ids, sk.part(means, bags, scale=-2), reduce="add")
+    assert listed(table) == [[-100, -200], [-30, -60], [-1, -2]]
+    mask = put(TABLE > 15)
+    sk.set(table, mask, sk.part(put(TABLE), mask))
+    assert listed(table) == [[-100, -200], [-30, 20], [100, 200]]
+
+
+def test_x_is_read_when_the_verb_runs():
+    x = np.zeros(2)
+    part = sk.part(x, [1, 1])
+    x[1] = 4
+    assert sk.embed(part, 1, [0, 0]).tolist() == [8]
+
+
+@pytest.mark.parametrize("reduce", REDUCTIONS)
+def test_overlap_gives_the_result_of_copying_first(rng, put, reduce):
+    start, (i, j) = rng.integers(-3, 4, (40, 5)).astype("f4"), rng.integers(0, 40, (2, 60))
+    calls = [
+        lambda x: (i, x, j, None),
+        lambda x: (s[1:], x, s[:-1], 2),
+        lambda x: (s[:], x, s[::-1], None),
+        lambda x: (i, x[::-1], j, x[3]),
+        lambda x: (i[:40], x * 1, j[:40], x[:, :1]),
+        lambda x: (sk.segments([0, 20, 20, 60]), x, j % 3, None),
+        lambda x: (start[:, 0] > 0, x[::-1], start[:, 0] > 0, None),
+    ]
+    for call in calls:
+        for include_self in (True, False):
+            options = {"reduce": reduce, "include_self": include_self}
+            index, source, source_index, scale = call(start)
+            value = sk.get(source, source_index) * (1 if scale is None else scale)
+            expected = sk.updated(start, index, value, **options)
+            for x in (start.copy(), put(start)):
+                index, source, source_index, scale = call(x)
+                sk.set(x, index, sk.part(source, source_index, scale=scale), **options)
+                assert listed(x) == expected.tolist()
+
+
+def test_the_indices_may_lie_in_the_target():
+    x = np.array([0, 1, 3, 2, 0, 1])
+    sk.set(x, x[3:], sk.part(np.arange(10, 14), x[:3]))
+    assert listed(x) == [11, 13, 10, 2, 0, 1]
+    x = np.array([0, 1, 3])
+    sk.set(x, sk.segments(x), sk.part(np.arange(10, 14), sk.segments(x)), reduce="add")
+    assert listed(x) == [10, 23, 3]
+
+
+@each_way
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+@pytest.mark.parametrize("reduce", ["add", "mean"])
+def test_narrow_products_are_not_rounded_before_the_sum(way, dtype, reduce):
+    """Rounded, the first product would lose its last term, which is all that the sum has."""
+
+    def write(updated, x, source, scale):
+        part = sk.part(source, [0, 1], scale=scale)
+        return updated(x, [0, 0], part, reduce=reduce, include_self=False)
+
+    step = float(ml_dtypes.finfo(dtype).eps)
+    source = np.array([[1 + step] * 3, [1 + 2 * step] * 3], dtype)
+    result = way(write, np.ones((1, 3), dtype), source, np.array([[1 + step], [-1]], dtype))
+    assert_same(result, np.full((1, 3), step**2 / (2 if reduce == "mean" else 1), dtype))
+
+
+@each_way
+def test_a_number_is_not_rounded_to_a_narrow_type(way):
+    def write(updated, x, source):
+        return updated(x, [0], sk.part(source, [0], scale=2.0**17), reduce="add")
+
+    assert way(write, np.zeros(1, "f2"), np.array([2.0**-10], "f2")).tolist() == [128]
+
+
+@pytest.mark.parametrize("is_sorted", [False, True])
+@pytest.mark.parametrize(("width", "dtype"), [(3, "f4"), (64, "f4"), (40, "f2"), (17, "f8")])
+def test_the_same_bits_for_any_number_of_threads(rng, using_threads, is_sorted, width, dtype):
+    nodes, edges = 2000, 60_000
+    hubs = rng.choice([0, 777, nodes - 1], edges, p=[0.1, 0.8, 0.1])
+    targets = np.where(rng.random(edges) < 0.7, hubs, rng.integers(0, nodes, edges))
+    indices = [targets]
+    if is_sorted:
+        targets.sort()
+        indices.append(sk.segments(targets.searchsorted(np.arange(nodes + 1))))
+    x, scale = (rng.normal(size=shape).astype(dtype) for shape in [(nodes, width), (edges, 1)])
+    sources = rng.permutation(targets)
+
+    def bits(index, reduce):
+        leaves = sk.Tensor(x, True), sk.Tensor(scale, True)
+        part = sk.part(leaves[0], sources, scale=leaves[1])
+        result = sk.embed(part, x.shape, index, reduce=reduce)
+        return [t.numpy().tobytes() for t in (result, *sk.grad(result, leaves, x))]
+
+    for reduce in ("add", "mean"):
+        sk.set_num_threads(1)
+        expected = bits(targets, reduce)
+        if dtype != "f2":
+            plain = sk.embed(x[sources] * scale, x.shape, targets, reduce=reduce)
+            assert plain.tobytes() == expected[0]
+        for threads in (2, 5):
+            sk.set_num_threads(threads)
+            with using_threads():
+                assert all(bits(index, reduce) == expected for index in indices)
+
+
+@pytest.mark.parametrize(
+    ("own", "scale", "expected"),
+    [
+        ("i2", None, "i2"),
+        ("i2", 3, "i2"),
+        ("i2", np.ones(2, "i4"), "i2"),
+        ("i2", 0.5, "f4"),
+        ("i2", np.ones(2, "f2"), "f2"),
+        ("?", 0.5, "f4"),
+        ("?", True, "?"),
+        ("f2", np.ones(2, "f4"), "f2"),
+        ("f4", np.float64(2), "f4"),
+        ("f4", [1, 2], "f4"),
+        ("c8", 1j, "c8"),
+    ],
+)
+def test_shape_and_type(own, scale, expected):
+    for convert in (np.asarray, sk.Tensor, torch.tensor, jnp.asarray, da.from_array):
+        x = convert(TABLE.astype(own))
+        part, like = sk.part(x, [[2], [0]], scale=scale), convert(np.zeros(1, expected))
+        assert (part.shape, part.dtype) == ((2, 1, 2), like.dtype)
+        result = sk.embed(part, (2, 1, 2), ...)
+        assert (type(result), result.dtype) == (type(x), like.dtype)
+        product = TABLE.astype(own)[[[2], [0]]] * (1 if scale is None else scale)
+        assert np.array_equal(result, product)
+
+
+def test_shape_and_type_while_tracing():
+    seen = []
+
+    def look(x, ids, scale):
+        parts = sk.part(x, ids, scale=scale), sk.part(x, sk.segments(ids, 7)), sk.part(x, x > 0)
+        seen.append([(part.shape, str(part.dtype).removeprefix("torch.")) for part in parts])
+        return x
+
+    arrays = np.ones((3, 2), "i4"), np.array([0, 2]), np.ones(2, "f2")
+    sk.trace(look, *(Spec(a.shape, a.dtype) for a in arrays))
+    jax.eval_shape(look, *arrays)
+    torch.vmap(look)(*(torch.tensor(a)[None] for a in arrays))
+    assert seen == [[((2, 2), "float16"), ((7, 2), "int32"), ((None,), "int32")]] * 3
+
+
+def test_the_shape_of_a_part_is_checked():
+    with pytest.raises(IndexError, match="too many indices"):
+        _ = sk.part(TABLE, s[0, 0, 0]).shape
+    with pytest.raises(TypeError, match="complex"):
+        _ = sk.part(TABLE, 0, scale=np.ones(2, "c8")).dtype
+
+
+def test_shape_with_segments():
+    offsets = Spec((4,), "i4")
+    assert sk.shape((3, 2), sk.segments([0, 2, 2, 5])) == (5, 2)
+    assert sk.shape((2, None), s[:, sk.segments(offsets, 5)]) == (2, 5)
+    assert sk.shape((3, 2), sk.segments(offsets)) == (None, 2)
+    assert sk.shape((3, 2), sk.segments([0])) == (0, 2)
+    with pytest.raises(ValueError, match="never fall"):
+        sk.shape((3, 2), sk.segments([0, 2, 1]))
+
+
+def test_explain():
+    x, part = np.zeros((2, 2)), sk.part(TABLE, [0, 2, 1], scale=2)
+    lines = sk.explain(x, sk.segments([0, 1, 3]), value=part, reduce="mean").splitlines()
+    assert lines[:2] == ["target:  (3, 2) of float64", "part:    (3, 2) of float64"]
+    assert "3 rows of 2 elements" in lines[2]
+    assert "segments" in sk.explain(x, sk.segments([0, 1, 3]), value=part, reduce="add")
+    assert "segments" not in sk.explain(x, [1, 0, 1], value=part, reduce="add")
+    assert "kernel:  none" in sk.explain(x, [], value=sk.part(TABLE, []))
+    assert "(3, 2) of float64" in sk.explain(x, sk.segments([0, 1, 3]))
+    assert not x.any()
+    with pytest.raises(IndexError, match="in the target's index: index 2"):
+        sk.explain(x, [0, 1, 2], value=part)
+    with pytest.raises(TypeError, match="part"):
+        sk.explain(x, 0, value=TABLE[0])
+    with pytest.raises(TypeError, match="list is read first"):
+        sk.explain(x, 0, value=sk.part([[1.0, 2]], 0))
+
+
+@pytest.fixture(params=["file", "dask", "dask from a file", "list", "swapped"])
+def elsewhere(request, tmp_path):
+    """The table where the engine cannot borrow it."""
+    np.save(tmp_path / "table.npy", TABLE)
+    return {
+        "file": lambda: sk.open(tmp_path / "table.npy"),
+        "dask": lambda: da.from_array(TABLE, (2, 1)),
+        "dask from a file": lambda: da.from_array(sk.open(tmp_path / "table.npy"), 2),
+        "list": TABLE.tolist,
+        "swapped": lambda: TABLE.astype(">f8"),
+    }[request.param]()
+
+
+@pytest.mark.parametrize("reduce", REDUCTIONS)
+def test_parts_that_are_read_first(elsewhere, reduce):
+    options = {"scale": np.array([[1], [2], [-1]]), "mode": "drop", "fill": 3}
+    part, bags = sk.part(elsewhere, [2, 5, 0], **options), sk.segments([0, 2, 2, 3])
+    value = np.array([[100.0, 200], [6, 6], [-1, -2]])
+    assert (part.shape, np.dtype(part.dtype).name) == ((3, 2), "float64")
+    embedded = sk.embed(part, (3, 2), bags, reduce=reduce)
+    assert np.array_equal(embedded, sk.embed(value, (3, 2), bags, reduce=reduce))
+    expected = sk.updated(TABLE, bags, value, reduce=reduce).tolist()
+    for x in (TABLE.copy(), sk.Tensor(TABLE.copy()), torch.tensor(TABLE, requires_grad=True) * 1):
+        sk.set(x, bags, part, reduce=reduce)
+        assert listed(x) == expected
+    assert np.array_equal(
+        sk.dask.updated(da.from_array(TABLE), bags, part, reduce=reduce), expected
+    )
+
+
+def test_a_part_that_is_read_first_names_its_side(elsewhere):
+    x = np.zeros((3, 2))
+    with pytest.raises(IndexError, match="in the part's index: index 3 is out"):
+        sk.set(x, [0, 1], sk.part(elsewhere, [0, 3], scale=2))
+    with pytest.raises(IndexError, match="in the target's index: index 3 is out"):
+        sk.set(x, [0, 3], sk.part(elsewhere, [0, 1], scale=2))
+    assert not x.any()
+
+
+def test_only_the_part_of_a_file_is_read(tmp_path):
+    np.lib.format.open_memmap(tmp_path / "huge.npy", "w+", np.uint8, (2**19, 2**20))[-1, -1] = 7
+    part = sk.part(sk.open(tmp_path / "huge.npy"), s[[-1, 0, -1], -2:], scale=0.5)
+    assert sk.embed(part, (1, 2), [0, 0, 0]).tolist() == [[0, 7]]
