@@ -49,11 +49,19 @@ class Shares {
   /// An array of the target's shape, over the count of each element.
   Array divided(const Array& array) {
     if (!counts_) return array;
-    const Array wide = as_type(array, dtype_);
-    if (dtype_.kind() != DType::Kind::Complex)
-      return executor_.binary(Binary::Divide, wide, *counts_);
-    return executor_.binary(Binary::Multiply, wide,
-                            executor_.binary(Binary::Divide, Array::scalar(1.0F), *counts_));
+    // Arithmetic copies its operands to one shape and type, so the host does it in blocks.
+    const int64_t blocks = device_.is_host() ? array.size() * dtype_.size() / MiB : 1;
+    if (blocks <= 1) return quotient(array, *counts_);
+    const Array counts = broadcast_view(*counts_, array.shape());
+    Array result = executor_.allocate(array.shape(), dtype_);
+    const int64_t length = array.shape()[0];
+    const int64_t step = std::max<int64_t>(length / blocks, 1);
+    for (int64_t start = 0; start < length; start += step) {
+      const Index block{Slice{start, start + step}};
+      executor_.copy(view_at(result, block),
+                     quotient(view_at(array, block), view_at(counts, block)));
+    }
+    return result;
   }
 
   /// For a reduction that includes the old values.
@@ -67,6 +75,14 @@ class Shares {
  private:
   Array as_type(const Array& array, DType dtype) {
     return array.dtype() == dtype ? array : executor_.copied(array, array.shape(), dtype);
+  }
+
+  Array quotient(const Array& array, const Array& counts) {
+    const Array wide = as_type(array, dtype_);
+    if (dtype_.kind() != DType::Kind::Complex)
+      return executor_.binary(Binary::Divide, wide, counts);
+    return executor_.binary(Binary::Multiply, wide,
+                            executor_.binary(Binary::Divide, Array::scalar(1.0F), counts));
   }
 
   Selection selection() const { return select(shape_, call_.index, call_.options.mode, caller_); }

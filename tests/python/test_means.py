@@ -1,5 +1,7 @@
 """`reduce="mean"`, and reductions that leave out the old values."""
 
+import itertools
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -92,6 +94,16 @@ def test_types_that_have_no_mean(dtype):
             sk.embed(value, 2, [0, 0], reduce="mean")
 
 
+@pytest.mark.parametrize(("dtype", "reduce"), [("f4", "mean"), ("c8", "mean"), ("f2", "max")])
+def test_a_large_gradient_is_shared_among_the_values(rng, dtype, reduce):
+    """It is divided in blocks. The values are all equal, so they share a maximum too."""
+    counts, upstream = rng.choice([1, 2, 4], 1501), rng.integers(0, 99, (1501, 400)).astype(dtype)
+    values = sk.Tensor(np.ones((counts.sum(), 400), dtype), True)
+    result = sk.embed(values, upstream.shape, np.arange(1501).repeat(counts), reduce=reduce)
+    expected = (upstream / counts[:, None]).astype(dtype).repeat(counts, 0)
+    assert_same(sk.grad(result, values, upstream)[0].numpy(), expected)
+
+
 WITHOUT_OLD_VALUES = {
     None: [-4, 5],
     "add": [-6, 5],
@@ -104,22 +116,24 @@ WITHOUT_OLD_VALUES = {
 
 @each_way
 @pytest.mark.parametrize("reduce", WITHOUT_OLD_VALUES)
-@pytest.mark.parametrize("old", [np.array([np.nan, 7, np.inf]), np.array([-99, 7, 99])], ids=str)
-def test_old_values_are_left_out(way, reduce, old):
+def test_old_values_are_left_out(way, reduce):
     def write(updated, x, values):
         once = updated(x, [0, 2, 0], values, reduce=reduce, include_self=False)
         part = sk.part(values, [0, 2, 1])
         return updated(once, sk.segments([0, 2, 2, 3]), part, reduce=reduce, include_self=False)
 
-    first, last = WITHOUT_OLD_VALUES[reduce]
-    assert way(write, old, np.array([-2, 5, -4], old.dtype)).tolist() == [first, 7, last]
+    old, (first, last) = np.array([np.nan, 7, np.inf]), WITHOUT_OLD_VALUES[reduce]
+    assert way(write, old, np.array([-2.0, 5, -4])).tolist() == [first, 7, last]
 
 
-@pytest.mark.parametrize("reduce", ["add", "mul", "min", "max"])
-@pytest.mark.parametrize("dtype", ["f2", "i1", "c8", "g", ">f4", "m8[s]"])
+@pytest.mark.parametrize(
+    ("reduce", "dtype"),
+    [
+        *itertools.product(["add", "mul", "min", "max"], ["f2", "i1", "i8", "c8", "g", ">f4"]),
+        *itertools.product(["add", "min", "max"], ["m8[s]"]),
+    ],
+)
 def test_old_values_are_left_out_in_any_type(reduce, dtype):
-    if (reduce, dtype) == ("mul", "m8[s]"):
-        return
     x, values = np.array([99, 7, 99]).astype(dtype), np.array([-2, 5, -4]).astype(dtype)
     first, last = WITHOUT_OLD_VALUES[reduce]
     sk.set(x, [0, 2, 0], values, reduce=reduce, include_self=False)
