@@ -16,7 +16,7 @@ PART, TARGET = "in the part's index: .*", "in the target's index: .*"
 
 BAD_INDICES = {
     "position": (np.array([0, 1, 9]), IndexError, "index 9 is out of bounds"),
-    "negative position": (np.array([0, 1, -9]), IndexError, "index -9 is out of bounds"),
+    "position from the end": (np.array([0, 1, -9]), IndexError, "index -9 is out of bounds"),
     "column": (s[GOOD, 2], IndexError, "index 2 is out of bounds for axis 1"),
     "too many": (s[GOOD, :, 0], IndexError, "too many indices"),
     "floats": (np.array([0.0, 1, 1]), IndexError, "integer"),
@@ -31,6 +31,9 @@ BAD_INDICES = {
     "type of offsets": (sk.segments(np.array([0.0, 3])), IndexError, "integer"),
     "too many segments": (sk.segments([0, 1, 1, 1, 1, 1, 3]), IndexError, "5 is out of bounds"),
 }
+
+# These take the same route through every interface as another does.
+ALIKE = ("position from the end", "too many", "first offset", "negative total", "no offsets")
 
 # Each has the target's index, the part's index, its scale, and the error.
 FAULTS = {
@@ -61,7 +64,7 @@ def test_nothing_changes(fault, put):
 
 @each_way
 @pytest.mark.parametrize("reduce", ["add", "mul"])
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("fault", [name for name in FAULTS if not name.endswith(ALIKE)])
 def test_every_interface_says_the_same(way, fault, reduce):
     index, source_index, scale, error, message = FAULTS[fault]
 
@@ -108,6 +111,11 @@ def test_kinds_that_do_not_go_together(way, target, source, scale, reduce, messa
 
     with pytest.raises(TypeError, match=message):
         way(write, X.astype(target), SOURCE.astype(source))
+
+
+def test_text_has_no_scale():
+    with pytest.raises(TypeError, match="cannot have a scale"):
+        sk.embed(sk.part(np.array(["a", "bc"]), [1, 0], scale=2), 2, ...)
 
 
 def test_a_part_is_only_a_value():

@@ -77,6 +77,23 @@ def test_vmap(inputs, axes):
         np.testing.assert_allclose(jax.vmap(function, axes)(*batch), expected)
 
 
+def test_a_constant_part_with_swapped_bytes():
+    part = sk.part(np.array([1, 2], ">f4"), [1, 1], scale=3)
+    assert jax.jit(lambda x: sk.updated(x, [0, 0], part, reduce="add"))(np.ones(1)).tolist() == [13]
+
+
+def test_a_part_of_random_keys():
+    def moved(keys):
+        part = sk.part(keys, sk.s[::-1])
+        return sk.updated(keys, [0, 1], part), sk.embed(part, 2, ...)
+
+    keys = jax.random.split(jax.random.key(0))
+    for result in (*moved(keys), *jax.jit(moved)(keys)):
+        assert (result == keys[::-1]).all()
+    with pytest.raises(TypeError, match="cannot have a scale"):
+        sk.updated(keys, 0, sk.part(keys, 1, scale=2))
+
+
 def test_export(inputs):
     both = jax.jit(jax.value_and_grad(lambda *a: (writer("mean")(*a) ** 2).sum(), (0, 1, 2)))
     allowed = [jax.export.DisabledSafetyCheck.custom_call("slicekit_part")]

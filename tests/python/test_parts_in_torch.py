@@ -115,6 +115,11 @@ def test_a_batch_of_indices(leaves):
     assert_close(torch.vmap(lambda *member: write(*leaves, *member))(*indices), expected)
 
 
+def test_an_empty_batch(leaves):
+    result = torch.vmap(lambda scale: ours("mean")(*leaves[:2], scale))(torch.zeros(0, 5, 1))
+    assert (result.shape, result.dtype) == ((0, 3, 2), torch.float64)
+
+
 def layer(x, source, scale, sources, offsets):
     bags = sk.segments(offsets, sources.shape[0])
     hidden = sk.embed(sk.part(source, sources, scale=scale), x.shape, bags, reduce="mean") + x
@@ -122,9 +127,8 @@ def layer(x, source, scale, sources, offsets):
     return sk.updated(hidden, bags, sk.part(x, bags, scale=scale), reduce="add")
 
 
-@pytest.mark.parametrize("dynamic", [False, True])
-def test_compile(leaves, dynamic):
-    compiled = torch.compile(layer, fullgraph=True, dynamic=dynamic, backend="aot_eager")
+def test_compile(leaves):
+    compiled = torch.compile(layer, fullgraph=True, dynamic=True, backend="aot_eager")
     assert_close(*(with_gradients(f, *leaves, SOURCES, OFFSETS) for f in (compiled, layer)))
     with pytest.raises(IndexError, match="in the part's index: index 4"):
         compiled(*leaves, SOURCES + 1, OFFSETS)

@@ -114,6 +114,8 @@ def scaled(values: Any, scale: Any, result: Any) -> Any:
         native = values.astype(values.dtype.newbyteorder("="))
         wider = promoted_type(native.dtype, scale)
         return scaled(native, scale, wider or native.dtype).astype(wider or result)
+    if values.dtype.kind in "SUT":  # NumPy would repeat the text.
+        raise TypeError(f"a part of {values.dtype} cannot have a scale: it can only be moved")
     factors = np.asarray(scale)
     _core._scaled_type(values.shape, complex, factors.shape, bool)
     return np.multiply(values, factors, out=np.empty_like(values), casting="same_kind")
@@ -139,6 +141,8 @@ def in_memory(part: Part) -> Part:
 
 def _simpler(part: Part) -> Any:
     """A part that is in memory already has come here to be computed."""
+    if str(getattr(part.x, "dtype", "")).startswith("key<"):  # Only JAX can read its random keys.
+        return importlib.import_module("slicekit._frameworks.jax.keys").computed(part)
     if not _core._is_array(part.x):
         return in_memory(part)
     values = read(part)

@@ -30,6 +30,8 @@ def is_canonical(dtype: Any) -> bool:
 def as_array(operand: Any) -> Any:
     refuse_masked(operand)
     refuse_tensor_gradient(operand)
+    if isinstance(operand, np.ndarray) and not operand.dtype.isnative:
+        operand = operand.astype(operand.dtype.newbyteorder("="))
     if isinstance(operand, np.ndarray) and operand.dtype.kind in "iu":
         _check_fits(operand)
     array = jnp.asarray(operand)

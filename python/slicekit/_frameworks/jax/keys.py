@@ -6,12 +6,23 @@ import jax
 import jax.numpy as jnp
 
 from slicekit import _core
+from slicekit._fallbacks.parts import read
 from slicekit._frameworks.jax.conversions import as_encoded
 from slicekit._frameworks.shared.values import takes_fill
+from slicekit._parts import Part
 
 
 def is_keys(operand: Any) -> bool:
     return isinstance(operand, jax.Array) and jnp.issubdtype(operand.dtype, jax.dtypes.prng_key)
+
+
+def computed(value: Any) -> Any:
+    """A part of keys as the keys that it selects. Any other value stays as it is."""
+    if not isinstance(value, Part) or not is_keys(value.x):
+        return value
+    if value.scale is not None:
+        raise TypeError(f"a part of {value.x.dtype} cannot have a scale: it can only be moved")
+    return read(value)
 
 
 def get(x: Any, index: Any, mode: Any, fill: Any) -> Any:

@@ -59,6 +59,7 @@ def set(*_: Any, **__: Any) -> NoReturn:
 def updated(
     x: Any, index: Any, value: Any, *, reduce: Any = None, include_self: Any = True, **options: Any
 ) -> Any:
+    value = keys.computed(value)
     if keys.is_keys(x) or keys.is_keys(value):
         return keys.updated(x, index, value, reduce, options)
     check_takes_plain_values(x)
@@ -79,7 +80,7 @@ def updated(
 
 @names_target
 def embed(value: Any, shape: Any, index: Any, *, reduce: Any = None, **options: Any) -> Any:
-    shape = tuple(map(operator.index, lengths_in(shape)))
+    value, shape = keys.computed(value), tuple(map(operator.index, lengths_in(shape)))
     if is_part_call(index, value, reduce, include_self=reduce == "add"):
         return part_verbs.embed(value, shape, as_encoded(index, **options), reduce or "add")
     if reduce == "mul":

@@ -114,7 +114,10 @@ class _TransformedPart(_Part):
         _prepare(ctx, inputs[0], inputs[1:])
 
     @staticmethod
-    def vmap(_: Any, axes: Sequence[int | None], step: _Step, *inputs: Any) -> Any:
+    def vmap(batch: Any, axes: Sequence[int | None], step: _Step, *inputs: Any) -> Any:
+        if batch.batch_size == 0:  # There is no member whose result could be stacked.
+            like = next(tensor for tensor in inputs if tensor is not None)
+            return like.new_empty((0, *step.call.shape), dtype=step.call.dtype), 0
         return parts.for_each_member(framework, apply, *step.split(inputs), axes[1:]), 0
 
 
