@@ -140,3 +140,13 @@ def test_old_values_are_left_out_in_any_type(reduce, dtype):
     assert np.array_equal(x, np.array([first, 7, last]).astype(dtype))
     embedded = sk.embed(values, 3, [0, 2, 0], reduce=reduce)
     assert np.array_equal(embedded, np.array([first, 0, last]).astype(dtype))
+
+
+@pytest.mark.parametrize("rows", [[0, 0, 2], sk.segments([0, 2, 2, 3])])
+def test_forgetting_old_values_in_rows_with_gaps(rows):
+    x = np.full((3, 2, 5), 9, "f4")
+    values = np.arange(18, dtype="f4").reshape(3, 2, 3)
+    expected = x.copy()
+    expected[[0, 2], :, :3] = values[1:]
+    sk.set(x, sk.s[rows, :, :3], values, reduce="max", include_self=False)
+    np.testing.assert_array_equal(x, expected)

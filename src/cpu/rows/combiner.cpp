@@ -44,7 +44,9 @@ Combiner::Combiner(const RowPlan& plan, const RowLoops& row, std::optional<Carri
     : plan_(plan),
       carrier_(totals.value_or(Carrier{plan.sides[kTarget].dtype, plan.transfer.reduce})),
       row_(totals ? with_packed_target(row, totals->size()) : row),
-      elements_(iterations(row)) {
+      elements_(iterations(row)),
+      suits_target_(carrier_.dtype == plan.sides[kTarget].dtype &&
+                    std::ranges::equal(row, row_, {}, &RowLoop::steps, &RowLoop::steps)) {
   const bool is_plain =
       plan.summed == 1 && !plan.sides[kRival].is_used && carrier_.reduce != Reduce::Mean;
   if (is_plain && !try_accumulating() && !plan.sides[kScale].is_used &&

@@ -22,6 +22,9 @@ class Combiner {
 
   const char* kernel_name() const;
   Carrier carrier() const { return carrier_; }
+
+  /// True if the target's own rows have the type and the layout of those that it combines into.
+  bool suits_target() const { return suits_target_; }
   int64_t target_row_bytes() const {
     return elements_ / plan_.summed * plan_.sides[kTarget].dtype.size();
   }
@@ -58,6 +61,7 @@ class Combiner {
   Carrier carrier_;
   RowLoops row_;
   int64_t elements_;
+  bool suits_target_;
 
   // The two ways that read the source where it is.
   AccumulateKernel accumulate_ = nullptr;

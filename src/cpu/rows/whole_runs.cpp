@@ -51,7 +51,7 @@ WholeRuns::WholeRuns(const RowPlan& plan, const Panel& panel, Worker& worker, in
       painter_(painter) {
   const RowTransfer& transfer = plan.transfer;
   const Carrier carrier = panel.kernels.combiner.carrier();
-  has_totals_ = carrier.dtype != plan.sides[kTarget].dtype;
+  has_totals_ = !panel.kernels.combiner.suits_target();
   capacity_ = has_totals_ ? capacity : kMostRuns;
   most_entries_ = panel.kernels.combiner.longest_accumulation();
   if (!transfer.includes_self || transfer.is_blank) start_.emplace();
