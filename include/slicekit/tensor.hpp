@@ -99,6 +99,14 @@ struct TensorSlice {
 struct TensorWindow {
   Tensor starts;
   std::int64_t size;
+  std::optional<Tensor> step{};
+  std::optional<Tensor> lengths{};
+};
+
+struct TensorAlong {
+  Tensor indices;
+  std::int64_t axis = -1;
+  bool crop = false;
 };
 
 struct TensorSegments {
@@ -109,7 +117,7 @@ struct TensorSegments {
 /// An index whose parts may be tensors: `{2, TensorSlice{start}, rows}`.
 class Subscript {
  public:
-  using Entry = std::variant<Item, Tensor, TensorSlice, TensorWindow, TensorSegments>;
+  using Entry = std::variant<Item, Tensor, TensorSlice, TensorWindow, TensorSegments, TensorAlong>;
 
   /// Gives the index for an array's shape and the operands' values. While tracing it is also
   /// called with unknown lengths and placeholders, and answers with `UnknownSlice` where it must.

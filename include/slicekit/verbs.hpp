@@ -17,7 +17,8 @@ enum class Reduce : std::uint8_t { None, Add, Mul, Min, Max, Mean };
 
 struct ReadOptions {
   Mode mode = Mode::Raise;
-  /// One element, which `Mode::Drop` reads outside the array. All bits zero if not given.
+  /// One element, which `Mode::Drop` reads outside the array, and a window past its `lengths`. All
+  /// bits zero if not given.
   std::optional<Array> fill{};
 };
 

@@ -43,7 +43,7 @@ nb::object read(const PythonFileArray& self, nb::handle subscript, nb::handle ou
   const PythonIndex index = index_into_file(subscript);
   if (index.is_traced()) refuse_traced_index();
   const Operand like(self.like);
-  const PythonReadMode options(mode, fill_object, like);
+  const PythonReadMode options(mode, fill_object, like, index.index());
   if (out_object.is_none()) {
     PythonCaller caller(like);
     return caller.finish(get(self.array, index.index(), options, caller));

@@ -8,10 +8,17 @@
 namespace slicekit::python {
 namespace {
 
-PyObject* window_class = nullptr;
-PyObject* segments_class = nullptr;
 PyObject* starts_name = nullptr;
 PyObject* size_name = nullptr;
+PyObject* step_name = nullptr;
+PyObject* lengths_name = nullptr;
+PyObject* indices_name = nullptr;
+PyObject* axis_name = nullptr;
+PyObject* crop_name = nullptr;
+
+nb::object field(nb::handle item, PyObject* name) {
+  return checked(PyObject_GetAttr(item.ptr(), name));
+}
 
 int64_t to_integer(nb::handle object) {
   const int64_t value = PyNumber_AsSsize_t(object.ptr(), PyExc_IndexError);
@@ -59,42 +66,41 @@ std::optional<Array> read_integer_list(nb::handle object) {
   return array;
 }
 
-nb::object spell(int64_t integer) { return nb::int_(integer); }
-nb::object spell(bool truth) { return nb::bool_(truth); }
-nb::object spell(Ellipsis /*unused*/) { return nb::ellipsis(); }
-nb::object spell(UnknownSlice /*unused*/) {
-  fail<ValueError>("Python cannot spell an unknown slice");
-}
-nb::object spell(NewAxis /*unused*/) { return nb::none(); }
-nb::object spell(const Array& array) { return share_as_ndarray(array); }
-
-nb::object spell(const Slice& slice) {
-  const auto bound = [](std::optional<int64_t> value) {
-    return value ? spell(*value) : nb::none();
+/// `item` is what was made of `object`, with placeholders for what is traced.
+Subscript::Entry entry_for(const Item& item, nb::handle object) {
+  if (is_traced(object)) return tensor_in(object);
+  if (PySlice_Check(object.ptr())) return to_tensor_slice(object);
+  const auto tensor = [&](const Array& array, const char* name) {
+    return array.is_placeholder() ? to_tensor(object.attr(name)) : Tensor(array);
   };
-  return checked(
-      PySlice_New(bound(slice.start).ptr(), bound(slice.stop).ptr(), bound(slice.step).ptr()));
-}
-
-nb::object spell(const Window& window) {
-  const Array& starts = window.starts;
-  return nb::handle(window_class)(
-      starts.rank() == 0 ? spell(*starts.data<int64_t>()) : spell(starts), window.size);
-}
-
-nb::object spell(const Segments& segments) {
-  return nb::handle(segments_class)(spell(segments.offsets),
-                                    segments.total ? spell(*segments.total) : nb::none());
+  if (const auto* segments = std::get_if<Segments>(&item))
+    return TensorSegments{tensor(segments->offsets, "offsets"), segments->total};
+  if (const auto* along = std::get_if<Along>(&item))
+    return TensorAlong{tensor(along->indices, "indices"), along->axis, along->crop};
+  const auto* window = std::get_if<Window>(&item);
+  if (window == nullptr) return item;
+  TensorWindow entry{tensor(window->starts, "starts"), window->size};
+  if (window->step) entry.step = tensor(*window->step, "step");
+  if (window->lengths) entry.lengths = tensor(*window->lengths, "lengths");
+  return entry;
 }
 
 }  // namespace
 
+ItemClasses item_classes;
+
 void import_item_classes() {
-  segments_class =
-      nb::object(nb::module_::import_("slicekit._index").attr("Segments")).release().ptr();
-  window_class = nb::object(nb::module_::import_("slicekit._index").attr("Window")).release().ptr();
+  const auto find = [](const char* name) {
+    return nb::object(nb::module_::import_("slicekit._index").attr(name)).release();
+  };
+  item_classes = {find("Window"), find("Segments"), find("Along"), find("Outer")};
   starts_name = interned("starts");
   size_name = interned("size");
+  step_name = interned("step");
+  lengths_name = interned("lengths");
+  indices_name = interned("indices");
+  axis_name = interned("axis");
+  crop_name = interned("crop");
 }
 
 [[gnu::always_inline]] inline int64_t PythonIndex::known_bound(nb::handle bound) {
@@ -122,32 +128,28 @@ void PythonIndex::reject_bound(const Shape* shape) {
 
 Subscript PythonIndex::subscript() const {
   if (!is_traced_) return index_;
-  std::vector<Subscript::Entry> entries(index_.begin(), index_.end());
-  for (size_t i = 0; i < entries.size(); ++i) {
-    const nb::handle item =
-        PyTuple_Check(source_.ptr()) ? PyTuple_GET_ITEM(source_.ptr(), i) : source_;
-    if (python::is_traced(item)) entries[i] = tensor_in(item);
-    if (PySlice_Check(item.ptr())) entries[i] = to_tensor_slice(item);
-    const auto* window = std::get_if<Window>(&index_[static_cast<int>(i)]);
-    if (window != nullptr && window->starts.is_placeholder())
-      entries[i] = TensorWindow{to_tensor(item.attr("starts")), window->size};
-    const auto* segments = std::get_if<Segments>(&index_[static_cast<int>(i)]);
-    if (segments != nullptr && segments->offsets.is_placeholder())
-      entries[i] = TensorSegments{to_tensor(item.attr("offsets")), segments->total};
+  std::vector<Subscript::Entry> entries;
+  const bool is_outer = std::holds_alternative<Outer>(index_[0]);
+  if (is_outer) entries.emplace_back(index_[0]);
+  for (int i = is_outer; i < index_.size(); ++i) {
+    const bool is_tuple = PyTuple_Check(source_.ptr());
+    entries.push_back(
+        entry_for(index_[i], is_tuple ? PyTuple_GET_ITEM(source_.ptr(), i - is_outer) : source_));
   }
   return Subscript(entries);
 }
 
 PythonIndex::PythonIndex(nb::handle subscript, const Shape* shape) : source_(subscript) {
-  if (PyTuple_Check(subscript.ptr())) {
-    const Py_ssize_t count = PyTuple_GET_SIZE(subscript.ptr());
-    if (count > kMaxItems) fail<IndexError>("too many indices for array: ", count, " were given");
-    for (Py_ssize_t i = 0; i < count; ++i) add(PyTuple_GET_ITEM(subscript.ptr(), i));
-  } else {
-    add(subscript);
-  }
+  add_all(subscript);
   if (bad_bound_) [[unlikely]]
     reject_bound(shape);
+}
+
+[[gnu::always_inline]] inline void PythonIndex::add_all(nb::handle subscript) {
+  if (!PyTuple_Check(subscript.ptr())) return add(subscript);
+  const Py_ssize_t count = PyTuple_GET_SIZE(subscript.ptr());
+  if (count > kMaxItems) fail<IndexError>("too many indices for array: ", count, " were given");
+  for (Py_ssize_t i = 0; i < count; ++i) add(PyTuple_GET_ITEM(subscript.ptr(), i));
 }
 
 void PythonIndex::add(nb::handle item) {
@@ -173,14 +175,14 @@ void PythonIndex::add(nb::handle item) {
 void PythonIndex::add_unusual(nb::handle item) {
   if (PyBool_Check(item.ptr())) {
     index_.emplace_back(item.ptr() == Py_True);
-  } else if (item.type().ptr() == window_class) {
-    const nb::object starts = checked(PyObject_GetAttr(item.ptr(), starts_name));
-    const int64_t size = to_integer(checked(PyObject_GetAttr(item.ptr(), size_name)));
-    // A truth value is no start, and NumPy's unsigned integers may be beyond int64.
-    const bool stays_array = PyBool_Check(starts.ptr()) || PyArray_IsScalar(starts.ptr(), Generic);
-    const std::optional<int64_t> start = stays_array ? std::nullopt : integer_of(starts);
-    index_.emplace_back(start ? window(*start, size) : window(to_array(starts), size));
-  } else if (item.type().ptr() == segments_class) {
+  } else if (item.type().is(item_classes.window)) {
+    add_window(item);
+  } else if (item.type().is(item_classes.along)) {
+    index_.emplace_back(Along{to_array(field(item, indices_name)),
+                              to_integer(field(item, axis_name)), to_flag(field(item, crop_name))});
+  } else if (item.type().is(item_classes.outer)) {
+    add_outer(item);
+  } else if (item.type().is(item_classes.segments)) {
     const nb::object total = item.attr("total");
     index_.emplace_back(
         segments(to_array(item.attr("offsets")),
@@ -192,6 +194,32 @@ void PythonIndex::add_unusual(nb::handle item) {
   } else {
     index_.emplace_back(to_array(item));
   }
+}
+
+void PythonIndex::add_window(nb::handle item) {
+  Array starts = to_integers(field(item, starts_name));
+  auto& window = std::get<Window>(index_.emplace_back(std::in_place_type<Window>, std::move(starts),
+                                                      to_integer(field(item, size_name))));
+  const nb::object step = field(item, step_name);
+  if (!PyLong_CheckExact(step.ptr()) || to_integer(step) != 1) window.step = to_integers(step);
+  if (const nb::object lengths = field(item, lengths_name); !lengths.is_none())
+    window.lengths = to_integers(lengths);
+}
+
+/// Its items take the place of the subscript's.
+void PythonIndex::add_outer(nb::handle item) {
+  if (outer_items_ || (PyTuple_Check(source_.ptr()) && PyTuple_GET_SIZE(source_.ptr()) > 1))
+    fail<IndexError>("outer[...] is a whole index, and cannot be an item of another");
+  index_.emplace_back(Outer{});
+  source_ = outer_items_ = item.attr("items");
+  add_all(source_);
+}
+
+Array PythonIndex::to_integers(nb::handle object) {
+  // A truth value is no integer here, and NumPy's unsigned integers may be beyond int64.
+  const bool stays_array = PyBool_Check(object.ptr()) || PyArray_IsScalar(object.ptr(), Generic);
+  const std::optional<int64_t> integer = stays_array ? std::nullopt : integer_of(object);
+  return integer ? Array::scalar(*integer) : to_array(object);
 }
 
 Array PythonIndex::to_array(nb::handle object) {
@@ -211,13 +239,6 @@ Array PythonIndex::to_array(nb::handle object) {
   return operands_
       .emplace_back(is_plain ? nb::borrow(object) : bridge("ndarrays", "index_array")(object))
       .array();
-}
-
-nb::tuple to_python(const Index& index) {
-  nb::list items;
-  for (const Item& item : index)
-    items.append(std::visit([](const auto& alternative) { return spell(alternative); }, item));
-  return nb::tuple(items);
 }
 
 }  // namespace slicekit::python

@@ -5,7 +5,17 @@
 
 namespace slicekit::python {
 
-/// Finds the classes of windows and segments. Call it once, at import.
+/// Those of `slicekit._index`.
+struct ItemClasses {
+  nb::handle window;
+  nb::handle segments;
+  nb::handle along;
+  nb::handle outer;
+};
+
+extern ItemClasses item_classes;
+
+/// Finds them. Call it once, at import.
 void import_item_classes();
 
 /// What a Python subscript stands for, and the arrays that it borrows.
@@ -27,11 +37,16 @@ class PythonIndex {
  private:
   int64_t known_bound(nb::handle bound);
   [[noreturn]] void reject_bound(const Shape* shape);
+  void add_all(nb::handle subscript);
   void add(nb::handle item);
   void add_unusual(nb::handle item);
+  void add_window(nb::handle item);
+  void add_outer(nb::handle item);
+  Array to_integers(nb::handle object);
   Array to_array(nb::handle object);
 
   nb::handle source_;
+  nb::object outer_items_;
   nb::handle bad_bound_;  // The first that is no integer,
   int bad_slice_ = 0;     // and the item that it is in.
   bool is_traced_ = false;
@@ -39,7 +54,9 @@ class PythonIndex {
   SmallVector<Operand, 2> operands_;
 };
 
-/// The tuple that spells `index` in Python.
+/// The tuple that spells `index` in Python. `spell_array` gets its arrays in order, but for those
+/// of windows that are plain integers.
+nb::tuple to_python(const Index& index, FunctionRef<nb::object(const Array&)> spell_array);
 nb::tuple to_python(const Index& index);
 
 }  // namespace slicekit::python

@@ -35,7 +35,7 @@ PartFields::PartFields(nb::handle part) {
 PythonPart::PythonPart(const PartFields& fields, const PythonIndex& index)
     : x_(fields.x),
       index_(index),
-      options_(fields.mode, fields.fill, x_),
+      options_(fields.mode, fields.fill, x_, index.index()),
       part_{x_.array(), index.index(), {}, {options_.mode}} {
   if (options_.fill != nullptr) part_.options.fill = *options_.fill;
   if (!fields.scale) return;
@@ -54,8 +54,10 @@ void PythonPart::join_streams() const {
 
 TensorPart to_tensor_part(const PartFields& fields, const PythonIndex& index) {
   const Tensor x = to_tensor(fields.x);
-  TensorPart part{
-      x, index.subscript(), {}, tensor_read_options(x, to_mode(fields.mode), fields.fill)};
+  TensorPart part{x,
+                  index.subscript(),
+                  {},
+                  tensor_read_options(x, index.index(), to_mode(fields.mode), fields.fill)};
   if (fields.scale)
     part.scale = to_value(fields.scale, scale_target(fields.scale, x.dtype()), Reduce::Mul);
   return part;

@@ -4,7 +4,9 @@
 #include "binding/classes.hpp"
 #include "binding/index.hpp"
 #include "binding/value.hpp"
+#include "verbs/devices.hpp"
 #include "verbs/operands.hpp"
+#include "verbs/stretches.hpp"
 
 namespace slicekit::python {
 namespace {
@@ -26,22 +28,22 @@ nb::tuple resolve_for_python(nb::handle lengths, nb::handle subscript, nb::handl
                         selection.table_begin, selection.table_end,
                         !selection.has_table() && selection.table_end == selection.table_begin,
                         has_lone_mask(index.index()), may_repeat(index.index(), mode),
-                        has_arrays(index.index()),
+                        has_arrays(index.index()), selection.reads_fill,
                         to_python(first_axes(index.index(), shape.size())));
 }
 
-/// For each index array, window and axis of a mask: the axis, its `starts_of`, and whether it is a
-/// window.
+/// For each index array, window and axis of a mask: the axis, its `stretches_of`, and whether it is
+/// a window.
 nb::list lookups_for_python(nb::handle lengths, nb::handle subscript, nb::handle mode) {
   const PythonIndex index(subscript);
   const Shape shape = to_shape(lengths, false);
   Caller caller;
   Selection selection = select(shape, index.index(), to_mode(mode), caller);
-  place_lookups(selection, {});
+  for (const Lookup& lookup : selection.lookups) require_on({}, *lookup.array, "an index array");
   list_masks(selection, shape);
   nb::list lookups;
   for (const Lookup& lookup : selection.lookups) {
-    lookups.append(nb::make_tuple(lookup.bounds.axis, share_as_ndarray(starts_of(lookup)),
+    lookups.append(nb::make_tuple(lookup.bounds.axis, share_as_ndarray(stretches_of(lookup)),
                                   lookup.bounds.is_window));
   }
   return lookups;

@@ -124,20 +124,7 @@ nb::tuple PythonDelegate::index_of(const VerbCall& call) {
     return array.is_placeholder() ? object_of(call.subscript.operands().at(holes++))
                                   : constant(array);
   };
-  nb::list items;
-  for (const Item& item : inferable_index(call.subscript, call.x.shape())) {
-    if (const auto* array = std::get_if<Array>(&item)) {
-      items.append(filled(*array));
-    } else if (const auto* window = std::get_if<Window>(&item)) {
-      const Array& starts = window->starts;
-      const bool is_integer = starts.rank() == 0 && !starts.is_placeholder();
-      items.append(bridge("_frameworks.conventions", "Window")(
-          is_integer ? nb::object(nb::int_(integer_in(starts))) : filled(starts), window->size));
-    } else {
-      items.append(to_python(Index{item})[0]);
-    }
-  }
-  return nb::tuple(items);
+  return to_python(inferable_index(call.subscript, call.x.shape()), filled);
 }
 
 nb::object PythonDelegate::verb_call() {

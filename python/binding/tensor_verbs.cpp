@@ -6,8 +6,8 @@
 
 namespace slicekit::python {
 
-ReadOptions tensor_read_options(const Tensor& x, Mode mode, nb::handle fill) {
-  if (!PythonReadMode::has_fill(mode, fill)) return {mode};
+ReadOptions tensor_read_options(const Tensor& x, const Index& index, Mode mode, nb::handle fill) {
+  if (!PythonReadMode::has_fill(index, mode, fill)) return {mode};
   if (needs_graph(fill))
     fail<ValueError>("fill is a constant: it cannot be traced or have a gradient");
   return {mode, to_value(fill, x.dtype()).array()};
@@ -16,7 +16,8 @@ ReadOptions tensor_read_options(const Tensor& x, Mode mode, nb::handle fill) {
 nb::object get_tensor(nb::handle x, const PythonIndex& index, nb::handle out, Mode mode,
                       nb::handle fill) {
   const Tensor source = to_tensor(x);
-  const Tensor result = get(source, index.subscript(), tensor_read_options(source, mode, fill));
+  const Tensor result =
+      get(source, index.subscript(), tensor_read_options(source, index.index(), mode, fill));
   if (!out) return result_like(x, result);
   if (!is_tensor(out)) Operand(out).check_is_out();
   check_out(array_or_placeholder(to_tensor(out)), result.dtype(), result.shape());

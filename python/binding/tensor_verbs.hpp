@@ -7,7 +7,7 @@
 namespace slicekit::python {
 
 /// `fill` may be null.
-ReadOptions tensor_read_options(const Tensor& x, Mode mode, nb::handle fill);
+ReadOptions tensor_read_options(const Tensor& x, const Index& index, Mode mode, nb::handle fill);
 
 /// Throws unless `set` can write `x`, with operands that may need a graph.
 Tensor target_tensor(nb::handle x, bool needs_graph);

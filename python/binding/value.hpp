@@ -4,6 +4,7 @@
 
 #include "binding/arguments.hpp"
 #include "binding/operand.hpp"
+#include "index/items.hpp"
 
 namespace slicekit::python {
 
@@ -48,9 +49,9 @@ class Value : Immovable {
 /// A read's options, which may be null handles, with the fill value in the type of `x`.
 class PythonReadMode : public ReadMode {
  public:
-  PythonReadMode(nb::handle mode_name, nb::handle fill_object, const Operand& x)
+  PythonReadMode(nb::handle mode_name, nb::handle fill_object, const Operand& x, const Index& index)
       : ReadMode{to_mode(mode_name)} {
-    if (!has_fill(mode, fill_object)) return;
+    if (!has_fill(index, mode, fill_object)) return;
     x.check_takes_plain_values();
     fill = &fill_.emplace(fill_object, x, Reduce::None).array();
   }
@@ -60,8 +61,8 @@ class PythonReadMode : public ReadMode {
   }
 
   /// The default means no bits set in every type, though NumPy would write "0" into a string.
-  static bool has_fill(Mode mode, nb::handle fill_object) {
-    return drops(mode) && fill_object &&
+  static bool has_fill(const Index& index, Mode mode, nb::handle fill_object) {
+    return fill_object && reads_fill(index, mode) &&
            (!PyLong_CheckExact(fill_object.ptr()) || to_flag(fill_object));
   }
 

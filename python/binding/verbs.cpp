@@ -91,7 +91,7 @@ nb::object get(const Call& call) {
                       fill_object);
   }
   const Operand& x = *subject;
-  const PythonReadMode options(mode, fill_object, x);
+  const PythonReadMode options(mode, fill_object, x, index.index());
   if (!has_out) {
     PythonCaller caller(x);
     index.join_streams();

@@ -34,16 +34,18 @@ from slicekit._core import (
 from slicekit._fallbacks import protocols as _protocols
 from slicekit._files.arrays import Archive, LazyArray
 from slicekit._files.opening import open
-from slicekit._index import Segments, Window, s, segments, window
+from slicekit._index import Along, Outer, Segments, Window, along, outer, s, segments, window
 from slicekit._parts import Part, part
 from slicekit._verbs import embed, get, set, updated
 
 _protocols.add_to_tensor()
 
 __all__ = [
+    "Along",
     "Archive",
     "ChainedAssignmentError",
     "LazyArray",
+    "Outer",
     "Part",
     "PositionError",
     "Program",
@@ -53,6 +55,7 @@ __all__ = [
     "TensorArray",
     "Window",
     "__version__",
+    "along",
     "concat",
     "embed",
     "explain",
@@ -64,6 +67,7 @@ __all__ = [
     "oneflow",
     "onnx",
     "open",
+    "outer",
     "paddle",
     "parse_index",
     "part",

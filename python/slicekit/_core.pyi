@@ -9,7 +9,7 @@ from slicekit._parts import Part
 class _SpeaksDLPack(Protocol):
     def __dlpack_device__(self) -> Any: ...
 
-_Mode: TypeAlias = Literal["raise", "clip", "wrap", "drop"]
+_Mode: TypeAlias = Literal["raise", "clip", "wrap", "drop", "edge", "reflect", "symmetric"]
 _Reduce: TypeAlias = Literal["add", "mul", "min", "max", "mean"] | None
 _Lengths: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 _Element = TypeVar("_Element", bound=np.generic)

@@ -7,7 +7,7 @@ Subscript = TypeVar("Subscript")
 
 @final
 class Window:
-    """An index item that takes `size` consecutive elements from each of `starts`.
+    """An index item that takes `size` elements from each of `starts`.
 
     The axis becomes two: the axes of `starts`, which are placed as an index array's are, and one of
     length `size`, which stays where a slice's would. The verb that is given the window checks it,
@@ -16,21 +16,106 @@ class Window:
     Args:
         starts: An integer, or an array or list of them. It broadcasts with the other index arrays.
         size: The number of elements in each window.
+        step: Element k is at `start + k * step`. It is never zero. It is an integer, or an array
+            that broadcasts with `starts`.
+        lengths: The same kind of argument, from 0 to `size`. In every mode, the elements from there
+            on read `fill` and write nothing, and no bounds apply to them.
 
     Example:
         >>> sk.get(np.arange(10, 16), sk.window([0, 3], 3))
         array([[10, 11, 12],
                [13, 14, 15]])
+        >>> sk.get(np.arange(10, 16), sk.window([0, 5], 3, step=[2, -1], lengths=[3, 2]), fill=-1)
+        array([[10, 12, 14],
+               [15, 14, -1]])
     """
 
-    __slots__ = ("size", "starts")
+    __slots__ = ("lengths", "size", "starts", "step")
 
-    def __init__(self, starts: Any, size: SupportsIndex) -> None:
+    def __init__(
+        self, starts: Any, size: SupportsIndex, *, step: Any = 1, lengths: Any = None
+    ) -> None:
         self.starts = starts
         self.size = size
+        self.step = step
+        self.lengths = lengths
 
     def __repr__(self) -> str:
-        return f"window({self.starts!r}, {self.size!r})"
+        step = "" if type(self.step) is int and self.step == 1 else f", step={self.step!r}"
+        lengths = "" if self.lengths is None else f", lengths={self.lengths!r}"
+        return f"window({self.starts!r}, {self.size!r}{step}{lengths})"
+
+
+@final
+class Along:
+    """A whole index that gives each element's position on one axis.
+
+    It has the rules of `numpy.take_along_axis` and `numpy.put_along_axis`.
+
+    Args:
+        indices: Integers with as many axes as the array. The axes other than `axis` broadcast
+            against the array's.
+        axis: The axis that they look up.
+        crop: If true, the other axes do not broadcast. They may be shorter than the array's, and
+            take its first elements, as in `torch.gather` and ONNX's `GatherElements`.
+
+    Example:
+        >>> x = np.array([[30, 10, 20], [5, 6, 4]])
+        >>> sk.get(x, sk.along(x.argsort(), axis=-1))
+        array([[10, 20, 30],
+               [ 4,  5,  6]])
+    """
+
+    __slots__ = ("axis", "crop", "indices")
+
+    def __init__(self, indices: Any, axis: SupportsIndex = -1, *, crop: bool = False) -> None:
+        self.indices = indices
+        self.axis = axis
+        self.crop = crop
+
+    def __repr__(self) -> str:
+        return f"along({self.indices!r}, {self.axis!r}{', crop=True' if self.crop else ''})"
+
+
+@final
+class Outer:
+    """The index that `outer[...]` gives.
+
+    Args:
+        items: What stands between the brackets.
+
+    Example:
+        >>> sk.outer[[0, 2], :].items
+        ([0, 2], slice(None, None, None))
+    """
+
+    __slots__ = ("items",)
+
+    def __init__(self, items: Any) -> None:
+        self.items: tuple[Any, ...] = items if isinstance(items, tuple) else (items,)
+
+    def __repr__(self) -> str:
+        return f"outer[{', '.join(map(repr, self.items)) or '()'}]"
+
+
+@final
+class OuterSpeller:
+    """`outer[rows, columns]` is a whole index in which each array selects on its own axis.
+
+    Its arrays and masks have one axis each, and the result's axes stay in order, as in Zarr's
+    `oindex`. Integers, slices, `...` and None are as ever.
+
+    Example:
+        >>> sk.get(np.arange(12).reshape(3, 4), sk.outer[[0, 2], [3, 1]])
+        array([[ 3,  1],
+               [11,  9]])
+    """
+
+    __slots__ = ()
+    __iter__ = None
+
+    def __getitem__(self, subscript: Any) -> Outer:
+        return Outer(subscript)
 
 
 @final
@@ -82,3 +167,5 @@ class Speller:
 s = Speller()
 window = Window
 segments = Segments
+along = Along
+outer = OuterSpeller()

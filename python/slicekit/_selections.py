@@ -14,12 +14,15 @@ class Selection(NamedTuple):
     origin: tuple[int, ...]
     table_begin: int
     table_end: int
-    """The result's axes between these two have the shape of the index's arrays."""
+    """The result's axes between these two have the shape of the index's arrays. For `along` and
+    `outer`, some of them have walks too."""
     is_strided: bool
     has_lone_mask: bool
     may_repeat: bool
     has_arrays: bool
     """NumPy then casts one of its scalars as it does an array, and does not check that it fits."""
+    reads_fill: bool
+    """The mode or a window's lengths may leave elements out."""
     first_axes: tuple[int, ...]
     """For each item of the index, the first axis of the array that it applies to."""
 

@@ -46,14 +46,12 @@ Subscript elements_along(const Tensor& data, const Tensor& indices, int axis) {
       "elements", data, {}, {indices},
       [along = checked_axis(axis, data.rank())](const Lengths& shape, const Given& given) {
         const Shape& lengths = given.shape_of(0);
-        Index index;
         for (int i = 0; i < shape.size(); ++i) {
           if (i != along)
             require_between("the shape of indices", i, known_length(lengths[i]), 0,
                             known_length(shape[i]));
-          index.emplace_back(i == along ? given.part_of(0) : counting(lengths[i], i, shape.size()));
         }
-        return index;
+        return Index{Along{given.part_of(0), along, true}};
       });
 }
 

@@ -7,7 +7,7 @@ IndexArray index_array(Addressing& addressing, const Work& work, std::span<const
                        int number) {
   const Term& term = work.terms[number];
   const Bounds& bounds = term.bounds;
-  const bool is_cut = cuts_windows(bounds.mode) && bounds.size > 1;
+  const bool is_cut = bounds.has_stretches || (cuts_windows(bounds.mode) && bounds.size > 1);
   const auto stands_still = [](const Axis& /*axis*/) { return int64_t{0}; };
   const auto along_window = [&](const Axis& axis) {
     return axis.window == number ? axis.elements : 0;

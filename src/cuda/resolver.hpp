@@ -30,11 +30,13 @@ class Batch {
     }
   }
 
-  /// Where each item's window starts, or its position; for a cut window, where its element lies.
+  /// Where each item's window starts, or its position. For a cut window, it is the start of one
+  /// that would begin with the item's element, and is not folded yet.
   template <class Lookups>
-  SLICEKIT_DEVICE Numbers positions(const Lookups& lookups, const IndexArray& array) const {
+  SLICEKIT_DEVICE Numbers starts(const Lookups& lookups, const IndexArray& array) const {
     const Bounds& bounds = array.bounds;
     Numbers values = offsets(lookups, array.entry);
+    if (array.data == nullptr) return values;
     visit_integer(array.dtype, [&]<class T>(T /*type*/) {
       T stored[kCount];
       for (int i = 0; i < kCount; ++i)
@@ -53,9 +55,8 @@ class Batch {
     }
     if (!array.is_cut) return values;
     const Numbers elements = offsets(lookups, array.element);
-    for (int i = 0; i < kCount; ++i) values[i] += values[i] < bounds.length ? elements[i] : 0;
-    if (folds(bounds.mode) && !are_below(values, bounds.length))
-      one_by_one(values, [&](int64_t value) { return bounds.position(value, 0); });
+    for (int i = 0; i < kCount; ++i)
+      values[i] += values[i] < bounds.length || folds(bounds.mode) ? elements[i] : 0;
     return values;
   }
 
@@ -93,12 +94,28 @@ class Batch {
     return evaluate<kCount, kApart>(lookups.carries, formula, first);
   }
 
+  /// Where each item's element of a stretch lies. One that is past its length is not inside.
+  template <class Lookups>
+  SLICEKIT_DEVICE Numbers stretched(const Lookups& lookups, const IndexArray& array) {
+    const Numbers entries = offsets(lookups, array.entry);
+    Numbers values = offsets(lookups, array.element);
+    for (int i = 0; i < kCount; ++i) {
+      const byte* fields = array.data + entries[i];
+      is_inside[i] = is_inside[i] && values[i] < read<int64_t>(fields + 16);
+      values[i] = is_inside[i] ? read<int64_t>(fields) + values[i] * read<int64_t>(fields + 8) : 0;
+    }
+    return values;
+  }
+
   template <class Lookups>
   SLICEKIT_DEVICE void look_up(const Lookups& lookups, Numbers& found) {
     SLICEKIT_ROLLED
     for (int a = 0; a < lookups.array_count; ++a) {
       const IndexArray& array = lookups.arrays[a];
-      const Numbers at = positions(lookups, array);
+      const Bounds& bounds = array.bounds;
+      Numbers at = bounds.has_stretches ? stretched(lookups, array) : starts(lookups, array);
+      if (array.is_cut && folds(bounds.mode) && bounds.length > 0 && !are_below(at, bounds.length))
+        one_by_one(at, [&](int64_t position) { return bounds.folded(position); });
       for (int i = 0; i < kCount; ++i) {
         is_inside[i] &= is_below(at[i], array.limit);
         // What lies outside may wrap around, because its offset is never used.

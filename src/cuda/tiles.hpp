@@ -84,6 +84,9 @@ struct Tiles {
   Tiling tiling;
 
  private:
+  /// In place of a row's start, if another window leaves the whole row out.
+  static constexpr int64_t kLeftOut = std::numeric_limits<int64_t>::min();
+
   SLICEKIT_DEVICE const IndexArray& window() const {
     return tiling.addressing.arrays[tiling.addressing.array_count];
   }
@@ -102,16 +105,18 @@ struct Tiles {
     int64_t src = found.src[0];
     Span plain{0, found.is_inside[0] ? words : 0};
     if (tiling.has_window) {
-      const int64_t length = window().bounds.length;
-      const int64_t start =
-          std::clamp<int64_t>(found.positions(addressing, window())[0], -words, length);
+      const Bounds& bounds = window().bounds;
+      const int64_t given = found.starts(addressing, window())[0];
+      const int64_t start = has_period(bounds.mode)
+                                ? bounds.phase_of(given)
+                                : std::clamp<int64_t>(given, -words, bounds.length);
+      const int64_t inside = std::max<int64_t>(bounds.length - start, 0);
       const int each = tiling.words_in_element.value();
       plain.begin = start < 0 ? static_cast<int>(-start) * each : 0;
-      if (length - start < plain.end)
-        plain.end = std::min(static_cast<int>(length - start) * each, plain.end);
+      if (inside < plain.end) plain.end = std::min(static_cast<int>(inside) * each, plain.end);
       dst += addressing.reads ? 0 : start * window().stride;
       src += addressing.reads ? start * window().stride : 0;
-      shared.starts[slot] = start;
+      shared.starts[slot] = found.is_inside[0] ? start : kLeftOut;
     }
     const auto address = reinterpret_cast<std::uintptr_t>(tiling.dst) + dst;
     const int shift = Action::kShifts ? static_cast<int>(address % kWords) : 0;
@@ -203,18 +208,19 @@ struct Tiles {
     if (!present.covers(word, 1)) return;
     byte* dst = tiling.dst + shared.dst[row] + (Action::kShifts ? word : 0);
     const byte* src = tiling.src + shared.src[row] + (Action::kShifts ? word : 0);
-    bool is_inside = is_folded() || shared.plain[row].covers(word, 1);
+    bool is_inside =
+        is_folded() ? shared.starts[row] != kLeftOut : shared.plain[row].covers(word, 1);
     if constexpr (!Action::kShifts) {
       const Batch<1> column(tiling.addressing, tiling.columns, word);
       dst += column.dst[0];
       src += column.src[0];
       is_inside &= column.is_inside[0];
     }
-    if (is_folded()) {
+    if (is_folded() && is_inside) {
       const int64_t start = shared.starts[row];
       const int element = tiling.words_in_element.quotient(word - present.begin);
       const int64_t moved =
-          (window().bounds.position(start, element) - start - element) * window().stride;
+          (window().bounds.folded(start + element) - start - element) * window().stride;
       dst += tiling.addressing.reads ? 0 : moved;
       src += tiling.addressing.reads ? moved : 0;
     }

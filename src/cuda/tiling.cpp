@@ -32,7 +32,8 @@ Range range_of_columns(const Work& work) {
   while (inner > 0 && !work.is_looked_up(axes[inner - 1])) --inner;
   if (inner == 0 || count_of(axes.subspan(inner)) * work.word >= kNarrowRow) return {inner, rank};
   const Axis& last = axes[inner - 1];
-  if (work.is_cut(last) && last.flag == 0) return {inner - 1, inner, last.window};
+  if (work.is_cut(last) && last.flag == 0 && !work.terms[last.window].bounds.has_stretches)
+    return {inner - 1, inner, last.window};
   // A table that many outer iterations share is resolved once, for the columns.
   const auto table = static_cast<int>(std::ranges::find_if(axes, &Axis::is_table) - axes.begin());
   const bool is_shared = count_of(axes.first(table)) >= 16;
@@ -127,7 +128,9 @@ Tiling::Tiling(const Work& work, const Partition& partition, int words_in_unit, 
   down = kThreads / across.value();
 
   // The terms of a mask have a mode of their own, so the first term cannot speak for all.
-  const auto may_drop = [](const Term& term) { return drops(term.bounds.mode); };
+  const auto may_drop = [](const Term& term) {
+    return drops(term.bounds.mode) || term.bounds.has_stretches;
+  };
   has_holes = words_in_unit > 1 && columns.has_lookups && std::ranges::any_of(work.terms, may_drop);
   const bool is_folded = has_window && folds(work.terms[partition.window].bounds.mode);
   has_edges = is_folded || has_holes || (words_in_unit > 1 && (has_window || shifts)) ||

@@ -8,7 +8,8 @@
 // when a mode is added. Stored programs hold the modes' numbers, so a new one goes last.
 namespace slicekit {
 
-inline constexpr Mode kModes[] = {Mode::Raise, Mode::Clip, Mode::Wrap, Mode::Drop};
+inline constexpr Mode kModes[] = {Mode::Raise, Mode::Clip,    Mode::Wrap,     Mode::Drop,
+                                  Mode::Edge,  Mode::Reflect, Mode::Symmetric};
 
 /// What becomes of a position that lies outside its axis.
 enum class Outside : std::uint8_t {
@@ -33,6 +34,12 @@ constexpr ModeTraits traits_of(Mode mode) {
       return {"wrap", Outside::Folded};
     case Mode::Drop:
       return {"drop", Outside::Dropped};
+    case Mode::Edge:
+      return {"edge", Outside::Folded};
+    case Mode::Reflect:
+      return {"reflect", Outside::Folded};
+    case Mode::Symmetric:
+      return {"symmetric", Outside::Folded};
   }
   __builtin_unreachable();
 }
@@ -40,6 +47,9 @@ constexpr ModeTraits traits_of(Mode mode) {
 constexpr const char* name_of(Mode mode) { return traits_of(mode).name; }
 constexpr bool folds(Mode mode) { return traits_of(mode).outside == Outside::Folded; }
 constexpr bool drops(Mode mode) { return traits_of(mode).outside == Outside::Dropped; }
+
+/// True if the axis repeats without end, forwards or in turn backwards.
+constexpr bool has_period(Mode mode) { return folds(mode) && mode != Mode::Edge; }
 
 /// True if an edge of the axis can pass through a window.
 constexpr bool cuts_windows(Mode mode) { return folds(mode) || drops(mode); }
@@ -56,6 +66,12 @@ constexpr decltype(auto) visit_mode(Mode mode, const Visitor& visitor) {
       return visitor(std::integral_constant<Mode, Mode::Wrap>{});
     case Mode::Drop:
       return visitor(std::integral_constant<Mode, Mode::Drop>{});
+    case Mode::Edge:
+      return visitor(std::integral_constant<Mode, Mode::Edge>{});
+    case Mode::Reflect:
+      return visitor(std::integral_constant<Mode, Mode::Reflect>{});
+    case Mode::Symmetric:
+      return visitor(std::integral_constant<Mode, Mode::Symmetric>{});
   }
   __builtin_unreachable();
 }

@@ -125,18 +125,56 @@ Array read_array(Scanner& scanner, Supply& supply) {
   return array;
 }
 
+/// Consumes `name=`, if it comes next.
+bool accept_keyword(Scanner& scanner, std::string_view name) {
+  if (!scanner.accept_name(name)) return false;
+  scanner.expect("=");
+  return true;
+}
+
+/// Reads the arguments after those that a call must have, and its closing parenthesis.
+template <class ReadArgument>
+void read_options(Scanner& scanner, const ReadArgument& read_argument) {
+  scanner.accept(",") ? read_sequence(scanner, ")", read_argument) : scanner.expect(")");
+}
+
 Window read_window(Scanner& scanner, Supply& supply) {
   Array starts = read_array(scanner, supply);
   scanner.expect(",");
-  const int64_t size = read_integer(scanner);
-  scanner.expect(")");
-  return {std::move(starts), size};
+  accept_keyword(scanner, "size");
+  Window window{std::move(starts), read_integer(scanner)};
+  read_options(scanner, [&] {
+    if (!window.step && accept_keyword(scanner, "step")) {
+      window.step = read_array(scanner, supply);
+    } else if (window.lengths || !accept_keyword(scanner, "lengths")) {
+      scanner.reject("'step=' or 'lengths=', each at most once");
+    } else if (!scanner.accept_name("None")) {
+      window.lengths = read_array(scanner, supply);
+    }
+  });
+  return window;
+}
+
+Along read_along(Scanner& scanner, Supply& supply) {
+  Along along{read_array(scanner, supply)};
+  bool has_axis = false;
+  read_options(scanner, [&] {
+    if (accept_keyword(scanner, "crop")) {
+      along.crop = scanner.accept_name("True");
+      if (!along.crop && !scanner.accept_name("False")) scanner.reject("True or False");
+      return;
+    }
+    if (std::exchange(has_axis, true)) scanner.reject("'crop=' or ')'");
+    accept_keyword(scanner, "axis");
+    along.axis = read_integer(scanner);
+  });
+  return along;
 }
 
 Segments read_segments(Scanner& scanner, Supply& supply) {
   Segments segments{read_array(scanner, supply)};
   if (scanner.accept(",")) {
-    if (scanner.accept_name("total")) scanner.expect("=");
+    accept_keyword(scanner, "total");
     if (!scanner.accept_name("None")) segments.total = read_integer(scanner);
   }
   scanner.expect(")");
@@ -174,6 +212,7 @@ Item read_item(Scanner& scanner, Supply& supply) {
   if (scanner.accept_name("False")) return false;
   if (accept_call(scanner, "window")) return read_window(scanner, supply);
   if (accept_call(scanner, "segments")) return read_segments(scanner, supply);
+  if (accept_call(scanner, "along")) return read_along(scanner, supply);
   if (array_is_next(scanner) || supplied_is_next(scanner, supply))
     return read_array(scanner, supply);
   return read_integer(scanner, "an integer, a slice, '...', None, a list, a window or segments");
@@ -194,6 +233,13 @@ bool is_enclosed(std::string_view text, char open, char close) {
 
 Index parse_index(std::string_view text, std::span<const Array> arrays) {
   Scanner scanner(text);
+  Index index;
+  if (scanner.accept_name("outer")) {
+    index.emplace_back(Outer{});
+    if (!scanner.next_is("[")) scanner.reject("'['");
+    text.remove_prefix(text.find('['));
+    if (!is_enclosed(text, '[', ']')) scanner.reject("brackets that enclose the whole index");
+  }
   const bool has_brackets = is_enclosed(text, '[', ']');
   const std::string_view inner =
       has_brackets ? text.substr(text.find('[') + 1, text.rfind(']') - text.find('[') - 1) : text;
@@ -202,7 +248,6 @@ Index parse_index(std::string_view text, std::span<const Array> arrays) {
   if (has_brackets) scanner.expect("[");
   if (Scanner(inner).at_end()) scanner.reject("an index");
   if (is_tuple) scanner.expect("(");
-  Index index;
   read_sequence(scanner,
                 is_tuple       ? ")"
                 : has_brackets ? "]"

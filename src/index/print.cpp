@@ -52,8 +52,17 @@ std::string text_of(const Array& array) {
 }
 
 std::string text_of(const Window& window) {
-  return joined("window(", values_of(window.starts), ", ", window.size, ")");
+  return joined("window(", values_of(window.starts), ", ", window.size,
+                window.step ? ", step=" + values_of(*window.step) : "",
+                window.lengths ? ", lengths=" + values_of(*window.lengths) : "", ")");
 }
+
+std::string text_of(const Along& along) {
+  return joined("along(", values_of(along.indices), ", ", along.axis,
+                along.crop ? ", crop=True)" : ")");
+}
+
+std::string text_of(Outer /*unused*/) { return "outer"; }
 
 std::string text_of(const Segments& segments) {
   return joined("segments(", values_of(segments.offsets),
@@ -64,9 +73,11 @@ std::string text_of(const Segments& segments) {
 
 std::string to_string(const Index& index) {
   if (index.empty()) return "()";
-  const std::string text = listed(index, [](const Item& item) {
+  const bool is_outer = std::holds_alternative<Outer>(index[0]);
+  const std::string text = listed(std::span(index).subspan(is_outer), [](const Item& item) {
     return std::visit([](const auto& alternative) { return text_of(alternative); }, item);
   });
+  if (is_outer) return joined("outer[", text.empty() ? "()" : text, "]");
   // Without the comma, a lone list's brackets would be read as the subscript's own.
   return index.size() == 1 && text.front() == '[' ? text + "," : text;
 }

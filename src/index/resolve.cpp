@@ -4,68 +4,28 @@
 #include "core/elements.hpp"
 #include "core/layout.hpp"
 #include "core/text.hpp"
+#include "index/item_checks.hpp"
 #include "index/range.hpp"
 #include "index/selection.hpp"
 
 namespace slicekit {
 namespace {
 
-/// Each lap of a ring is planned on its own, so a mistyped size would otherwise take hours.
-constexpr int64_t kMaxLaps = 1 << 24;
-
 bool is_one_readable_value(const Array& array) {
   return array.size() == 1 && !array.is_placeholder() && array.device().is_host();
 }
 
-bool is_advanced(const Item& item) {
-  return std::holds_alternative<Array>(item) || std::holds_alternative<Window>(item) ||
-         std::holds_alternative<bool>(item) || std::holds_alternative<Segments>(item);
+int64_t only_value(const Array& array, const Bounds& bounds) {
+  return visit_integer(array.dtype(),
+                       [&]<class T>(T /*type*/) { return bounds.widen(load<T>(array.bytes())); });
 }
 
-bool is_mask(const Item& item) {
-  const auto* array = std::get_if<Array>(&item);
-  return array ? array->dtype() == DType::Bool : std::holds_alternative<bool>(item);
-}
-
-/// For any item but a slice.
-int axes_consumed(const Item& item) {
-  if (const auto* array = std::get_if<Array>(&item)) {
-    return array->dtype() == DType::Bool ? array->rank() : 1;
-  }
-  return std::holds_alternative<int64_t>(item) || std::holds_alternative<UnknownSlice>(item) ||
-         std::holds_alternative<Window>(item) || std::holds_alternative<Segments>(item);
-}
-
-/// How many axes the ellipsis stands for, whether it is written or implied at the end.
-int spare_axes(const Index& index, int rank) {
-  int consumed = 0;
-  int ellipses = 0;
-  for (const Item& item : index) {
-    if (std::holds_alternative<Slice>(item)) [[likely]] {
-      ++consumed;
-      continue;
-    }
-    consumed += axes_consumed(item);
-    ellipses += std::holds_alternative<Ellipsis>(item);
-  }
-  if (ellipses > 1) fail<IndexError>("an index can only have a single ellipsis ('...')");
-  if (consumed > rank) {
-    fail<IndexError>("too many indices for array: array is ", rank, "-dimensional, but ", consumed,
-                     " were indexed");
-  }
-  return rank - consumed;
-}
-
-void check_form(const Segments& segments) {
-  const Array& offsets = segments.offsets;
-  if (offsets.rank() != 1 || offsets.size() == 0) {
-    fail<ValueError>("the offsets of segments must have one axis and start with 0, but have shape ",
-                     offsets.shape());
-  }
-  if (offsets.dtype().kind() != DType::Kind::Integer)
-    fail<IndexError>("the offsets of segments must be integers, but are ", offsets.dtype());
-  if (segments.total.value_or(0) < 0)
-    fail<ValueError>("the total of segments, ", *segments.total, ", is negative");
+/// The one step of all a window's entries, if it can keep them whole, and otherwise one.
+int64_t usual_step(const Window& window, int64_t length) {
+  if (!window.step || !is_one_readable_value(*window.step) || window.size < 2) return 1;
+  const int64_t step = only_value(*window.step, {0, 0, 1, false, Mode::Drop});
+  const int64_t longest = (length - 1) / (window.size - 1);
+  return step != 0 && step >= -longest && step <= longest ? step : 1;
 }
 
 /// Builds a Selection from the items of an index, left to right.
@@ -80,6 +40,8 @@ class Resolver {
 
   void resolve(const Index& index) {
     spare_axes_ = spare_axes(index, shape_.size());
+    index_ = &index;
+    selection_.reads_fill = drops(mode_);
     for (const Item& item : index) {
       if (const auto* slice = std::get_if<Slice>(&item)) [[likely]] {
         add(*slice);
@@ -88,7 +50,7 @@ class Resolver {
       }
     }
     while (axis_ < shape_.size()) add_walk({0, 1, length()});
-    if (!table_.empty()) insert_table();
+    is_outer_ ? enclose_table() : insert_table();
     if (selection_.shape.size() > kMaxRank) {
       fail<IndexError>("the result would have ", selection_.shape.size(),
                        " axes, but an array has at most ", kMaxRank);
@@ -125,13 +87,36 @@ class Resolver {
 
   void add(NewAxis /*unused*/) { add_result_axis(1, {kNoAxis, 0}); }
 
+  void add(const Outer& outer) {
+    if (&outer != std::get_if<Outer>(index_->data()))
+      fail<IndexError>("outer[...] is a whole index, and cannot be an item of another");
+    is_outer_ = true;
+  }
+
+  void add(const Along& along) {
+    if (index_->size() > 1)
+      fail<IndexError>("along(...) is a whole index, and cannot stand beside other items");
+    const int axis = checked_axis(along, shape_.size());
+    add_lookup(along.indices, bounds_for(axis, 1, false));
+    for (const int64_t count : shape_along(along, axis, shape_)) {
+      add_result_axis(count, axis_ == axis || length() == 1 ? Walk{kNoAxis, 0} : Walk{axis_, 1});
+      consume_axis(0);
+    }
+    selection_.table_end = shape_.size();
+  }
+
   void add(bool truth) {
+    refuse_in_outer("a truth value");
     note_advanced();
     broadcast_table({truth ? 1 : 0});
     has_whole_mask_ = shape_.empty();
   }
 
   void add(const Array& array) {
+    if (is_outer_ && array.rank() > 1) {
+      fail<IndexError>("outer takes arrays and masks with one axis, but the one for axis ", axis_,
+                       " has shape ", array.shape());
+    }
     if (array.dtype() == DType::Bool) return add_mask(array);
     if (array.dtype().kind() != DType::Kind::Integer) {
       fail<IndexError>(
@@ -139,36 +124,36 @@ class Resolver {
           "for axis ",
           axis_, " holds ", array.dtype());
     }
-    consume_axis(look_up(array, {axis_, length(), 1, false, mode_}));
+    const Bounds bounds = bounds_for(axis_, 1, false);
+    if (!is_outer_ || array.rank() == 0) return consume_axis(look_up(array, bounds));
+    add_outer_axis(add_lookup(array, bounds), array.shape()[0]);
+    consume_axis(0);
   }
 
   void add(const Window& window) {
-    if (window.starts.dtype().kind() != DType::Kind::Integer) {
-      fail<IndexError>("the starts of a window must be integers, but those for axis ", axis_,
-                       " are ", window.starts.dtype());
+    refuse_in_outer("a window");
+    const Bounds bounds = bounds_for(axis_, window.size, true, window.step || window.lengths);
+    check_form(window, bounds);
+    if (!window.step && !window.lengths)
+      return add_walk({look_up(window.starts, bounds), 1, window.size});
+    note_advanced();
+    broadcast_table(window.starts.shape());
+    for (const std::optional<Array>* array : {&window.step, &window.lengths}) {
+      if (!*array) continue;
+      broadcast_table((*array)->shape());
+      selection_.has_unknown_items |= (*array)->is_placeholder();
     }
-    if (window.size < 0) {
-      fail<ValueError>("window size ", window.size, " for axis ", axis_, " is negative");
-    }
-    if (!cuts_windows(mode_) && length() != kUnknown && window.size > length()) {
-      fail<IndexError>("a window of size ", window.size, " does not fit axis ", axis_,
-                       " with size ", length());
-    }
-    if (folds(mode_) && length() > 0 && window.size / length() > kMaxLaps) {
-      fail<ValueError>("a window of size ", window.size, " would wrap around axis ", axis_,
-                       " with size ", length(), " more than ", kMaxLaps, " times");
-    }
-    const int64_t start = look_up(window.starts, {axis_, length(), window.size, true, mode_});
-    add_walk({start, 1, window.size});
+    selection_.reads_fill |= window.lengths.has_value();
+    add_lookup(window.starts, bounds).window = &window;
+    add_walk({0, usual_step(window, length()), window.size});
   }
 
   void add(const Segments& segments) {
+    refuse_in_outer("segments");
     check_form(segments);
     const Array& offsets = segments.offsets;
-    Lookup& lookup =
-        selection_.lookups.emplace_back(offsets, Bounds{axis_, length(), 1, false, mode_});
+    Lookup& lookup = add_lookup(offsets, bounds_for(axis_, 1, false));
     lookup.is_segments = true;
-    selection_.has_unknown_items |= offsets.is_placeholder();
     if (!offsets.is_placeholder()) lookup.totals = count_entries_(offsets);
     const int64_t total =
         lookup.totals.empty() ? segments.total.value_or(kUnknown) : lookup.totals[0];
@@ -184,8 +169,9 @@ class Resolver {
   void add_mask(const Array& mask) {
     if (mask.rank() == 0 && is_one_readable_value(mask))
       return add(load<Truth>(mask.bytes()).byte != 0);
+    if (mask.rank() == 0) refuse_in_outer("a truth value");
     note_advanced();
-    Lookup& lookup = selection_.lookups.emplace_back(mask, Bounds{axis_, 0, 1, false, mode_});
+    Lookup& lookup = add_lookup(mask, {axis_, 0, 1, false, mode_});
     for (const int64_t mask_length : mask.shape()) {
       // NumPy lets an empty axis of a mask stand for any length.
       if (!may_equal(mask_length, length()) && mask_length != 0) {
@@ -195,9 +181,9 @@ class Resolver {
       }
       consume_axis(0);
     }
-    selection_.has_unknown_items |= mask.is_placeholder();
     if (!mask.is_placeholder()) lookup.totals = count_entries_(mask);
-    broadcast_table({lookup.totals.empty() ? kUnknown : lookup.totals.back()});
+    const int64_t count = lookup.totals.empty() ? kUnknown : lookup.totals.back();
+    is_outer_ ? add_outer_axis(lookup, count) : broadcast_table({count});
     has_whole_mask_ = mask.shape() == shape_;
   }
 
@@ -206,17 +192,42 @@ class Resolver {
     note_advanced();
     broadcast_table(values.shape());
     if (is_one_readable_value(values) && length() != kUnknown) {
-      const int64_t value = visit_integer(values.dtype(), [&]<class T>(T /*type*/) {
-        return bounds.widen(load<T>(values.bytes()));
-      });
+      const int64_t value = only_value(values, bounds);
       const int64_t start = bounds.start_of(value);
       if (bounds.is_inside(start)) return start;
       if (values.rank() == 0 && (mode_ == Mode::Raise || bounds.admits_nothing()))
         bounds.reject(value);
     }
-    selection_.has_unknown_items |= values.is_placeholder();
-    selection_.lookups.emplace_back(values, bounds);
+    add_lookup(values, bounds);
     return 0;
+  }
+
+  Bounds bounds_for(int axis, int64_t size, bool is_window, bool has_steps = false) const {
+    if (shape_[axis] > kFarthest && (has_steps || (folds(mode_) && mode_ != Mode::Wrap))) {
+      fail<ValueError>("axis ", axis, " has size ", shape_[axis],
+                       ", which is too long to be mirrored or to have windows with steps");
+    }
+    return {axis, shape_[axis], size, is_window, mode_};
+  }
+
+  Lookup& add_lookup(const Array& values, const Bounds& bounds) {
+    selection_.has_unknown_items |= values.is_placeholder();
+    return selection_.lookups.emplace_back(values, bounds);
+  }
+
+  void refuse_in_outer(const char* what) const {
+    if (!is_outer_) return;
+    fail<IndexError>(
+        "outer takes integers, slices, '...', None, and arrays and masks with one axis, "
+        "but got ",
+        what, " for axis ", axis_);
+  }
+
+  /// Until the table's end is known, `axes_after` counts the axes up to the lookup's own.
+  void add_outer_axis(Lookup& lookup, int64_t count) {
+    if (selection_.table_end == 0) selection_.table_begin = selection_.shape.size();
+    add_result_axis(count, {kNoAxis, 0});
+    lookup.axes_after = selection_.table_end = selection_.shape.size();
   }
 
   void consume_axis(int64_t origin) { origin_[axis_++] = origin; }
@@ -248,7 +259,14 @@ class Resolver {
     }
   }
 
+  /// The table of an outer index goes from its first array to its last, with any slices between.
+  void enclose_table() {
+    for (Lookup& lookup : selection_.lookups)
+      lookup.axes_after = selection_.table_end - lookup.axes_after;
+  }
+
   void insert_table() {
+    if (table_.empty()) return;
     selection_.table_begin = selection_.table_end = table_position_.value_or(0);
     for (const int64_t count : table_) {
       selection_.shape.insert(selection_.table_end, count);
@@ -261,12 +279,14 @@ class Resolver {
   EntryCounter count_entries_;
   Selection& selection_;
   int64_t* origin_;
+  const Index* index_ = nullptr;
   int axis_ = 0;  // The next one of the indexed array.
   int spare_axes_ = 0;
   Shape table_;
   std::optional<int> table_position_;
   bool after_advanced_ = false;
   bool has_whole_mask_ = false;
+  bool is_outer_ = false;
 };
 
 }  // namespace
@@ -281,46 +301,6 @@ int leading_axes_of(const Shape& shape, const Array& index) {
   if (index.rank() > shape.size()) return 0;
   if (index.dtype() != DType::Bool) return index.dtype() == DType::Int64 && index.rank() == 1;
   return std::equal(index.shape().begin(), index.shape().end(), shape.begin()) ? index.rank() : 0;
-}
-
-Shape first_axes(const Index& index, int rank) {
-  Shape axes;
-  int axis = 0;
-  for (const Item& item : index) {
-    axes.push_back(axis);
-    if (std::holds_alternative<Ellipsis>(item)) axis += spare_axes(index, rank);
-    axis += std::holds_alternative<Slice>(item) ? 1 : axes_consumed(item);
-  }
-  return axes;
-}
-
-bool is_basic(const Index& index) { return std::ranges::none_of(index, is_advanced); }
-
-bool has_arrays(const Index& index) {
-  return std::ranges::any_of(index, is_mask) || may_repeat(index, Mode::Raise);
-}
-
-bool may_repeat(const Index& index, Mode mode) {
-  return std::ranges::any_of(index, [mode](const Item& item) {
-    if (const auto* window = std::get_if<Window>(&item))
-      return window->starts.rank() > 0 || folds(mode);
-    if (std::holds_alternative<Segments>(item)) return true;
-    return std::holds_alternative<Array>(item) && !is_mask(item) &&
-           std::get<Array>(item).rank() > 0;
-  });
-}
-
-bool has_lone_mask(const Index& index) {
-  return std::ranges::count_if(index, is_advanced) == 1 && std::ranges::any_of(index, is_mask);
-}
-
-void check_offsets(std::span<const int64_t> offsets) {
-  if (offsets[0] != 0)
-    fail<ValueError>("the offsets of segments must start at 0, but start at ", offsets[0]);
-  const auto fall = std::ranges::is_sorted_until(offsets);
-  if (fall == offsets.end()) return;
-  fail<ValueError>("the offsets of segments must never fall, but go from ", fall[-1], " to ", *fall,
-                   " at position ", fall - offsets.begin());
 }
 
 void check_value_shape(const Shape& shape, const Selection& selection) {

@@ -5,6 +5,7 @@
 
 #include "core/basics.hpp"
 #include "index/bounds.hpp"
+#include "index/items.hpp"
 #include "slicekit/array.hpp"
 #include "slicekit/index.hpp"
 
@@ -14,8 +15,8 @@ inline constexpr int kNoAxis = -1;
 
 /// How one axis of the result moves through the indexed array.
 struct Walk {
-  int axis;  ///< `kNoAxis` for a new axis, and for an axis of the table.
-  int64_t step;
+  int axis;      ///< `kNoAxis` for a new axis, and for an axis along which only lookups move.
+  int64_t step;  ///< For a window, that which most of its entries are likely to have.
 };
 
 /// A mask's true elements are counted in equal chunks, so that threads know where their output
@@ -38,11 +39,16 @@ struct Lookup {
   Bounds bounds;       ///< For a mask only `axis` counts: the first one that it covers.
   MaskTotals totals;   ///< Segments have one, unless it is unknown.
   bool is_segments = false;
+  /// The table's axes that follow the array's last. If negative, so many of the array's own follow
+  /// the table's last.
+  int axes_after = 0;
+  /// A window with a step or lengths. It cannot be planned until its stretches have been listed.
+  const Window* window = nullptr;
 };
 
 /// An index resolved against a shape. The element at result position `i` lies, on each axis of the
 /// indexed array, at `origin` + the steps of the walks + what the lookups give. The lookups
-/// broadcast together, and their common shape is the table: a run of the result's axes. It borrows
+/// broadcast to the table: a run of the result's axes, which may have walks too. It borrows
 /// the index's arrays, so it must not outlive the index.
 struct Selection {
   Shape shape;                 ///< Of the result.
@@ -53,11 +59,13 @@ struct Selection {
   int table_begin = 0;
   int table_end = 0;
   bool has_unknown_items = false;  ///< An unknown slice, or an array that is a placeholder.
+  bool reads_fill = false;         ///< Some elements may be left out.
   /// NumPy takes only a value with no axes for integers on every axis, and only a flat one for a
   /// mask over every axis.
   int max_value_rank = kMaxRank;
 
   bool has_table() const { return !lookups.empty(); }
+  bool is_in_table(int axis) const { return axis >= table_begin && axis < table_end; }
   std::span<const int64_t> table_shape() const {
     return {shape.begin() + table_begin, shape.begin() + table_end};
   }
@@ -73,26 +81,6 @@ Selection resolve(const Shape& shape, const Index& index, Mode mode, EntryCounte
 /// `resolve` for an index that is one array. Returns how many leading axes it selects rows from, or
 /// zero unless it is a list of int64 or a mask of exactly those axes. Values are not looked at.
 int leading_axes_of(const Shape& shape, const Array& index);
-
-/// For each item of a valid index, the first axis that it applies to, or would if it took any.
-Shape first_axes(const Index& index, int rank);
-
-/// True if `index` has no array, window or truth value, so that a view can stand for it.
-bool is_basic(const Index& index);
-
-/// True if `index` has a mask, a truth value, or an array or a window's starts with axes. That is
-/// where NumPy's assignment takes its second way, which casts a scalar as it does an array.
-bool has_arrays(const Index& index);
-
-/// False if no element can be selected twice, whatever the values in `index` are.
-bool may_repeat(const Index& index, Mode mode);
-
-/// True if a mask is the only array in `index`. Its count then decides nothing but the
-/// length of one axis.
-bool has_lone_mask(const Index& index);
-
-/// Throws ValueError unless these offsets of segments start at zero and never fall.
-void check_offsets(std::span<const int64_t> offsets);
 
 /// Throws unless a value of `shape` can be written to `selection`.
 void check_value_shape(const Shape& shape, const Selection& selection);

@@ -20,7 +20,7 @@ void read(const FileArray& x, const Selection& selection, const Array& out, Read
           Caller& caller) {
   if (out.size_in_bytes() == 0) return;
   caller.expect_work(Caller::kLongWork);  // Even one byte may wait for a disk.
-  if (drops(options.mode) && selection.has_table())
+  if (selection.reads_fill && selection.has_table())
     run_on({}, plan_copy(out, moved_to(fill_element(options, x.dtype()), {})));
   io::Interrupts interrupts(caller);
   io::for_selected_pieces(x, selection, out, interrupts, [&](const io::Pieces& pieces) {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "cpu/table/cut_windows.hpp"
+#include "cpu/table/cutter.hpp"
 #include "cpu/table/mask_table.hpp"
 
 namespace slicekit::io {
@@ -56,12 +56,14 @@ class PieceFinder {
   void add(const TablePlan& plan, const cpu::Batch& batch) {
     interrupts_.check();
     Odometer dense(plan.dense_entries, batch.first);
+    const auto read_piece = [&](const Nest& piece, bool /*is_inside*/) {
+      cut_once(piece, plan.outer);
+    };
+    cpu::Cutter cutter(plan, {}, false, read_piece);
     for (int64_t i = 0; i < batch.count; ++i, dense.advance()) {
       const int64_t place = dense.offsets().src;
       if (batch.offsets[i] > cpu::kCut) entries_.push_back({place, batch.offsets[i]});
-      if (batch.offsets[i] != cpu::kCut) continue;
-      cpu::for_each_part_inside(plan, batch.first + i, {place, 0}, {},
-                                [&](const Nest& part) { cut_once(part, plan.outer); });
+      if (batch.offsets[i] == cpu::kCut) cutter.cut(batch.first + i, {place, 0});
     }
     if (entries_.size() >= kSortedEntries) flush(plan);
   }

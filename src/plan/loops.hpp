@@ -22,6 +22,9 @@ using Loops = SmallVector<Loop, kMaxRank + 3>;
 
 /// Bytes from the start of the destination and of the source.
 struct Offsets {
+  friend Offsets operator+(Offsets a, Offsets b) { return {a.dst + b.dst, a.src + b.src}; }
+  friend Offsets operator*(Offsets a, int64_t times) { return {a.dst * times, a.src * times}; }
+
   int64_t dst = 0;
   int64_t src = 0;
 };

@@ -44,6 +44,16 @@ void add_term(TablePlan& plan, const Transfer& transfer, const Lookup& lookup) {
     append_merged(term.loops, {table[axis], 0, term_step(lookup, axis, rank)});
 }
 
+void add_walk(TablePlan& plan, const Transfer& transfer, int walked) {
+  const Selection& selection = transfer.selection;
+  const Walk walk = selection.walks[walked];
+  Term& term = plan.terms.emplace_back(
+      nullptr, DType::Int64, Bounds{walk.axis, selection.shape[walked], 1, false, Mode::Clip},
+      stride_of(transfer.indexed.strides(), walk));
+  for (int axis = selection.table_begin; axis < selection.table_end; ++axis)
+    append_merged(term.loops, {selection.shape[axis], 0, axis == walked});
+}
+
 /// When every entry gets the same value, the mask may be read in the order of the target's memory.
 /// That is worse only if it breaks up a mask that was contiguous.
 void reorder_mask(TablePlan& plan) {
@@ -75,13 +85,16 @@ void place_loops(TablePlan& plan, const Transfer& transfer) {
   const bool moves = !plan.has_mask() || !plan.mask.loops.empty();
   for (int axis = 0; axis < selection.shape.size(); ++axis) {
     const int source = selection.walks[axis].axis;
-    if (source == kNoAxis) continue;
+    if (source == kNoAxis || selection.is_in_table(axis)) continue;
     const Loop loop = loop_of(transfer, axis);
     Term* window =
         std::ranges::find(plan.terms, source, [](auto& term) { return term.bounds.axis; });
     const bool is_far = moves && std::abs(loop.dst) > reach.dst &&
                         (std::abs(loop.src) > reach.src || loop.src == 0);
-    if (window != plan.terms.end()) window->window_loop = plan.uncut.loops.size();
+    if (window != plan.terms.end()) {
+      window->window_loop = plan.uncut.loops.size();
+      window->window_step = selection.walks[axis].step;
+    }
     if (is_far && window == plan.terms.end()) {
       append_merged(plan.outer, loop);
     } else {
@@ -108,7 +121,8 @@ Term::Term(const Lookup& lookup, const Strides& strides)
 
 int64_t term_step(const Lookup& lookup, int axis, int rank) {
   if (lookup.is_segments) return axis == rank - 1 && lookup.totals[0] > 1;
-  return broadcast_stride(*lookup.array, axis, rank);
+  const int aligned = axis + lookup.axes_after;
+  return aligned < rank ? broadcast_stride(*lookup.array, aligned, rank) : 0;
 }
 
 void MaskTerm::assign(const Lookup& lookup, const Strides& strides) {
@@ -124,6 +138,10 @@ TablePlan::TablePlan(const Transfer& transfer)
     : direction(transfer.direction), uncut(first_element(transfer)), block(uncut) {
   const Selection& selection = transfer.selection;
   for (int axis = selection.table_begin; axis < selection.table_end; ++axis) {
+    if (selection.walks[axis].axis != kNoAxis && selection.shape[axis] > 1) {
+      add_walk(*this, transfer, axis);
+      if (groups == entries) groups *= selection.shape[axis];
+    }
     entries *= selection.shape[axis];
     append_merged(dense_entries, {selection.shape[axis], 0, dense_stride(transfer, axis)});
   }
@@ -178,7 +196,7 @@ double pages_touched(const Strides& strides, const Selection& selection, int64_t
     if (selection.shape[axis] == kUnknown) return std::numeric_limits<double>::infinity();
     const auto count = static_cast<double>(selection.shape[axis]);
     const int64_t stride = std::abs(stride_of(strides, selection.walks[axis]));
-    if (stride == 0 || stride >= page) {
+    if (stride == 0 || stride >= page || selection.is_in_table(axis)) {
       places *= count;
     } else {
       bytes_at_each += count * static_cast<double>(stride);

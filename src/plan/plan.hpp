@@ -18,27 +18,33 @@ struct Transfer {
   Reduce reduce = Reduce::None;
 };
 
-/// One index array, the starts of one window, or segments, as a source of offsets into the indexed
-/// array.
+/// One index array, the starts of one window, segments, or the walk along an axis of the table, as
+/// a source of offsets into the indexed array.
 struct Term {
   Term(const byte* values, DType type, Bounds rules, int64_t axis_stride)
       : data(values), dtype(type), bounds(rules), stride(axis_stride) {}
   /// It has no loops yet.
   Term(const Lookup& lookup, const Strides& strides);
 
-  const byte* data;
+  /// True if the values are plain integers in `data`.
+  bool is_array() const {
+    return data != nullptr && segments == 0 && !bounds.has_stretches && spread.size == 0;
+  }
+
+  const byte* data;  ///< Null for a walk, whose values are the offsets that `loops` give.
   DType dtype;
   Bounds bounds;
   int64_t stride;
-  int window_loop = -1;  ///< Where a window's offset axis is in `TablePlan::uncut`.
-  Loops loops;           ///< Read `data`, as the source, entry by entry.
+  int64_t window_step = 1;  ///< That of the plan's block.
+  int window_loop = -1;     ///< Where a window's offset axis is in `TablePlan::uncut`.
+  Loops loops;              ///< Read `data`, as the source, entry by entry.
 
   /// If there are any, `data` is their offsets, as int64, and `loops` count through their total.
   int64_t segments = 0;
 
-  // If each element of a window is an entry: the window's size, and the entries from one of its
-  // elements to the next. `bounds` are then those of a single position.
-  int64_t spread_size = 0;
+  // If each element of a window is an entry: the window's bounds, and the entries from one of its
+  // elements to the next. `bounds` then drop the single positions that are outside.
+  Bounds spread{};
   int64_t spread_period = 0;
 };
 
@@ -71,11 +77,17 @@ struct TablePlan {
     return direction == Direction::Read ? Offsets{dense, indexed} : Offsets{indexed, dense};
   }
 
+  int64_t dense_of(Offsets offsets) const {
+    return direction == Direction::Read ? offsets.dst : offsets.src;
+  }
+
   Direction direction;
   Nest uncut;  ///< `block` before it was simplified, for windows that an edge cuts.
   Nest block;
   Loops outer;
   int64_t entries = 1;  ///< `kUnknown` for a mask that was not counted.
+  /// The entries make so many equal groups, one after another, which share no element.
+  int64_t groups = 1;
   Loops dense_entries;  ///< `src` is each entry's offset on the dense side.
   SmallVector<Term, 3> terms;
   MaskTerm mask;

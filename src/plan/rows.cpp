@@ -37,7 +37,7 @@ class Aligned {
 
   bool is_table(int axis) const {
     return moves(axis) && selection_ != nullptr && selection_->has_table() &&
-           axis + shift_ >= selection_->table_begin && axis + shift_ < selection_->table_end;
+           selection_->is_in_table(axis + shift_);
   }
 
   /// The window that goes along the axis, or null.
@@ -91,14 +91,16 @@ AxisSet entry_axes(const RowTransfer& transfer) {
 Term term_of(const Lookup& lookup, const Selected& operand, const Shape& shape, AxisSet axes) {
   const Aligned aligned(operand, shape.size());
   Term term(lookup, operand.array->strides());
+  term.spread_period = 1;
   for (int axis = 0; axis < shape.size(); ++axis) {
     if (!axes[axis]) continue;
     append_merged(term.loops, {shape[axis], 0, aligned.term_step(lookup, axis)});
     term.spread_period *= shape[axis];
-    if (aligned.window(axis) != &lookup || !aligned.is_cut(axis)) continue;
-    term.spread_size = std::exchange(term.bounds.size, 1);
-    term.spread_period = 1;
+    if (aligned.window(axis) == &lookup) term.spread_period = 1;
   }
+  const Bounds& bounds = lookup.bounds;
+  if (bounds.has_stretches || (bounds.size > 1 && cuts_windows(bounds.mode)))
+    term.spread = std::exchange(term.bounds, {bounds.axis, bounds.length, 1, true, Mode::Drop});
   return term;
 }
 

@@ -14,16 +14,14 @@ using SliceField = std::optional<int64_t> Slice::*;
 /// Where in an index a traced tensor's value will go.
 struct Hole {
   int item;
-  SliceField field;  // Null for an index array, a window's starts, or offsets.
+  SliceField field;  // Null for one of the item's arrays,
+  int array;         // which is then this one.
 };
 
-void fill(Item& item, SliceField field, const Array& value) {
-  if (auto* window = std::get_if<Window>(&item)) {
-    window->starts = value;
-  } else if (auto* segments = std::get_if<Segments>(&item)) {
-    segments->offsets = value;
-  } else if (field == nullptr) {
-    item = value;
+void fill(Item& item, Hole hole, const Array& value) {
+  const SliceField field = hole.field;
+  if (field == nullptr) {
+    *arrays_in(item)[hole.array] = value;
   } else if (value.is_placeholder()) {
     const auto* slice = std::get_if<Slice>(&item);
     if (slice == nullptr || slice->step != 0)
@@ -37,17 +35,26 @@ void fill(Item& item, SliceField field, const Array& value) {
 struct Builder {
   Item item_for(const Item& item) { return item; }
 
-  Item item_for(const Tensor& tensor) {
-    if (tensor.is_traced()) leave_hole(tensor, nullptr);
-    return array_or_placeholder(tensor);
-  }
+  Item item_for(const Tensor& tensor) { return array_for(tensor); }
 
   Item item_for(const TensorWindow& entry) {
-    return window(std::get<Array>(item_for(entry.starts)), entry.size);
+    Window window{array_for(entry.starts), entry.size};
+    if (entry.step) window.step = array_for(*entry.step, 1);
+    if (entry.lengths) window.lengths = array_for(*entry.lengths, entry.step ? 2 : 1);
+    return window;
   }
 
   Item item_for(const TensorSegments& entry) {
-    return segments(std::get<Array>(item_for(entry.offsets)), entry.total);
+    return segments(array_for(entry.offsets), entry.total);
+  }
+
+  Item item_for(const TensorAlong& entry) {
+    return Along{array_for(entry.indices), entry.axis, entry.crop};
+  }
+
+  Array array_for(const Tensor& tensor, int array = 0) {
+    if (tensor.is_traced()) leave_hole(tensor, nullptr, array);
+    return array_or_placeholder(tensor);
   }
 
   Item item_for(const TensorSlice& entry) {
@@ -60,8 +67,8 @@ struct Builder {
     return bound ? bound->known() : std::nullopt;
   }
 
-  void leave_hole(const Tensor& tensor, SliceField field) {
-    holes.push_back({index.size(), field});
+  void leave_hole(const Tensor& tensor, SliceField field, int array = 0) {
+    holes.push_back({index.size(), field, array});
     operands.push_back(tensor);
   }
 
@@ -133,8 +140,7 @@ Subscript::Subscript(const std::vector<Entry>& entries) {
   rule_ = [items = owned_copy(builder.index), holes = builder.holes](const Shape& /*shape*/,
                                                                      Arrays operands) {
     Index index(items.begin(), items.end());
-    for (size_t i = 0; i < holes.size(); ++i)
-      fill(index[holes[i].item], holes[i].field, operands[i]);
+    for (size_t i = 0; i < holes.size(); ++i) fill(index[holes[i].item], holes[i], operands[i]);
     return index;
   };
 }

@@ -93,7 +93,8 @@ class Shares {
     Shape shape = shape_;
     for (int axis = 0; axis < selection.shape.size(); ++axis) {
       const int walked = selection.walks[axis].axis;
-      if (walked != kNoAxis && !is_window(walked) && selection.shape[axis] == shape_[walked])
+      if (walked != kNoAxis && !selection.is_in_table(axis) && !is_window(walked) &&
+          selection.shape[axis] == shape_[walked])
         shape[walked] = std::min<int64_t>(shape_[walked], 1);
     }
     return shape;
@@ -126,7 +127,9 @@ class Shares {
     Shape lengths = selected.shape;
     for (int axis = 0; axis < lengths.size(); ++axis) {
       const int walked = selected.walks[axis].axis;
-      if (walked != kNoAxis && !(folds(call_.options.mode) && is_window(walked))) lengths[axis] = 1;
+      if (walked != kNoAxis && !selected.is_in_table(axis) &&
+          !(folds(call_.options.mode) && is_window(walked)))
+        lengths[axis] = 1;
     }
     const Array numbers = numbers_on(device_, lengths);
     const Array last = executor_.allocate(compact_shape(selected), DType::Int64);

@@ -5,6 +5,7 @@
 #include "core/gpu_caller.hpp"
 #include "core/layout.hpp"
 #include "core/text.hpp"
+#include "index/item_checks.hpp"
 
 namespace slicekit {
 namespace {
@@ -78,12 +79,6 @@ MaskTotals count_entries(const Array& array) {
   return {values.back()};
 }
 
-Array starts_of(const Lookup& lookup) {
-  return cpu::starts_of(lookup.is_segments ? cpu::list_segments(host_offsets(*lookup.array))
-                                           : moved_to(*lookup.array, {}),
-                        lookup.bounds);
-}
-
 Array list_positions(const Array& mask, const MaskTotals& totals, int axis) {
   Array positions = allocate_on(compute_device(mask), {totals.back()}, DType::Int64);
   if (positions.size() == 0) return positions;
@@ -98,7 +93,9 @@ void check_indices(const Selection& selection) {
   for (const Lookup& lookup : selection.lookups) {
     const Array& array = *lookup.array;
     const Bounds& bounds = lookup.bounds;
-    if (lookup.is_mask() || bounds.length == kUnknown || array.is_placeholder()) continue;
+    if (lookup.is_mask() || lookup.window != nullptr || bounds.length == kUnknown ||
+        array.is_placeholder())
+      continue;
     if (bounds.mode != Mode::Raise && !bounds.admits_nothing()) continue;
     if (lookup.is_segments && array.size() - 1 <= bounds.length) continue;
     const Array values =

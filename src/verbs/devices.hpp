@@ -55,10 +55,6 @@ inline void paint(const Array& out, const byte* background) {
 MaskTotals count_entries(const Array& array);
 Array list_positions(const Array& mask, const MaskTotals& totals, int axis);
 
-/// `Bounds::start_of` each value, as int64 on the host. A start that is wholly outside is moved
-/// next to the axis.
-Array starts_of(const Lookup& lookup);
-
 /// The offsets of segments as contiguous int64 on the host.
 Array host_offsets(const Array& offsets);
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "core/text.hpp"
+#include "plan/structure.hpp"
 #include "verbs/devices.hpp"
+#include "verbs/stretches.hpp"
 
 namespace slicekit {
 namespace {
@@ -17,7 +19,14 @@ void place_segments(Lookup& lookup, Selection& selection, Device device) {
       lookup.is_segments ? offsets : cpu::list_segments(offsets));
 }
 
+void list_all_stretches(Selection& selection) {
+  for (Lookup& lookup : selection.lookups) {
+    if (lookup.window != nullptr) list_stretches(lookup, selection);
+  }
+}
+
 }  // namespace
+
 void list_masks(Selection& selection, const Shape& shape) {
   SmallVector<Lookup, 3> lookups;
   for (const Lookup& lookup : selection.lookups) {
@@ -25,8 +34,10 @@ void list_masks(Selection& selection, const Shape& shape) {
     for (int i = 0; lookup.is_mask() && i < lookup.array->rank(); ++i) {
       const int axis = lookup.bounds.axis + i;
       selection.substitutes.push_front(list_positions(*lookup.array, lookup.totals, i));
-      lookups.emplace_back(selection.substitutes.front(),
-                           Bounds{axis, shape[axis], 1, false, Mode::Clip});
+      lookups
+          .emplace_back(selection.substitutes.front(),
+                        Bounds{axis, shape[axis], 1, false, Mode::Clip})
+          .axes_after = lookup.axes_after;
     }
   }
   selection.lookups = std::move(lookups);
@@ -35,6 +46,7 @@ void list_masks(Selection& selection, const Shape& shape) {
 Selection infer(const Shape& shape, const Index& index, Mode mode) {
   Selection selection =
       resolve(shape, index, mode, [](const Array& array) { return count_entries(array); });
+  list_all_stretches(selection);
   check_indices(selection);
   return selection;
 }
@@ -48,6 +60,7 @@ Selection select(const Shape& shape, const Index& index, Mode mode, Caller& call
   });
   if (selection.has_unknown_items)
     fail<ValueError>("only shape inference takes an index with placeholders");
+  list_all_stretches(selection);
   // A mask's entries broadcast against other arrays, so they must be known by number.
   if (selection.lookups.size() > 1 && std::ranges::any_of(selection.lookups, &Lookup::is_mask)) {
     list_masks(selection, shape);
@@ -129,6 +142,7 @@ Array copy_as(const Array& array, DType dtype) {
 }
 
 Check place_lookups(Selection& selection, Device device) {
+  find_structure(selection);
   for (Lookup& lookup : selection.lookups) {
     if (lookup.is_segments) [[unlikely]]
       place_segments(lookup, selection, device);
@@ -140,13 +154,17 @@ Check place_lookups(Selection& selection, Device device) {
   for (const Lookup& lookup : selection.lookups) {
     if (!lookup.array->device().is_host()) require_on(device, *lookup.array, "an index array");
   }
-  const bool are_all_on_host = std::ranges::none_of(selection.lookups, is_there);
-  if (are_all_on_host) check_indices(selection);
+  // A GPU's kernels cannot tell an element that a window leaves out from a bad position.
+  const bool checks_now = std::ranges::none_of(selection.lookups, is_there) ||
+                          std::ranges::any_of(selection.lookups, &Lookup::window);
+  if (checks_now) check_indices(selection);
   for (Lookup& lookup : selection.lookups) {
-    if (!is_there(lookup))
-      lookup.array = &selection.substitutes.emplace_front(moved_to(*lookup.array, device));
+    if (is_there(lookup)) continue;
+    lookup.array = &selection.substitutes.emplace_front(lookup.bounds.has_stretches
+                                                            ? stretches_on(device, *lookup.array)
+                                                            : moved_to(*lookup.array, device));
   }
-  return are_all_on_host ? Check::Done : Check::AsUsed;
+  return checks_now ? Check::Done : Check::AsUsed;
 }
 
 Check check_first(Device device, Check check, FunctionRef<void()> check_on_host) {

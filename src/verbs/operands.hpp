@@ -41,8 +41,9 @@ void check_types(DType target, DType value, Reduce reduce);
 /// A copy of `array` as `dtype`. Axes that `array` broadcasts stay broadcast.
 Array copy_as(const Array& array, DType dtype);
 
-/// Sends index arrays from the host to a GPU. If that is all of them, they are checked first, which
-/// spares a wait. Throws ValueError for one on any other device.
+/// Readies the table for planning, and sends index arrays from the host to a GPU. If that is all of
+/// them, they are checked first, which spares a wait. Throws ValueError for one on any other
+/// device.
 Check place_lookups(Selection& selection, Device device);
 
 /// Sees to it that nothing is written unless all indices are good.

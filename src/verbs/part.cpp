@@ -48,7 +48,7 @@ ResolvedPart::ResolvedPart(const Part& part, Caller& caller)
     check_scale_shape(part.scale->shape(), selection_.shape);
     scale_ = operand_on(device(), *part.scale, "the part's scale");
   }
-  if (drops(mode_) && part.options.fill) {
+  if (selection_.reads_fill && part.options.fill) {
     fill_ = fill_element(borrowed(part.options), x_.dtype());
     if (device().is_host()) fill_ = moved_to(*fill_, {});
   }

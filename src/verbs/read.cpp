@@ -7,15 +7,14 @@ namespace {
 
 bool read_table(const Transfer& transfer, ReadMode options, Check check) {
   const Array& x = transfer.indexed;
-  if (!drops(options.mode)) {
+  if (!transfer.selection.reads_fill) {
     return x.size() > 0 && run_on(compute_device(x), TablePlan(transfer),
                                   TableOptions{.is_order_free = true, .check = check});
   }
   Array fill = fill_element(options, x.dtype());
   if (!fill.device().is_host()) fill = moved_to(fill, compute_device(x));
-  run_on(compute_device(x), TablePlan(transfer),
-         TableOptions{fill.bytes(), fill.device().is_host(), true, false, Check::Done});
-  return true;
+  return run_on(compute_device(x), TablePlan(transfer),
+                TableOptions{fill.bytes(), fill.device().is_host(), true, false, check});
 }
 
 }  // namespace

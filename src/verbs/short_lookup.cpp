@@ -20,9 +20,10 @@ ShortLookup::ShortLookup(const Array& x, const Array& index) : x_(x) {
   const bool is_mask = index.dtype() == DType::Bool;
   if (axes == 0 || x.size() == 0 || index.size() > (is_mask ? std::ssize(listed_) : kMostPositions))
     return;
-  run_.values = is_mask ? reinterpret_cast<const byte*>(listed_) : index.bytes();
+  cpu::DirectArray& array = run_.arrays[0];
+  array.values = is_mask ? reinterpret_cast<const byte*>(listed_) : index.bytes();
   run_.count = is_mask ? cpu::list_true(index.bytes(), index.size(), 0, 1, listed_) : index.size();
-  run_.last_start = (is_mask ? index.size() : x.shape()[0]) - 1;
+  array.last_start = (is_mask ? index.size() : x.shape()[0]) - 1;
   shape_.push_back(run_.count);
   int64_t word = x.dtype().size();
   for (const int64_t length : std::span(x.shape()).subspan(axes)) {
@@ -30,15 +31,15 @@ ShortLookup::ShortLookup(const Array& x, const Array& index) : x_(x) {
     word *= length;
   }
   if (word <= kMaxWord &&
-      (is_mask || cpu::all_between(run_.values, run_.count, 0, run_.last_start)))
-    run_.word = run_.indexed_stride = word;
+      (is_mask || cpu::all_between(array.values, run_.count, 0, array.last_start)))
+    run_.word = array.stride = word;
 }
 
 bool ShortLookup::write(byte* target, const Array& value) const {
   const bool is_constant = value.rank() == 0 && shape_.size() == 1;
   const Extent written = extent_from(target, x_.size_in_bytes());
   return (is_constant || value.shape() == shape_) &&
-         !written.overlaps(extent_from(run_.values, 8 * run_.count)) &&
+         !written.overlaps(extent_from(run_.arrays[0].values, 8 * run_.count)) &&
          !written.overlaps(extent_from(value.bytes(), value.size_in_bytes())) &&
          run(Direction::Write, target, value.bytes(), is_constant ? 0 : run_.word);
 }

@@ -24,7 +24,7 @@ struct Locator {
 
   /// True if any position from `start`, as `Bounds::start_of` gives it, may be inside.
   [[gnu::always_inline]] bool touches(int64_t start) const {
-    const bool is_folded = folds(bounds.mode) & (start > bounds.last_start());
+    const bool is_folded = folds(bounds.mode) & ((start < 0) | (start > bounds.last_start()));
     return ((start > begin - bounds.size) & (start < end)) | is_folded;
   }
 };

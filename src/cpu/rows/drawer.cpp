@@ -15,7 +15,7 @@ constexpr int64_t kHeldBack = 32;
 
 /// Among scattered rows, the hardware loses track of an index array.
 void prefetch_values(const Term& term, int64_t first, int64_t count) {
-  if (term.segments > 0 || term.loops.size() != 1 || term.loops[0].src != term.dtype.size()) return;
+  if (!term.is_array() || term.loops.size() != 1 || term.loops[0].src != term.dtype.size()) return;
   for (int64_t i = 0; i < count * term.dtype.size(); i += kCacheLine)
     __builtin_prefetch(term.data + first * term.dtype.size() + i, 0, 2);
 }

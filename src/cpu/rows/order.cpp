@@ -10,7 +10,11 @@
 namespace slicekit::cpu::rows {
 namespace {
 
-bool laps_itself(const Term& term) { return term.bounds.size > term.bounds.length; }
+bool may_lap_itself(const Term& term) {
+  const Bounds& bounds = term.bounds;
+  if (!folds(bounds.mode)) return false;
+  return bounds.size > (bounds.mode == Mode::Wrap && !bounds.has_stretches ? bounds.length : 1);
+}
 
 /// True for windows that lie one after another, as blocks that tile an axis do.
 bool are_in_sequence(const Term& term, int64_t entries) {
@@ -110,10 +114,10 @@ std::vector<Owned> owners_of(const RowPlan& plan, int64_t count) {
 }
 
 bool may_repeat(const TablePlan& plan) {
-  if (!plan.has_windows() || std::ranges::any_of(plan.terms, laps_itself)) return true;
+  if (!plan.has_windows() || std::ranges::any_of(plan.terms, may_lap_itself)) return true;
   SmallVector<Term, 3> arrays;
   for (const Term& term : plan.terms) {
-    if (are_in_sequence(term, plan.entries)) return false;
+    if (!term.bounds.has_stretches && are_in_sequence(term, plan.entries)) return false;
     if (!term.bounds.is_window) arrays.push_back(term);
   }
   // Windows are apart if the index arrays beside them are, as with a crop for each image.

@@ -18,8 +18,7 @@ int64_t step_of(const Side& side) { return side.steps.empty() ? 0 : side.steps[0
 bool has_one_array(const Side& side) {
   if (side.terms.size() != 1 || side.steps.size() != 1 || step_of(side) != 0) return false;
   const Term& term = side.terms[0];
-  return term.segments == 0 && term.spread_size == 0 && term.bounds.last_start() >= 0 &&
-         term.loops.size() == 1;
+  return term.is_array() && term.bounds.last_start() >= 0 && term.loops.size() == 1;
 }
 
 }  // namespace

@@ -42,6 +42,21 @@ bool may_be_kept(const Nest& nest) {
   return nest.loops.size() <= kMostLoops && nest.bytes_written() <= kMostBytes;
 }
 
+const Kernel& row_kernel(const Nest& nest) {
+  Nest row(nullptr, nullptr, nest.operation);
+  row.word = nest.word;
+  row.loops.push_back({KiB, nest.loops.back().dst, nest.loops.back().src});
+  thread_local std::array<Slot, 4> slots;
+  thread_local int oldest = 0;
+  Slot* slot = std::ranges::find_if(slots, [&](const Slot& kept) { return kept.holds(row); });
+  if (slot == slots.end()) {
+    slot = &slots[std::exchange(oldest, (oldest + 1) % std::ssize(slots))];
+    slot->note(row);
+    slot->tiling.emplace(row, TilingOptions{.is_kept = true});
+  }
+  return slot->tiling->kernel();
+}
+
 const Tiling* cached_tiling(const Nest& nest) {
   if (!may_be_kept(nest)) return nullptr;
   std::uint64_t hash = nest.word;

@@ -10,6 +10,10 @@ namespace slicekit::cpu {
 /// Null for a form that is new, or too large to gain. The result is valid until the next call.
 const Tiling* cached_tiling(const Nest& nest);
 
+/// The kernel for tiles of any size whose columns step as the innermost loop of this move does. It
+/// is valid until the next call.
+const Kernel& row_kernel(const Nest& nest);
+
 /// False if `cached_tiling` never gives one for this nest.
 bool may_be_kept(const Nest& nest);
 

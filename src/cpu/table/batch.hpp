@@ -20,6 +20,9 @@ struct Entries {
 bool draw_offsets(std::span<const Term> terms, int64_t first, int64_t count, Ownership owned,
                   bool& expects_plain_values, int64_t* offsets);
 
+/// Stores the source's offset in each of `count` iterations of `loops`, from `first` on.
+void list_steps(const Loops& loops, int64_t first, int64_t count, int64_t* offsets);
+
 /// Holds entries while they are used.
 struct Batch {
   static constexpr int64_t kEntries = 512;

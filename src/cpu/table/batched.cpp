@@ -48,6 +48,12 @@ class BatchedRun {
     return all_inside_ && !short_table_.has_marks;
   }
 
+  bool run(int64_t begin, int64_t end) {
+    run_range(begin, end, {});
+    blocks_.tiling().kernel().finish();
+    return all_inside_ && !short_table_.has_marks;
+  }
+
   Description describe() const {
     if (Deferred<Tiling> tiling; tile_as_pattern(tiling)) {
       return {joined(tiling->kernel().name, ", with the table as its pattern"),
@@ -55,7 +61,11 @@ class BatchedRun {
     }
     if (mask_ && mask_->has_vector_kernel()) return {"vector compress", threads()};
     const Tiling& block = blocks_.tiling();
-    return {joined(block.kernel().name, ", at listed offsets"),
+    const bool has_cuts =
+        is_short_ &&
+        std::ranges::contains(std::span(short_table_.offsets, short_table_.count), kCut);
+    return {joined(block.kernel().name, ", at listed offsets",
+                   has_cuts ? "; cut windows go run by run" : ""),
             std::max(threads(), threads_for(block.cost()))};
   }
 
@@ -118,6 +128,9 @@ class BatchedRun {
         run_range(begin * parts, end * parts, {});
     } else if (is_order_free_) {
       run_range(share.begin(outer_count_ * parts), share.end(outer_count_ * parts), {});
+    } else if (const int64_t groups = outer_count_ * plan_.groups; groups >= share.count) {
+      run_range(share.begin(groups) * (parts / plan_.groups),
+                share.end(groups) * (parts / plan_.groups), {});
     } else {
       run_range(0, outer_count_ * parts, owned_by(plan_, share));
     }
@@ -168,6 +181,9 @@ class BatchedRun {
 }  // namespace
 
 bool Batched::run() const { return BatchedRun(plan, options).run(); }
+bool Batched::run(int64_t begin, int64_t end) const {
+  return BatchedRun(plan, options).run(begin, end);
+}
 Description Batched::describe() const { return BatchedRun(plan, options).describe(); }
 
 }  // namespace slicekit::cpu

@@ -9,6 +9,9 @@ struct Batched {
   bool run() const;
   Description describe() const;
 
+  /// Runs only some entries, which are counted through all outer iterations, on this thread.
+  bool run(int64_t begin, int64_t end) const;
+
   const TablePlan& plan;
   const TableOptions& options;
 };

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "cpu/strided/methods.hpp"
-#include "cpu/table/cut_windows.hpp"
+#include "cpu/table/cut_blocks.hpp"
 
 namespace slicekit::cpu {
 namespace {
@@ -63,16 +62,32 @@ Blocks::Blocks(const TablePlan& plan, const byte* fill)
 void Blocks::run(Entries entries, Offsets outer, Ownership owned) const {
   if (entries.has_marks || plan_.dense_entries.size() > 1) {
     int64_t dense[Batch::kEntries];
-    list_dense_offsets(entries, dense);
+    list_steps(plan_.dense_entries, entries.first, entries.count, dense);
     if (entries.has_marks) return run_with_marks(entries, outer, owned, dense);
     return run_listed(outer, entries.count, entries.offsets, dense);
   }
   run_at_rows(rows_at(plan_, entries, outer));
 }
 
-bool Blocks::try_repeated(Entries entries, int64_t begin, int64_t end) const {
-  if (entries.has_marks || plan_.dense_entries.size() > 1 || !tiling_.is_one_short_row())
+/// Cutting an entry takes longer than a short row does, so it is done once for many of them.
+bool Blocks::try_cutting_once(Entries entries, int64_t begin, int64_t end) const {
+  const int64_t repeats = 32 * KiB / (entries.count * plan_.uncut.bytes_written());
+  if (plan_.outer.empty() || std::min(repeats, plan_.outer.back().count) < 4 ||
+      !std::ranges::contains(std::span(entries.offsets, entries.count), kCut))
     return false;
+  int64_t dense[Batch::kEntries];
+  list_steps(plan_.dense_entries, entries.first, entries.count, dense);
+  for_each_run(plan_.outer, begin, end, repeats, [&](Offsets outer, Loop run) {
+    CutBlocks cut(plan_, fill(), {});
+    cut.repeat(run);
+    for (int64_t i = 0; i < entries.count; ++i) cut.run(i, outer + plan_.oriented(0, dense[i]));
+  });
+  return true;
+}
+
+bool Blocks::try_repeated(Entries entries, int64_t begin, int64_t end) const {
+  if (entries.has_marks) return try_cutting_once(entries, begin, end);
+  if (plan_.dense_entries.size() > 1 || !tiling_.is_one_short_row()) return false;
   const Tile first = tiling_.tile_of_rows(rows_at(plan_, entries, {}));
   const bool is_far = tiling_.kernel().residence != Residence::NearCache ||
                       (!plan_.outer.empty() && spans_beyond_cache(plan_.outer[0]));
@@ -102,14 +117,6 @@ void Blocks::run_at_rows(const Tile& places) const {
   }
 }
 
-void Blocks::list_dense_offsets(Entries entries, int64_t* offsets) const {
-  for_each_run(plan_.dense_entries, entries.first, entries.first + entries.count, entries.count,
-               [&](Offsets first, Loop run) {
-                 for (int64_t i = 0; i < run.count; ++i) offsets[i] = first.src + i * run.src;
-                 offsets += run.count;
-               });
-}
-
 void Blocks::run_listed(Offsets outer, int64_t count, const int64_t* indexed,
                         const int64_t* dense) const {
   if (count == 0) return;
@@ -128,7 +135,7 @@ void Blocks::fill_marked(Entries entries, Offsets outer, const int64_t* dense) c
   int64_t count = 0;
   for (int64_t i = 0; i < entries.count; ++i) {
     marked[count] = dense[i];
-    count += entries.offsets[i] <= kCut;
+    count += entries.offsets[i] == kOutside;
   }
   filler_->tiling.run_at_rows(
       {filler_->nest.dst + outer.dst, filler_->nest.src, {count}, {}, marked});
@@ -138,13 +145,12 @@ void Blocks::run_with_marks(Entries entries, Offsets outer, Ownership owned, int
   fill_marked(entries, outer, dense);
   int64_t indexed[Batch::kEntries];
   int64_t kept = 0;
+  CutBlocks cut(plan_, fill(), owned);
   for (int64_t i = 0; i < entries.count; ++i) {
     const int64_t offset = entries.offsets[i];
     if (offset == kCut) [[unlikely]] {
       run_listed(outer, std::exchange(kept, 0), indexed, dense);
-      const Offsets entry = plan_.oriented(0, dense[i]);
-      for_each_part_inside(plan_, entries.first + i, {outer.dst + entry.dst, outer.src + entry.src},
-                           owned, [](const Nest& part) { cpu::run(part); });
+      cut.run(entries.first + i, outer + plan_.oriented(0, dense[i]));
     }
     // Always stored, and kept or not by the count: a branch here would often be mispredicted.
     indexed[kept] = offset;

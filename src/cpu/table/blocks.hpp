@@ -19,7 +19,7 @@ class Blocks {
   void run(Entries entries, Offsets outer, Ownership owned) const;
 
   /// The same for outer iterations `begin` to `end`, with less to do between them. Returns false
-  /// unless each block is one short row.
+  /// unless each block is one short row, or some are cut.
   bool try_repeated(Entries entries, int64_t begin, int64_t end) const;
 
   const Tiling& tiling() const { return tiling_; }
@@ -33,8 +33,9 @@ class Blocks {
     Tiling tiling;
   };
 
+  const byte* fill() const { return filler_ ? filler_->nest.src : nullptr; }
+  bool try_cutting_once(Entries entries, int64_t begin, int64_t end) const;
   void run_at_rows(const Tile& places) const;
-  void list_dense_offsets(Entries entries, int64_t* offsets) const;
   void run_listed(Offsets outer, int64_t count, const int64_t* indexed, const int64_t* dense) const;
   void fill_marked(Entries entries, Offsets outer, const int64_t* dense) const;
   void run_with_marks(Entries entries, Offsets outer, Ownership owned, int64_t* dense) const;

@@ -5,8 +5,9 @@
 
 namespace slicekit::cpu {
 
-/// The method for the commonest table, one index array that picks single words. It needs no list of
-/// offsets, but hands over to `Batched` at the first value that needs the mode's rules.
+/// The method for the commonest tables: index arrays that pick single words along each *row*, which
+/// is the innermost loop of the entries. It lists no offset but those of the rows, and hands over
+/// to `Batched` at the first value that needs the mode's rules.
 class Direct {
  public:
   Direct(const TablePlan& plan, const TableOptions& options);
@@ -16,10 +17,20 @@ class Direct {
   Description describe() const { return {"direct gather", threads_}; }
 
  private:
+  bool try_sorting_terms();
+  void choose_threads();
+  int64_t run_range(int64_t begin, int64_t end) const;
+  int64_t run_rows(int64_t begin, int64_t end, Offsets outer) const;
+
   const TablePlan& plan_;
   const TableOptions& options_;
-  DirectKernel kernel_;
+  DirectKernel kernel_ = nullptr;
   int threads_ = 1;
+  int64_t row_length_ = 0;
+  int64_t shared_unit_ = 1;  // Threads take multiples of so many entries.
+  DirectRun first_row_{};
+  SmallVector<const Term*, DirectRun::kMostArrays> arrays_;  // Those that change along a row.
+  SmallVector<Term, 2> row_terms_;  // The others, with a row in place of each entry.
 };
 
 }  // namespace slicekit::cpu

@@ -24,6 +24,14 @@ void widen(const Bounds& bounds, DType dtype, const byte* first, Loop run, int64
   }
 }
 
+/// The values along one run of a term's loops.
+void read_values(const Term& term, const Bounds& bounds, int64_t start, Loop run, int64_t* values) {
+  if (term.data == nullptr) return add_steps(start, run.src, run.count, true, values);
+  if (term.segments == 0) return widen(bounds, term.dtype, term.data + start, run, values);
+  find_segments(term.data, term.segments, start, run.src == 0 ? 1 : run.count, values);
+  if (run.src == 0) std::fill_n(values + 1, run.count - 1, *values);
+}
+
 /// Calls `visit(values, count)` with contiguous int64 for elements `begin` to `end` of `array`.
 template <class Visit>
 void for_each_piece(const Array& array, const Bounds& bounds, int64_t begin, int64_t end,
@@ -37,17 +45,32 @@ void for_each_piece(const Array& array, const Bounds& bounds, int64_t begin, int
   });
 }
 
-/// Turns the starts of windows into the positions of their elements.
-void spread(const Term& term, int64_t first, int64_t count, int64_t* values) {
-  const Bounds& bounds = term.bounds;
-  int64_t offset = first / term.spread_period % term.spread_size;
+/// Calls `store(i, stretch)` for each of the entries, where `bounds` are the window's.
+template <class Store>
+void for_each_stretch(const Term& term, const Bounds& bounds, int64_t first, int64_t count,
+                      const Store& store) {
+  int64_t entry = 0;
+  for_each_run(term.loops, first, first + count, kPiece, [&](Offsets start, Loop run) {
+    int64_t values[kPiece];
+    if (!bounds.has_stretches) read_values(term, bounds, start.src, run, values);
+    for (int64_t i = 0; i < run.count; ++i, ++entry) {
+      store(entry, bounds.has_stretches ? load<Stretch>(term.data + start.src + i * run.src)
+                                        : bounds.stretch_of(values[i]));
+    }
+  });
+}
+
+/// The positions of entries that are the elements of windows.
+void fetch_spread(const Term& term, int64_t first, int64_t count, int64_t* positions) {
+  const Bounds& bounds = term.spread;
+  int64_t element = first / term.spread_period % bounds.size;
   int64_t phase = first % term.spread_period;
-  for (int64_t i = 0; i < count; ++i) {
-    values[i] = std::min(bounds.start_of(values[i]), bounds.length) + offset;
-    if (++phase < term.spread_period) continue;
+  for_each_stretch(term, bounds, first, count, [&](int64_t i, Stretch stretch) {
+    positions[i] = bounds.position(stretch, element);
+    if (++phase < term.spread_period) return;
     phase = 0;
-    if (++offset == term.spread_size) offset = 0;
-  }
+    if (++element == bounds.size) element = 0;
+  });
 }
 
 }  // namespace
@@ -73,16 +96,14 @@ void reject_first_unacceptable(const Array& array, const Bounds& bounds) {
   });
 }
 
-Array starts_of(const Array& values, const Bounds& bounds) {
-  Array starts = Array::empty(values.shape(), DType::Int64);
-  if (starts.size() == 0) return starts;
-  auto* next = starts.data<int64_t>();
+Array widened(const Array& values, const Bounds& bounds) {
+  Array wide = Array::empty(values.shape(), DType::Int64);
+  byte* next = wide.bytes();
+  if (wide.size() == 0) return wide;
   for_each_piece(values, bounds, 0, values.size(), [&](const byte* piece, int64_t count) {
-    for (int64_t i = 0; i < count; ++i)
-      *next++ =
-          std::clamp(bounds.start_of(load<int64_t>(piece + i * 8)), -bounds.size, bounds.length);
+    next = std::copy_n(piece, 8 * count, next);
   });
-  return starts;
+  return wide;
 }
 
 Array list_segments(const Array& offsets) {
@@ -94,17 +115,16 @@ Array list_segments(const Array& offsets) {
 }
 
 void fetch(const Term& term, int64_t first, int64_t count, int64_t* values) {
-  int64_t* next = values;
-  for_each_run(term.loops, first, first + count, count, [&](Offsets offsets, Loop run) {
-    if (term.segments == 0) {
-      widen(term.bounds, term.dtype, term.data + offsets.src, run, next);
-    } else {
-      find_segments(term.data, term.segments, offsets.src, run.src == 0 ? 1 : run.count, next);
-      if (run.src == 0) std::fill_n(next + 1, run.count - 1, *next);
-    }
-    next += run.count;
+  if (term.spread.size > 0) return fetch_spread(term, first, count, values);
+  for_each_run(term.loops, first, first + count, count, [&](Offsets start, Loop run) {
+    read_values(term, term.bounds, start.src, run, values);
+    values += run.count;
   });
-  if (term.spread_size > 0) spread(term, first, count, values);
+}
+
+void fetch_stretches(const Term& term, int64_t first, int64_t count, Stretch* stretches) {
+  for_each_stretch(term, term.bounds, first, count,
+                   [=](int64_t i, Stretch stretch) { stretches[i] = stretch; });
 }
 
 }  // namespace slicekit::cpu

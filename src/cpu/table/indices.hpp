@@ -8,9 +8,8 @@ namespace slicekit::cpu {
 
 void reject_first_unacceptable(const Array& array, const Bounds& bounds);
 
-/// `Bounds::start_of` each value, as int64. A start that is wholly outside is moved next to the
-/// axis.
-Array starts_of(const Array& values, const Bounds& bounds);
+/// A C-contiguous array of `Bounds::widen` of each value.
+Array widened(const Array& values, const Bounds& bounds);
 
 /// The index array that segments stand for. The offsets are checked, contiguous and int64.
 Array list_segments(const Array& offsets);
@@ -18,6 +17,9 @@ Array list_segments(const Array& offsets);
 /// Reads the values of `count` entries from `first` on. The copy is what gets checked and used, so
 /// a thread that changes the array meanwhile cannot cause an access out of bounds.
 void fetch(const Term& term, int64_t first, int64_t count, int64_t* values);
+
+/// The same as a stretch for each entry, which is of one element for an index array.
+void fetch_stretches(const Term& term, int64_t first, int64_t count, Stretch* stretches);
 
 /// Which entries a thread applies: those that fall in its part of one term's axis.
 struct Ownership {

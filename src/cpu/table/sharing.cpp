@@ -31,8 +31,9 @@ int table_threads(const TablePlan& plan, double cost) {
   const int64_t outer = iterations(plan.outer);
   const int threads = threads_for(cost * static_cast<double>(outer));
   const bool scatters = plan.direction == Direction::Write && !plan.has_mask();
-  if (threads == 1 || !scatters || outer >= threads || shared_writes_pay(plan)) return threads;
-  return static_cast<int>(outer);
+  const int64_t groups = outer * plan.groups;
+  if (threads == 1 || !scatters || groups >= threads || shared_writes_pay(plan)) return threads;
+  return static_cast<int>(groups);
 }
 
 Ownership owned_by(const TablePlan& plan, Share share) {

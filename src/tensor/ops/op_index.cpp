@@ -12,13 +12,6 @@
 namespace slicekit {
 namespace {
 
-template <class AnyItem>
-auto* array_in(AnyItem& item) {
-  if (auto* segments = std::get_if<Segments>(&item)) return &segments->offsets;
-  auto* window = std::get_if<Window>(&item);
-  return window ? &window->starts : std::get_if<Array>(&item);
-}
-
 bool are_indices_on_gpu(const Array& array) {
   return array.device().is_cuda() && array.dtype() != DType::Bool;
 }
@@ -39,22 +32,28 @@ Index inferable_index(const Subscript& subscript, const Shape& shape) {
 std::vector<Item> owned_copy(std::span<const Item> items) {
   std::vector<Item> copy(items.begin(), items.end());
   for (Item& item : copy) {
-    Array* array = array_in(item);
-    if (array != nullptr && !array->is_placeholder()) *array = copy_as(*array, array->dtype());
+    for (Array* array : arrays_in(item)) {
+      if (!array->is_placeholder()) *array = copy_as(*array, array->dtype());
+    }
   }
   return copy;
 }
 
-std::string brief_text_of(const Item& item) {
-  const Array* array = array_in(item);
-  if (array == nullptr || array->is_placeholder() || array->size() <= 8) {
-    const std::string text = to_string({item});
-    return text.ends_with(',') ? text.substr(0, text.size() - 1) : text;
+std::string brief_text_of(Item item) {
+  if (std::holds_alternative<Outer>(item)) return "outer";
+  std::vector<std::string> briefs;
+  for (Array* array : arrays_in(item)) {
+    if (!array->is_placeholder() && array->size() <= 8) continue;
+    briefs.push_back(
+        array->is_placeholder() ? "?" : joined("<", array->dtype(), " ", array->shape(), ">"));
+    *array = Array::placeholder(array->shape(), array->dtype());
   }
-  const std::string text = joined("<", array->dtype(), " ", array->shape(), ">");
-  if (std::holds_alternative<Segments>(item)) return joined("segments(", text, ")");
-  const auto* window = std::get_if<Window>(&item);
-  return window ? joined("window(", text, ", ", window->size, ")") : text;
+  std::string text = to_string({item});
+  if (text.ends_with(',')) text.pop_back();
+  size_t hole = 0;
+  for (const std::string& brief : briefs)
+    text.replace((hole = text.find('?', hole) + 1) - 1, 1, brief);
+  return text;
 }
 
 OpIndex::OpIndex(const Subscript& subscript, const Shape& shape, Mode mode, Strictness strictness)
@@ -101,8 +100,7 @@ OpIndex OpIndex::for_gradient(Tensors operands) const {
   op_index.operands_.assign(operands.begin(), operands.end());
   const auto has_array = [&](bool (*test)(const Array&)) {
     const auto holds_one = [&](const Item& item) {
-      const Array* array = array_in(item);
-      return array != nullptr && test(*array);
+      return std::ranges::any_of(arrays_in(item), [&](const Array* array) { return test(*array); });
     };
     return std::ranges::any_of(items_, holds_one) ||
            std::ranges::any_of(operands, test, array_or_placeholder);

@@ -76,7 +76,7 @@ Index inferable_index(const Subscript& subscript, const Shape& shape);
 std::vector<Item> owned_copy(std::span<const Item> items);
 
 /// For printing programs: `?` stands for what is traced, and a long array is given by its shape.
-std::string brief_text_of(const Item& item);
+std::string brief_text_of(Item item);
 std::string text_of(const Bound& bound);
 std::string text_of(const TensorSlice& slice);
 
