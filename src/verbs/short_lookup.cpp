@@ -7,6 +7,8 @@ namespace slicekit {
 namespace {
 
 constexpr int64_t kMostPositions = 1024;
+constexpr int64_t kLongestRow = 256;
+constexpr int64_t kMostBytes = 64 * KiB;
 
 Extent extent_from(const byte* first, int64_t bytes) {
   const auto address = reinterpret_cast<std::uintptr_t>(first);
@@ -30,7 +32,7 @@ ShortLookup::ShortLookup(const Array& x, const Array& index) : x_(x) {
     shape_.push_back(length);
     word *= length;
   }
-  if (word <= kMaxWord &&
+  if (word <= kLongestRow && run_.count * word <= kMostBytes &&
       (is_mask || cpu::all_between(array.values, run_.count, 0, array.last_start)))
     run_.word = array.stride = word;
 }

@@ -27,6 +27,21 @@ struct AddWord {
   int64_t word;
 };
 
+/// For a word of more than `kMaxWord` bytes. Its last piece overlaps the one before it.
+struct MoveLongWord {
+  static constexpr int64_t kBytes = 32;
+
+  [[gnu::always_inline]] void operator()(byte* dst, const byte* src) const {
+    for (int64_t i = 0; i < word - kBytes; i += kBytes) {
+      std::memcpy(dst + i, src + i, kBytes);
+      asm("");  // The compiler would otherwise make a call of the loop.
+    }
+    std::memcpy(dst + word - kBytes, src + word - kBytes, kBytes);
+  }
+
+  int64_t word;
+};
+
 template <Direction kDirection, class Value, class Apply, int kArrays>
 class DirectLoop {
  public:
@@ -49,6 +64,7 @@ class DirectLoop {
 #pragma GCC unroll 3
       for (int k = 0; k < kArrays; ++k)
         __builtin_prefetch(run_.arrays[k].values + (entry + 2 * kEntriesAhead) * sizeof(Value));
+      if (!kPrefetchesWords) __builtin_prefetch(run_.next + entry * run_.next_step);
       for (int64_t i = 0; i < kGroup; i += kEntriesInLine)
         __builtin_prefetch(dense(entry + i + 2 * kEntriesAhead));
 #pragma GCC unroll 8
@@ -159,7 +175,9 @@ DirectKernel choose(const Nest& block, Direction direction) {
 }  // namespace
 
 DirectKernel direct_mover(int64_t word, Direction direction) {
-  return mover<int64_t>(word, direction);
+  if (word <= kMaxWord) return mover<int64_t>(word, direction);
+  return direction == Direction::Write ? run_direct<Direction::Write, int64_t, MoveLongWord>
+                                       : run_direct<Direction::Read, int64_t, MoveLongWord>;
 }
 
 DirectKernel direct_kernel(const Nest& block, Direction direction, DType index, int arrays,

@@ -22,13 +22,16 @@ struct DirectRun {
   int64_t dense_stride;
   int64_t word;
   DirectArray arrays[kMostArrays];
+  /// Memory that the next run will need, and how much more of it to ask for at each entry.
+  const byte* next;
+  int64_t next_step;
 };
 
 /// Reads, checks and uses each value in one loop, so that the waits for index, source and
 /// destination overlap. It stops at a value outside 0 to `last_start`, and returns how many it did.
 using DirectKernel = int64_t (*)(const DirectRun& run);
 
-/// For int64 values, and a word of up to `kMaxWord` bytes.
+/// For int64 values, and a word of any size.
 DirectKernel direct_mover(int64_t word, Direction direction);
 
 /// Null for the operations and index types that are too rare to have one. It serves any run that

@@ -38,15 +38,54 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, const byte* src, int64_t stride) {
   }
 }
 
-/// Moves as many rows as a block has words, and as many columns as a vector has.
-template <class D>
+// Words of three and six bytes, such as pixels, are spread over lanes of four and eight. A block
+// then holds this many of their bytes.
+constexpr int64_t kPayload = 12;
+
+template <int64_t kWord, bool kSpreads>
+alignas(kBlock) constexpr auto kLaneBytes = [] {
+  constexpr int kLane = kWord / 3 * 4;
+  std::array<std::uint8_t, kBlock> bytes{};
+  for (int i = 0; i < kPayload; ++i) {
+    const int spread = i / kWord * kLane + i % kWord;
+    bytes[kSpreads ? spread : i] = kSpreads ? i : spread;
+  }
+  return bytes;
+}();
+
+/// Stores the blocks' payloads one after another, and no byte past the last if `kIsLast`.
+template <bool kIsLast, class D>
+HWY_INLINE void store_payloads(D d, byte* dst, hn::Vec<D> vector) {
+  constexpr int64_t kBlocks = hn::MaxLanes(D()) / kBlock;
+  const hn::Half<D> half;
+  if constexpr (kBlocks > 1) {
+    store_payloads<false>(half, dst, hn::LowerHalf(half, vector));
+    store_payloads<kIsLast>(half, dst + kBlocks / 2 * kPayload, hn::UpperHalf(half, vector));
+  } else if constexpr (kIsLast) {
+    store_bytes(dst, hn::LowerHalf(half, vector));
+    store_bytes(dst + 4, hn::LowerHalf(half, hn::ShiftRightBytes<4>(d, vector)));
+  } else {
+    store_bytes(dst, vector);
+  }
+}
+
+/// Moves as many rows as a block has words, and as many columns as a vector has. Whole blocks are
+/// loaded, which for spread words begin `early` bytes before `src`.
+template <int64_t kWord, class D>
 HWY_INLINE void transpose_step(D d, byte* dst, const byte* src, int64_t dst_stride,
-                               int64_t src_stride) {
+                               int64_t src_stride, std::uint8_t early) {
   constexpr int kSide = kBlock / sizeof(hn::TFromD<D>);
+  constexpr bool kIsSpread = kWord % 3 == 0;
+  const hn::Repartition<std::uint8_t, D> bytes;
   hn::Vec<D> vectors[kSide];
 #pragma GCC unroll 16
   for (int i = 0; i < kSide; ++i) {
-    vectors[i] = load_blocks(d, src + i * src_stride, kSide * src_stride);
+    vectors[i] = load_blocks(d, src + i * src_stride - early, kSide * src_stride);
+    if constexpr (kIsSpread) {
+      const auto order =
+          hn::LoadDup128(bytes, kLaneBytes<kWord, true>.data()) + hn::Set(bytes, early);
+      vectors[i] = hn::BitCast(d, hn::TableLookupBytes(vectors[i], order));
+    }
   }
   // Each perfect shuffle moves one bit from the row's number to the column's.
 #pragma GCC unroll 4
@@ -61,7 +100,14 @@ HWY_INLINE void transpose_step(D d, byte* dst, const byte* src, int64_t dst_stri
     for (int i = 0; i < kSide; ++i) vectors[i] = mixed[i];
   }
 #pragma GCC unroll 16
-  for (int i = 0; i < kSide; ++i) store_bytes(dst + i * dst_stride, vectors[i]);
+  for (int i = 0; i < kSide; ++i) {
+    if constexpr (kIsSpread) {
+      const auto order = hn::LoadDup128(bytes, kLaneBytes<kWord, false>.data());
+      store_payloads<true>(bytes, dst + i * dst_stride, hn::TableLookupBytes(vectors[i], order));
+    } else {
+      store_bytes(dst + i * dst_stride, vectors[i]);
+    }
+  }
 }
 
 HWY_INLINE Tile with_rising_source(const Tile& tile) {
@@ -74,21 +120,23 @@ HWY_INLINE Tile with_rising_source(const Tile& tile) {
 }
 
 /// Ragged edges are covered by a last step that overlaps the one before it.
-template <class T, int kLanes>
+template <int64_t kWord, class T, int kLanes = kVectorBytes / sizeof(T)>
 void transpose_tile(const Kernel& kernel, const Tile& shared) {
   const Tile tile = with_rising_source(shared);
-  constexpr int64_t kWord = sizeof(T);
-  constexpr int64_t kSide = kBlock / kWord;
-  if (tile.rows.count < kSide || tile.cols.count < kSide) return word_mover(kWord)(kernel, tile);
+  constexpr int64_t kSide = kBlock / sizeof(T);
+  constexpr int64_t kFewestRows = kWord == sizeof(T) ? kSide : 2 * kSide;
+  if (tile.rows.count < kFewestRows || tile.cols.count < kSide)
+    return word_mover(kWord)(kernel, tile);
   if constexpr (kLanes > kSide) {
-    if (tile.cols.count < kLanes) return transpose_tile<T, kLanes / 2>(kernel, tile);
+    if (tile.cols.count < kLanes) return transpose_tile<kWord, T, kLanes / 2>(kernel, tile);
   }
   for (int64_t next_col = 0; next_col < tile.cols.count; next_col += kLanes) {
     const int64_t col = std::min(next_col, tile.cols.count - kLanes);
     for (int64_t next_row = 0; next_row < tile.rows.count; next_row += kSide) {
       const int64_t row = std::min(next_row, tile.rows.count - kSide);
-      transpose_step(hn::FixedTag<T, kLanes>(), tile.dst + row * tile.rows.dst + col * kWord,
-                     tile.src + col * tile.cols.src + row * kWord, tile.rows.dst, tile.cols.src);
+      transpose_step<kWord>(hn::FixedTag<T, kLanes>(), tile.dst + row * tile.rows.dst + col * kWord,
+                            tile.src + col * tile.cols.src + row * kWord, tile.rows.dst,
+                            tile.cols.src, row == 0 ? 0 : kBlock - kSide * kWord);
     }
   }
 }
@@ -99,13 +147,17 @@ TileFunction choose_transposer(int64_t word, int64_t rows, int64_t cols) {
   if (std::min(rows, cols) * word < kBlock) return nullptr;
   switch (word) {
     case 1:
-      return transpose_tile<std::uint8_t, kVectorBytes>;
+      return transpose_tile<1, std::uint8_t>;
     case 2:
-      return transpose_tile<std::uint16_t, kVectorBytes / 2>;
+      return transpose_tile<2, std::uint16_t>;
+    case 3:
+      return transpose_tile<3, std::uint32_t>;
     case 4:
-      return transpose_tile<std::uint32_t, kVectorBytes / 4>;
+      return transpose_tile<4, std::uint32_t>;
+    case 6:
+      return transpose_tile<6, std::uint64_t>;
     case 8:
-      return transpose_tile<std::uint64_t, kVectorBytes / 8>;
+      return transpose_tile<8, std::uint64_t>;
     default:
       return nullptr;
   }

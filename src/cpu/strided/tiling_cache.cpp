@@ -43,18 +43,20 @@ bool may_be_kept(const Nest& nest) {
 }
 
 const Kernel& row_kernel(const Nest& nest) {
+  const Loop cols{KiB, nest.loops.back().dst, nest.loops.back().src};
+  thread_local std::array<Slot, 4> slots;
+  for (const Slot& slot : slots) {
+    if (slot.word == nest.word && slot.loops[0] == cols &&
+        slot.target_changes == simd_target_changes)
+      return slot.tiling->kernel();
+  }
+  thread_local size_t made = 0;
+  Slot& slot = slots[made++ % slots.size()];
   Nest row(nullptr, nullptr, nest.operation);
   row.word = nest.word;
-  row.loops.push_back({KiB, nest.loops.back().dst, nest.loops.back().src});
-  thread_local std::array<Slot, 4> slots;
-  thread_local int oldest = 0;
-  Slot* slot = std::ranges::find_if(slots, [&](const Slot& kept) { return kept.holds(row); });
-  if (slot == slots.end()) {
-    slot = &slots[std::exchange(oldest, (oldest + 1) % std::ssize(slots))];
-    slot->note(row);
-    slot->tiling.emplace(row, TilingOptions{.is_kept = true});
-  }
-  return slot->tiling->kernel();
+  row.loops.push_back(cols);
+  slot.note(row);
+  return slot.tiling.emplace(row, TilingOptions{.is_kept = true}).kernel();
 }
 
 const Tiling* cached_tiling(const Nest& nest) {

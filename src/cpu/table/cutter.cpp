@@ -30,7 +30,7 @@ void Cutter::narrow(int loop, int64_t begin, int64_t end) {
 
 void Cutter::cut(int64_t entry, Offsets offsets) {
   for (int term = 0; term < plan_.terms.size(); ++term)
-    fetch_stretches(plan_.terms[term], entry, 1, &stretches_[term]);
+    stretches_[term] = stretch_at(plan_.terms[term], entry);
   for (int loop = 0; loop < skipped_.size(); ++loop) {
     Offsets step{block_.loops[loop].dst, block_.loops[loop].src};
     // On the indexed side, a window's runs have positions of their own.

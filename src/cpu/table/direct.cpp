@@ -7,36 +7,60 @@
 #include "cpu/table/batched.hpp"
 #include "cpu/table/sharing.hpp"
 #include "cpu/threads.hpp"
+#include "plan/shuffle.hpp"
 
 namespace slicekit::cpu {
 namespace {
 
 constexpr int64_t kShortestRow = 8;
+constexpr int64_t kMostRows = Batch::kEntries;
 
-/// The loops that go from row to row, where `loops` go from entry to entry.
-Loops between_rows(Loops loops, int64_t row_length) {
-  Loop& last = loops.back();
-  last = {last.count / row_length, 0, last.src * row_length};
-  if (last.count == 1) loops.pop_back();
-  return loops;
+/// Planning shuffles takes about as long as moving this many rows word by word.
+constexpr int64_t kFewestShuffledRows = 16;
+
+/// The loops that go from row to row through all of `outer`, where `loops` go from entry to entry.
+/// `outer` moves by its `side`, or not at all for null.
+Loops between_rows(const Loops& outer, int64_t Loop::* side, const Loops& loops,
+                   int64_t row_length) {
+  Loops rows;
+  for (const Loop& loop : outer) append_merged(rows, {loop.count, 0, side ? loop.*side : 0});
+  for (int i = 0; i < loops.size() - 1; ++i) append_merged(rows, loops[i]);
+  append_merged(rows, {loops.back().count / row_length, 0, loops.back().src * row_length});
+  return rows;
 }
 
 }  // namespace
 
 Direct::Direct(const TablePlan& plan, const TableOptions& options)
     : plan_(plan), options_(options) {
-  // A short table is better drawn once than read again in each outer iteration.
+  // A few words under outer loops are a pattern.
   if (plan.has_mask() || !plan.block.loops.empty() || plan.dense_entries.empty() ||
-      (!plan.outer.empty() && plan.entries <= Batch::kEntries))
+      (!plan.outer.empty() && plan.entries <= Pattern::kCapacity))
     return;
   row_length_ = plan.dense_entries.back().count;
   for (const Term& term : plan.terms) row_length_ = std::min(row_length_, term.loops.back().count);
   if (row_length_ < std::min(kShortestRow, plan.entries) || !try_sorting_terms()) return;
+  first_row_.count = row_length_;
   first_row_.dense_stride = plan.dense_entries.back().src;
   first_row_.word = plan.block.word;
   kernel_ =
       direct_kernel(plan.block, plan.direction, arrays_[0]->dtype, arrays_.size(), first_row_);
+  if (!suits()) return;
+  if (row_length_ < plan.entries || !plan.outer.empty()) plan_rows();
   if (suits()) choose_threads();
+}
+
+void Direct::plan_rows() {
+  const Term& term = *arrays_[0];
+  const Loops rows = between_rows(plan_.outer, nullptr, term.loops, row_length_);
+  if (plan_.direction == Direction::Read && arrays_.size() == 1 && rows.size() == 1 &&
+      rows[0].src == 0 && rows[0].count >= kFewestShuffledRows)
+    shuffle_.emplace(first_row_, term);
+  // A short table is better drawn once than read again in each outer iteration.
+  if (!plan_.outer.empty() && plan_.entries <= Batch::kEntries && !is_shuffled()) kernel_ = nullptr;
+  // A row that picks from most lines of its axis does so in an order that nothing can foresee.
+  const int64_t each = ceil_div(term.bounds.length * term.stride, row_length_);
+  if (arrays_.size() == 1 && each > 0 && each <= 8) first_row_.next_step = each;
 }
 
 bool Direct::try_sorting_terms() {
@@ -44,8 +68,8 @@ bool Direct::try_sorting_terms() {
     const int64_t step = term.loops.back().src;
     if (step == 0 || term.data == nullptr) {
       first_row_.indexed_step += step * term.stride;
-      if (row_length_ < plan_.entries || step == 0)
-        row_terms_.emplace_back(term).loops = between_rows(term.loops, row_length_);
+      row_terms_.emplace_back(term).loops =
+          between_rows(plan_.outer, nullptr, term.loops, row_length_);
       continue;
     }
     if (!term.is_array() || step != term.dtype.size() || term.bounds.last_start() < 0 ||
@@ -77,61 +101,65 @@ bool Direct::run() const {
   std::atomic<bool> all_inside = true;
   parallel(threads_, [&](Share share) {
     const int64_t end = share.end(units) * shared_unit_;
-    const int64_t done = run_range(share.begin(units) * shared_unit_, end);
+    int64_t done = share.begin(units) * shared_unit_;
+    for (int64_t stop = done; done == stop && done < end; done = run_rows(done, stop))
+      stop = std::min(end, (done / row_length_ + kMostRows) * row_length_);
     if (done < end && !Batched{plan_, options_}.run(done, end)) all_inside = false;
   });
   return all_inside;
 }
 
-/// The entries are counted through all outer iterations. Returns where it stopped.
-int64_t Direct::run_range(int64_t begin, int64_t end) const {
-  const int64_t entries = plan_.entries;
-  int64_t passed = begin < entries ? 0 : begin / entries * entries;
-  for (Odometer outer(plan_.outer, passed == 0 ? 0 : passed / entries); passed < end;
-       outer.advance(), passed += entries) {
-    const int64_t stop = std::min(end - passed, entries);
-    const int64_t done = run_rows(std::max<int64_t>(begin - passed, 0), stop, outer.offsets());
+/// The entries are counted through all outer iterations, and lie in at most `kMostRows` rows.
+/// Returns where it stopped.
+int64_t Direct::run_rows(int64_t begin, int64_t end) const {
+  const bool reads = plan_.direction == Direction::Read;
+  const int64_t first = begin / row_length_;
+  const int64_t rows = ceil_div(end, row_length_) - first;
+  const auto list = [&](int64_t Loop::* side, const Loops& loops, int64_t* offsets) {
+    list_steps(between_rows(plan_.outer, side, loops, row_length_), first, rows, offsets);
+  };
+  int64_t indexed[kMostRows];
+  int64_t dense[kMostRows];
+  int64_t values[DirectRun::kMostArrays][kMostRows];
+  list(reads ? &Loop::src : &Loop::dst, {{plan_.entries, 0, 0}}, indexed);
+  if (!row_terms_.empty()) {
+    bool expects_plain_values = true;
+    if (!draw_offsets(row_terms_, first, rows, {}, expects_plain_values, dense)) return begin;
+    std::transform(indexed, indexed + rows, dense, indexed, std::plus());
+  }
+  list(reads ? &Loop::dst : &Loop::src, plan_.dense_entries, dense);
+  for (int k = 0; k < arrays_.size(); ++k) list(nullptr, arrays_[k]->loops, values[k]);
+
+  byte* const dst = plan_.block.dst;
+  byte* const src = const_cast<byte*>(plan_.block.src);
+  DirectRun run = first_row_;
+  for (int64_t row = 0, passed = first * row_length_; row < rows; ++row, passed += row_length_) {
+    run.indexed = (reads ? src : dst) + indexed[row];
+    run.next = (reads ? src : dst) + indexed[std::min(row + 1, rows - 1)];
+    run.dense = (reads ? dst : src) + dense[row];
+    for (int k = 0; k < arrays_.size(); ++k)
+      run.arrays[k].values = arrays_[k]->data + values[k][row];
+    const int64_t stop = std::min(end - passed, row_length_);
+    const int64_t done = run_row(run, std::max<int64_t>(begin - passed, 0), stop);
     if (done < stop) return passed + done;
   }
   return end;
 }
 
-/// The same within one outer iteration.
-int64_t Direct::run_rows(int64_t begin, int64_t end, Offsets outer) const {
-  const bool reads = plan_.direction == Direction::Read;
-  byte* dst = plan_.block.dst + outer.dst;
-  byte* src = const_cast<byte*>(plan_.block.src) + outer.src;
-  bool expects_plain_values = true;
-  while (begin < end) {
-    const int64_t first_row = begin / row_length_;
-    const int64_t rows = std::min(ceil_div(end, row_length_) - first_row, Batch::kEntries);
-    int64_t indexed[Batch::kEntries];
-    if (row_terms_.empty()) {
-      std::fill_n(indexed, rows, 0);
-    } else if (!draw_offsets(row_terms_, first_row, rows, {}, expects_plain_values, indexed)) {
-      return begin;
-    }
-    int64_t dense[Batch::kEntries];
-    list_steps(between_rows(plan_.dense_entries, row_length_), first_row, rows, dense);
-    int64_t values[DirectRun::kMostArrays][Batch::kEntries];
-    for (int k = 0; k < arrays_.size(); ++k)
-      list_steps(between_rows(arrays_[k]->loops, row_length_), first_row, rows, values[k]);
-
-    DirectRun run = first_row_;
-    for (int64_t row = 0, skipped = begin - first_row * row_length_; row < rows;
-         ++row, skipped = 0) {
-      run.indexed = (reads ? src : dst) + indexed[row] + skipped * run.indexed_step;
-      run.dense = (reads ? dst : src) + dense[row] + skipped * run.dense_stride;
-      for (int k = 0; k < arrays_.size(); ++k)
-        run.arrays[k].values =
-            arrays_[k]->data + values[k][row] + skipped * arrays_[k]->dtype.size();
-      run.count = std::min(row_length_ - skipped, end - begin);
-      const int64_t done = kernel_(run);
-      begin += done;
-      if (done < run.count) return begin;
-    }
+/// The same within one row.
+int64_t Direct::run_row(const DirectRun& row, int64_t begin, int64_t end) const {
+  if (begin == 0 && end == row_length_) {
+    if (!is_shuffled()) return kernel_(row);
+    shuffle_->run(row);
+    begin = shuffle_->entries();
   }
-  return end;
+  DirectRun rest = row;
+  rest.indexed += begin * rest.indexed_step;
+  rest.dense += begin * rest.dense_stride;
+  for (int k = 0; k < arrays_.size(); ++k)
+    rest.arrays[k].values += begin * arrays_[k]->dtype.size();
+  rest.count = end - begin;
+  return begin + kernel_(rest);
 }
 
 }  // namespace slicekit::cpu

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/kernels/direct.hpp"
+#include "cpu/table/row_shuffle.hpp"
 #include "plan/backend.hpp"
 
 namespace slicekit::cpu {
@@ -14,13 +14,17 @@ class Direct {
 
   bool suits() const { return kernel_ != nullptr; }
   bool run() const;
-  Description describe() const { return {"direct gather", threads_}; }
+  Description describe() const {
+    return {is_shuffled() ? "byte shuffles for each row" : "direct gather", threads_};
+  }
 
  private:
   bool try_sorting_terms();
+  void plan_rows();
+  bool is_shuffled() const { return shuffle_ && shuffle_->entries() > 0; }
   void choose_threads();
-  int64_t run_range(int64_t begin, int64_t end) const;
-  int64_t run_rows(int64_t begin, int64_t end, Offsets outer) const;
+  int64_t run_rows(int64_t begin, int64_t end) const;
+  int64_t run_row(const DirectRun& row, int64_t begin, int64_t end) const;
 
   const TablePlan& plan_;
   const TableOptions& options_;
@@ -31,6 +35,7 @@ class Direct {
   DirectRun first_row_{};
   SmallVector<const Term*, DirectRun::kMostArrays> arrays_;  // Those that change along a row.
   SmallVector<Term, 2> row_terms_;  // The others, with a row in place of each entry.
+  Deferred<RowShuffle> shuffle_;
 };
 
 }  // namespace slicekit::cpu

@@ -78,11 +78,16 @@ void fetch_spread(const Term& term, int64_t first, int64_t count, int64_t* posit
 bool Cpu::are_acceptable(const Array& array, const Bounds& bounds) {
   std::atomic<bool> all_fit = true;
   parallel(threads_for(8.0 * static_cast<double>(array.size())), [&](Share share) {
-    for_each_piece(array, bounds, share.begin(array.size()), share.end(array.size()),
-                   [&](const byte* values, int64_t count) {
-                     if (!all_between(values, count, bounds.lowest_value(), bounds.last_start()))
-                       all_fit = false;
-                   });
+    // It goes backwards, so that the write which follows finds its first values in the cache.
+    constexpr int64_t kChunk = 32 * kPiece;
+    const int64_t begin = share.begin(array.size());
+    for (int64_t end = share.end(array.size()); end > begin; end -= kChunk) {
+      for_each_piece(array, bounds, std::max(begin, end - kChunk), end,
+                     [&](const byte* values, int64_t count) {
+                       if (!all_between(values, count, bounds.lowest_value(), bounds.last_start()))
+                         all_fit = false;
+                     });
+    }
   });
   return all_fit;
 }
@@ -120,6 +125,15 @@ void fetch(const Term& term, int64_t first, int64_t count, int64_t* values) {
     read_values(term, term.bounds, start.src, run, values);
     values += run.count;
   });
+}
+
+Stretch stretch_at(const Term& term, int64_t entry) {
+  const int64_t start = term.loops.size() == 1 ? entry * term.loops[0].src
+                                               : Odometer(term.loops, entry).offsets().src;
+  if (term.bounds.has_stretches) return load<Stretch>(term.data + start);
+  int64_t value = 0;
+  read_values(term, term.bounds, start, {1, 0, term.dtype.size()}, &value);
+  return term.bounds.stretch_of(value);
 }
 
 void fetch_stretches(const Term& term, int64_t first, int64_t count, Stretch* stretches) {

@@ -20,6 +20,7 @@ void fetch(const Term& term, int64_t first, int64_t count, int64_t* values);
 
 /// The same as a stretch for each entry, which is of one element for an index array.
 void fetch_stretches(const Term& term, int64_t first, int64_t count, Stretch* stretches);
+Stretch stretch_at(const Term& term, int64_t entry);
 
 /// Which entries a thread applies: those that fall in its part of one term's axis.
 struct Ownership {
