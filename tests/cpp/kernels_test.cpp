@@ -37,9 +37,10 @@ class Kernels : public OnEachTarget {
 
   template <class Check>
   void for_each_width(const Check& check) {
-    for_each_job({DType::UInt8, DType::UInt8, DType::Int16, DType::Int32, DType::Int64,
-                  DType::opaque(3), DType::opaque(16), DType::opaque(24)},
-                 check);
+    for_each_job(
+        {DType::UInt8, DType::UInt8, DType::Int16, DType::Int32, DType::Int64, DType::opaque(3),
+         DType::opaque(3), DType::opaque(6), DType::opaque(16), DType::opaque(24)},
+        check);
   }
 
   Array draw_value(const Shape& selected, DType dtype) {

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "index/items.hpp"
 #include "slicekit/slicekit.hpp"
 
 namespace slicekit::testing {
@@ -16,8 +17,7 @@ inline Array on_gpu(const Array& array) {
 
 inline Index on_gpu(Index index) {
   for (Item& item : index) {
-    if (auto* array = std::get_if<Array>(&item)) *array = on_gpu(*array);
-    if (auto* window = std::get_if<Window>(&item)) window->starts = on_gpu(window->starts);
+    for (Array* array : arrays_in(item)) *array = on_gpu(*array);
   }
   return index;
 }
