@@ -2,7 +2,7 @@
 
 import importlib
 import sys
-from typing import Any, final
+from typing import Any, NoReturn, final
 
 
 @final
@@ -52,6 +52,12 @@ class Part:
     def dtype(self) -> Any:
         """The type of its elements, as x's library names it."""
         return _forms().dtype_of(self)
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
+        raise TypeError(
+            "a part is only a value for set, updated and embed; use slicekit.get for an array of "
+            "its elements"
+        )
 
     def __repr__(self) -> str:
         scale = "" if self.scale is None else f", scale={self.scale!r}"

@@ -120,13 +120,16 @@ def test_text_has_no_scale():
 
 def test_a_part_is_only_a_value():
     part = sk.part(SOURCE, GOOD)
-    with pytest.raises(TypeError):
-        sk.get(part, 0)
-    with pytest.raises(IndexError):
-        sk.get(X, part)
-    with pytest.raises(TypeError):
-        sk.embed(sk.part(part, ...), X.shape, GOOD)
-    with pytest.raises(TypeError):
-        sk.embed(sk.part(SOURCE, GOOD, scale=part), X.shape, GOOD)
+    for misuse in (
+        lambda: np.asarray(part),
+        lambda: X * part,
+        lambda: sk.get(part, 0),
+        lambda: sk.get(X, part),
+        lambda: sk.updated(X, [0], [part]),
+        lambda: sk.embed(sk.part(part, ...), X.shape, GOOD),
+        lambda: sk.embed(sk.part(SOURCE, GOOD, scale=part), X.shape, GOOD),
+    ):
+        with pytest.raises(TypeError, match=r"use slicekit\.get"):
+            misuse()
     with pytest.raises(ValueError, match="mode"):
         sk.embed(sk.part(SOURCE, GOOD, mode="nearest"), X.shape, GOOD)
