@@ -38,8 +38,9 @@ def index_array(item: object) -> NDArray[Any]:
         )
     advice = "; slicekit.parse_index reads an index from text" if isinstance(item, str) else ""
     raise IndexError(
-        "only integers, slices (`:`), ellipsis (`...`), None, windows and integer or boolean "
-        f"arrays are valid indices, but one is {reprlib.repr(item)}{advice}"
+        "only integers, slices (`:`), ellipsis (`...`), None, windows, segments with integer "
+        "offsets, and integer or boolean arrays are valid indices, but one is "
+        f"{reprlib.repr(item)}{advice}"
     )
 
 
