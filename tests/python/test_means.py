@@ -150,3 +150,10 @@ def test_forgetting_old_values_in_rows_with_gaps(rows):
     expected[[0, 2], :, :3] = values[1:]
     sk.set(x, sk.s[rows, :, :3], values, reduce="max", include_self=False)
     np.testing.assert_array_equal(x, expected)
+
+
+def test_a_swapped_array_with_no_axes():
+    x = np.array(1.0, ">f8")
+    assert sk.updated(x, (), 4.0, reduce="mean") == 2.5
+    assert sk.updated(x, ..., 4.0, reduce="add", include_self=False) == 4
+    assert sk.embed(x, (), (), reduce="max") == 1

@@ -67,7 +67,7 @@ def _combine_numbered(
 ) -> None:
     """Takes out each target once, however often it is selected."""
     positions = _flat_positions(x.shape, index, mode)
-    inside = positions >= 0
+    x, inside = np.atleast_1d(x), positions >= 0
     targets, slots = _numbered(positions[inside], x.size)
     where = np.unravel_index(targets, x.shape)
     combined = _core.get(x, where).astype(_working_type(x.dtype))
