@@ -167,6 +167,24 @@ def test_shape_and_type_while_tracing():
     assert seen == [[((2, 2), "float16"), ((7, 2), "int32"), ((None,), "int32")]] * 3
 
 
+def test_the_type_with_a_list_of_recorded_scales():
+    scale = [torch.tensor(2.0, requires_grad=True), 3]
+    part = sk.part(torch.tensor(TABLE, requires_grad=True), 0, scale=scale)
+    assert part.dtype == sk.embed(part, 2, ...).dtype == torch.float64
+
+    def check(x, factor):
+        part = sk.part(x, 0, scale=[factor, factor])
+        assert part.dtype == sk.embed(part, 2, ...).dtype == np.float16
+
+    jax.eval_shape(check, TABLE.astype("i4"), np.float16(2))
+
+
+@pytest.mark.parametrize(("scale", "expected"), [(2, ">i4"), (0.5, "f4")])
+def test_the_type_of_a_swapped_part(scale, expected):
+    part = sk.part(TABLE.astype(">i4"), 0, scale=scale)
+    assert part.dtype == sk.embed(part, 2, ...).dtype == expected
+
+
 def test_the_shape_of_a_part_is_checked():
     with pytest.raises(IndexError, match="too many indices"):
         _ = sk.part(TABLE, s[0, 0, 0]).shape

@@ -92,18 +92,24 @@ def as_array(operand: Any) -> Any:
 
 def promoted_type(dtype: Any, scale: Any) -> np.dtype[Any] | None:
     """The type of a part of an x of `dtype`, or None if it is x's own."""
-    if scale is None or _is_numpys_own(own := dtype_named(dtype)):
+    if scale is None or _is_numpys_own(own := _native(dtype_named(dtype))):
         return None
-    is_number = type(scale) in NUMBERS
-    of_scale = (
-        _core._value(scale, _core._scale_target(scale, own), "mul", False)
-        if is_number
-        else as_array(scale)
-    )
-    result: np.dtype[Any] = _core._scaled_type(
-        None, own, None, dtype_named(of_scale.dtype).newbyteorder("=")
-    )
+    if type(scale) in NUMBERS:
+        scale = _core._value(scale, _core._scale_target(scale, own), "mul", False)
+    result: np.dtype[Any] = _core._scaled_type(None, own, None, _type_of(scale))
     return None if result == own else result
+
+
+def _type_of(scale: Any) -> np.dtype[Any]:
+    """A list may hold arrays that NumPy cannot read, because a framework records or traces them."""
+    if isinstance(scale, list | tuple) and scale:
+        return np.result_type(*{_type_of(element) for element in scale})
+    array = np.asarray(scale) if type(scale) in NUMBERS else as_array(scale)
+    return _native(dtype_named(array.dtype))
+
+
+def _native(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    return dtype if dtype.isnative else dtype.newbyteorder("=")
 
 
 def scaled(values: Any, scale: Any, result: Any) -> Any:
