@@ -86,6 +86,16 @@ def test_narrow_products_are_not_rounded_before_the_sum(way, dtype, reduce):
     assert_same(result, np.full((1, 3), step**2 / (2 if reduce == "mean" else 1), dtype))
 
 
+@pytest.mark.parametrize("convert", [np.asarray, da.from_array])
+@pytest.mark.parametrize(("own", "target"), [(">f2", "f2"), ("f2", ">f2"), (">f2", ">f2")])
+def test_nor_are_they_beside_swapped_bytes(convert, own, target):
+    source = convert(np.array([1 + 2**-10, 1 + 2**-9], own))
+    part = sk.part(source, [0, 1], scale=[1 + 2**-10, -1])
+    assert sk.updated(np.zeros(1, target), [0, 0], part, reduce="add").tolist() == [2**-20]
+    embedded = sk.embed(part, 1, [0, 0])
+    assert (embedded.dtype, np.asarray(embedded).tolist()) == (own, [2**-20])
+
+
 @each_way
 def test_a_number_is_not_rounded_to_a_narrow_type(way):
     def write(updated, x, source):

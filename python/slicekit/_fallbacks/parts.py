@@ -69,18 +69,22 @@ def _fault_in(shape: Callable[[], Any], index: Any, mode: Any) -> str | None:
 
 @names_target
 def set(x: Any, index: Any, value: Part, **options: Any) -> None:
-    _core.set(x, index, _simpler(value), **options)
+    _core.set(x, index, _simpler(value, options.get("reduce")), **options)
 
 
 @names_target
 def updated(x: Any, index: Any, value: Part, **options: Any) -> Any:
-    return _core.updated(x, index, _simpler(value), **options)
+    return _core.updated(x, index, _simpler(value, options.get("reduce")), **options)
 
 
 @names_target
 def embed(value: Part, shape: Any, index: Any, **options: Any) -> Any:
     if _is_dask(value.x):
         return _dask("_writes").embed(value, shape, index, **options)
+    if isinstance(value.x, np.ndarray) and _is_swapped_number(value.x.dtype):
+        values = read(value)
+        native = Part(values.astype(_native(values.dtype)), ..., scale=value.scale)
+        return _core.embed(native, shape, index, **options).astype(value.dtype, copy=False)
     return _core.embed(_simpler(value), shape, index, **options)
 
 
@@ -112,14 +116,24 @@ def _native(dtype: np.dtype[Any]) -> np.dtype[Any]:
     return dtype if dtype.isnative else dtype.newbyteorder("=")
 
 
+def for_product(values: Any, scale: Any, reduce: Any) -> tuple[Any, np.dtype[Any]]:
+    """A part's elements as `scaled` must get them, and the type of their product.
+
+    A product of narrow floats stays in float32 if it is to be summed.
+    """
+    dtype = promoted_type(values.dtype, scale) or values.dtype
+    native = _native(dtype)
+    if reduce in ("add", "mul", "mean") and native != (working := _core._working_type(native)):
+        return values.astype(working), working
+    return values, dtype
+
+
 def scaled(values: Any, scale: Any, result: Any) -> Any:
     """NumPy's array of a part's elements, times its scale, in the type `result`."""
     if not _is_numpys_own(values.dtype):
         return _core.updated(np.empty(values.shape, result), ..., Part(values, ..., scale=scale))
-    if values.dtype.kind in "biufc" and not values.dtype.isnative:
-        native = values.astype(values.dtype.newbyteorder("="))
-        wider = promoted_type(native.dtype, scale)
-        return scaled(native, scale, wider or native.dtype).astype(wider or result)
+    if _is_swapped_number(values.dtype):
+        return scaled(values.astype(_native(values.dtype)), scale, _native(result)).astype(result)
     if values.dtype.kind in "SUT":  # NumPy would repeat the text.
         raise TypeError(f"a part of {values.dtype} cannot have a scale: it can only be moved")
     factors = np.asarray(scale)
@@ -145,7 +159,7 @@ def in_memory(part: Part) -> Part:
     return Part(objects.as_ndarray(x), part.index, scale=part.scale, mode=part.mode, fill=part.fill)
 
 
-def _simpler(part: Part) -> Any:
+def _simpler(part: Part, reduce: Any = None) -> Any:
     """A part that is in memory already has come here to be computed."""
     if str(getattr(part.x, "dtype", "")).startswith("key<"):  # Only JAX can read its random keys.
         return importlib.import_module("slicekit._frameworks.jax.keys").computed(part)
@@ -154,8 +168,12 @@ def _simpler(part: Part) -> Any:
     values = read(part)
     if part.scale is None:
         return values
-    values = _core.Tensor(values).to("cpu").numpy()
-    return scaled(values, part.scale, promoted_type(values.dtype, part.scale) or values.dtype)
+    values, dtype = for_product(_core.Tensor(values).to("cpu").numpy(), part.scale, reduce)
+    return scaled(values, part.scale, dtype)
+
+
+def _is_swapped_number(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "biufc" and not dtype.isnative
 
 
 def _is_numpys_own(dtype: np.dtype[Any]) -> bool:

@@ -14,13 +14,10 @@ from slicekit.dask._reads import get
 
 
 def values_of(part: Part, reduce: Any) -> Any:
-    """A product of narrow floats stays in float32 if it is to be summed."""
     values, scale = parts.read(part, get if isinstance(part.x, da.Array) else _get_now), part.scale
     if scale is None:
         return values
-    dtype = parts.promoted_type(values.dtype, scale) or values.dtype
-    if reduce in ("add", "mul", "mean") and dtype != (working := _core._working_type(dtype)):
-        values, dtype = values.astype(working), working
+    values, dtype = parts.for_product(values, scale, reduce)
     meta = np.empty((0,) * values.ndim, dtype)
     if type(scale) in parts.NUMBERS:
         scaled = functools.partial(parts.scaled, scale=scale, result=dtype)
