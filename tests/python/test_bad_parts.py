@@ -114,6 +114,15 @@ def test_kinds_that_do_not_go_together(way, target, source, scale, reduce, messa
         way(write, X.astype(target), SOURCE.astype(source))
 
 
+@each_way
+def test_a_masked_scale_is_refused(way):
+    def write(updated, x, source):
+        return updated(x, GOOD, sk.part(source, GOOD, scale=np.ma.array([1.0, 2], mask=[0, 1])))
+
+    with pytest.raises(TypeError, match="masked arrays"):
+        way(write, X, SOURCE)
+
+
 def test_text_has_no_scale():
     with pytest.raises(TypeError, match="cannot have a scale"):
         sk.embed(sk.part(np.array(["a", "bc"]), [1, 0], scale=2), 2, ...)

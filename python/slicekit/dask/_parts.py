@@ -8,6 +8,7 @@ import numpy as np
 
 from slicekit import _core
 from slicekit._fallbacks import parts
+from slicekit._fallbacks.ndarrays import refuse_masked
 from slicekit._parts import Part
 from slicekit.dask._graphs import as_dask, computed
 from slicekit.dask._reads import get
@@ -22,6 +23,7 @@ def values_of(part: Part, reduce: Any) -> Any:
     if type(scale) in parts.NUMBERS:
         scaled = functools.partial(parts.scaled, scale=scale, result=dtype)
         return da.map_blocks(scaled, values, meta=meta)
+    refuse_masked(scale)
     scale = as_dask(scale if isinstance(scale, da.Array) else np.array(scale))
     _core._scaled_type(values.shape, complex, scale.shape, bool)
     scale = da.broadcast_to(scale, values.shape).rechunk(values.chunks)
