@@ -269,6 +269,16 @@ def test_a_part_that_is_read_first_names_its_side(elsewhere):
     assert not x.any()
 
 
+@pytest.mark.parametrize("x", [[-0.0, 1], ["a", "bc"], np.array([1, 2], "M8[D]")])
+@pytest.mark.parametrize(("index", "unique"), [(s[1:], False), ([2, 0], True)])
+def test_embed_on_dask_moves_a_lone_value(x, index, unique):
+    lazy, eager = (
+        sk.embed(sk.part(array, [1, 0]), 3, index, unique=unique)
+        for array in (da.from_array(np.array(x), 1), np.array(x))
+    )
+    assert (lazy.dtype, lazy.compute().tobytes()) == (eager.dtype, eager.tobytes())
+
+
 def test_only_the_part_of_a_file_is_read(tmp_path):
     np.lib.format.open_memmap(tmp_path / "huge.npy", "w+", np.uint8, (2**19, 2**20))[-1, -1] = 7
     part = sk.part(sk.open(tmp_path / "huge.npy"), s[[-1, 0, -1], -2:], scale=0.5)

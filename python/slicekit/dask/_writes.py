@@ -88,10 +88,13 @@ def _updated(
 
 def embed(value: Part, shape: Any, index: object, *, reduce: Any = None, **options: Any) -> Any:
     """`slicekit.embed` of a part of a Dask array."""
-    zeros = da.zeros(shape, dtype=value.dtype)
-    return updated(
-        zeros, index, value, reduce=reduce or "add", include_self=reduce in (None, "add"), **options
-    )
+    zeros, index = da.zeros(shape, dtype=value.dtype), computed(index)
+    if reduce not in (None, "add"):
+        return updated(zeros, index, value, reduce=reduce, include_self=False, **options)
+    # The only value of a target is moved there, so its type needs no sum, and -0.0 keeps its sign.
+    selected = functools.partial(select, zeros.shape, index, options.get("mode", "raise"))
+    adds = not options.get("unique") and on_target_side(zeros, index, options, selected).may_repeat
+    return updated(zeros, index, value, reduce="add" if adds else None, **options)
 
 
 def _converted(value: Any, x: Any, index: object, reduce: Any) -> Any:
