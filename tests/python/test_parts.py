@@ -61,6 +61,45 @@ def test_overlap_gives_the_result_of_copying_first(rng, put, reduce):
                 assert listed(x) == expected.tolist()
 
 
+@pytest.mark.parametrize("targets", [sk.segments([0, 2, 2, 3]), np.array([0, 0, 2])])
+@pytest.mark.parametrize(("reduce", "combine"), [("add", np.add), ("max", np.maximum)])
+def test_sorted_targets_whose_rows_are_not_contiguous(targets, reduce, combine):
+    values = np.arange(1, 25, dtype="f4").reshape(2, 3, 4)
+    expected = np.zeros_like(values)
+    expected[:, 0], expected[:, 2] = combine(values[:, 0], values[:, 1]), values[:, 2]
+    part = sk.part(values, s[:, [0, 1, 2]])
+    assert_same(sk.embed(part, values.shape, s[:, targets], reduce=reduce), expected)
+    wide = np.zeros((2, 3, 8), "f4")
+    sk.set(wide[..., ::2], s[:, targets], part, reduce=reduce, include_self=False)
+    assert np.array_equal(wide[..., ::2], expected)
+    assert not wide[..., 1::2].any()
+
+
+def test_the_gradient_of_one_segment_that_is_broadcast():
+    x = sk.Tensor(TABLE, True)
+    result = sk.embed(sk.part(x, sk.segments([0, 0, 1])), (3, 2), [0, 1, 2])
+    assert listed(sk.grad(result, x, TABLE)[0]) == [[0, 0], [111, 222], [0, 0]]
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_the_narrow_gradient_of_a_part_that_is_broadcast(dtype):
+    x = sk.Tensor(np.ones((6, 1), dtype), True)
+    result = sk.embed(sk.part(x, [4, 1]), (2, 3), [0, 1])
+    (gradient,) = sk.grad(result, x, np.arange(6).reshape(2, 3).astype(dtype))
+    assert_same(gradient.numpy(), np.array([[0], [12], [0], [0], [3], [0]], dtype))
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_the_narrow_gradient_of_weights_that_a_batch_shares(rng, dtype):
+    x, (sources, targets) = rng.integers(-3, 4, (2, 9, 3)), rng.integers(0, 9, (2, 5000))
+    weights = sk.Tensor(np.ones((5000, 1), dtype), True)
+    result = sk.embed(
+        sk.part(x.astype(dtype), s[:, sources], scale=weights), x.shape, s[:, targets]
+    )
+    expected = (x[:, sources] * x[:, targets]).sum(axis=(0, 2))[:, None]
+    assert_same(sk.grad(result, weights, x.astype(dtype))[0].numpy(), expected.astype(dtype))
+
+
 def test_the_indices_may_lie_in_the_target():
     x = np.array([0, 1, 3, 2, 0, 1])
     sk.set(x, x[3:], sk.part(np.arange(10, 14), x[:3]))
