@@ -78,6 +78,7 @@ bench: bench-programs
 sweep: bench-programs
 	python bench/sweep.py --largest 3e7 --jobs 100 --docs docs
 	python bench/fused.py --docs docs
+	python bench/lookups.py --docs docs
 
 lint: .venv/lint.group lint-kernels
 	scripts/install-system-packages libgtest-dev libeigen3-dev libxtensor-dev libomp-dev

@@ -1,11 +1,8 @@
 """Times seeded jobs that gather, scale and reduce, beside the routines that are made for them."""
 
-import argparse
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from statistics import geometric_mean
 from typing import Any
 
 import numba
@@ -16,6 +13,7 @@ from torch.nn.functional import embedding_bag
 
 import report
 import slicekit as sk
+from rivals import log_uniform, parser, pick, summarise
 from timing import Call, race
 
 WIDTHS = [1, 3, 8, 16, 40, 64, 100, 300, 768]
@@ -44,18 +42,19 @@ class Job:
 def draw(rng: np.random.Generator, largest: float) -> Job:
     """Its values are small whole numbers, so that sums are exact in any order."""
 
-    def pick(options: list[Any]) -> Any:
-        return options[rng.integers(len(options))]
-
     def positions(length: int) -> torch.Tensor:
-        odds = rng.permutation(np.arange(1.0, length + 1) ** -pick([0, 0.75]))
+        odds = rng.permutation(np.arange(1.0, length + 1) ** -pick(rng, [0, 0.75]))
         return torch.from_numpy(rng.choice(length, entries, p=odds / odds.sum())).to(index_type)
 
-    width, dtype, index_type = pick(WIDTHS), pick(TYPES), pick([torch.int64, torch.int32])
-    selected = np.exp(rng.uniform(np.log(1e5), np.log(largest)))
+    width, dtype, index_type = (
+        pick(rng, WIDTHS),
+        pick(rng, TYPES),
+        pick(rng, [torch.int64, torch.int32]),
+    )
+    selected = log_uniform(rng, 1e5, largest)
     entries = int(np.clip(selected / width / dtype.itemsize, 200, 2e6))
-    rows, count = (entries // pick([2, 8, 30]) for _ in range(2))
-    targets, reduce = pick(TARGETS), pick(["add", "add", "add", "mean", "max"])
+    rows, count = (entries // pick(rng, [2, 8, 30]) for _ in range(2))
+    targets, reduce = pick(rng, TARGETS), pick(rng, ["add", "add", "add", "mean", "max"])
     dst = positions(count) if targets == "unsorted array" else positions(count).sort().values
     is_weighted = reduce == "add" and rng.random() < 0.5
     weights = torch.from_numpy(rng.integers(1, 3, entries)).to(dtype) if is_weighted else None
@@ -145,37 +144,11 @@ def measure(job: Job) -> report.Row:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--jobs", type=int, default=60)
-    parser.add_argument("--largest", type=float, default=2e8, help="bytes in the largest selection")
-    parser.add_argument("--worst", type=int, default=10, help="how many jobs to list")
-    parser.add_argument("--docs", type=Path, help="rewrite the table in this folder")
-    arguments = parser.parse_args()
+    arguments = parser(__doc__, jobs=60, largest=2e8).parse_args()
     warnings.filterwarnings("ignore", "Sparse")
-
     rng = np.random.default_rng(arguments.seed)
-    rows = sorted(
-        (measure(draw(rng, arguments.largest)) for _ in range(arguments.jobs)),
-        key=lambda row: row.ratio,
-    )
-    print(*rows[: arguments.worst], sep="\n")
-    summary = []
-    for targets in (*TARGETS, "all"):
-        if ratios := [row.ratio for row in rows if targets in (row.group, "all")]:
-            figures = (
-                len(ratios),
-                f"{geometric_mean(ratios):.1f}",
-                f"{ratios[0]:.2f}",
-                sum(ratio < 0.9 for ratio in ratios),
-            )
-            summary.append([targets, *map(str, figures)])
-    table = report.markdown(["Targets", "Jobs", "Geometric mean", "Worst", "Below 0.9"], summary)
-    print(table)
-    if arguments.docs:
-        report.rewrite(
-            arguments.docs / "performance.md", {"fused": f"Seed {arguments.seed}:\n\n{table}"}
-        )
+    rows = (measure(draw(rng, arguments.largest)) for _ in range(arguments.jobs))
+    summarise(rows, arguments, heading="Targets", groups=TARGETS, marker="fused")
 
 
 if __name__ == "__main__":
