@@ -14,8 +14,10 @@ ROOT = Path(__file__).parents[2]
 EXAMPLES = sorted(set((ROOT / "examples").glob("*.py")) - {ROOT / "examples/photo.py"})
 # At their own sizes, which are for timing, these take many seconds.
 SMALL = {
+    "augment_in_workers.py": ["--batches=2"],
     "embedding_bag.py": ["--items=1000", "--users=64"],
     "graph_network.py": ["--nodes=400"],
+    "token_loader.py": ["--documents=200"],
 }
 PAGES = [
     page for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if ">>>" in page.read_text()
