@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 import torch
+from torch.nn.utils.rnn import pad_sequence
 
 import slicekit as sk
 
@@ -15,6 +16,7 @@ GUIDE = (Path(__file__).parents[2] / "docs/guide.md").read_text()
 CONVERTERS = {"NumPy": np.array, "PyTorch": torch.tensor, "JAX": jnp.array}
 ROWS = re.findall(rf"^\| ({'|'.join(CONVERTERS)}) \| `(.*)` \| `(.*)` \|$", GUIDE, re.MULTILINE)
 MODULES = {"np": np, "sk": sk, "torch": torch, "F": torch.nn.functional, "jax": jax, "jnp": jnp}
+MODULES["pad_sequence"] = pad_sequence
 
 
 def operands(convert):
@@ -28,10 +30,13 @@ def operands(convert):
         "weights": np.array([2, 0.5, 1, 3, -1], np.float32),
         "offsets": np.array([0, 2, 2, 3, 5]),
         "j": np.array([[2, 0], [1, 2], [0, 1], [2, 1]]),
+        "u": np.arange(20, 28, dtype=np.float32).reshape(4, 2),
         "y": np.arange(10, 19),
+        "starts": np.array([0, 7, 4]),
+        "lengths": np.array([4, 2, 3]),
     }
     converted = {name: convert(array) for name, array in arrays.items()}
-    return converted | {"n": 4, "d": 3, "rows": np.arange(4)[:, None]}
+    return converted | {"n": 4, "d": 3}
 
 
 @pytest.mark.filterwarnings("ignore:Sparse (CSR|invariant)")
