@@ -178,14 +178,14 @@ void PythonIndex::add_unusual(nb::handle item) {
   } else if (item.type().is(item_classes.window)) {
     add_window(item);
   } else if (item.type().is(item_classes.along)) {
-    index_.emplace_back(Along{to_array(field(item, indices_name)),
+    index_.emplace_back(Along{to_array(field(item, indices_name), "the indices of along"),
                               to_integer(field(item, axis_name)), to_flag(field(item, crop_name))});
   } else if (item.type().is(item_classes.outer)) {
     add_outer(item);
   } else if (item.type().is(item_classes.segments)) {
     const nb::object total = item.attr("total");
     index_.emplace_back(
-        segments(to_array(item.attr("offsets")),
+        segments(to_array(item.attr("offsets"), "the offsets of segments"),
                  total.is_none() ? std::nullopt : std::optional(to_integer(total))));
   } else if (is_latest_producer(item)) {
     index_.emplace_back(std::in_place_type<Array>, operands_.emplace_back(item).array());
@@ -197,13 +197,14 @@ void PythonIndex::add_unusual(nb::handle item) {
 }
 
 void PythonIndex::add_window(nb::handle item) {
-  Array starts = to_integers(field(item, starts_name));
+  Array starts = to_integers(field(item, starts_name), "the starts of a window");
   auto& window = std::get<Window>(index_.emplace_back(std::in_place_type<Window>, std::move(starts),
                                                       to_integer(field(item, size_name))));
   const nb::object step = field(item, step_name);
-  if (!PyLong_CheckExact(step.ptr()) || to_integer(step) != 1) window.step = to_integers(step);
+  if (!PyLong_CheckExact(step.ptr()) || to_integer(step) != 1)
+    window.step = to_integers(step, "the steps of a window");
   if (const nb::object lengths = field(item, lengths_name); !lengths.is_none())
-    window.lengths = to_integers(lengths);
+    window.lengths = to_integers(lengths, "the lengths of a window");
 }
 
 /// Its items take the place of the subscript's.
@@ -215,14 +216,14 @@ void PythonIndex::add_outer(nb::handle item) {
   add_all(source_);
 }
 
-Array PythonIndex::to_integers(nb::handle object) {
+Array PythonIndex::to_integers(nb::handle object, const char* role) {
   // A truth value is no integer here, and NumPy's unsigned integers may be beyond int64.
   const bool stays_array = PyBool_Check(object.ptr()) || PyArray_IsScalar(object.ptr(), Generic);
   const std::optional<int64_t> integer = stays_array ? std::nullopt : integer_of(object);
-  return integer ? Array::scalar(*integer) : to_array(object);
+  return integer ? Array::scalar(*integer) : to_array(object, role);
 }
 
-Array PythonIndex::to_array(nb::handle object) {
+Array PythonIndex::to_array(nb::handle object, const char* role) {
   if (is_tensor(object)) {
     is_traced_ |= tensor_in(object).is_traced();
     Array array = array_or_placeholder(tensor_in(object));
@@ -237,7 +238,7 @@ Array PythonIndex::to_array(nb::handle object) {
   const bool is_plain =
       PyArray_Check(object.ptr()) ? holds_plain_indices(object) : producer_of(object) != nullptr;
   return operands_
-      .emplace_back(is_plain ? nb::borrow(object) : bridge("ndarrays", "index_array")(object))
+      .emplace_back(is_plain ? nb::borrow(object) : bridge("ndarrays", "index_array")(object, role))
       .array();
 }
 

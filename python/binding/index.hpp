@@ -42,8 +42,9 @@ class PythonIndex {
   void add_unusual(nb::handle item);
   void add_window(nb::handle item);
   void add_outer(nb::handle item);
-  Array to_integers(nb::handle object);
-  Array to_array(nb::handle object);
+  // `role` names an array that must hold integers, for the error. It is empty for an item itself.
+  Array to_integers(nb::handle object, const char* role);
+  Array to_array(nb::handle object, const char* role = "");
 
   nb::handle source_;
   nb::object outer_items_;

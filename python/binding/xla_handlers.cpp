@@ -179,10 +179,12 @@ XLA_FFI_Error* on_cuda(XLA_FFI_CallFrame* frame) {
   return handler->Call(frame);
 }
 
+nb::capsule capsule_of(XLA_FFI_Handler* handler) { return {reinterpret_cast<void*>(handler)}; }
+
 template <class Work>
 void add_handlers(nb::dict& handlers, const char* target) {
-  handlers[nb::make_tuple(target, "cpu")] = nb::capsule(reinterpret_cast<void*>(on_cpu<Work>));
-  handlers[nb::make_tuple(target, "CUDA")] = nb::capsule(reinterpret_cast<void*>(on_cuda<Work>));
+  handlers[nb::make_tuple(target, "cpu")] = capsule_of(on_cpu<Work>);
+  handlers[nb::make_tuple(target, "CUDA")] = capsule_of(on_cuda<Work>);
 }
 
 }  // namespace

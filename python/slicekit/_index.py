@@ -59,6 +59,9 @@ class Along:
         crop: If true, the other axes do not broadcast. They may be shorter than the array's, and
             take its first elements, as in `torch.gather` and ONNX's `GatherElements`.
 
+    Raises:
+        TypeError: `axis` is None. The verb that is given the index checks the rest.
+
     Example:
         >>> x = np.array([[30, 10, 20], [5, 6, 4]])
         >>> sk.get(x, sk.along(x.argsort(), axis=-1))
@@ -69,6 +72,8 @@ class Along:
     __slots__ = ("axis", "crop", "indices")
 
     def __init__(self, indices: Any, axis: SupportsIndex = -1, *, crop: bool = False) -> None:
+        if axis is None:
+            raise TypeError("along takes an integer as its axis; for None, flatten the array first")
         self.indices = indices
         self.axis = axis
         self.crop = crop

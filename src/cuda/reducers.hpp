@@ -171,10 +171,13 @@ struct MeanReducer : AnyReducer {
     return total;
   }
 
+  // Kernels take a reducer's own type, so these hide the base's on purpose.
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
   SLICEKIT_DEVICE Total of_source(const Wide& bits) const { return of_term(operation.src, bits); }
   SLICEKIT_DEVICE Total of_target(const Wide& bits) const {
     return includes_self ? of_term(operation.dst, bits) : Total{};
   }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
   /// `next` is one term.
   SLICEKIT_DEVICE Total combined(Total total, const Total& next) const {

@@ -28,8 +28,9 @@ void check_form(const Window& window, const Bounds& bounds) {
   if (!cuts_windows(bounds.mode) && !window.lengths && length != kUnknown && size > length)
     fail<IndexError>("a window of size ", size, " does not fit axis ", axis, " with size ", length);
   if (folds(bounds.mode) && length > 0 && size / length > kMaxLaps) {
-    fail<ValueError>("a window of size ", size, " would wrap around axis ", axis, " with size ",
-                     length, " more than ", kMaxLaps, " times");
+    fail<ValueError>("a window of size ", size,
+                     has_period(bounds.mode) ? " would wrap around axis " : " would cover axis ",
+                     axis, " with size ", length, " more than ", kMaxLaps, " times");
   }
 }
 

@@ -215,7 +215,8 @@ Item read_item(Scanner& scanner, Supply& supply) {
   if (accept_call(scanner, "along")) return read_along(scanner, supply);
   if (array_is_next(scanner) || supplied_is_next(scanner, supply))
     return read_array(scanner, supply);
-  return read_integer(scanner, "an integer, a slice, '...', None, a list, a window or segments");
+  return read_integer(scanner,
+                      "an integer, a slice, '...', None, a list, a window, segments or along");
 }
 
 /// True if one pair of brackets encloses all of `text`.

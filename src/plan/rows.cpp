@@ -15,7 +15,7 @@ constexpr int64_t kLongestRowBytes = 64 * KiB;
 constexpr int64_t kLongestSum = 64 * KiB;
 
 /// With fewer entries, the loops before them are better part of the row, whatever their strides.
-constexpr int64_t kManyEntries = 64;
+constexpr int64_t kEnoughEntries = 64;
 
 using AxisSet = std::bitset<kMaxRank>;
 
@@ -182,7 +182,7 @@ RowPlan::RowPlan(const RowTransfer& what) : transfer(what), is_unique(what.is_un
   entries = iterations(sides[kTarget].steps);
 
   const Aligned target(transfer.operands[kTarget], shape.size());
-  bool is_before_entries = entries >= kManyEntries;
+  bool is_before_entries = entries >= kEnoughEntries;
   for (int axis = 0; axis < shape.size(); ++axis) {
     if (axes[axis]) {
       is_before_entries = false;
@@ -210,6 +210,11 @@ int64_t iterations(const RowLoops& loops) {
   int64_t product = 1;
   for (const RowLoop& loop : loops) product *= loop.count;
   return product;
+}
+
+RowLoops without_summed(RowLoops row) {
+  while (!row.empty() && row.back().steps[kTarget] == 0) row.pop_back();
+  return row;
 }
 
 Loops packing(const RowLoops& row, Role role, int64_t size) {

@@ -89,6 +89,9 @@ bool can_draw_masks(const RowTransfer& transfer);
 
 int64_t iterations(const RowLoops& loops);
 
+/// The loops of a row that the target has.
+RowLoops without_summed(RowLoops row);
+
 /// The loops of `role` as the source, with a contiguous row of elements of `size` as the
 /// destination.
 Loops packing(const RowLoops& row, Role role, int64_t size);

@@ -27,6 +27,15 @@ Array transferred(const Array& array, Device device) {
   return result;
 }
 
+/// Those that lie past the axis must be empty.
+void check_segments(const Array& offsets, const Bounds& bounds) {
+  if (offsets.size() - 1 <= bounds.length) return;
+  const Array on_host = host_offsets(offsets);
+  const std::span<const int64_t> values(on_host.data<int64_t>(), on_host.size());
+  const auto rise = std::ranges::adjacent_find(values.subspan(bounds.length), std::less());
+  if (rise != values.end()) bounds.reject(rise - values.begin());
+}
+
 }  // namespace
 
 Array allocate_on(Device device, const Shape& shape, DType dtype, Contents contents) {
@@ -62,7 +71,7 @@ Array operand_on(Device device, const Array& array, const char* role) {
 }
 
 Array host_offsets(const Array& offsets) {
-  const Array on_host = offsets.device().is_host() ? offsets : moved_to(offsets, {});
+  Array on_host = offsets.device().is_host() ? offsets : moved_to(offsets, {});
   const bool is_aligned = align_up(on_host.bytes(), sizeof(int64_t)) == on_host.bytes();
   if (on_host.dtype() == DType::Int64 && is_contiguous(on_host) && is_aligned) return on_host;
   Array copy = Array::empty(offsets.shape(), DType::Int64);
@@ -97,9 +106,11 @@ void check_indices(const Selection& selection) {
         array.is_placeholder())
       continue;
     if (bounds.mode != Mode::Raise && !bounds.admits_nothing()) continue;
-    if (lookup.is_segments && array.size() - 1 <= bounds.length) continue;
-    const Array values =
-        lookup.is_segments ? cpu::list_segments(host_offsets(array)) : without_repeats(array);
+    if (lookup.is_segments) {
+      check_segments(array, bounds);
+      continue;
+    }
+    const Array values = without_repeats(array);
     if (!on(values.device(), [&](auto& backend) { return backend.are_acceptable(values, bounds); }))
       cpu::reject_first_unacceptable(moved_to(values, {}), bounds);
   }

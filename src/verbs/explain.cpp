@@ -52,7 +52,7 @@ std::string plan_lines(const Transfer& transfer) {
   }
   const TablePlan plan(transfer);
   const std::string source = plan.has_mask() ? "a mask"
-                                             : counted(plan.terms.size(), "array") +
+                                             : counted(transfer.selection.lookups.size(), "array") +
                                                    (plan.has_windows() ? ", with windows" : "");
   return joined(loop_lines(plan.outer), "table:   ", counted(plan.entries, "offset"), " from ",
                 source, "\n", kernel_lines(plan, plan.block, transfer.indexed.device()));

@@ -24,22 +24,24 @@ def result_class(array: NDArray[Any]) -> type:
     return np.ndarray if isinstance(array, np.matrix | np.memmap) else type(array)
 
 
-def index_array(item: object) -> NDArray[Any]:
-    """Integers or booleans in the machine's byte order."""
+def index_array(item: object, role: str = "") -> NDArray[Any]:
+    """Integers or booleans in the machine's byte order. `role` names a part of an item."""
     refuse_without_values(item)
     array = np.asanyarray(item)
     if array.size == 0 and not isinstance(item, np.ndarray):
         return array.astype(np.intp)
     if array.dtype.kind in "biu":
         return array.astype(array.dtype.newbyteorder("="), copy=False)
+    if role:
+        raise IndexError(f"{role} must be integers, but are {reprlib.repr(item)}")
     if isinstance(item, np.ndarray):
         raise IndexError(
             f"arrays used as indices must be of integer (or boolean) type, but one is {item.dtype}"
         )
     advice = "; slicekit.parse_index reads an index from text" if isinstance(item, str) else ""
     raise IndexError(
-        "only integers, slices (`:`), ellipsis (`...`), None, windows, segments with integer "
-        "offsets, and integer or boolean arrays are valid indices, but one is "
+        "only integers, slices (`:`), ellipsis (`...`), None, windows, segments, "
+        "and integer or boolean arrays are valid indices, but one is "
         f"{reprlib.repr(item)}{advice}"
     )
 

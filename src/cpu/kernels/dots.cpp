@@ -18,8 +18,8 @@ namespace {
 /// The sum of the products in the whole vectors of `bytes`.
 template <class T>
 HWY_INLINE T dot_of_vectors(const byte* a, const byte* b, int64_t bytes) {
-  typedef T Vector __attribute__((
-      vector_size(16)));  // NOLINT(modernize-use-using): it would lose the attribute.
+  // NOLINTNEXTLINE(modernize-use-using): an alias would lose the attribute.
+  typedef T Vector __attribute__((vector_size(16)));
   const auto product = [=](int64_t i)
                            HWY_ATTR { return load<Vector>(a + i) * load<Vector>(b + i); };
   Vector sums[4] = {};

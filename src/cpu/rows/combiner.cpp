@@ -17,11 +17,6 @@ RowLoops with_packed_target(RowLoops row, int64_t size) {
   return row;
 }
 
-RowLoops without_summed(RowLoops row) {
-  while (!row.empty() && row.back().steps[kTarget] == 0) row.pop_back();
-  return row;
-}
-
 /// The two lists have room for a run for each entry.
 Runs runs_in(const RowBatch& batch, int64_t* targets, int64_t* ends) {
   const int64_t* listed = batch.offsets[kTarget];

@@ -10,7 +10,7 @@ namespace slicekit::cpu::rows {
 struct RowKernels {
   RowKernels(const RowPlan& plan, const RowLoops& row, std::optional<Carrier> carrier)
       : combiner(plan, row, carrier) {
-    if (carrier) totals.emplace(plan, row, *carrier);
+    if (carrier) totals.emplace(plan, without_summed(row), *carrier);
   }
 
   Combiner combiner;

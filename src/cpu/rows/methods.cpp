@@ -157,7 +157,8 @@ class RowRun {
   /// True if totals will be written over every element.
   bool fills_target() const {
     if (!sorted_ || last_kernels_) return false;
-    return sorted_->targets * panels_ * elements_ == plan_.transfer.operands[kTarget].array->size();
+    return sorted_->targets * panels_ * (elements_ / plan_.summed) ==
+           plan_.transfer.operands[kTarget].array->size();
   }
 
   void run_chunks() {

@@ -50,7 +50,7 @@ bool are_segments_inside(const Side& side) {
   if (side.terms.size() != 1 || side.steps.size() != 1 || side.steps[0].src != 0) return false;
   const Term& term = side.terms[0];
   return term.segments > 0 && term.segments <= term.bounds.length && term.stride > 0 &&
-         term.loops.size() == 1;
+         term.loops.size() == 1 && term.loops[0].src == 1;
 }
 
 bool targets_ascend(const RowPlan& plan) {

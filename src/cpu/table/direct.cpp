@@ -96,6 +96,11 @@ void Direct::choose_threads() {
   }
 }
 
+Description Direct::describe() const {
+  if (is_shuffled()) return {"byte shuffles for each row", threads_};
+  return {kernel_ == byte_table_reader() ? "table in registers" : "direct gather", threads_};
+}
+
 bool Direct::run() const {
   const int64_t units = iterations(plan_.outer) * plan_.entries / shared_unit_;
   std::atomic<bool> all_inside = true;

@@ -14,9 +14,7 @@ class Direct {
 
   bool suits() const { return kernel_ != nullptr; }
   bool run() const;
-  Description describe() const {
-    return {is_shuffled() ? "byte shuffles for each row" : "direct gather", threads_};
-  }
+  Description describe() const;
 
  private:
   bool try_sorting_terms();
