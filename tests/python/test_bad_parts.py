@@ -29,7 +29,7 @@ BAD_INDICES = {
     "rank of offsets": (sk.segments([[0, 3]]), ValueError, r"one axis.*shape \(1, 2\)"),
     "no offsets": (sk.segments(np.zeros(0, int)), ValueError, "start with 0"),
     "type of offsets": (sk.segments(np.array([0.0, 3])), IndexError, "integer"),
-    "listed offsets": (sk.segments([0.0, 3]), IndexError, "integer offsets"),
+    "listed offsets": (sk.segments([0.0, 3]), IndexError, "offsets of segments must be integers"),
     "too many segments": (sk.segments([0, 1, 1, 1, 1, 1, 3]), IndexError, "5 is out of bounds"),
 }
 

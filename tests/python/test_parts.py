@@ -256,7 +256,7 @@ def test_explain():
     lines = sk.explain(x, sk.segments([0, 1, 3]), value=part, reduce="mean").splitlines()
     assert lines[:2] == ["target:  (3, 2) of float64", "part:    (3, 2) of float64"]
     assert "3 rows of 2 elements" in lines[2]
-    assert "segments" in sk.explain(x, sk.segments([0, 1, 3]), value=part, reduce="add")
+    assert "whole runs" in sk.explain(x, sk.segments([0, 1, 3]), value=part, reduce="add")
     assert "segments" not in sk.explain(x, [1, 0, 1], value=part, reduce="add")
     assert "kernel:  none" in sk.explain(x, [], value=sk.part(TABLE, []))
     assert "(3, 2) of float64" in sk.explain(x, sk.segments([0, 1, 3]))
