@@ -11,11 +11,36 @@ from slicekit._index import Window
 from slicekit._selections import select
 
 
-class Starts(NamedTuple):
+class Lookup(NamedTuple):
+    """An index array or a window. Its arrays have as many axes as the table, and broadcast to it.
+
+    The first `counts` elements of a window are at `starts + k * steps`. The mode has already
+    refused or shifted the window, but has yet to fold or drop those positions.
+    """
+
     starts: NDArray[np.int64]
-    """With as many axes as the table, and the mode's rules applied."""
-    size: int | None
+    size: int | None = None
     """None unless it is a window."""
+    steps: NDArray[np.int64] | None = None
+    """None if they are all one."""
+    counts: NDArray[np.int64] | None = None
+    """None if they are all `size`."""
+
+    def item(self, entries: Sequence[slice], side: slice) -> Any:
+        """The index item for a box of the table, and for the elements `side` of each window."""
+
+        def cut(array: NDArray[np.int64]) -> NDArray[np.int64]:
+            sides = zip(array.shape, entries, strict=True)
+            return np.array(array[tuple(own if n > 1 else slice(None) for n, own in sides)])
+
+        if self.size is None:
+            return cut(self.starts)
+        starts, size = cut(self.starts), side.stop - side.start
+        step = 1 if self.steps is None else cut(self.steps)
+        lengths = None if self.counts is None else np.clip(cut(self.counts) - side.start, 0, size)
+        # This can overflow only beyond a window's count, where the start means nothing.
+        starts += np.multiply(step, side.start)
+        return Window(starts, size, step=step, lengths=lengths)
 
 
 class BoxRead(NamedTuple):
@@ -24,14 +49,17 @@ class BoxRead(NamedTuple):
     index: tuple[Any, ...]  # type: ignore[assignment]
     mode: Any
     shape: tuple[int, ...]
-    table: range
-    """Where the table's axes belong among the axes that `index` gives."""
+    table: tuple[int, ...]
+    """The axes of the box that the index's arrays give."""
+    walked: tuple[int, ...]
+    """The axis of the box that each slice or window gives, or -1 if it stands for an integer."""
 
     def read(self, x: Any, fill: Any = 0) -> NDArray[Any]:
         result: NDArray[Any] = _core.get(x, self.index, mode=self.mode, fill=fill)
-        if self.table and any(not isinstance(item, slice) for item in self.index):
+        if self.table:
             first = select(x.shape, self.index, self.mode).table_begin
-            result = np.moveaxis(result, range(first, first + len(self.table)), self.table)
+            places = [*self.walked[:first], *self.table, *self.walked[first:]]
+            result = result.transpose(np.argsort(places))
         return result.reshape(self.shape)
 
 
@@ -42,44 +70,74 @@ class Resolved:
         self, shape: Sequence[int], index: object, mode: Any, value_shape: Any = None
     ) -> None:
         selection = select(shape, index, mode, value_shape)
-        self.mode = mode
+        self.mode, self.reads_fill = mode, selection.reads_fill
         self.shape: tuple[int, ...] = selection.shape
-        self.table = range(selection.table_begin, selection.table_end)
         self.result_axes = {a: i for i, (a, _) in enumerate(selection.walks) if a is not None}
         """For each axis of the array that a slice or a window steps along, the result's."""
         self.ranges = dict(enumerate(selection.ranges()))
-        self.lookups: dict[int, Starts] = {}
-        for axis, starts, is_window in _core._lookups(shape, index, mode):
-            size = len(self.ranges[axis]) if is_window else None
-            aligned = starts.reshape((1,) * (len(self.table) - starts.ndim) + starts.shape)
-            self.lookups[axis] = Starts(aligned, size)
-            del self.ranges[axis]
+        self.lookups: dict[int, Lookup] = {}
+        self.table: tuple[int, ...] = ()
+        """The axes of the result along which the lookups vary. They need not be adjacent."""
+        if 0 not in self.shape and (found := _core._lookups(shape, index, mode)):
+            self._add_lookups(found, range(selection.table_begin, selection.table_end))
+
+    def _add_lookups(self, found: Sequence[tuple[int, Any, bool]], enclosed: range) -> None:
+        # The arrays are aligned at their last axis, and any extra ones have length one.
+        lengths = [dict(zip(enclosed[::-1], s.shape[-2::-1], strict=False)) for _, s, _ in found]
+        varied = {i for own in lengths for i, length in own.items() if length > 1}
+        walks = {i: axis for axis, i in self.result_axes.items() if i in enclosed}
+        self.table = tuple(i for i in enclosed if i in varied or i not in walks)
+        for (axis, stretches, is_window), own in zip(found, lengths, strict=True):
+            # The engine lists only once an entry that all the arrays repeat by a stride of zero.
+            wanted = [own.get(i, 1) if i in varied else self.shape[i] for i in self.table]
+            aligned = stretches.reshape([*(own.get(i, 1) for i in self.table), 3])
+            size = len(self.ranges.pop(axis))
+            self.lookups[axis] = _lookup_of(aligned, wanted, size if is_window else None)
+        # `along` steps through the array and its indices together, which takes another lookup.
+        for i in varied & walks.keys():
+            del self.result_axes[walks[i]]
+            walked = self.ranges.pop(walks[i])
+            positions = np.arange(walked.start, walked.stop, walked.step)
+            self.lookups[walks[i]] = Lookup(
+                positions.reshape([-1 if j == i else 1 for j in self.table])
+            )
 
     def part(self, box: Sequence[slice]) -> BoxRead:
         """`box` has a slice with both bounds for each axis of the result, and is not empty."""
         axes = range(len(self.ranges) + len(self.lookups))
         # The part keeps an axis of length one where the whole has an integer.
-        before = self._axes_before_table()
+        walking = [axis for axis in axes if axis in self.ranges or axis in self.result_axes]
         return BoxRead(
             tuple(self._item(axis, box) for axis in axes),
             self.mode,
             tuple(side.stop - side.start for side in box),
-            range(before, before + len(self.table)),
+            self.table,
+            tuple(self.result_axes.get(axis, -1) for axis in walking),
         )
-
-    def _axes_before_table(self) -> int:
-        last = max((a for a, i in self.result_axes.items() if i < self.table.start), default=-1)
-        return sum(axis in self.ranges or axis in self.result_axes for axis in range(last + 1))
 
     def _item(self, axis: int, box: Sequence[slice]) -> Any:
         side = box[self.result_axes[axis]] if axis in self.result_axes else slice(0, 1)
         if axis in self.ranges:
             return as_slice(self.ranges[axis][side])
-        starts, size = self.lookups[axis]
-        sides = zip(starts.shape, self.table, strict=True)
-        own = np.array(starts[tuple(box[i] if n > 1 else slice(None) for n, i in sides)])
-        return own if size is None else Window(np.array(own + side.start), side.stop - side.start)
+        return self.lookups[axis].item([box[i] for i in self.table], side)
+
+
+def _lookup_of(stretches: NDArray[np.int64], shape: Sequence[int], size: int | None) -> Lookup:
+    """From the engine's first position, step and count of each entry."""
+    starts, steps, counts = (stretches[..., field] for field in range(3))
+    return Lookup(
+        np.broadcast_to(starts.copy(), shape),
+        size,
+        None if size is None or np.all(steps == 1) else steps.copy(),
+        None if size is None or np.all(counts == size) else counts.copy(),
+    )
 
 
 def as_slice(positions: range) -> slice:
     return slice(positions.start, positions.stop if positions.stop >= 0 else None, positions.step)
+
+
+def as_fill(fill: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """The element that `get` would read for `fill`. A bad one is then refused before any work."""
+    element: NDArray[Any] = _core.get(np.empty(0, dtype), np.array(0), mode="drop", fill=fill)
+    return element

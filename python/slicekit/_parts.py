@@ -61,8 +61,9 @@ class Part:
 
     def __repr__(self) -> str:
         scale = "" if self.scale is None else f", scale={self.scale!r}"
-        mode = "" if self.mode == "raise" else f", mode={self.mode!r}, fill={self.fill!r}"
-        return f"part({self.x!r}, {self.index!r}{scale}{mode})"
+        mode = "" if self.mode == "raise" else f", mode={self.mode!r}"
+        fill = "" if type(self.fill) is int and self.fill == 0 else f", fill={self.fill!r}"
+        return f"part({self.x!r}, {self.index!r}{scale}{mode}{fill})"
 
 
 def _forms() -> Any:

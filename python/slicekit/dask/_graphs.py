@@ -11,7 +11,7 @@ import numpy as np
 from dask.highlevelgraph import HighLevelGraph
 from dask.utils import parse_bytes
 
-from slicekit._index import Segments, Window
+from slicekit._index import Along, Outer, Segments, Window
 
 
 def sides_of(lengths: Sequence[int]) -> list[slice]:
@@ -35,7 +35,12 @@ def computed(index: object) -> Any:
     if isinstance(index, tuple):
         return tuple(map(computed, index))
     if isinstance(index, Window):
-        return Window(computed(index.starts), index.size)
+        step, lengths = computed(index.step), computed(index.lengths)
+        return Window(computed(index.starts), index.size, step=step, lengths=lengths)
+    if isinstance(index, Along):
+        return Along(computed(index.indices), index.axis, crop=index.crop)
+    if isinstance(index, Outer):
+        return Outer(computed(index.items))
     if isinstance(index, Segments):
         return Segments(computed(index.offsets), index.total)
     return np.asarray(index) if isinstance(index, da.Array) else index

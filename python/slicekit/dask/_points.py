@@ -11,7 +11,8 @@ from dask.base import tokenize
 from numpy.typing import NDArray
 
 from slicekit import _core
-from slicekit._boxes import Resolved
+from slicekit._boxes import Lookup, Resolved
+from slicekit._index import Outer
 from slicekit.dask._graphs import array_of, sides_of
 
 Positions = Sequence[NDArray[np.int64]]
@@ -28,13 +29,28 @@ class Points:
         self.shape = tuple(resolved.shape[axis] for axis in self.result_axes)
         self.positions: list[NDArray[np.int64]] = []
         for axis in self.axes:
-            starts, size = resolved.lookups[axis]
-            offsets = np.arange(size or 1).reshape([-1 if w == axis else 1 for w in windows])
-            positions = starts.reshape(starts.shape + (1,) * len(windows)) + offsets
-            if size is not None:  # Each element of a window follows the mode as an index does.
-                lookups = _core._lookups([shape[axis]], positions, resolved.mode)
-                positions = lookups[0][1] if lookups else positions  # A lone one may need none.
+            lookup = resolved.lookups[axis]
+            positions = _positions_of(lookup, shape[axis], resolved.mode)
+            lengths = [lookup.size if window == axis else 1 for window in windows]
+            positions = positions.reshape((*positions.shape[:-1], *lengths))
             self.positions.append(np.broadcast_to(positions, self.shape).reshape(-1))
+
+
+def _positions_of(lookup: Lookup, length: int, mode: Any) -> NDArray[Any]:
+    """With one more axis, for the elements of each entry. Those that are left out lie outside."""
+    starts, size, steps, counts = lookup
+    if size is None:
+        return starts[..., None]
+    elements = np.arange(size)
+    unfolded = starts[..., None] + elements * (1 if steps is None else steps[..., None])
+    unfolded, is_kept = np.broadcast_arrays(
+        unfolded, True if counts is None else elements < counts[..., None]
+    )
+    positions = np.full(unfolded.shape, -1)
+    # Each element follows the mode as an index does. In `outer`, even a lone one has a lookup.
+    ((_, stretches, _),) = _core._lookups([length], Outer(unfolded[is_kept]), mode)
+    positions[is_kept] = stretches[:, 0]
+    return positions
 
 
 def by_chunk(positions: Positions, chunks: Sequence[Sequence[int]]) -> Iterator[Group]:

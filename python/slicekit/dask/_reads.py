@@ -6,8 +6,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from slicekit import _core
-from slicekit._boxes import Resolved, as_slice
+from slicekit._boxes import Resolved, as_fill, as_slice
 from slicekit.dask._files import read_in_chunks, source_of
 from slicekit.dask._graphs import as_dask, computed, whole_rows
 from slicekit.dask._points import Points, gather
@@ -22,14 +21,14 @@ def get(x: Any, index: object, *, mode: Any = "raise", fill: Any = 0) -> Any:
         x: A Dask array.
         index: As for `slicekit.get`. A Dask array in it is computed first.
         mode: As for `slicekit.get`.
-        fill: The one value that positions read when `mode="drop"` drops them.
+        fill: As for `slicekit.get`.
 
     Returns:
         A Dask array, which is not yet computed.
 
     Raises:
         IndexError: A position is out of range, or the index is not valid for x's shape.
-        ValueError: x's shape is not known, a step is zero, or the mode is unknown.
+        ValueError: x's shape is not known, or `slicekit.get` would refuse an item or the mode.
 
     Example:
         >>> import dask.array as da
@@ -38,11 +37,7 @@ def get(x: Any, index: object, *, mode: Any = "raise", fill: Any = 0) -> Any:
     """
     x = as_dask(x)
     resolved = Resolved(x.shape, computed(index), mode)
-    fill = (
-        _core.get(np.empty(0, x.dtype), np.array(0), mode="drop", fill=fill)
-        if mode == "drop"
-        else 0
-    )
+    fill = as_fill(fill, x.dtype) if resolved.reads_fill else 0
     if 0 in resolved.shape:
         return da.from_array(np.empty(resolved.shape, x.dtype), chunks=-1)
     if source := source_of(x):
