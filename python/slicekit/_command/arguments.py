@@ -14,13 +14,25 @@ examples:
   slicekit get images.npy '[::2, ..., ::-1]' -o flipped.npy
   slicekit get model.safetensors '[[3, 1]]' --tensor wte.weight
   slicekit get model.safetensors.index.json ':, :1024' --tensor lm_head.weight -o shard.safetensors
+  slicekit get tokens.npy 'window([0, 900], 8, lengths=[8, 5])' --fill -1
+  slicekit get image.npy 'window(-4, 40), window(35, 40, step=-1)' --mode reflect -o crop.npy
+  slicekit get scores.npy 'along([[2, 0], [1, 1]], axis=1)'
+  slicekit get table.npy 'outer[[0, 5], [3, 1, 2]]'
   slicekit explain tokens.npy 'window([0, 4096], 512)'
 
 INDEX is typed as in Python, with or without the subscript's own brackets:
-'[1,2]' is x[1,2], and rows 1 and 2 are '[[1,2]]'. Quote it, because shells expand brackets."""
+'[1,2]' is x[1,2], and rows 1 and 2 are '[[1,2]]'. Quote it, because shells expand brackets.
+
+modes, for a position outside its axis in a list or a window:
+  raise      is an error
+  clip       moves inside, with its whole window
+  drop       reads --fill
+  wrap, edge, reflect, symmetric
+             is folded into the axis, as numpy.pad does"""
 
 # No real argument can hold this, so it marks those that argparse would take for options.
 _NOT_AN_OPTION = "\0"
+_NEGATIVE = r"-[^A-Za-z-]|-$|-[Ii]nf"
 
 
 class UsageError(Exception):
@@ -38,7 +50,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
-    marked = [_NOT_AN_OPTION * bool(re.match(r"-[^A-Za-z-]|-$", a)) + a for a in arguments]
+    marked = [_NOT_AN_OPTION * bool(re.match(_NEGATIVE, a)) + a for a in arguments]
     return _parser().parse_args(marked)
 
 
@@ -63,8 +75,15 @@ def _parser() -> _Parser:
             "--mode",
             choices=_modes,
             default="raise",
-            help="what a list's or a window's position outside its axis means; drop reads zero",
+            metavar="MODE",
+            help="what a position outside its axis means; see below",
         )
+    get.add_argument(
+        "--fill",
+        type=_text,
+        metavar="VALUE",
+        help="what is read under --mode drop and beyond a window's lengths; zero by default",
+    )
     get.add_argument("-o", "--output", type=_text, metavar="OUT", help=".npy or .safetensors")
     get.add_argument("--force", action="store_true", help="replace OUT if it exists")
     return parser

@@ -15,6 +15,7 @@ from slicekit import _core
 from slicekit._boxes import Resolved
 from slicekit._command import printing, writing
 from slicekit._command.arguments import UsageError, parse
+from slicekit._command.fills import parse_fill
 from slicekit._files.arrays import Archive
 from slicekit._files.opening import choose, open
 
@@ -80,7 +81,8 @@ def _run(arguments: argparse.Namespace) -> None:
         print(_core.explain(array, index, mode=arguments.mode))
         return
     resolved = Resolved(array.shape, index, arguments.mode)
+    fill = parse_fill(arguments.fill, array.dtype)
     if arguments.output is None:
-        printing.print_values(array, resolved)
+        printing.print_values(array, resolved, fill)
     else:
-        writing.write(array, resolved, Path(arguments.output), arguments.force)
+        writing.write(array, resolved, fill, Path(arguments.output), arguments.force)

@@ -3,6 +3,7 @@
 import itertools
 import math
 import sys
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,7 @@ def _print_table(rows: list[tuple[list[str], int]]) -> None:
         print(*map(str.ljust, cells, widths), in_units(size), sep="  ")
 
 
-def print_values(array: LazyArray, resolved: Resolved) -> None:
+def print_values(array: LazyArray, resolved: Resolved, fill: Any) -> None:
     is_cut = math.prod(resolved.shape) > MOST_PRINTED
     # A long axis keeps its two ends, and between them one place for NumPy to leave out.
     shape = [min(length, 2 * _EDGE + 1) if is_cut else length for length in resolved.shape]
@@ -68,7 +69,8 @@ def print_values(array: LazyArray, resolved: Resolved) -> None:
         raise ValueError(f"a result of shape {resolved.shape} is too large to print; use -o")
     shown = np.zeros(shape, array.dtype)
     for sides in itertools.product(*map(_sides, resolved.shape, shape)) if shown.size else ():
-        shown[tuple(to for _, to in sides)] = resolved.part([at for at, _ in sides]).read(array)
+        part = resolved.part([at for at, _ in sides])
+        shown[tuple(to for _, to in sides)] = part.read(array, fill)
     threshold = 0 if is_cut else sys.maxsize
     with np.printoptions(threshold=threshold, edgeitems=_EDGE, floatmode="unique", linewidth=100):
         print(np.array2string(shown, separator=", "))

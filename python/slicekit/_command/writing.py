@@ -22,14 +22,14 @@ from slicekit._files.damage import NO_ROOM
 _BOX_BYTES = 16 << 20
 
 
-def write(array: LazyArray, resolved: Resolved, path: Path, may_replace: bool) -> None:
+def write(array: LazyArray, resolved: Resolved, fill: Any, path: Path, may_replace: bool) -> None:
     header, dtype = _format_for(path, array, resolved.shape)
     total = math.prod(resolved.shape) * dtype.itemsize
     with _atomically(path, may_replace, total) as stream, _progress(total) as show:
         array._verify_for(resolved.shape)
         stream.write(header)
         for box in _boxes(resolved.shape, _box_elements(array, total)) if total else ():
-            values = np.ascontiguousarray(resolved.part(box).read(array), dtype)
+            values = np.ascontiguousarray(resolved.part(box).read(array, fill), dtype)
             stream.write(values.reshape(-1).view(np.uint8).data)
             show(stream.tell() - len(header))
 

@@ -1,0 +1,30 @@
+"""The text of `--fill`, as an element of the array's type."""
+
+from typing import Any
+
+import numpy as np
+
+from slicekit._boxes import as_fill
+
+_TRUTHS = {"0": False, "1": True, "false": False, "true": True}
+
+
+def parse_fill(text: str | None, dtype: np.dtype[Any]) -> Any:
+    """Text that would lose a fraction or its last letters is refused."""
+    if text is None:
+        return 0
+    try:
+        return as_fill(_value_of(text, dtype), dtype)
+    except (KeyError, ValueError, TypeError, OverflowError):
+        raise ValueError(f"--fill {text!r} is not a value of the array's type, {dtype}") from None
+
+
+def _value_of(text: str, dtype: np.dtype[Any]) -> Any:
+    if dtype.kind in "SU" and np.array(text, dtype).astype(str) != text:
+        raise ValueError("it is too long")
+    if dtype.kind in "SUmM":
+        return np.array(text, dtype)
+    if dtype.kind == "b":
+        return _TRUTHS[text.strip().lower()]
+    number = text.replace("\N{MINUS SIGN}", "-")
+    return int(number) if dtype.kind in "iu" else (complex if dtype.kind == "c" else float)(number)
