@@ -26,20 +26,25 @@ def get(
     Args:
         x: An array of NumPy, PyTorch, JAX or any library that speaks DLPack, a `Tensor`, an array
             from `open`, or a list.
-        index: Any index that NumPy takes, with `window` and `segments` too. `s[...]` spells one.
+        index: Any index that NumPy takes, with `window` and `segments` among its items, or else
+            `along(...)` or `outer[...]` as the whole index. `s[...]` spells one.
         out: An array to write the result into. It has the result's exact shape and dtype, and any
             strides.
         mode: What a position outside its axis means in an index array or a window. "raise" makes it
-            an error, "clip" moves it inside, "wrap" takes it modulo the length, and "drop" reads
-            `fill`. A plain integer always follows "raise".
-        fill: The one value that dropped positions read.
+            an error, "clip" moves it inside, with its whole window, and "drop" reads `fill`.
+            "wrap", "edge", "reflect" and "symmetric" fold each position into the axis as
+            `numpy.pad` does, however far out it is. A plain integer always follows "raise".
+        fill: The one value that is read by dropped positions, and in every mode by the elements
+            beyond a window's `lengths`.
 
     Returns:
         A C-contiguous array of x's library and type, or `out` if that is given.
 
     Raises:
         IndexError: A position is out of range, or the index is not valid for x's shape.
-        ValueError: A step is zero, the mode is unknown, or `out` is read-only or has another shape.
+        ValueError: A step is zero, a window's length is not from 0 to its size, the indices of
+            `along` have another rank than x, the offsets of segments are not valid, the mode is
+            unknown, or `out` is read-only or has another shape.
         TypeError: x is not a supported array, or `out` is immutable or has another dtype.
         OverflowError: `fill` does not fit x's type.
 
@@ -50,6 +55,8 @@ def get(
                [5, 3]])
         >>> sk.get(x, sk.s[1, [0, 7]], mode="drop", fill=-1)
         array([ 3, -1])
+        >>> sk.get(x, sk.s[0, sk.window(-2, 7)], mode="reflect")
+        array([2, 1, 0, 1, 2, 1, 0])
     """
 
 @overload
@@ -87,14 +94,15 @@ def set(
 
     Args:
         x: An array that may be written, of any library.
-        index: The elements to write, as for `get`.
+        index: The elements to write, as for `get`. Those beyond a window's `lengths` are left out.
         value: An array, a number or a `part`. It is broadcast to the selection's shape and cast to
             x's type, as in NumPy's `x[index] = value`.
         reduce: With None, the value replaces the element, and the last write to a repeated target
             wins. With "add", "mul", "min" or "max", every value is combined with the element, as by
             NumPy's `ufunc.at`. With "mean", their sum, which cannot overflow, is divided by their
             count. The old value counts once, dropped values do not count, and integers round down.
-        mode: As for `get`. Under "drop", a position outside its axis writes nothing.
+        mode: As for `get`. Under "drop", a position outside its axis writes nothing. Under
+            a mode that folds it, targets may repeat, even within one window.
         unique: A promise that no target is repeated, which can save time. If it is false, what the
             repeated targets hold is unspecified.
         deterministic: Makes a reduction on a GPU follow the index's order, as one on the CPU always
@@ -104,8 +112,8 @@ def set(
     Raises:
         IndexError: A position is out of range, or the index is not valid for x's shape. With a
             part, the message says whether that is in the part's index or in the target's.
-        ValueError: The value or a part's scale does not broadcast, the offsets of segments are not
-            valid, an option is unknown, or x is read-only.
+        ValueError: The value or a part's scale does not broadcast, an item of the index is not
+            valid, as for `get`, an option is unknown, or x is read-only.
         TypeError: x is immutable, as JAX's arrays are, the value is reduced into a lower kind, such
             as floats into integers, a part cannot have its scale's type, or x's type has no mean.
         OverflowError: A number does not fit x's type.
@@ -140,7 +148,7 @@ def updated(
         index: The elements to write, as for `get`.
         value: An array, a number or a `part`, as for `set`.
         reduce: None to replace the elements, or "add", "mul", "min", "max" or "mean", as for `set`.
-        mode: As for `get`. Under "drop", a position outside its axis writes nothing.
+        mode: What a position outside its axis means, as for `set`.
         unique: A promise that no target is repeated, as for `set`.
         deterministic: Makes a reduction on a GPU follow the index's order, as for `set`.
         include_self: If false, a reduction leaves out the old value of each element that it writes.
@@ -150,8 +158,8 @@ def updated(
 
     Raises:
         IndexError: A position is out of range, or the index is not valid for x's shape.
-        ValueError: The value or a part's scale does not broadcast, the offsets of segments are not
-            valid, or an option is unknown.
+        ValueError: The value or a part's scale does not broadcast, an item of the index is not
+            valid, as for `get`, or an option is unknown.
         TypeError: x is not a supported array, or the types do not suit the reduction or a part's
             scale, as for `set`.
         OverflowError: A number does not fit x's type.
@@ -198,7 +206,7 @@ def embed(
         reduce: With "mul", "min", "max" or "mean", each target gets that of its own values in place
             of their sum. The zeros take no part, as under `include_self=False` in `set`, and an
             element that is no target stays zero.
-        mode: As for `get`. Under "drop", a position outside its axis adds nothing.
+        mode: What a position outside its axis means, as for `set`.
         unique: A promise that no target is repeated, as for `set`.
         deterministic: Makes sums on a GPU follow the index's order, as for `set`.
 
@@ -207,8 +215,8 @@ def embed(
 
     Raises:
         IndexError: A position is out of range, or the index is not valid for the shape.
-        ValueError: The value or a part's scale does not broadcast, the offsets of segments are not
-            valid, a length is negative, or an option is unknown.
+        ValueError: The value or a part's scale does not broadcast, an item of the index is not
+            valid, as for `get`, a length is negative, or an option is unknown.
         TypeError: The value is not a supported array, its elements cannot be reduced as is asked,
             or a part cannot have its scale's type. A sum with no repeated target takes any type.
 
@@ -263,7 +271,8 @@ def shape(shape: _Lengths, index: object, *, mode: _Mode = "raise") -> tuple[int
 
     Args:
         shape: The shape of the array to be indexed. None is a length that is not known.
-        index: As for `get`. A `Spec` may stand for an index array whose values are not known.
+        index: As for `get`. A `Spec` may stand for an array whose values are not known, such as an
+            index array, the indices of `along`, or a window's starts, step or lengths.
         mode: As for `get`.
 
     Returns:
@@ -271,7 +280,7 @@ def shape(shape: _Lengths, index: object, *, mode: _Mode = "raise") -> tuple[int
 
     Raises:
         IndexError: The index is not valid for the shape.
-        ValueError: A length is negative, a step is zero, or the mode is unknown.
+        ValueError: A length is negative, or `get` would refuse an item or the mode.
 
     Example:
         >>> sk.shape((3, None, 5), sk.s[:, 0:3, ::2])
@@ -308,7 +317,8 @@ def explain(
 
     Raises:
         IndexError: The index is not valid for x's shape.
-        ValueError: A step is zero, an option is unknown, or the part does not broadcast.
+        ValueError: An item is not valid, as for `get`, an option is unknown, or the part does not
+            broadcast.
         TypeError: x is not a supported array, the value is not a part of an array in memory, or
             `set` would refuse the types.
 
@@ -329,10 +339,11 @@ def parse_index(text: str) -> tuple[Any, ...]:
 
     Args:
         text: What would stand between the brackets, such as "1:-1, ..., ::-1". Brackets around the
-            whole text are the subscript's own, so "[1, 2]" is `x[1, 2]`.
+            whole text are the subscript's own, so "[1, 2]" is `x[1, 2]`. It may have
+            `window(...)` and `segments(...)`, or be `along(...)` or `outer[...]`.
 
     Returns:
-        A tuple of items, which every verb takes as its index.
+        A tuple of items, which every verb takes as its index. `along` or `outer` is its only item.
 
     Raises:
         IndexError: The text is not an index. The message names the column.
@@ -340,6 +351,8 @@ def parse_index(text: str) -> tuple[Any, ...]:
     Example:
         >>> sk.parse_index("1:-1, ..., 0")
         (slice(1, -1, None), Ellipsis, 0)
+        >>> sk.parse_index("window(9, 4, step=-2, lengths=3)")
+        (window(9, 4, step=-2, lengths=3),)
     """
 
 def format_index(index: object) -> str:
@@ -357,6 +370,8 @@ def format_index(index: object) -> str:
     Example:
         >>> sk.format_index((slice(1, None), [0, 2], sk.window(4, 2)))
         '1:, [0, 2], window(4, 2)'
+        >>> sk.format_index(sk.outer[[0, 2], :, [1]])
+        'outer[[0, 2], :, [1]]'
     """
 
 def set_num_threads(n: int) -> None:
