@@ -7,10 +7,16 @@ import slicekit as sk
 EVERY_WIDTH = ["u1", "u1", "i2", "f2", "f4", "f4", "f8", "c16", "S3", "V6", "V12", "V40", "V100"]
 NUMBERS = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]
 INTEGERS = ["i8", "i8", "i8", "i4", "i4", "i2", "i1", "u1", "u2", "u4", "u8"]
+MODES = ["raise", "clip", "wrap", "drop", "edge", "reflect", "symmetric"]
+KEEP_WINDOWS_WHOLE = ("raise", "clip")
 
 
 def pick(rng, options):
     return options[rng.integers(len(options))]
+
+
+def draw_mode(rng):
+    return pick(rng, ["raise", "raise", "raise", "drop", *MODES])
 
 
 def draw_shape(rng, elements):
@@ -90,22 +96,70 @@ def draw_segments(rng, count, total):
     return sk.segments(in_any_layout(rng, offsets), pick(rng, [None, total]))
 
 
-def draw_lookup(rng, length, table, mode):
+def in_any_type(rng, values):
+    """The same integers, in any layout and any type that holds them."""
+    values, dtype = np.asarray(values), pick(rng, INTEGERS)
+    fits = np.array_equal(values.astype(dtype), values)
+    return in_any_layout(rng, values.astype(dtype) if fits else values)
+
+
+def draw_broadcast_shape(rng, table):
+    return tuple(n if rng.random() < 0.8 else 1 for n in table)
+
+
+def draw_starts(rng, length, shape, mode, size=None):
+    """Those of windows of `size`, or without that the values of an index array."""
+    if mode != "raise" and (rng.random() < 0.7 or (size or 1) > length):
+        margin = pick(rng, [2, 2, 3 * length])
+        lowest, highest = -(size or 1) - margin, length + margin
+    else:
+        lowest, highest = (0 if size or rng.random() < 0.7 else -length), length - (size or 1)
+    dtype = np.iinfo(pick(rng, INTEGERS))
+    starts = rng.integers(max(lowest, dtype.min), min(highest, dtype.max) + 1, shape, dtype.dtype)
+    return in_any_layout(rng, np.sort(starts) if starts.ndim and rng.random() < 0.25 else starts)
+
+
+def draw_stepped_window(rng, length, table, size, mode):
+    """A window with a step, lengths or both. Its arrays broadcast to `table`."""
+
+    def shape():
+        return draw_broadcast_shape(rng, table) if rng.random() < 0.6 else ()
+
+    def spelled(values):
+        return (
+            int(values) if np.ndim(values) == 0 and rng.random() < 0.7 else in_any_type(rng, values)
+        )
+
+    is_whole = mode in KEEP_WINDOWS_WHOLE
+    most = min(size, length) if is_whole else size
+    longest = max((length - 1) // max(most - 1, 1), 1) if is_whole else 2 * length + 1
+    is_ragged = most < size or rng.random() < 0.5
+    counts = np.minimum(rng.integers(0, most + 2, shape()), most) if is_ragged else size
+    steps = np.clip(rng.choice([1, -1, -1, 2, -2, 3, -7, longest], shape()), -longest, longest)
+    steps = 1 if is_ragged and rng.random() < 0.4 else steps
+    reach = np.maximum(counts - 1, 0) * steps
+    if mode == "raise" or (rng.random() < 0.3 and np.all(np.abs(reach) < length)):
+        starts = rng.integers(np.maximum(-reach, 0), length - np.maximum(reach, 0), table)
+        starts = np.where(counts == 0, -5, starts)  # An entry with no elements has no bounds.
+    else:
+        starts = rng.integers(-size - length, 2 * length + size, table)
+    lengths = spelled(counts) if is_ragged else None
+    return sk.window(in_any_type(rng, starts), size, step=spelled(steps), lengths=lengths)
+
+
+def draw_lookup(rng, length, table, mode, may_be_window=True):
     """An index array, segments or a window that broadcasts to `table`."""
     if table and rng.random() < 0.15:
         return draw_segments(rng, length + 2 * (mode != "raise" and rng.random() < 0.3), table[-1])
-    shape = tuple(n if rng.random() < 0.8 else 1 for n in table)
-    is_window = rng.random() < 0.4
-    longest = length + 3 if mode in ("wrap", "drop") else length
-    size = int(rng.integers(1, min(longest, pick(rng, [3, 8, 70])) + 1)) if is_window else 1
-    if mode != "raise" and (rng.random() < 0.7 or size > length):
-        lowest, highest = -size - 2, length + 2
-    else:
-        lowest, highest = (0 if is_window or rng.random() < 0.7 else -length), length - size
-    dtype = np.iinfo(pick(rng, INTEGERS))
-    starts = rng.integers(max(lowest, dtype.min), min(highest, dtype.max) + 1, shape, dtype.dtype)
-    starts = in_any_layout(rng, np.sort(starts) if starts.ndim and rng.random() < 0.25 else starts)
-    return sk.window(starts, size) if is_window else starts
+    shape = draw_broadcast_shape(rng, table)
+    if not may_be_window or rng.random() < 0.5:
+        return draw_starts(rng, length, shape, mode)
+    is_stepped = rng.random() < 0.5
+    longest = length + is_stepped if mode in KEEP_WINDOWS_WHOLE else 2 * length + 3
+    size = int(rng.integers(1, min(longest, pick(rng, [3, 8, 70])) + 1))
+    if is_stepped:
+        return draw_stepped_window(rng, length, shape, size, mode)
+    return sk.window(draw_starts(rng, length, shape, mode, size), size)
 
 
 def draw_lookup_index(rng, shape, mode):
@@ -136,18 +190,98 @@ def draw_mask_index(rng, shape):
     return (*draw_basic_index(rng, shape[:first]), mask, *after)
 
 
+def draw_along(rng, shape, mode):
+    axis, crops = int(rng.integers(-len(shape), len(shape))), bool(rng.random() < 0.3)
+    if crops:
+        lengths = [pick(rng, [n, int(rng.integers(1, n + 1))]) for n in shape]
+    else:
+        lengths = [pick(rng, [1, 3]) if n == 1 else pick(rng, [n, n, n, 1]) for n in shape]
+    lengths[axis] = pick(rng, [1, 2, shape[axis] // 2 + 1, shape[axis], shape[axis] + 3])
+    drawn = draw_broadcast_shape(rng, lengths) if rng.random() < 0.2 else lengths
+    indices = np.broadcast_to(draw_starts(rng, shape[axis], drawn, mode), lengths)
+    return sk.along(indices, axis, crop=crops)
+
+
+def draw_outer(rng, shape, mode):
+    def item(length):
+        kind = pick(rng, ["array"] * 5 + ["mask", "mask", "slice", "slice", "integer", "no axes"])
+        if kind == "mask":
+            return in_any_layout(rng, rng.random(length) < pick(rng, [0.3, 0.8, 0.8, 1]))
+        if kind in ("slice", "integer"):
+            return (
+                draw_slice(rng, length) if kind == "slice" else int(rng.integers(-length, length))
+            )
+        count = pick(rng, [1, 2, length // 2 + 1, length + 1])
+        return draw_starts(rng, length, (count,) if kind == "array" else (), mode)
+
+    items = [item(length) for length in shape]
+    if rng.random() < 0.3:
+        first = rng.integers(len(items) + 1)
+        items[first : first + rng.integers(2)] = [...]
+    if rng.random() < 0.2:
+        items.insert(rng.integers(len(items) + 1), None)
+    return sk.outer[tuple(items)]
+
+
+def draw_whole_index(rng, shape, mode):
+    """`along` or `outer`, as the only item of a tuple."""
+    return (pick(rng, [draw_along, draw_outer])(rng, shape, mode),)
+
+
 def draw_index(rng, shape, mode):
-    kind = rng.integers(4)
-    if kind < 2:
-        return draw_lookup_index(rng, shape, mode)
-    return draw_basic_index(rng, shape) if kind == 2 else draw_mask_index(rng, shape)
+    kind = rng.integers(6)
+    if kind < 4:
+        return (draw_lookup_index if kind else draw_whole_index)(rng, shape, mode)
+    return draw_basic_index(rng, shape) if kind == 4 else draw_mask_index(rng, shape)
+
+
+def with_one_more_item(rng, index):
+    """It takes no axis of the array, but can move the table. A whole index has no room for it."""
+    if any(isinstance(item, sk.Along | sk.Outer) for item in index):
+        return index
+    return (*index, pick(rng, [True, None, ...]))
+
+
+def with_arrays(index, convert):
+    """The same index, with what `convert` makes of each item and of each array in one."""
+    if isinstance(index, tuple):
+        return tuple(with_arrays(item, convert) for item in index)
+    if isinstance(index, sk.Window):
+        step, lengths = convert(index.step), convert(index.lengths)
+        return sk.window(convert(index.starts), index.size, step=step, lengths=lengths)
+    if isinstance(index, sk.Segments):
+        return sk.segments(convert(index.offsets), index.total)
+    if isinstance(index, sk.Along):
+        return sk.along(convert(index.indices), index.axis, crop=index.crop)
+    if isinstance(index, sk.Outer):
+        return sk.outer[with_arrays(index.items, convert)]
+    return convert(index)
+
+
+def draw_whole_selection_of(rng, selected, mode):
+    """A shape, and an `along` or an `outer` that gives `selected` there."""
+    shape, axis = list(selected), int(rng.integers(len(selected)))
+    if rng.random() < 0.5:
+        crops = bool(rng.random() < 0.3)
+        shape = [pick(rng, [1, 5, 20]) if i == axis else n + crops for i, n in enumerate(shape)]
+        indices = draw_starts(rng, shape[axis], selected, mode)
+        return tuple(shape), (sk.along(indices, axis, crop=crops),)
+    items = [slice(None)] * len(shape)
+    for own in {axis, int(rng.integers(len(selected)))}:
+        shape[own] = pick(rng, [1, 5, 20])
+        items[own] = draw_starts(rng, shape[own], (selected[own],), mode)
+    return tuple(shape), (sk.outer[tuple(items)],)
 
 
 def draw_selection_of(rng, selected, mode):
     """A shape, and an index of any kind that gives `selected` there."""
-    kind = pick(rng, ["array"] * 4 + ["arrays", "segments", "window", "mask", "slices"])
+    kind = pick(
+        rng, ["array"] * 4 + ["arrays", "segments", "mask", "slices"] + ["window", "whole"] * 2
+    )
     if not selected or 0 in selected or kind == "slices":
         return tuple(n + 2 for n in selected), (*(slice(1, -1) for _ in selected), ...)
+    if kind == "whole":
+        return draw_whole_selection_of(rng, selected, mode)
     first = pick(rng, [0, 0, int(rng.integers(len(selected)))])
     length, count, taken = pick(rng, [1, 5, 60, 60]), selected[first], 1
     margin = 0 if mode == "raise" else 2
@@ -160,6 +294,8 @@ def draw_selection_of(rng, selected, mode):
         size, taken = selected[first + 1], 2
         lengths = [length + size - 1]
         items = [sk.window(rng.integers(-margin, length + margin, count), size)]
+        if rng.random() < 0.6:
+            items = [draw_stepped_window(rng, lengths[0], (count,), size, mode)]
     else:
         taken = min(pick(rng, [1, 1, 1, 2]), len(selected) - first)
         lengths = [length, 3][: 1 + (kind == "arrays")]

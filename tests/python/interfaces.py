@@ -11,6 +11,7 @@ import numpy as np
 import safetensors.torch
 import torch
 
+import drawing
 import slicekit as sk
 import slicekit.dask
 
@@ -129,14 +130,11 @@ def on_dask(program):
     def embed(value, *arguments, **options):
         if isinstance(value, sk.Part):
             return sk.embed(value, *arguments, **options)
-        value, shape, index = jax.tree.map(computed, (value, *arguments))
-        return da.from_array(sk.embed(value, shape, index, **options), 2)
+        shape, index = arguments
+        index = drawing.with_arrays(index, computed)
+        return da.from_array(sk.embed(computed(value), shape, index, **options), 2)
 
     def computed(item):
-        if isinstance(item, sk.Window):
-            return sk.window(computed(item.starts), item.size)
-        if isinstance(item, sk.Segments):
-            return sk.segments(computed(item.offsets), item.total)
         return np.asarray(item) if isinstance(item, da.Array) else item
 
     verbs = SimpleNamespace(get=sk.dask.get, updated=sk.dask.updated, embed=embed)

@@ -28,6 +28,10 @@ def kind_of(dtype):
     return 2 if "float" in dtype.name else {"b": 0, "i": 1, "u": 1, "m": 1, "c": 3}.get(dtype.kind)
 
 
+def reads_fill(text, mode):
+    return mode == "drop" or "lengths=" in text
+
+
 @dataclass
 class Program:
     inputs: dict = field(default_factory=dict)
@@ -51,6 +55,8 @@ class Program:
             "sk": verbs,
             "window": sk.window,
             "segments": sk.segments,
+            "along": sk.along,
+            "outer": sk.outer,
             "part": sk.part,
             **self.constants,
         }
@@ -126,7 +132,7 @@ class Drawer:
 
     def step(self, name, result):
         x, verb = self.arrays[name], pick(self.rng, ["get", "set", "set", "updated", "embed"])
-        mode = pick(self.rng, ["raise"] * 4 + ["clip", "wrap", "drop"])
+        mode = pick(self.rng, ["raise"] * 4 + drawing.MODES)
         index = self.index(x.shape, mode)
         selected = sk.shape(x.shape, index, mode=mode)
         # A step has one fault at most, because which of two is reported first is not fixed.
@@ -135,7 +141,7 @@ class Drawer:
         text = self.text_of(self.spoiled(index) if fault == "index" else index, verb != "get")
         options = "" if mode == "raise" else f", mode={mode!r}"
         if verb == "get":
-            has_fill = mode == "drop" and not fault and self.chance(0.6)
+            has_fill = reads_fill(text, mode) and not fault and self.chance(0.6)
             return result, verb, f"{name}, {text}{options}" + f", fill={self.scalar()}" * has_fill
         shape = {"index": (), "shape": (*selected, 7)}.get(fault, self.shape_for(selected))
         if verb == "embed" and not (fault and kind_of(x.dtype) is None):
@@ -164,13 +170,20 @@ class Drawer:
         return drawing.draw_index(self.rng, shape, mode)
 
     def spoiled(self, index):
-        fault = pick(self.rng, [np.array([0, 99]), 99, slice(0, 1, 0), np.ones(99, bool), 0.5])
-        return (fault, *index[1:])
+        faults = [np.array([0, 99]), 99, slice(0, 1, 0), np.ones(99, bool), 0.5]
+        windows = [sk.window(0, 1, step=np.array(0)), sk.window(0, 1, lengths=np.array(2))]
+        return (pick(self.rng, faults + windows), *index[1:])
 
     def text_of(self, index, may_trace_masks):
         def item_text(item):
             if isinstance(item, sk.Window):
-                return f"window({item_text(item.starts)}, {item.size})"
+                step = f", step={item_text(item.step)}"
+                lengths = "" if item.lengths is None else f", lengths={item_text(item.lengths)}"
+                return f"window({item_text(item.starts)}, {item.size}{step}{lengths})"
+            if isinstance(item, sk.Along):
+                return f"along({item_text(item.indices)}, {item.axis}, crop={item.crop})"
+            if isinstance(item, sk.Outer):
+                return f"outer[{self.text_of(item.items, may_trace_masks)}]"
             if isinstance(item, sk.Segments):  # Traced offsets need their total.
                 return f"segments({item_text(item.offsets)}, {item.offsets[-1]})"
             if not isinstance(item, np.ndarray):
@@ -221,12 +234,14 @@ class Drawer:
         )
 
     def part(self, dtype, selected):
-        mode = pick(self.rng, ["raise"] * 3 + ["clip", "wrap", "drop"])
+        mode = drawing.draw_mode(self.rng)
         shape, index = drawing.draw_selection_of(self.rng, selected, mode)
         earlier = [n for n, a in self.arrays.items() if (a.shape, a.dtype) == (shape, dtype)]
         x = earlier[0] if earlier else self.input(self.values(shape, dtype))
         text = f"{x}, {self.text_of(index, False)}, mode={mode!r}"
-        text += ", fill=1" * (mode == "drop" and kind_of(dtype) is not None and self.chance(0.5))
+        text += ", fill=1" * (
+            reads_fill(text, mode) and kind_of(dtype) is not None and self.chance(0.5)
+        )
         if dtype not in NUMBERS or self.chance(0.3):
             return f"sk.get({text})" if self.chance(0.2) else f"part({text})"
         if self.chance(0.3):

@@ -1,5 +1,7 @@
 """What the verbs must do, stated with NumPy and plain loops."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -9,20 +11,65 @@ UFUNCS = {"add": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximu
 DROPPED = -1
 
 
-def positions_from(start, size, length, mode, is_window):
-    """The positions that one value of an index array, or one start of a window, stands for."""
-    if mode == "raise":
-        if start < 0 and not is_window:
-            start += length
-        if not 0 <= start <= length - size:
+@functools.lru_cache(maxsize=8)
+def one_period(length, mode):
+    """What `numpy.pad` repeats without end, in both directions."""
+    mirrored = {"wrap": 0, "reflect": max(length - 2, 0), "symmetric": length}[mode]
+    return np.pad(np.arange(length), (0, mirrored), mode).tolist()
+
+
+def placed(positions, length, mode):
+    """Where each of some positions lands, once its window has been checked or shifted."""
+    if mode == "drop":
+        return [p if 0 <= p < length else DROPPED for p in positions]
+    if positions and length == 0:
+        raise IndexError(positions)
+    if mode == "edge":
+        return [min(max(p, 0), length - 1) for p in positions]
+    period = one_period(length, mode) if positions else []
+    return [period[p % len(period)] for p in positions]
+
+
+def positions_from(start, size, length, mode, step=1):
+    """The positions of the `size` elements of one window."""
+    reach = (size - 1) * step
+    if mode in ("raise", "clip"):
+        lowest, highest = (max(-reach, 0), length - 1 - max(reach, 0)) if size else (0, length)
+        if lowest > highest or (mode == "raise" and not lowest <= start <= highest):
             raise IndexError(start)
-    if mode in ("clip", "wrap") and length == 0 and size > 0:
-        raise IndexError(start)
-    if mode == "clip":
-        start = min(max(start, 0), length - size)
-    if mode == "wrap":
-        return [p % length for p in range(start, start + size)]
-    return [p if 0 <= p < length else DROPPED for p in range(start, start + size)]
+        start = min(max(start, lowest), highest)
+        return range(start, start + size * step, step)
+    return placed(range(start, start + size * step, step), length, mode)
+
+
+def positions_of_array(array, length, mode):
+    """One position for each value, in C order."""
+    values = array.ravel().tolist()
+    if mode == "raise":
+        if not all(-length <= value < length for value in values):
+            raise IndexError(values)
+        mode = "wrap"
+    return np.array(placed(values, length, "edge" if mode == "clip" else mode), np.intp)
+
+
+def entries_of(window):
+    """Its starts, steps and lengths, broadcast together."""
+    lengths = window.size if window.lengths is None else window.lengths
+    if np.any(np.equal(window.step, 0)) or not all(
+        0 <= n <= window.size for n in np.ravel(lengths).tolist()
+    ):
+        raise ValueError(window)
+    return np.broadcast_arrays(window.starts, window.step, lengths)
+
+
+def positions_of_window(window, length, mode):
+    """A row for each of its entries, in C order."""
+    entries = list(zip(*(array.ravel().tolist() for array in entries_of(window)), strict=True))
+    table = np.full((len(entries), window.size), DROPPED, np.intp)
+    for row, (start, step, count) in enumerate(entries):
+        if count or window.lengths is None:
+            table[row, :count] = positions_from(start, count, length, mode, step)
+    return table
 
 
 def axes_consumed(item):
@@ -44,18 +91,22 @@ def spelled_out(shape, index, mode):
         is_window = isinstance(item, sk.Window)
         if is_window or (isinstance(item, np.ndarray) and item.dtype != bool):
             length = shape[len(tables)]
-            starts, size = (np.asarray(item.starts), item.size) if is_window else (item, 1)
-            if is_window and size > length and mode in ("raise", "clip"):
-                raise IndexError(size)
-            table = np.zeros((starts.size, size), np.intp)
+            starts = entries_of(item)[0] if is_window else item
+            is_whole = is_window and item.lengths is None and mode in ("raise", "clip")
+            if is_whole and item.size > length:
+                raise IndexError(item.size)
             try:
-                for row, start in enumerate(starts.ravel().tolist()):
-                    table[row] = positions_from(start, size, length, mode, is_window)
+                table = (positions_of_window if is_window else positions_of_array)(
+                    item, length, mode
+                )
             except IndexError as error:
                 if starts.ndim == 0:
                     raise
-                rejected = error
-            tables.append(table if is_window else table[:, 0])
+                table, rejected = (
+                    np.zeros((starts.size, item.size) if is_window else starts.size, np.intp),
+                    error,
+                )
+            tables.append(table)
             plain.append(np.arange(starts.size).reshape(starts.shape))
             plain += [slice(None)] * is_window
             continue
@@ -76,8 +127,45 @@ def selects_nothing(item):
     return False
 
 
+def numbers_with_margin(shape, axes):
+    """Each of `axes` ends in one more position, which holds DROPPED and which DROPPED selects."""
+    numbers = np.arange(np.prod(shape, dtype=int)).reshape(shape)
+    widths = [(0, int(axis in axes)) for axis in range(len(shape))]
+    return np.pad(numbers, widths, constant_values=DROPPED) if shape else numbers
+
+
+def numbers_along(shape, along, mode):
+    indices, axis = np.asarray(along.indices), range(len(shape))[along.axis]
+    numbers = numbers_with_margin(shape, [axis])
+    if along.crop:
+        numbers = numbers[
+            tuple(slice(None if i == axis else n) for i, n in enumerate(indices.shape))
+        ]
+    positions = positions_of_array(indices, shape[axis], mode).reshape(indices.shape)
+    return np.take_along_axis(numbers, positions, axis)
+
+
+def numbers_of_outer(shape, items, mode):
+    lists, selected = [], []
+    for item in items if any(item is Ellipsis for item in items) else (*items, ...):
+        if item is None:
+            selected.append(1)
+            continue
+        spare = len(shape) - sum(map(axes_consumed, items))
+        for own in [slice(None)] * spare if item is Ellipsis else [item]:
+            positions = element_numbers((shape[len(lists)],), (own,), mode)
+            lists.append(positions.reshape(-1))
+            selected += positions.shape
+    return np.array(numbers_with_margin(shape, range(len(shape)))[np.ix_(*lists)]).reshape(selected)
+
+
 def element_numbers(shape, index, mode="raise"):
     """Each selected element's number in C order, or DROPPED."""
+    whole = index[0] if isinstance(index, tuple) and len(index) == 1 else index
+    if isinstance(whole, sk.Along):
+        return numbers_along(shape, whole, mode)
+    if isinstance(whole, sk.Outer):
+        return numbers_of_outer(shape, whole.items, mode)
     tables, plain = spelled_out(shape, index, mode)
     whole = [length for table in tables for length in table.shape]
     numbers = np.array(np.broadcast_to(np.intp(0), whole)[plain])

@@ -88,13 +88,12 @@ def test_writing_in_boxes(run, rng, monkeypatch):
     monkeypatch.setattr(writing, "_BOX_BYTES", 150)
     for _ in range(150):
         x = drawing.draw_values(rng, drawing.draw_shape(rng, 200), drawing.pick(rng, ["u1", ">f4"]))
-        mode = drawing.pick(rng, ["raise", "clip", "wrap", "drop"])
-        index = drawing.draw_index(rng, x.shape, mode)
-        index = (*index, drawing.pick(rng, [True, None, ...]))
+        mode = drawing.pick(rng, drawing.MODES)
+        index = drawing.with_one_more_item(rng, drawing.draw_index(rng, x.shape, mode))
         np.save("x.npy", x)
-        arguments = [sk.format_index(index), "--mode", mode, "-o", "y.npy", "--force"]
+        arguments = [sk.format_index(index), "--mode", mode, "--fill=7", "-o", "y.npy", "--force"]
         assert run("get", "x.npy", *arguments) == (0, "", "")
-        assert_same(np.load("y.npy"), sk.get(x, index, mode=mode), f"{x.shape} {arguments}")
+        assert_same(np.load("y.npy"), sk.get(x, index, mode=mode, fill=7), f"{x.shape} {arguments}")
 
 
 def test_output_formats(run):

@@ -48,8 +48,8 @@ def test_random_jobs(tmp_path, rng):
     for number in range(120):
         x = drawing.draw_values(rng, drawing.draw_shape(rng, 150), "i4")
         chunks = tuple(int(rng.integers(length // 3, length + 1)) or 1 for length in x.shape)
-        mode = drawing.pick(rng, ["raise", "clip", "wrap", "drop"])
-        index = (*drawing.draw_index(rng, x.shape, mode), drawing.pick(rng, [True, None, ...]))
+        mode = drawing.pick(rng, drawing.MODES)
+        index = drawing.with_one_more_item(rng, drawing.draw_index(rng, x.shape, mode))
         expected, context = sk.get(x, index, mode=mode, fill=-7), f"{x.shape} {chunks} {index}"
         np.save(tmp_path / f"{number}.npy", x)
         with dask.config.set({"array.chunk-size": expected.nbytes // 3 + 4}):

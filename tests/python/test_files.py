@@ -176,7 +176,7 @@ def test_random_indices(tmp_path, rng, elements):
         x = np.asarray(drawing.draw_values(rng, shape, dtype), order=drawing.pick(rng, "CCF"))
         np.save(tmp_path / "x.npy", x)
         lazy = sk.open(tmp_path / "x.npy")
-        for mode in ["raise", "clip", "wrap", "drop"]:
+        for mode in rng.choice(drawing.MODES, 4, replace=False).tolist():
             index = drawing.draw_index(rng, shape, mode)
             options = {"mode": mode, "fill": x.flat[0]}
             expected = sk.get(x, index, **options)

@@ -134,7 +134,7 @@ def test_get_and_embed_are_adjoint(rng, put, kind):
     for _ in range(100):
         shape, mode = (
             drawing.draw_shape(rng, 500),
-            drawing.pick(rng, ["raise", "clip", "wrap", "drop"]),
+            drawing.pick(rng, drawing.MODES),
         )
         draw = getattr(drawing, f"draw_{kind}_index")
         index = draw(rng, shape, mode) if kind == "lookup" else draw(rng, shape)

@@ -93,7 +93,7 @@ def test_random_jobs(rng):
     for _ in range(120):
         shape = drawing.draw_shape(rng, drawing.pick(rng, [30, 700, 5000, 20_000, 150_000]))
         dtype = drawing.pick(rng, NARROW)
-        mode = drawing.pick(rng, ["raise", "clip", "wrap", "drop"])
+        mode = drawing.pick(rng, drawing.MODES)
         x = drawing.draw_array(rng, shape, dtype)
         index = drawing.draw_lookup_index(rng, shape, mode)
         source = drawing.pick(rng, [dtype, dtype, dtype, "f4", "f8", "i1", "?"])

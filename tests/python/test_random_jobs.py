@@ -11,17 +11,19 @@ from reference import assert_same
 
 pytestmark = [
     pytest.mark.usefixtures("simd_target"),
-    pytest.mark.parametrize("kind", ["basic", "lookup", "mask"]),
+    pytest.mark.parametrize("kind", ["basic", "lookup", "mask", "whole"]),
 ]
 
 
 def jobs(rng, kind, dtypes, count=150):
-    for _ in range(count):
+    for _ in range(count // 2 if kind == "whole" else count):
         shape = drawing.draw_shape(rng, pick(rng, [30, 700, 5000, 5000, 20_000, 20_000, 150_000]))
         x = drawing.draw_array(rng, shape, pick(rng, dtypes))
-        mode = pick(rng, ["raise", "raise", "clip", "wrap", "drop"])
+        mode = drawing.draw_mode(rng)
         if kind == "lookup":
             index = drawing.draw_lookup_index(rng, shape, mode)
+        elif kind == "whole":
+            index = drawing.draw_whole_index(rng, shape, mode)
         else:
             draw = drawing.draw_basic_index if kind == "basic" else drawing.draw_mask_index
             index = draw(rng, shape)
@@ -103,8 +105,9 @@ def test_overlap_equals_copying_first(rng, kind):
 def test_files(rng, kind, tmp_path):
     for x, index, mode, context in jobs(rng, kind, drawing.EVERY_WIDTH, 25):
         np.save(tmp_path / "x.npy", x)
-        result = sk.get(sk.open(tmp_path / "x.npy"), index, mode=mode)
-        assert_same(result, reference.get(x, index, mode), context)
+        fill = drawing.draw_values(rng, (), x.dtype)
+        result = sk.get(sk.open(tmp_path / "x.npy"), index, mode=mode, fill=fill)
+        assert_same(result, reference.get(x, index, mode, fill), context)
 
 
 def test_gradients(rng, kind):

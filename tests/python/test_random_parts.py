@@ -24,8 +24,9 @@ def draw_target(rng, mode, elements):
     row = (*pick(rng, [(), (3,), ()]), pick(rng, WIDTHS))
     entries = max(elements // int(np.prod(row)), 2)
     length = pick(rng, [1, 7, entries // 4 + 1, 2 * entries])
-    item = drawing.draw_lookup(rng, length, (entries,), mode)
-    return (length, *row), (item.starts if isinstance(item, sk.Window) else item,)
+    return (length, *row), (
+        drawing.draw_lookup(rng, length, (entries,), mode, may_be_window=False),
+    )
 
 
 def draw_part(rng, shape, index, mode, dtype, make):
@@ -33,7 +34,7 @@ def draw_part(rng, shape, index, mode, dtype, make):
     if rng.random() > 0.15:
         if rng.random() < 0.15:
             selected = tuple(n if rng.random() < 0.5 else 1 for n in selected)
-        mode = pick(rng, ["raise", "raise", "raise", "clip", "wrap", "drop"])
+        mode = drawing.draw_mode(rng)
         shape, index = drawing.draw_selection_of(rng, selected, mode)
     scale = pick(rng, [None, dtype.type(3).item(), *[drawing.draw_scale_shape(rng, selected)] * 2])
     if isinstance(scale, tuple):
@@ -43,7 +44,7 @@ def draw_part(rng, shape, index, mode, dtype, make):
 
 def jobs(rng, count, sizes, dtypes):
     for _ in range(count):
-        mode = pick(rng, ["raise", "raise", "raise", "clip", "wrap", "drop"])
+        mode = drawing.draw_mode(rng)
         shape, index = draw_target(rng, mode, pick(rng, sizes))
         dtype = pick(rng, dtypes)
         draw = pick(rng, [drawing.draw_array, drawing.draw_values])
@@ -98,6 +99,22 @@ def test_values_of_tensors(rng, put):
         assert_same(take(result), reference.updated(x, index, part, **options), context)
         if options["reduce"] not in (None, "add"):
             check_embed(x, index, part, options, context, put, take)
+
+
+def test_indices_that_are_tensors(rng, put):
+    """On a GPU, any of an index's arrays may be there or on the host."""
+
+    def placed(item):
+        return put(item) if isinstance(item, np.ndarray) and rng.random() < 0.7 else item
+
+    for x, index, part, options, context in jobs(rng, 100, [30, 700, 3000], TYPES):
+        mode, own = options["mode"], drawing.with_arrays(index, placed)
+        result = sk.get(put(x), own, mode=mode, fill=1)
+        assert_same(result.to("cpu").numpy(), reference.get(x, index, mode, 1), context)
+        value = with_arrays(part, put)
+        value.index = drawing.with_arrays(part.index, placed)
+        result = sk.updated(put(x), own, value, deterministic=True, **options)
+        assert_same(result.to("cpu").numpy(), reference.updated(x, index, part, **options), context)
 
 
 def summed_to(array, shape):
