@@ -102,6 +102,12 @@ class Resolved:
                 positions.reshape([-1 if j == i else 1 for j in self.table])
             )
 
+    def spanned_by(self, axis: int) -> set[int]:
+        """The axes of the result along which the lookup on an axis of the array varies."""
+        lengths = zip(self.table, self.lookups[axis].starts.shape, strict=True)
+        own = {self.result_axes[axis]} if axis in self.result_axes else set()
+        return own | {i for i, length in lengths if length > 1}
+
     def part(self, box: Sequence[slice]) -> BoxRead:
         """`box` has a slice with both bounds for each axis of the result, and is not empty."""
         axes = range(len(self.ranges) + len(self.lookups))

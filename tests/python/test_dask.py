@@ -2,6 +2,7 @@
 
 import os
 import signal
+import tracemalloc
 from pathlib import Path
 
 import dask
@@ -66,6 +67,46 @@ def test_a_mask_that_is_a_dask_array():
     x = da.arange(6, chunks=2)
     assert computed(skd.updated(x, (x > 3).rechunk(3), -1)).tolist() == [0, 1, 2, 3, -1, -1]
     assert computed(skd.get(x, x > 3)).tolist() == [4, 5]
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        sk.window(np.array([2, 0]), 3, step=np.array([-1, 2]), lengths=np.array([3, 1])),
+        sk.along(np.array([[[1]], [[0]], [[1]]]), -1),
+        sk.outer[np.array([2, 2]), :, np.array([False, True])],
+    ],
+    ids=["window", "along", "outer"],
+)
+def test_dask_arrays_inside_items(client, rng, index):
+    def lazy(item):
+        return da.from_array(item, 1) if isinstance(item, np.ndarray) else item
+
+    x, own = rng.normal(size=SHAPE), drawing.with_arrays(index, lazy)
+    source = da.from_array(x, 2)
+    for array in (x, source):
+        part = sk.part(array, own, scale=2.0, fill=3)
+        actual = client.compute(skd.updated(source, own, part, reduce="add"), sync=True)
+        assert_same(actual, sk.updated(x, index, 2 * sk.get(x, index, fill=3), reduce="add"))
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        s[sk.window(-4, 2008), sk.window(2003, 2008, step=-1)],
+        sk.outer[np.arange(2000) * 7, np.arange(2000) * 3],
+    ],
+    ids=["padding", "outer"],
+)
+def test_separate_axes_need_no_position_for_each_element(rng, index):
+    x = rng.integers(0, 256, (2000, 2000), np.uint8)
+    source = da.from_array(x, 1000)
+    tracemalloc.start()
+    lazy = skd.get(source, index, mode="reflect")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < x.nbytes / 2
+    assert_same(computed(lazy), sk.get(x, index, mode="reflect"))
 
 
 def test_bad_input_is_refused_before_any_work(tmp_path):
@@ -142,6 +183,12 @@ def test_empty_chunks():
     assert computed(skd.get(kept, s[::-1])).tolist() == [3, 2, 1]
     assert computed(skd.updated(lone, lone > 0, 9)).tolist() == [9]
     assert computed(skd.updated(kept, s[1:], lone)).tolist() == [1, 1, 1]
+
+
+def test_an_empty_value_with_a_long_axis():
+    x = da.ones((2, 2, 2, 2), chunks=1)
+    index = sk.outer[[], [0] * 500, :, :]
+    assert computed(skd.updated(x, index, np.zeros((0, 500, 2, 2)))).all()
 
 
 def test_records_as_tuples():

@@ -47,7 +47,9 @@ def computed(index: object) -> Any:
 
 
 def as_dask(x: Any) -> Any:
-    array = da.asarray(x)
+    # Dask's choice of chunks divides by zero for an empty array with a long axis.
+    is_empty = isinstance(x, np.ndarray) and x.size == 0
+    array = da.from_array(x, chunks=-1) if is_empty else da.asarray(x)
     if any(math.isnan(length) for length in array.shape):
         raise ValueError("the array's shape is not known; call its compute_chunk_sizes() first")
     return _without_empty_chunks(array)

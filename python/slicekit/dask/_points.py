@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,20 +20,39 @@ Group = tuple[tuple[int, ...], NDArray[np.intp], tuple[NDArray[np.int64], ...]]
 
 
 class Points:
-    """Their own axes are the table's, and then one for each window."""
+    """Those that the lookups on some `axes` of an array of `shape` select together.
 
-    def __init__(self, resolved: Resolved, shape: Sequence[int]) -> None:
-        self.axes = sorted(resolved.lookups)
-        windows = [axis for axis in self.axes if axis in resolved.result_axes]
-        self.result_axes = [*resolved.table, *(resolved.result_axes[axis] for axis in windows)]
-        self.shape = tuple(resolved.shape[axis] for axis in self.result_axes)
+    Their own axes are those of the table along which they vary, and then one for each window.
+    """
+
+    def __init__(self, resolved: Resolved, shape: Sequence[int], axes: Iterable[int]) -> None:
+        self.axes = sorted(axes)
+        self.result_axes = sorted({i for axis in self.axes for i in resolved.spanned_by(axis)})
+        self.shape = tuple(resolved.shape[i] for i in self.result_axes)
         self.positions: list[NDArray[np.int64]] = []
         for axis in self.axes:
-            lookup = resolved.lookups[axis]
-            positions = _positions_of(lookup, shape[axis], resolved.mode)
-            lengths = [lookup.size if window == axis else 1 for window in windows]
-            positions = positions.reshape((*positions.shape[:-1], *lengths))
-            self.positions.append(np.broadcast_to(positions, self.shape).reshape(-1))
+            positions = _positions_of(resolved.lookups[axis], shape[axis], resolved.mode)
+            spanned = resolved.spanned_by(axis)
+            lengths = [resolved.shape[i] if i in spanned else 1 for i in self.result_axes]
+            self.positions.append(np.broadcast_to(positions.reshape(lengths), self.shape).ravel())
+
+
+def separate_points(resolved: Resolved, shape: Sequence[int]) -> list[Points]:
+    """Lookups that share no axis of the result can be taken in turn, as in `outer` or a padding.
+
+    Their points are then the sum of theirs, not the product. Those that leave least come first.
+    """
+    sets: list[list[int]] = []
+    for axis in resolved.lookups:
+        own = resolved.spanned_by(axis)
+        linked = [axes for axes in sets if any(own & resolved.spanned_by(a) for a in axes)]
+        sets = [axes for axes in sets if axes not in linked]
+        sets.append([axis, *itertools.chain(*linked)])
+
+    def share(points: Points) -> float:
+        return math.prod(points.shape) / max(math.prod(shape[axis] for axis in points.axes), 1)
+
+    return sorted((Points(resolved, shape, axes) for axes in sets), key=share)
 
 
 def _positions_of(lookup: Lookup, length: int, mode: Any) -> NDArray[Any]:

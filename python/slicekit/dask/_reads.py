@@ -9,7 +9,7 @@ import numpy as np
 from slicekit._boxes import Resolved, as_fill, as_slice
 from slicekit.dask._files import read_in_chunks, source_of
 from slicekit.dask._graphs import as_dask, computed, whole_rows
-from slicekit.dask._points import Points, gather
+from slicekit.dask._points import Points, gather, separate_points
 
 
 def get(x: Any, index: object, *, mode: Any = "raise", fill: Any = 0) -> Any:
@@ -45,17 +45,22 @@ def get(x: Any, index: object, *, mode: Any = "raise", fill: Any = 0) -> Any:
     if not resolved.lookups and not resolved.result_axes:
         # An integer on every axis would give a scalar, which has no byte order or width of its own.
         return x[tuple(map(as_slice, resolved.ranges.values()))].reshape(resolved.shape)
-    sliced = x[tuple(_basic_item(resolved, axis) for axis in range(x.ndim))]
-    kept = [
-        axis for axis in range(x.ndim) if axis in resolved.lookups or axis in resolved.result_axes
+    return _selected(x, resolved, fill)
+
+
+def _selected(x: Any, resolved: Resolved, fill: Any) -> Any:
+    result = x[tuple(_basic_item(resolved, axis) for axis in range(x.ndim))]
+    # Each axis is known by its place in the result, or until it is looked up by ~ its place in x.
+    order = [
+        ~axis if axis in resolved.lookups else resolved.result_axes[axis]
+        for axis in sorted({*resolved.lookups, *resolved.result_axes})
     ]
-    order = [resolved.result_axes[axis] for axis in kept if axis in resolved.ranges]
-    if resolved.lookups:
-        points = Points(resolved, x.shape)
-        front = da.moveaxis(sliced, [kept.index(a) for a in points.axes], range(len(points.axes)))
-        sliced, order = _gathered(front, points, fill), points.result_axes + order
+    for points in separate_points(resolved, x.shape):
+        front = da.moveaxis(result, [order.index(~a) for a in points.axes], range(len(points.axes)))
+        result = _gathered(front, points, fill)
+        order = points.result_axes + [place for place in order if ~place not in points.axes]
     new_axes = tuple(slice(None) if i in order else None for i in range(len(resolved.shape)))
-    return sliced.transpose(np.argsort(order).tolist())[new_axes]
+    return result.transpose(np.argsort(order).tolist())[new_axes]
 
 
 def _basic_item(resolved: Resolved, axis: int) -> int | slice:

@@ -119,7 +119,7 @@ class _Targets:
     """The selected elements, split by the chunks of x."""
 
     def __init__(self, x: Any, resolved: Resolved) -> None:
-        self.resolved, self.points = resolved, Points(resolved, x.shape)
+        self.resolved, self.points = resolved, Points(resolved, x.shape, resolved.lookups)
         lookup_chunks = [x.chunks[axis] for axis in self.points.axes]
         self.groups = list(by_chunk(self.points.positions, lookup_chunks)) if lookup_chunks else []
         self.spans = {axis: _spans(p, x.chunks[axis]) for axis, p in resolved.ranges.items()}
