@@ -61,10 +61,42 @@ def huge_file(rows):
         (["segments([0, 2, 2, 3]), 1"], "[1, 1, 9]"),
         (["0, segments([0, 0, 2], total=2)"], "[1, 1]"),
         (["3:"], "[]"),
+        (["0, window(-2, 7)", "--mode", "reflect"], "[2, 1, 0, 1, 2, 3, 2]"),
+        (["1, window(3, 3, step=-2, lengths=2)", "--fill", "-1"], "[ 7,  5, -1]"),
+        (["along([[3], [0], [1]], axis=1)"], "[[3],\n [4],\n [9]]"),
+        (["outer[[2, 0], [3, 9]]", "--mode=edge"], "[[11, 11],\n [ 3,  3]]"),
     ],
 )
 def test_printing(run, index, printed):
     assert run("get", "x.npy", *index) == (0, printed + "\n", "")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "text", "expected"),
+    [
+        ("u8", "18446744073709551615", 2**64 - 1),
+        (">i2", " \u22121_000", -1000),
+        ("f4", "-inf", -np.inf),
+        ("f8", "NaN", np.nan),
+        ("c8", "1-2j", 1 - 2j),
+        ("?", "False", False),
+        ("?", "1", True),
+        ("U5", "<pad>", "<pad>"),
+        ("M8[D]", "2020-02-29", "2020-02-29"),
+        ("m8[s]", "NaT", "NaT"),
+    ],
+)
+def test_fill(run, dtype, text, expected):
+    np.save("x.npy", np.ones(1, dtype))
+    assert run("get", "x.npy", "window(0, 1, lengths=0)", "--fill", text, "-o", "y.npy")[0] == 0
+    assert_same(np.load("y.npy"), np.array([expected], dtype))
+
+
+def test_a_long_window_is_printed_by_its_ends(run):
+    index = f"0, window(5, {2**40}, step=-1, lengths={2**40 - 1})"
+    assert run("get", "x.npy", index, "--mode=drop", "--fill=9")[1] == "[9, 9, 3, ..., 9, 9, 9]\n"
+    printed = run("get", "x.npy", "0, window(-1, 6000002)", "--mode=reflect")[1]
+    assert printed == "[1, 0, 1, ..., 2, 1, 0]\n"
 
 
 def test_a_large_result_is_printed_by_its_ends(run):
@@ -127,6 +159,13 @@ def test_the_input_may_be_replaced_through_a_link(run):
         ("get x.npy __import__('os') -o y.npy", "column 1"),
         ("get x.npy \udcff", "column 1"),
         ("get x.npy ::0", "step cannot be zero"),
+        ("get x.npy window(0,2,lengths=3) -o y.npy", "lengths must be from 0 to its size"),
+        ("get x.npy 0 --mode mirror", "invalid choice: 'mirror'"),
+        (
+            "get x.npy 0 --fill 0.5 -o y.npy",
+            "--fill '0.5' is not a value of the array's type, int32",
+        ),
+        ("get x.npy 0 --fill 9999999999", "--fill '9999999999' is not a value"),
         ("get x.npy 0 -o x.npy", "use --force"),
         ("get x.npy 0 -o y.csv", "must end in .npy or .safetensors"),
         ("get x.npy 0 -o none/y.npy", "No such file or directory: 'none/y.npy'"),
@@ -147,7 +186,8 @@ def test_a_failure_is_one_line_and_changes_nothing(run, arguments, cause):
 
 
 def test_help_and_version():
-    assert "slicekit get tokens.npy" in subprocess.check_output([*COMMAND, "--help"], text=True)
+    text = subprocess.check_output([*COMMAND, "--help"], text=True)
+    assert all(words in text for words in ["slicekit get tokens.npy", *drawing.MODES])
     assert subprocess.check_output([*COMMAND, "--version"], text=True).split()[1] == sk.__version__
 
 

@@ -129,15 +129,12 @@ def test_compositions(run, rng, function):
     check_derivatives(run, rng, function, rng.normal(size=(3, 4)), rng.normal(size=3))
 
 
-@pytest.mark.parametrize("kind", ["basic", "lookup", "mask"])
+@pytest.mark.parametrize("kind", ["basic", "lookup", "mask", "whole"])
 def test_get_and_embed_are_adjoint(rng, put, kind):
     for _ in range(100):
-        shape, mode = (
-            drawing.draw_shape(rng, 500),
-            drawing.pick(rng, drawing.MODES),
-        )
+        shape, mode = drawing.draw_shape(rng, 500), drawing.pick(rng, drawing.MODES)
         draw = getattr(drawing, f"draw_{kind}_index")
-        index = draw(rng, shape, mode) if kind == "lookup" else draw(rng, shape)
+        index = draw(rng, shape, mode) if kind in ("lookup", "whole") else draw(rng, shape)
         x = put(rng.integers(-9, 9, shape) * 1.0, True)
         part = sk.get(x, index, mode=mode)
         upstream = put(rng.integers(-9, 9, part.shape) * 1.0)

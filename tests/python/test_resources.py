@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import slicekit as sk
-from slicekit import s
+from slicekit import _core, s
 
 
 @pytest.mark.parametrize(
@@ -246,6 +246,43 @@ def test_no_temporary_grows_with_the_result(call):
     beyond_result, after_release = map(int, subprocess.check_output(probe).split())
     assert beyond_result <= 2 * 1024
     assert after_release <= 2 * 1024
+
+
+WINDOW_PROBE = """
+import re, numpy as np, slicekit as sk
+def kib(field):
+    return int(re.search(field + r":\\s+(\\d+)", open("/proc/self/status").read())[1])
+sk.set_num_threads(2)
+mode, size = {mode!r}, 3_000_000
+np.save({path!r}, x := np.ones(size, np.uint8))
+stored, beyond = sk.open({path!r}), 0 if mode == "raise" else size // 3
+windows = [
+    sk.window(-beyond, size),
+    sk.window([size - 1 + beyond, -beyond], size, step=[-1, 1]),
+    sk.window([-beyond, 7], size, step=2, lengths=[size // 2, 9]),
+]
+calls = [
+    lambda index: sk.get(x, index, mode=mode),
+    lambda index: sk.get(stored, index, mode=mode),
+    lambda index: sk.set(x, index, 1, reduce="add", mode=mode),
+]
+for call in calls:
+    call(sk.s[:1_000_000:2])
+    for index in windows:
+        sk.release_memory()
+        open("/proc/self/clear_refs", "w").write("5")
+        before = kib("VmRSS")
+        result = call(index)
+        print(kib("VmHWM") - before - (0 if result is None else result.nbytes // 1024))
+        del result
+"""
+
+
+@pytest.mark.parametrize("mode", _core._modes)
+def test_a_long_window_needs_no_memory_for_its_positions(tmp_path, mode):
+    done = run_python(WINDOW_PROBE.format(mode=mode, path=str(tmp_path / "x.npy")))
+    assert done.returncode == 0, done.stderr
+    assert max(map(int, done.stdout.split())) <= 2 * 1024, done.stdout.split()
 
 
 CACHE_PROBE = """

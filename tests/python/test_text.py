@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from ndindex.tests import helpers as ndindex_strategies
 
+import drawing
 import slicekit as sk
+from reference import assert_same
 from slicekit import s
 
 
@@ -26,6 +28,18 @@ from slicekit import s
         ("[[True, False]], False", "[[True, False]], False"),
         ("sk.window([1, 2], 3), window(-1, 2)", "window([1, 2], 3), window(-1, 2)"),
         ("np.array(3), [], empty((0, 2), bool)", "array(3), [], empty((0, 2), bool)"),
+        ("window([1,2],3,step=-1,lengths=[1,2],)", "window([1, 2], 3, step=-1, lengths=[1, 2])"),
+        ("sk.window( 1 , size = 3 , lengths = None, step=\u22122)", "window(1, 3, step=-2)"),
+        ("window(1, 2, lengths=0, step=1)", "window(1, 2, lengths=0)"),
+        ("sk.along(np.array([[0]]), axis = 1)", "along([[0]], 1)"),
+        ("[along([0, 1])]", "along([0, 1], -1)"),
+        ("along([[0]], crop=True, axis=0)", "along([[0]], 0, crop=True)"),
+        ("along([[0]], 0, crop=False,)", "along([[0]], 0)"),
+        ("sk.outer[[0,1],:,2]", "outer[[0, 1], :, 2]"),
+        ("\ufeff outer [\u2026, [True, False]]\r\n", "outer[..., [True, False]]"),
+        ("outer[[0, 1]]", "outer[[0, 1]]"),
+        ("outer[()]", "outer[()]"),
+        ("[outer[[0], [1]]]", "outer[[0], [1]]"),
     ],
 )
 def test_text_as_people_type_it(typed, canonical):
@@ -48,6 +62,15 @@ def test_text_as_people_type_it(typed, canonical):
         ("99999999999999999999", "fits 64 bits"),
         ("__import__('os')", "column 1"),
         ("\x1b[2J", r"found '\\x1b"),
+        ("window(1, 2, 3)", "column 14: expected 'step=' or 'lengths='"),
+        ("window(1, 2, length=2)", "expected 'step=' or 'lengths='"),
+        ("window(1, 2, step=2, step=3)", "each at most once"),
+        ("window(1, 2, step=1.5)", r"column 20: .* found '\.5"),
+        ("along([0], 0, True)", "expected 'crop='"),
+        ("along([0], crop=1)", "expected True or False"),
+        ("outer([0], [1])", r"column 6: expected '\['"),
+        ("outer[0], 1", "enclose the whole index"),
+        ("outer[]", "column 7: expected an index"),
         ("[" * 100_000, "at most 64 levels"),
         ("0," * 100_000, "at most 128 items"),
     ],
@@ -74,6 +97,16 @@ def test_text_means_what_it_does_in_python(text):
     except (IndexError, ValueError, SyntaxError):
         return
     assert np.array_equal(result, expected)
+
+
+def test_drawn_indices_read_back(rng):
+    for _ in range(300):
+        x, mode = (
+            drawing.draw_values(rng, drawing.draw_shape(rng, 60), "i4"),
+            drawing.draw_mode(rng),
+        )
+        text = sk.format_index(index := drawing.draw_index(rng, x.shape, mode))
+        assert_same(sk.get(x, sk.parse_index(text), mode=mode), sk.get(x, index, mode=mode), text)
 
 
 def test_explain():
