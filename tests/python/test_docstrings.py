@@ -23,7 +23,7 @@ EXPORTED = {
 # `open` makes these, so their constructors are not for users.
 MADE_BY_OPEN = (sk.Archive, sk.LazyArray)
 # These are checked by the verb that they are given to.
-NEVER_RAISE = (sk.Window, sk.Segments, sk.Part)
+NEVER_RAISE = (sk.Window, sk.Segments, sk.Along, sk.Outer, sk.Part)
 
 
 def is_public(name):
