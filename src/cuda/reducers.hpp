@@ -147,27 +147,22 @@ struct AnyReducer : ConstantOrSource {
   DType held;
 };
 
-/// A mean of any type. Real numbers go as complex ones, which hold them exactly.
+/// A mean whose terms are int64, or else complex numbers, which hold any real one exactly.
+template <class Term>
 struct MeanReducer : AnyReducer {
   struct Total {
-    MeanSum<Complex<double>> inexact;
-    MeanSum<int64_t> whole;
+    MeanSum<Term> sum;
     int64_t count = 0;
   };
 
   explicit MeanReducer(const Work& work) : AnyReducer(work), includes_self(work.includes_self) {}
 
-  SLICEKIT_DEVICE bool is_whole() const { return operation.dst.kind() == DType::Kind::Integer; }
-
   SLICEKIT_DEVICE Total of_term(DType dtype, const Wide& bits) const {
-    Total total{{}, {}, 1};
-    if (!is_whole()) {
-      total.inexact.add(from_bits<Complex<double>>(cast(DType::Complex128, dtype, bits)));
-    } else if (dtype == DType::UInt64) {
-      total.whole.total = from_bits<std::uint64_t>(bits);
-    } else {
-      total.whole.add(from_bits<int64_t>(cast(DType::Int64, dtype, bits)));
+    Total total{{}, 1};
+    if constexpr (!kIsComplex<Term>) {
+      if (dtype == DType::UInt64) return {{from_bits<std::uint64_t>(bits)}, 1};
     }
+    total.sum.add(from_bits<Term>(cast(term, dtype, bits)));
     return total;
   }
 
@@ -181,19 +176,21 @@ struct MeanReducer : AnyReducer {
 
   /// `next` is one term.
   SLICEKIT_DEVICE Total combined(Total total, const Total& next) const {
-    total.inexact.add({next.inexact.real.plain, next.inexact.imaginary.plain});
-    total.whole.total += next.whole.total;
+    if constexpr (kIsComplex<Term>) {
+      total.sum.add({next.sum.real.plain, next.sum.imaginary.plain});
+    } else {
+      total.sum.total += next.sum.total;
+    }
     ++total.count;
     return total;
   }
 
   SLICEKIT_DEVICE void write_target(byte* dst, const Total& total) const {
-    const Wide mean = is_whole() ? to_bits(total.whole.mean(total.count))
-                                 : to_bits(total.inexact.mean(total.count));
     write_number(operation.dst, dst,
-                 cast(operation.dst, is_whole() ? DType::Int64 : DType::Complex128, mean));
+                 cast(operation.dst, term, to_bits(total.sum.mean(total.count))));
   }
 
+  DType term = DType::of<Term>();
   bool includes_self;
 };
 
@@ -206,7 +203,10 @@ void visit_reducer(Work& work, const Visitor& visitor) {
     visitor(FloatReducer<T, 1>(work));
   };
   const DType dtype = work.operation.dst;
-  if (work.operation.reduce == Reduce::Mean) return visitor(MeanReducer(work));
+  if (work.operation.reduce == Reduce::Mean) {
+    if (dtype.kind() == DType::Kind::Integer) return visitor(MeanReducer<int64_t>(work));
+    return visitor(MeanReducer<Complex<double>>(work));
+  }
   if (dtype != work.operation.src) return visitor(AnyReducer(work));
   if (dtype == DType::Float32) return with(float{});
   if (dtype == DType::Float16) return with(Half{});

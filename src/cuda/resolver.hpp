@@ -67,6 +67,9 @@ class Batch {
   bool is_inside[kCount];   ///< It also lies inside the array, and is not masked.
 
  private:
+  /// Neighbouring items are a tile's columns, which have no registers to spare for stretches.
+  static constexpr bool kMayHaveStretches = kApart > 1;
+
   static constexpr bool is_below(int64_t value, int64_t limit) {
     return static_cast<std::uint64_t>(value) < static_cast<std::uint64_t>(limit);
   }
@@ -113,7 +116,8 @@ class Batch {
     for (int a = 0; a < lookups.array_count; ++a) {
       const IndexArray& array = lookups.arrays[a];
       const Bounds& bounds = array.bounds;
-      Numbers at = bounds.has_stretches ? stretched(lookups, array) : starts(lookups, array);
+      Numbers at = kMayHaveStretches && bounds.has_stretches ? stretched(lookups, array)
+                                                             : starts(lookups, array);
       if (array.is_cut && folds(bounds.mode) && bounds.length > 0 && !are_below(at, bounds.length))
         one_by_one(at, [&](int64_t position) { return bounds.folded(position); });
       for (int i = 0; i < kCount; ++i) {

@@ -67,7 +67,11 @@ struct Bounds {
   }
 
   constexpr int64_t start_of(int64_t value) const {
-    return visit_mode(mode, [&](auto constant) { return start_of<constant()>(value); });
+    // These modes share their code, of which a GPU's kernel has room for only one copy.
+    if (has_period(mode)) return start_of<Mode::Wrap>(value);
+    return visit_mode(mode, [&](auto constant) {
+      return start_of<has_period(constant()) ? Mode::Drop : constant()>(value);
+    });
   }
 
   /// The window from `value`, if it has no step and no length of its own.

@@ -10,6 +10,9 @@ namespace slicekit {
 SmallVector<const Array*, 3> arrays_in(const Item& item);
 SmallVector<Array*, 3> arrays_in(Item& item);
 
+/// The text of each item, by its number, with the commas and brackets that go around them.
+std::string items_text(std::span<const Item> items, FunctionRef<std::string(int)> text_of_item);
+
 /// How many axes the ellipsis stands for, whether it is written or implied at the end. Throws
 /// IndexError if the items cannot be shared out among `rank` axes.
 int spare_axes(const Index& index, int rank);

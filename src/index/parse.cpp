@@ -139,6 +139,7 @@ void read_options(Scanner& scanner, const ReadArgument& read_argument) {
 }
 
 Window read_window(Scanner& scanner, Supply& supply) {
+  accept_keyword(scanner, "starts");
   Array starts = read_array(scanner, supply);
   scanner.expect(",");
   accept_keyword(scanner, "size");
@@ -156,6 +157,7 @@ Window read_window(Scanner& scanner, Supply& supply) {
 }
 
 Along read_along(Scanner& scanner, Supply& supply) {
+  accept_keyword(scanner, "indices");
   Along along{read_array(scanner, supply)};
   bool has_axis = false;
   read_options(scanner, [&] {
@@ -172,6 +174,7 @@ Along read_along(Scanner& scanner, Supply& supply) {
 }
 
 Segments read_segments(Scanner& scanner, Supply& supply) {
+  accept_keyword(scanner, "offsets");
   Segments segments{read_array(scanner, supply)};
   if (scanner.accept(",")) {
     accept_keyword(scanner, "total");
@@ -219,6 +222,21 @@ Item read_item(Scanner& scanner, Supply& supply) {
                       "an integer, a slice, '...', None, a list, a window, segments or along");
 }
 
+void add_item(Scanner& scanner, Supply& supply, Index& index) {
+  if (index.size() == kMaxItems) scanner.reject("at most 128 items");
+  index.push_back(read_item(scanner, supply));
+}
+
+/// What follows the name `outer`.
+void read_outer(Scanner& scanner, Supply& supply, Index& index) {
+  index.emplace_back(Outer{});
+  scanner.expect("[");
+  if (scanner.next_is("]")) scanner.reject("an index");
+  if (Scanner ahead = scanner; ahead.accept("(") && ahead.accept(")") && ahead.next_is("]"))
+    scanner = ahead;
+  read_sequence(scanner, "]", [&] { add_item(scanner, supply, index); });
+}
+
 /// True if one pair of brackets encloses all of `text`.
 bool is_enclosed(std::string_view text, char open, char close) {
   if (!Scanner(text).next_is({&open, 1})) return false;
@@ -234,13 +252,6 @@ bool is_enclosed(std::string_view text, char open, char close) {
 
 Index parse_index(std::string_view text, std::span<const Array> arrays) {
   Scanner scanner(text);
-  Index index;
-  if (scanner.accept_name("outer")) {
-    index.emplace_back(Outer{});
-    if (!scanner.next_is("[")) scanner.reject("'['");
-    text.remove_prefix(text.find('['));
-    if (!is_enclosed(text, '[', ']')) scanner.reject("brackets that enclose the whole index");
-  }
   const bool has_brackets = is_enclosed(text, '[', ']');
   const std::string_view inner =
       has_brackets ? text.substr(text.find('[') + 1, text.rfind(']') - text.find('[') - 1) : text;
@@ -249,13 +260,16 @@ Index parse_index(std::string_view text, std::span<const Array> arrays) {
   if (has_brackets) scanner.expect("[");
   if (Scanner(inner).at_end()) scanner.reject("an index");
   if (is_tuple) scanner.expect("(");
+  Index index;
   read_sequence(scanner,
                 is_tuple       ? ")"
                 : has_brackets ? "]"
                                : "",
                 [&] {
-                  if (index.size() == kMaxItems) scanner.reject("at most 128 items");
-                  index.push_back(read_item(scanner, arrays));
+                  if (!index.empty() && std::holds_alternative<Outer>(index[0]))
+                    scanner.reject("nothing after outer[...], which is a whole index");
+                  index.empty() && scanner.accept_name("outer") ? read_outer(scanner, arrays, index)
+                                                                : add_item(scanner, arrays, index);
                 });
   if (!arrays.empty()) scanner.reject("a '?' for each array");
   return index;

@@ -2,7 +2,7 @@
 
 #include "core/elements.hpp"
 #include "core/text.hpp"
-#include "slicekit/index.hpp"
+#include "index/items.hpp"
 
 namespace slicekit {
 namespace {
@@ -71,13 +71,18 @@ std::string text_of(const Segments& segments) {
 
 }  // namespace
 
+std::string items_text(std::span<const Item> items, FunctionRef<std::string(int)> text_of_item) {
+  const bool is_outer = !items.empty() && std::holds_alternative<Outer>(items[0]);
+  const std::string text =
+      listed(std::views::iota(int{is_outer}, static_cast<int>(items.size())), text_of_item);
+  return is_outer ? joined("outer[", text.empty() ? "()" : text, "]") : text;
+}
+
 std::string to_string(const Index& index) {
   if (index.empty()) return "()";
-  const bool is_outer = std::holds_alternative<Outer>(index[0]);
-  const std::string text = listed(std::span(index).subspan(is_outer), [](const Item& item) {
-    return std::visit([](const auto& alternative) { return text_of(alternative); }, item);
+  const std::string text = items_text(index, [&](int i) {
+    return std::visit([](const auto& alternative) { return text_of(alternative); }, index[i]);
   });
-  if (is_outer) return joined("outer[", text.empty() ? "()" : text, "]");
   // Without the comma, a lone list's brackets would be read as the subscript's own.
   return index.size() == 1 && text.front() == '[' ? text + "," : text;
 }

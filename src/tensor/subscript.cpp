@@ -132,10 +132,10 @@ Subscript::Subscript(const std::vector<Entry>& entries) {
     index_ = std::move(builder.index);
     return;
   }
-  for (int i = 0; i < builder.index.size(); ++i) {
+  text_ = items_text(builder.index, [&](int i) {
     const auto* slice = std::get_if<TensorSlice>(&entries[i]);
-    text_ += joined(i > 0 ? ", " : "", slice ? text_of(*slice) : brief_text_of(builder.index[i]));
-  }
+    return slice ? text_of(*slice) : brief_text_of(builder.index[i]);
+  });
   operands_ = std::move(builder.operands);
   rule_ = [items = owned_copy(builder.index), holes = builder.holes](const Shape& /*shape*/,
                                                                      Arrays operands) {

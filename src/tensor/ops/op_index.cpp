@@ -40,7 +40,6 @@ std::vector<Item> owned_copy(std::span<const Item> items) {
 }
 
 std::string brief_text_of(Item item) {
-  if (std::holds_alternative<Outer>(item)) return "outer";
   std::vector<std::string> briefs;
   for (Array* array : arrays_in(item)) {
     if (!array->is_placeholder() && array->size() <= 8) continue;
@@ -132,8 +131,8 @@ Shape OpIndex::selected(const Shape& shape, Arrays operands, const Array* value)
 
 std::string OpIndex::text(Names operands) const {
   if (is_everything()) return "...";
-  std::string text = text_;
-  for (const Item& item : items_) text += joined(text.empty() ? "" : ", ", brief_text_of(item));
+  std::string text =
+      rule_ ? text_ : items_text(items_, [&](int i) { return brief_text_of(items_[i]); });
   for (const std::string& name : operands) {
     if (const size_t hole = text.find('?'); hole != std::string::npos) text.replace(hole, 1, name);
   }
