@@ -14,8 +14,7 @@ import numpy as np
 from slicekit import _core
 from slicekit._fallbacks.ndarrays import dtype_named, refuse_float_index
 from slicekit._files.arrays import LazyArray
-from slicekit._frameworks.shared.encoding import known, leaves
-from slicekit._index import Segments, Window
+from slicekit._frameworks.shared.encoding import known, leaves, map_positions
 
 get = _core.get
 
@@ -60,9 +59,7 @@ def described(operand: Any) -> tuple[Any, list[int | None], Any] | None:
 
 def described_index(index: Any) -> Any:
     """The index without any value of a framework's, which is enough to check its form."""
-    if isinstance(index, tuple):
-        return tuple(map(_described_item, index))
-    return _described_item(index)
+    return map_positions(_described_item, index)
 
 
 def reads_part_of_file(arguments: tuple[Any, ...]) -> bool:
@@ -107,10 +104,6 @@ def _described_item(item: Any) -> Any:
     if isinstance(item, slice):
         refuse_float_index(item)
         return slice(None)
-    if isinstance(item, Window):
-        return Window(_described_item(item.starts), item.size)
-    if isinstance(item, Segments):
-        return Segments(_described_item(item.offsets), item.total)
     array = _framework_of(item).as_array(item)
     return _core.Spec(known(array.shape), _numpy_type(array.dtype))
 

@@ -27,23 +27,34 @@ class Count(NamedTuple):
         return positions.reshape(-1, *[1] * self.inner_rank)
 
 
-def lookups_of(encoded: EncodedIndex, rank: int) -> Iterator[tuple[int, int | None]]:
-    """For each of the index's arrays, the axis that it indexes and the size of its windows."""
-    axes = encoded.resolve([None] * rank).first_axes
-    for token, axis, item in zip(encoded.tokens, axes, encoded.index, strict=True):
-        if "?" in token:
-            yield axis, item.size if "+" in token else None
+class Lookup(NamedTuple):
+    """An item of an index that has arrays."""
+
+    item: Any
+    axis: int
+    """In the indexed array."""
+    numbers: range
+    """Those of its arrays, among all that the index has."""
+
+
+def lookups_of(encoded: EncodedIndex, rank: int) -> Iterator[Lookup]:
+    axes, numbers = encoded.resolve([None] * rank).first_axes, range(0)
+    for token, axis, item in zip(encoded.tokens, axes, encoded.items, strict=True):
+        numbers = range(numbers.stop, numbers.stop + token.count("?"))
+        if numbers:
+            yield Lookup(item, item.axis % rank if encoded.is_along else axis, numbers)
 
 
 def counts_in(encoded: EncodedIndex, shape: Sequence[int]) -> tuple[Count | None, ...]:
     """For each of the index's arrays. No two counts run along one axis of the selection."""
     # The entries of a mask or of segments run along the last axis of the other arrays.
     taken = {1} if _has_unlisted_entries(encoded) else set()
-    counts: list[Count | None] = []
-    for (axis, window), array in zip(lookups_of(encoded, len(shape)), encoded.arrays, strict=True):
-        is_count = window is None and array.ndim not in taken and _counts_to(array, shape[axis])
-        counts.append(Count(axis, array.ndim - 1) if is_count else None)
-        taken |= {array.ndim} if is_count else set()
+    counts: list[Count | None] = [None] * len(encoded.arrays)
+    # The arrays of an outer index do not broadcast, so none of them can number a batch.
+    for item, axis, numbers in () if encoded.is_outer else lookups_of(encoded, len(shape)):
+        if _counts_to(item, shape[axis]) and item.ndim not in taken:
+            counts[numbers.start] = Count(axis, item.ndim - 1)
+            taken.add(item.ndim)
     return tuple(counts)
 
 
@@ -75,16 +86,20 @@ class Axes:
         self._free = set(self.indexed)
         # The entries of a write may share a target, and must then be applied in their order.
         if is_read and not _has_unlisted_entries(encoded):
-            self._free.update(range(selection.table_begin, selection.table_end))
+            table = range(selection.table_begin, selection.table_end)
+            # A shard of any other walk would not know where in the array it starts.
+            self._free.update(label for label in table if selection.walks[label][0] is None)
+        self._outer_axes = encoded.outer_axes(selection) if encoded.is_outer else {}
 
     def of_part(self, shape: Sequence[int]) -> Labels:
         """For a result of `get`, or a value."""
         return self._broadcast(shape, len(self._selection.shape))
 
-    def of_index(self, array: Any) -> Labels:
+    def of_index(self, number: int, array: Any) -> Labels:
         if is_mask(array):
             return (None,) * len(array.shape)
-        return self._broadcast(array.shape, self._selection.table_end)
+        last = self._outer_axes.get(number, self._selection.table_end - 1)
+        return self._broadcast(array.shape, last + 1)
 
     def _broadcast(self, shape: Sequence[int], end: int) -> Labels:
         labelled = enumerate(shape, end - len(shape))

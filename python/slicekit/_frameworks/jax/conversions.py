@@ -86,7 +86,7 @@ def with_masks_listed(encoded: EncodedIndex, shape: Any) -> EncodedIndex:
     selection = encoded.resolve(shape)
     arrays, tokens, listed = iter(encoded.arrays), [], []
     for token in encoded.tokens:
-        parts = [next(arrays)] if "?" in token else []
+        parts = [next(arrays) for _ in range(token.count("?"))]
         if parts and is_mask(parts[0]) and not is_traced(parts[0]):
             mask = np.asarray(parts[0])
             parts = (

@@ -1,5 +1,6 @@
 """The verbs for arrays of random keys, as the same verbs on the keys' data."""
 
+import operator
 from typing import Any
 
 import jax
@@ -9,6 +10,7 @@ from slicekit import _core
 from slicekit._fallbacks.parts import read
 from slicekit._frameworks.jax.conversions import as_encoded
 from slicekit._frameworks.shared.values import takes_fill
+from slicekit._index import Along
 from slicekit._parts import Part
 
 
@@ -28,7 +30,7 @@ def computed(value: Any) -> Any:
 def get(x: Any, index: Any, mode: Any, fill: Any) -> Any:
     data = _core.get(jax.random.key_data(x), _data_index(x, x.shape, index, mode), mode=mode)
     result = _wrapped(data, x)
-    if not takes_fill(x, mode, fill):
+    if not takes_fill(x, index, mode, fill):
         return result
     _check_alike(x, fill)
     if fill.size != 1:
@@ -58,9 +60,18 @@ def _data_index(keys: Any, shape: Any, index: Any, mode: Any, value_shape: Any =
     """It leaves the axes of each key's data whole. Errors speak of the keys' own shape."""
     encoded = as_encoded(index, mode=mode)
     encoded.resolve(shape, value_shape)
-    if "..." not in encoded.tokens:
-        return encoded.index
-    return (*encoded.index, *[slice(None)] * (jax.random.key_data(keys).ndim - keys.ndim))
+    data_shape = jax.random.key_data(keys).shape[keys.ndim :]
+    if encoded.is_along:
+        return _along_data(encoded.items[0], data_shape)
+    whole_axes = ["::"] * len(data_shape) if "..." in encoded.tokens else []
+    return encoded._replace(pattern=",".join([*encoded.tokens, *whole_axes])).index
+
+
+def _along_data(along: Along, data_shape: tuple[int, ...]) -> Along:
+    shape = along.indices.shape
+    indices = along.indices.reshape(*shape, *[1] * len(data_shape))
+    indices = jnp.broadcast_to(indices, (*shape, *data_shape)) if along.crop else indices
+    return Along(indices, operator.index(along.axis) % len(shape), crop=along.crop)
 
 
 def _wrapped(data: Any, like: Any) -> Any:

@@ -10,13 +10,11 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
 from jax.interpreters import mlir
 
 from slicekit import _core
 from slicekit._frameworks.jax import partitioning
-from slicekit._frameworks.jax.axes import lookups_of
 from slicekit._frameworks.jax.primitives import (
     cast,
     embed_p,
@@ -27,6 +25,7 @@ from slicekit._frameworks.jax.primitives import (
     updated_p,
 )
 from slicekit._frameworks.jax.sharding import with_auto_axes
+from slicekit._frameworks.jax.shared_errors import with_shared_errors
 from slicekit._frameworks.shared.encoding import EncodedIndex
 from slicekit._frameworks.shared.native import Box, box_of, is_small
 
@@ -52,7 +51,7 @@ def _lower_verb(
         """The operands and the result may be those of one shard."""
         indexed = operands[0].shape if primitive is get_p else result_shape
         whole, given = split(encoded, indexed, operands, jnp)
-        whole = _with_shared_errors(whole, unsharded, indexed)
+        whole = with_shared_errors(whole, unsharded, indexed)
         return _foreign_call(primitive, whole, given, result_shape, reduce)
 
     if not partitioning.is_partitioned(context):
@@ -74,18 +73,6 @@ def _lower_fill(context: Any, *values: Any) -> Any:
 def lower(function: Callable[..., Any], context: Any, values: Sequence[Any]) -> Any:
     function = with_auto_axes(function, context.avals_out[0])
     return mlir.lower_fun(function, multiple_results=False)(context, *values)
-
-
-def _with_shared_errors(
-    encoded: EncodedIndex, unsharded: EncodedIndex, shape: Sequence[int]
-) -> EncodedIndex:
-    arrays = list(encoded.arrays)
-    for i, (axis, window) in enumerate(lookups_of(encoded, len(shape))):
-        whole = unsharded.arrays[i]
-        is_count = isinstance(whole, np.ndarray)
-        if encoded.mode == "raise" and not is_count and whole.size != arrays[i].size:
-            arrays[i] = partitioning.failing_everywhere(arrays[i], shape[axis], window)
-    return encoded._replace(arrays=arrays)
 
 
 def _foreign_call(

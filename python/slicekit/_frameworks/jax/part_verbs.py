@@ -65,7 +65,7 @@ def _write(
 def _converted(part: Part) -> Part:
     """Its x and scale are arrays. Its fill is one too, or None for the default."""
     part = part if is_traced(part.x) else plain_parts.in_memory(part)
-    has_fill, x = takes_fill(part.x, part.mode, part.fill), as_array(part.x)
+    has_fill, x = takes_fill(part.x, part.index, part.mode, part.fill), as_array(part.x)
     scale = None if part.scale is None else _as_scale(part.scale, x)
     return Part(
         x, part.index, scale=scale, mode=part.mode, fill=as_fill(part.fill, x) if has_fill else None

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax.experimental.custom_partitioning import SdyShardingRule, custom_partitioning
 from jax.extend.sharding import GSPMDSharding
@@ -16,7 +15,7 @@ from jaxlib.xla_client import OpSharding
 
 from slicekit._frameworks.jax.axes import Labels
 
-_ALL_DEVICES = "slicekit_devices"
+ALL_DEVICES = "slicekit_devices"
 
 
 def is_partitioned(context: Any) -> bool:
@@ -52,7 +51,7 @@ def partitioned(
     def partition(_: Any, operands: Any, whole: Any) -> tuple[Any, ...]:
         grid, (*of_operands, of_result) = shardings([*operands, whole])
         shape = tuple(n // k for n, k in zip(whole.shape, grid.parts(labels[-1]), strict=True))
-        mesh = jax.sharding.AbstractMesh((devices,), (_ALL_DEVICES,))
+        mesh = jax.sharding.AbstractMesh((devices,), (ALL_DEVICES,))
         return mesh, functools.partial(on_shards, shape), of_result, tuple(of_operands)
 
     def on_shards(shape: tuple[int, ...], *shards: Any) -> Any:
@@ -68,20 +67,6 @@ def partitioned(
         sharding_rule=_rule(labels),
     )
     return function  # type: ignore[no-any-return]
-
-
-def failing_everywhere(positions: Any, length: int, window: int | None) -> Any:
-    """A shard of an index array, or in its place a position that is out of bounds in any shard.
-
-    If only one device raised, the others would wait for it in their next collective operation.
-    """
-    first, last = (-length, length - 1) if window is None else (0, length - window)
-    limits = np.iinfo(positions.dtype)
-    with jax.enable_x64(True):
-        low = jax.lax.pmin(positions.min(), _ALL_DEVICES)
-        high = jax.lax.pmax(positions.max(), _ALL_DEVICES)
-        positions = jnp.where(low < max(first, limits.min), low, positions)
-        return jnp.where(high > min(last, limits.max), high, positions)
 
 
 def _rule(labels: Sequence[Labels]) -> Any:

@@ -65,7 +65,7 @@ def labels_of(
     """Of each operand, and then of the result."""
     whole, (first, *others) = split(encoded, shape, operands)
     axes = Axes(whole, encoded.arrays, shape, is_read=primitive is get_p)
-    indices = [axes.of_index(array) for array in operands[1 + len(others) :]]
+    indices = [axes.of_index(i, a) for i, a in enumerate(whole.arrays) if not encoded.arrays[i]]
     if primitive is get_p:
         fill = (None,) * others[0].ndim
         return [axes.indexed, fill, *indices, axes.of_part(whole.resolve(shape).shape)]

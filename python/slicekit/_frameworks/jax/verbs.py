@@ -30,7 +30,7 @@ def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any =
         raise TypeError("out cannot be written while JAX traces; leave it out to get a new array")
     if keys.is_keys(x):
         return keys.get(x, index, mode, fill)
-    has_fill, x = takes_fill(x, mode, fill), as_array(x)
+    has_fill, x = takes_fill(x, index, mode, fill), as_array(x)
     encoded = with_masks_listed(as_encoded(index, mode=mode), x.shape)
     selection = encoded.resolve(x.shape)
     if None in selection.shape and "?%" in encoded.tokens:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from slicekit import _core
-from slicekit._frameworks.shared.encoding import EncodedIndex, Framework, is_mask
+from slicekit._frameworks.shared.encoding import EncodedIndex, Framework, along_token, is_mask
 from slicekit._frameworks.shared.gradients import with_rank
 
 
@@ -34,9 +34,17 @@ class Batch(NamedTuple):
         return any(self.is_batched[i] and is_mask(self.operands[i]) for i in self.array_positions)
 
     @property
-    def has_batched_offsets(self) -> bool:
+    def has_batched_index(self) -> bool:
+        return any(self.is_batched[i] for i in self.array_positions)
+
+    @property
+    def goes_one_by_one(self) -> bool:
+        """The entries of masks and segments have no axis on which the batch could be put."""
+        if self.encoded.is_outer and any(map(is_mask, self.encoded.arrays)):
+            return self.has_batched_index
         pairs = zip(self.array_positions, self.encoded.are_offsets, strict=True)
-        return any(self.is_batched[i] and are_offsets for i, are_offsets in pairs)
+        has_batched_offsets = any(self.is_batched[i] and are_offsets for i, are_offsets in pairs)
+        return has_batched_offsets or self.has_batched_mask
 
 
 def batch_of(
@@ -59,7 +67,7 @@ def get(batch: Batch) -> tuple[Any, int]:
         raise ValueError("under vmap, a mask that differs across the batch gives no static shape")
     if batch.is_batched[1]:
         raise ValueError("fill is a constant: it cannot differ across a batch")
-    if batch.has_batched_offsets:
+    if batch.goes_one_by_one:
         rest = batch._replace(
             operands=[x, *batch.encoded.arrays],
             is_batched=[batch.is_batched[0], *batch.is_batched[2:]],
@@ -69,9 +77,7 @@ def get(batch: Batch) -> tuple[Any, int]:
         ), 0
     table = _table_axes(batch, batch.shape_of(0))
     if not batch.is_batched[0]:
-        encoded = _aligned(batch, table)
-        result = _core.get(x, encoded.index, mode=encoded.mode, fill=fill)
-        return result, encoded.resolve(x.shape).table_begin
+        return _get_from_shared(batch, table, x, fill)
     encoded = _for_batched_target(batch, table, batch.shape_of(0))
     result = _core.get(x, encoded.index, mode=encoded.mode, fill=fill)
     return batch.framework.move_axes(result, _leading(table), table), 0
@@ -83,7 +89,7 @@ def write(verb: Callable[..., Any], batch: Batch, reduce: str | None) -> Any:
     def call(encoded: EncodedIndex, x: Any, value: Any, verb: Any = _core.updated) -> Any:
         return verb(x, encoded.index, value, reduce=reduce, **encoded.options)
 
-    if batch.has_batched_mask or batch.has_batched_offsets:
+    if batch.goes_one_by_one:
         # No member is written until all have succeeded.
         results = _one_by_one(batch, call)
         return results if verb is _core.updated else verb(batch.operands[0], ..., results)
@@ -95,12 +101,46 @@ def write(verb: Callable[..., Any], batch: Batch, reduce: str | None) -> Any:
 
 def embed(batch: Batch, shape: Sequence[int]) -> Any:
     """The operand is the value."""
-    if batch.has_batched_mask or batch.has_batched_offsets:
+    if batch.goes_one_by_one:
         return _one_by_one(
             batch, lambda at, value: _core.embed(value, shape, at.index, **at.options)
         )
     encoded, value = _arranged(batch, shape, 0)
     return _core.embed(value, (batch.size, *shape), encoded.index, **encoded.options)
+
+
+def _get_from_shared(batch: Batch, table: tuple[int, ...], x: Any, fill: Any) -> tuple[Any, int]:
+    """Only the index differs among the members, so x is not repeated for each."""
+    if batch.encoded.is_along:
+        x, encoded = _cropped(batch, x)[None], _along_batch(batch, crop=False)
+    else:
+        encoded = _aligned(batch, table)
+    result = _core.get(x, encoded.index, mode=encoded.mode, fill=fill)
+    begin = encoded.resolve(x.shape).table_begin
+    if not batch.encoded.is_outer:
+        return result, begin
+    sources = tuple(range(begin, begin + 1 + len(table)))
+    return batch.framework.move_axes(result, sources, (0, *table)), 0
+
+
+def _cropped(batch: Batch, x: Any) -> Any:
+    """The part of x that `along` reads, against which its indices then broadcast."""
+    (along,) = batch.encoded.items
+    if not along.crop:
+        return x
+    slices = [slice(length) for length in batch.shape_of(batch.array_positions.start)]
+    slices[along.axis] = slice(None)
+    return _core.get(x, tuple(slices))
+
+
+def _along_batch(batch: Batch, crop: bool) -> EncodedIndex:
+    """The batch is one more axis that `along` walks along."""
+    (along,), (position,) = batch.encoded.items, batch.array_positions
+    rank = len(batch.shape_of(position))
+    indices = batch.stretched(position) if crop else _with_batch(batch, position, rank)
+    return batch.encoded._replace(
+        pattern=along_token(along.axis % rank + 1, crop), arrays=[indices]
+    )
 
 
 def _single(batch: Batch) -> EncodedIndex:
@@ -110,6 +150,9 @@ def _single(batch: Batch) -> EncodedIndex:
 def _table_axes(batch: Batch, shape: Sequence[int]) -> tuple[int, ...]:
     """Where the index's arrays put their axes in a result that has the batch first."""
     selection = _single(batch).resolve(shape)
+    if batch.encoded.is_outer:
+        axes = _single(batch).outer_axes(selection).values() if batch.has_batched_index else ()
+        return tuple(1 + axis for axis in axes)
     return tuple(range(1 + selection.table_begin, 1 + selection.table_end))
 
 
@@ -127,6 +170,8 @@ def _with_batch(batch: Batch, position: int, rank: int) -> Any:
 
 def _aligned(batch: Batch, table: tuple[int, ...]) -> EncodedIndex:
     """The batch as one more axis that the index's arrays broadcast along."""
+    if batch.encoded.is_outer:
+        batch = _crossed(batch, len(table))
     return batch.encoded._replace(
         arrays=[
             _with_batch(batch, i, len(table)) if batch.is_batched[i] else batch.operands[i]
@@ -135,11 +180,26 @@ def _aligned(batch: Batch, table: tuple[int, ...]) -> EncodedIndex:
     )
 
 
+def _crossed(batch: Batch, rank: int) -> Batch:
+    """An outer index as a plain one, with each array on its own axis, as `numpy.ix_` puts them."""
+    operands = list(batch.operands)
+    for i in batch.array_positions:
+        if batch.shape_of(i):
+            rank -= 1
+            operands[i] = operands[i].reshape(*operands[i].shape, *[1] * rank)
+    encoded = batch.encoded._replace(pattern=",".join(batch.encoded.tokens[1:]))
+    return batch._replace(encoded=encoded, operands=operands)
+
+
 def _for_batched_target(batch: Batch, table: tuple[int, ...], shape: Sequence[int]) -> EncodedIndex:
     """Its result has the batch, then the table's axes, and then the others."""
+    if batch.encoded.is_along:
+        return _along_batch(batch, batch.encoded.items[0].crop)
+    if not table and not batch.has_batched_index:
+        tokens = batch.encoded.tokens
+        tokens.insert(batch.encoded.is_outer, "::")
+        return batch.encoded._replace(pattern=",".join(tokens))
     encoded = _aligned(batch, table)
-    if not table and not any(batch.is_batched[i] for i in batch.array_positions):
-        return encoded._replace(pattern=",".join(["::", *encoded.tokens]))
     members = batch.framework.count(batch.size, batch.operands[0]).reshape(
         batch.size, *[1] * len(table)
     )
@@ -159,7 +219,7 @@ def _arranged(batch: Batch, shape: Sequence[int], position: int) -> tuple[Encode
 
 
 def _one_by_one(batch: Batch, call: Callable[..., Any]) -> Any:
-    """Each member has its own mask or offsets, so no single index serves them all."""
+    """For a batch that no single index serves."""
     first = batch.array_positions.start
 
     def member(*operands: Any) -> Any:

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from slicekit import _core
-from slicekit._index import Segments, Window
+from slicekit._index import Along, Outer, Segments, Window
 from slicekit._selections import Selection, select
 
 _CONSTANTS = {"...": Ellipsis, "None": None, "True": True, "False": False}
+_OUTER = "outer"
+_WINDOW_OPTIONS = {"*": "step", "<": "lengths"}
 
 
 class Framework(Protocol):
@@ -40,6 +42,8 @@ class EncodedIndex(NamedTuple):
     Exported programs store `pattern`, so its form must stay. It has an item between commas: `...`,
     `None`, `True`, `False`, `#` for an integer, `?` for an array, a slice such as `#::#`, a
     window as its start and size, `?+#` or `#+#`, or segments as offsets and total, `?%#` or `?%`.
+    A window's step follows after `*`, and then its lengths after `<`, as in `?+#*#<?`. `along` has
+    its axis in digits, `?@1`, and then `!` if it crops. An outer index starts with `outer`.
     """
 
     pattern: str
@@ -54,9 +58,27 @@ class EncodedIndex(NamedTuple):
         return self.pattern.split(",") if self.pattern else []
 
     @property
-    def index(self) -> tuple[Any, ...]:  # type: ignore[override]
+    def items(self) -> tuple[Any, ...]:
+        """One for each token, as a selection has one of its `first_axes`."""
         supplies = {"#": iter(self.integers), "?": iter(self.arrays)}
         return tuple(_item_for(token, supplies) for token in self.tokens)
+
+    @property
+    def index(self) -> tuple[Any, ...]:  # type: ignore[override]
+        return (Outer(self.items[1:]),) if self.is_outer else self.items
+
+    @property
+    def is_outer(self) -> bool:
+        return self.pattern.startswith(_OUTER)
+
+    @property
+    def is_along(self) -> bool:
+        return "@" in self.pattern
+
+    @property
+    def array_tokens(self) -> list[str]:
+        """For each array, the token of the item that it belongs to."""
+        return [token for token in self.tokens for _ in range(token.count("?"))]
 
     @property
     def is_everything(self) -> bool:
@@ -65,7 +87,7 @@ class EncodedIndex(NamedTuple):
     @property
     def are_offsets(self) -> list[bool]:
         """For each array, whether it has the offsets of segments."""
-        return ["%" in token for token in self.tokens if "?" in token]
+        return ["%" in token for token in self.array_tokens]
 
     @property
     def options(self) -> dict[str, Any]:
@@ -88,6 +110,18 @@ class EncodedIndex(NamedTuple):
         value_shape = None if value_shape is None else known(value_shape)
         return select(known(shape), encoded.index, self.mode, value_shape)
 
+    def outer_axes(self, selection: Selection) -> dict[int, int]:
+        """The result's axis for each array of an outer index that has one, by its number."""
+        unwalked = (label for label, (axis, _) in enumerate(selection.walks) if axis is None)
+        arrays, axes = enumerate(self.arrays), {}
+        for token in self.tokens:
+            if token == "None":
+                next(unwalked)
+            elif token == "?":
+                number, array = next(arrays)
+                axes |= {number: next(unwalked)} if len(array.shape) else {}
+        return axes
+
 
 def known(shape: Sequence[Any]) -> list[int | None]:
     """None stands for a symbolic length."""
@@ -99,12 +133,45 @@ def lengths_in(shape: Any) -> Any:
     return [shape] if getattr(shape, "ndim", 1) == 0 or not hasattr(shape, "__len__") else shape
 
 
+def items_in(index: Any) -> list[Any]:
+    """The items of an index, with those between the brackets of `outer` in its place."""
+    items = []
+    for item in index if isinstance(index, tuple) else (index,):
+        items += list(item.items) if isinstance(item, Outer) else [item]
+    return items
+
+
+def map_positions(function: Callable[[Any], Any], index: Any) -> Any:
+    """The same index with `function` of each plain item, and of the others' arrays."""
+    if isinstance(index, tuple):
+        return tuple(_mapped_item(function, item) for item in index)
+    return _mapped_item(function, index)
+
+
+def _mapped_item(function: Callable[[Any], Any], item: Any) -> Any:
+    if isinstance(item, Window):
+        step = item.step if _is_default_step(item.step) else function(item.step)
+        lengths = None if item.lengths is None else function(item.lengths)
+        return Window(function(item.starts), item.size, step=step, lengths=lengths)
+    if isinstance(item, Segments):
+        return Segments(function(item.offsets), item.total)
+    if isinstance(item, Along):
+        return Along(function(item.indices), item.axis, crop=item.crop)
+    if isinstance(item, Outer):
+        return Outer(map_positions(function, item.items))
+    return function(item)
+
+
 def leaves(part: Any) -> Iterator[Any]:
     """All that an index, a value or a call's arguments hold, however deeply."""
     if isinstance(part, slice):
         part = (part.start, part.stop, part.step)
     elif isinstance(part, Window):
-        part = (part.starts, part.size)
+        part = (part.starts, part.size, part.step, part.lengths)
+    elif isinstance(part, Along):
+        part = (part.indices, part.axis)
+    elif isinstance(part, Outer):
+        part = part.items
     elif isinstance(part, Segments):
         part = (part.offsets, part.total)
     if isinstance(part, list | tuple):
@@ -142,13 +209,22 @@ def encode_index(
         arrays.append(convert(value))
         return "?"
 
+    def field(value: Any) -> str:
+        return integer_or_array(value if isinstance(value, symbols) else _exact(value))
+
     def token(item: Any) -> str:
         if isinstance(item, slice):
             bounds = (item.start, item.stop, item.step)
             return ":".join("" if bound is None else integer(_static(bound)) for bound in bounds)
         if isinstance(item, Window):
-            starts = item.starts if isinstance(item.starts, symbols) else _exact(item.starts)
-            return f"{integer_or_array(starts)}+{integer(item.size)}"
+            text = f"{field(item.starts)}+{integer(item.size)}"
+            text += "" if _is_default_step(item.step) else f"*{field(item.step)}"
+            return text + ("" if item.lengths is None else f"<{field(item.lengths)}")
+        if isinstance(item, Along):
+            arrays.append(convert(item.indices))
+            return along_token(_clamped(item.axis), bool(item.crop))
+        if isinstance(item, Outer):
+            raise IndexError("outer[...] is a whole index, and cannot be an item of another")
         if isinstance(item, Segments):
             arrays.append(convert(item.offsets))
             return "?%" + ("" if item.total is None else integer(item.total))
@@ -156,8 +232,11 @@ def encode_index(
         return names[0] if names else integer_or_array(item)
 
     items = index if isinstance(index, tuple) else (index,)
+    marks = []
+    if len(items) == 1 and isinstance(items[0], Outer):
+        marks, items = [_OUTER], items[0].items
     try:
-        pattern = ",".join(map(token, items))
+        pattern = ",".join([*marks, *map(token, items)])
     except TypeError:
         # NumPy finds an item that is no index at all before it reads the bounds of any slice.
         for item in items:
@@ -165,6 +244,19 @@ def encode_index(
                 token(item)
         raise
     return EncodedIndex(pattern, integers, arrays, mode, bool(unique), bool(deterministic))
+
+
+def along_token(axis: int, crop: bool) -> str:
+    return f"?@{axis}{'!' if crop else ''}"
+
+
+def has_steps_or_lengths(pattern: str) -> bool:
+    """Of a whole pattern, or of one of its tokens."""
+    return any(mark in pattern for mark in _WINDOW_OPTIONS)
+
+
+def _is_default_step(step: Any) -> bool:
+    return type(step) is int and step == 1
 
 
 def _is_integer(item: Any) -> bool:
@@ -208,5 +300,11 @@ def _item_for(token: str, supplies: dict[str, Iterator[Any]]) -> Any:
     if "%" in token:
         return Segments(*(next(supplies[part]) for part in token.split("%") if part))
     if "+" in token:
-        return Window(*(next(supplies[part]) for part in token.split("+")))
+        starts, size, *options = (next(supplies[mark]) for mark in token if mark in supplies)
+        names = (name for mark, name in _WINDOW_OPTIONS.items() if mark in token)
+        return Window(starts, size, **dict(zip(names, options, strict=True)))
+    if "@" in token:
+        return Along(next(supplies["?"]), int(token[2:].rstrip("!")), crop="!" in token)
+    if token == _OUTER:
+        return Outer(())
     return next(supplies[token]) if token in supplies else _CONSTANTS[token]

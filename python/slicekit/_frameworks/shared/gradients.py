@@ -5,10 +5,11 @@ so by its `partials`. Narrow floats are summed and multiplied in a wider type, a
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from slicekit._core import embed, get, updated
-from slicekit._frameworks.shared.encoding import EncodedIndex, Framework
+from slicekit._frameworks.shared.encoding import EncodedIndex, Framework, is_mask
 from slicekit._index import Window
 
 
@@ -42,21 +43,44 @@ def value_gradient(
 def with_static_count(
     framework: Framework, encoded: EncodedIndex, shape: Any, value_shape: Any
 ) -> EncodedIndex:
-    """A lone mask as a list of positions, padded with some that are dropped.
+    """A lone mask, or those of an outer index, as positions padded with some that are dropped.
 
     A compiler needs every shape of a backward pass beforehand.
     """
+    if encoded.is_outer and any(map(is_mask, encoded.arrays)):
+        return _outer_with_static_counts(framework, encoded, shape, value_shape)
     selection = encoded.resolve(shape)
     if not selection.has_lone_mask or not encoded.arrays or encoded.arrays[0].ndim == 0:
         return encoded
     (mask,) = encoded.arrays
-    axis = selection.table_begin - len(selection.shape)
-    is_counted = -axis <= len(value_shape) and value_shape[axis] != 1
-    positions = framework.positions(
-        mask, value_shape[axis] if is_counted else math.prod(mask.shape)
-    )
+    positions = _listed(framework, mask, selection.table_begin - len(selection.shape), value_shape)
     pattern = encoded.pattern.replace("?", ",".join("?" * mask.ndim))
     return encoded._replace(pattern=pattern, arrays=positions, mode="drop", unique=True)
+
+
+def _outer_with_static_counts(
+    framework: Framework, encoded: EncodedIndex, shape: Any, value_shape: Any
+) -> EncodedIndex:
+    selection = encoded.resolve(shape)
+    labels = encoded.outer_axes(selection)
+    pairs = zip(selection.first_axes, encoded.tokens, strict=True)
+    lengths = [shape[axis] for axis, token in pairs if token == "?"]
+
+    def positions(number: int, array: Any) -> Any:
+        if is_mask(array):
+            return _listed(framework, array, labels[number] - len(selection.shape), value_shape)[0]
+        # The mode is about to change, so the engine first says where the old one leads.
+        return get(framework.count(lengths[number], array), array, mode=encoded.mode, fill=-1)
+
+    arrays = [positions(*numbered) for numbered in enumerate(encoded.arrays)]
+    unique = encoded.unique or not selection.may_repeat
+    return encoded._replace(arrays=arrays, mode="drop", unique=unique)
+
+
+def _listed(framework: Framework, mask: Any, axis: int, value_shape: Any) -> Sequence[Any]:
+    """The mask's entries run along `axis` of the value, which counts from the end."""
+    is_counted = -axis <= len(value_shape) and value_shape[axis] != 1
+    return framework.positions(mask, value_shape[axis] if is_counted else math.prod(mask.shape))
 
 
 def working_type(framework: Framework, target: Any, value: Any) -> Any:

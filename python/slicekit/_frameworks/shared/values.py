@@ -6,7 +6,8 @@ import numpy as np
 
 from slicekit import _core
 from slicekit._fallbacks import objects
-from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask, known
+from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask, items_in, known
+from slicekit._index import Window
 
 
 def check_takes_plain_values(x: Any) -> None:
@@ -15,9 +16,15 @@ def check_takes_plain_values(x: Any) -> None:
         objects.refuse_own_assignment(x)
 
 
-def takes_fill(x: Any, mode: Any, fill: Any) -> bool:
+def reads_fill(index: Any, mode: Any) -> bool:
+    """`Selection.reads_fill`, in code that Dynamo can trace: it cannot call the engine."""
+    windows = [item for item in items_in(index) if isinstance(item, Window)]
+    return mode == "drop" or any(window.lengths is not None for window in windows)
+
+
+def takes_fill(x: Any, index: Any, mode: Any, fill: Any) -> bool:
     """False for the default, which means no bits set, also in a type that has no zero."""
-    if mode != "drop" or (type(fill) is int and fill == 0):
+    if (type(fill) is int and fill == 0) or not reads_fill(index, mode):
         return False
     check_takes_plain_values(x)
     return True

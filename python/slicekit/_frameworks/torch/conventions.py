@@ -8,10 +8,9 @@ import torch
 
 from slicekit import _core
 from slicekit._fallbacks import tensors
-from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask, known
+from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask, known, map_positions
 from slicekit._frameworks.torch import dynamo
 from slicekit._frameworks.torch.conversions import as_encoded, as_tensor
-from slicekit._index import Window
 
 _TYPES = {torch.SymInt: torch.int64, torch.SymFloat: torch.float64, torch.SymBool: torch.bool}
 SYMBOLS = tuple(_TYPES)
@@ -58,8 +57,7 @@ def checked_index(x: Any, index: Any) -> Any:
     if not tensors.is_watched() or tensors.is_inside_transform():
         return index
     shape = list(x.shape if hasattr(x, "shape") else np.shape(x))
-    items = index if isinstance(index, tuple) else (index,)
-    encoded = as_encoded(tuple(_checkable(item, None in known(shape)) for item in items))
+    encoded = as_encoded(map_positions(lambda item: _checkable(item, None in known(shape)), index))
     if all(map(is_mask, encoded.arrays)):
         return index
     arrays = torch.ops.slicekit.checked.default(
@@ -70,8 +68,6 @@ def checked_index(x: Any, index: Any) -> Any:
 
 def _checkable(item: Any, has_symbolic_shape: bool) -> Any:
     """A position that only the run can check must be a tensor, to pass through the operator."""
-    if isinstance(item, Window):
-        return Window(_checkable(item.starts, has_symbolic_shape), item.size)
     if isinstance(item, torch.SymInt) or (has_symbolic_shape and type(item) is int):
         return torch.scalar_tensor(item, dtype=torch.int64)
     return item

@@ -11,11 +11,17 @@ from slicekit import _core
 from slicekit._fallbacks import gpus, tensors
 from slicekit._fallbacks.ndarrays import dtype_named, index_array
 from slicekit._fallbacks.parts import NUMBERS
-from slicekit._frameworks.shared.encoding import EncodedIndex, encode_index, leaves, lengths_in
+from slicekit._frameworks.shared.encoding import (
+    EncodedIndex,
+    encode_index,
+    items_in,
+    leaves,
+    lengths_in,
+)
 from slicekit._frameworks.shared.values import refuse_tensor_gradient, takes_fill
 from slicekit._frameworks.torch import devices, numbers
 from slicekit._frameworks.torch.framework import cast
-from slicekit._index import Segments, Window
+from slicekit._index import Along, Segments, Window
 
 _SYMBOLS = {torch.SymInt: int, torch.SymFloat: float, torch.SymBool: bool}
 
@@ -56,9 +62,9 @@ def as_value(value: Any, x: Any, reduce: Any = None, encoded: EncodedIndex | Non
     return tensor if devices.stays_on_host(x, reduce) else tensor.to(x.device)
 
 
-def as_fill(x: Any, mode: Any, fill: Any) -> Any:
+def as_fill(x: Any, index: Any, mode: Any, fill: Any) -> Any:
     """None for the default."""
-    if not takes_fill(x, mode, fill):
+    if not takes_fill(x, index, mode, fill):
         return None
     fill = as_value(fill, x if isinstance(x, torch.Tensor) else as_tensor(x))
     if tensors.records_gradient(fill) or tensors.has_tangent(fill):
@@ -83,11 +89,13 @@ def _needs_no_conversion(operand: Any) -> bool:
 
 
 def as_encoded(index: Any, **options: Any) -> EncodedIndex:
-    for item in index if isinstance(index, tuple) else (index,):
+    for item in items_in(index):
         if isinstance(item, slice):
             _refuse_jit_traced("a slice's bound", item.start, item.stop, item.step)
         elif isinstance(item, Window):
             _refuse_jit_traced("a window's size", item.size)
+        elif isinstance(item, Along):
+            _refuse_jit_traced("the axis of along", item.axis)
         elif isinstance(item, Segments):
             _refuse_jit_traced("the total of segments", item.total)
     return encode_index(index, _as_index_array, torch.SymInt, **options)

@@ -8,7 +8,7 @@ import torch
 from slicekit import _core
 from slicekit._fallbacks import gpus, tensors
 from slicekit._fallbacks.ndarrays import dtype_named
-from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask, known
+from slicekit._frameworks.shared.encoding import EncodedIndex, has_steps_or_lengths, is_mask, known
 
 
 def copied_on_gpu(array: Any, gpu: int) -> Any:
@@ -54,7 +54,8 @@ def is_capturable(encoded: EncodedIndex, operands: Sequence[Any], written: Any) 
     """True if the call never waits for the GPU. `written` is its value, or None for a read."""
     if not all(tensor is None or tensor.is_cuda for tensor in (*operands, *encoded.arrays)):
         return False
-    if any(encoded.are_offsets):
+    # The host reads the offsets of segments, and the steps and lengths of windows.
+    if any(encoded.are_offsets) or has_steps_or_lengths(encoded.pattern):
         return False
     if not any(map(is_mask, encoded.arrays)):
         return encoded.mode != "raise" or not encoded.arrays

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from slicekit import _core
+from slicekit._frameworks.shared.encoding import items_in
 from slicekit._frameworks.shared.values import check_takes_plain_values, takes_fill
 from slicekit._frameworks.torch import frames  # noqa: F401 (It prepares for a graph break.)
 from slicekit._frameworks.torch.conversions import (
@@ -20,13 +21,16 @@ from slicekit._frameworks.torch.conversions import (
     as_value,
     is_traced,
 )
-from slicekit._index import Segments, Window
+from slicekit._index import Along, Outer, Segments, Window
 from slicekit._parts import Part
+
+_ITEMS = {"starts": Window, "offsets": Segments, "indices": Along, "items": Outer}
+"""In a graph, each is a dictionary of its fields, and is known by the name of its first."""
 
 
 def get(x: Any, index: Any, *, fill: Any = 0, **options: Any) -> Any:
     check_takes_plain_values(options.get("out"))
-    fill = _encoded_value(fill) if takes_fill(x, options.get("mode"), fill) else 0
+    fill = _encoded_value(fill) if takes_fill(x, index, options.get("mode"), fill) else 0
     arguments = _encoded((x, _checked(index, options)))
     return _like(x, _node("get", arguments, fill, _encoded(options)))
 
@@ -80,7 +84,7 @@ def _node(verb: str, arguments: Any, value: Any, options: Any) -> Any:
 
 
 def _checked(index: Any, options: dict[str, Any]) -> Any:
-    for item in index if isinstance(index, tuple) else (index,):
+    for item in items_in(index):
         is_scalar = isinstance(item, np.ndarray) and item.ndim == 0
         if is_scalar and options.get("mode", "raise") != "raise":
             raise TypeError(
@@ -94,13 +98,18 @@ def _encoded(part: Any) -> Any:
     """A graph's node takes slices and dictionaries, but none of slicekit's classes, and no ranges
     or NumPy arrays."""
     if isinstance(part, Window):
-        return {"starts": _encoded(part.starts), "size": part.size}
+        arrays = _encoded({"starts": part.starts, "step": part.step, "lengths": part.lengths})
+        return {**arrays, "size": part.size}
+    if isinstance(part, Along):
+        return {"indices": _encoded(part.indices), "axis": part.axis, "crop": part.crop}
+    if isinstance(part, Outer):
+        return {"items": _encoded(part.items)}
     if isinstance(part, Segments):
         return {"offsets": _encoded(part.offsets), "total": part.total}
     if isinstance(part, Part):
         index, fill = _checked(part.index, {"mode": part.mode}), part.fill
         fields = _encoded({"x": part.x, "index": index, "mode": part.mode})
-        fill = _encoded_value(fill) if takes_fill(part.x, part.mode, fill) else 0
+        fill = _encoded_value(fill) if takes_fill(part.x, index, part.mode, fill) else 0
         return {"part": fields, "scale": _encoded_value(part.scale), "fill": fill}
     if isinstance(part, dict):
         return {name: _encoded(element) for name, element in part.items()}
@@ -116,10 +125,9 @@ def _decoded(part: Any) -> Any:
         return _decoded_part(
             part["part"], _decoded_value(part["scale"]), _decoded_value(part["fill"])
         )
-    if isinstance(part, dict) and "offsets" in part:
-        return Segments(_decoded(part["offsets"]), part["total"])
     if isinstance(part, dict):
-        return Window(_decoded(part["starts"]), part["size"])
+        (kind,) = (kind for field, kind in _ITEMS.items() if field in part)
+        return kind(**{field: _decoded(element) for field, element in part.items()})
     if isinstance(part, list):  # A graph holds lists of a class of its own.
         return list(map(_decoded, part))
     return tuple(map(_decoded, part)) if isinstance(part, tuple) else part

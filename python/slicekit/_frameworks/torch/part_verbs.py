@@ -99,7 +99,7 @@ def _call(
 def _converted(part: Part) -> Part:
     """Its x and scale are tensors. Its fill is one too, or None for the default."""
     part = plain_parts.in_memory(part)
-    fill, x = as_fill(part.x, part.mode, part.fill), as_tensor(part.x)
+    fill, x = as_fill(part.x, part.index, part.mode, part.fill), as_tensor(part.x)
     scale = None if part.scale is None else as_scale(part.scale, x)
     return Part(x, part.index, scale=scale, mode=part.mode, fill=fill)
 

@@ -30,7 +30,7 @@ def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any =
         return outputs.get(x, index, out=out, mode=mode, fill=fill)
     if mode == "raise" and (result := autograd.record_plain_get(x, index)) is not None:
         return result
-    fill = as_fill(x, mode, fill)
+    fill = as_fill(x, index, mode, fill)
     x, encoded = as_tensor(x), as_encoded(index, mode=mode)
     return _perform(Get(x.shape), encoded, x, fill)
 
