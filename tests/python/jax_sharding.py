@@ -127,6 +127,55 @@ def test_a_window_for_each_row(mesh):
     check(mesh, gradient_of(crops), inputs, (P("d"), P("d")), P("d"))
 
 
+ORDER = np.arange(24, dtype="i4").reshape(8, 3) * 5 % 6
+
+
+def test_an_axis_that_along_or_outer_walks_stays_sharded(mesh):
+    def calls(x, order):
+        part = sk.get(x, sk.along(order, 1))
+        return (
+            part,
+            sk.onnx.gather_elements(x, order, axis=1),
+            sk.onnx.scatter_elements(x, order, part + 1, axis=1, reduction="add"),
+            sk.get(x, sk.along(ORDER[:1], 1)),
+            sk.get(x, sk.outer[:, ROWS]),
+        )
+
+    check(mesh, calls, (X.T, ORDER), (P("d"), P("d")), P("d"))
+    check(mesh, gradient_of(calls), (X.T, ORDER), (P("d"), P("d")), P("d"))
+
+
+def test_walks_between_the_arrays_of_outer(mesh):
+    def calls(x, rows):
+        index = sk.outer[rows, :, [1, 0, 1]]
+        return sk.get(x, index), sk.updated(x, index, 2, reduce="add")
+
+    check(mesh, calls, (np.stack([X, -X], -1), ROWS), (COLUMNS, P()), COLUMNS)
+    check(mesh, calls, (np.stack([X, -X], -1), ROWS), (P(), P("d")), [P("d"), None], gathers=True)
+
+
+def test_a_cropped_axis_is_gathered(mesh):
+    def crop(x, order):
+        return sk.get(x, sk.along(order, 1, crop=True))
+
+    check(mesh, crop, (X.T, ORDER[:4]), (P("d"), P("d")), None, gathers=True)
+
+
+def test_a_step_and_a_length_for_each_row(mesh):
+    def crops(x, fields, mode="raise"):
+        window = sk.window(fields[:, 0], 3, step=fields[:, 1], lengths=fields[:, 2])
+        return sk.get(x, s[np.arange(8), window], mode=mode, fill=-1)
+
+    fields = np.array([[0, 2, 3], [5, -1, 3], [99, 1, 0], [5, 99, 1]] * 2, "i4")
+    check(mesh, crops, (X.T, fields), (P("d"), P("d")), P("d"))
+    faults = {"raise": ([2, 2, 3], "start 2"), "clip": ([0, -3, 3], "not fit")}
+    faults |= {"reflect": ([0, 0, 3], "cannot be zero"), "drop": ([0, 1, 4], "is 4")}
+    for mode, (fields[5], message) in faults.items():
+        total = jax.jit(lambda *inputs, mode=mode: crops(*inputs, mode).sum())
+        with pytest.raises(jax.errors.JaxRuntimeError, match=message):
+            total(placed(mesh, X.T, P("d")), placed(mesh, fields, P("d"))).block_until_ready()
+
+
 @pytest.mark.parametrize("kinds", [(AxisType.Auto,) * 2, (AxisType.Explicit, AxisType.Auto)])
 @pytest.mark.parametrize("spec", [P("b", None, "a"), P(None, None, "b"), P(("a", "b"))], ids=str)
 def test_a_mesh_with_two_axes(kinds, spec):

@@ -4,6 +4,7 @@ import numpy as np
 
 import slicekit as sk
 from slicekit import s
+from slicekit._frameworks.shared.encoding import leaves
 
 SHAPE = (3, 4, 2)
 MASK = np.array([[1, 0, 0, 1], [0, 0, 1, 0], [1, 1, 0, 0]], bool)
@@ -29,15 +30,29 @@ KINDS = {
     "dropped rows": (s[np.array([-1, 1, 3, 1])], "drop"),
     "padded crop": (s[sk.window(-1, 3), sk.window(np.array([2, 3]), 3)], "drop"),
 }
+SAMPLED_KINDS = {
+    "along": (sk.along(np.array([[[3, 0], [-1, 0], [1, 2]]]), -2), "raise"),
+    "cropped along": (sk.along(np.array([[[4], [-1]], [[1], [7]]]), 0, crop=True), "symmetric"),
+    "outer": (sk.outer[np.array([2, -4, 0]), None, ::-2, np.array([1, 5])], "edge"),
+    "outer with an array and a mask": (sk.outer[np.array([-1, 2]), MASK[0], 1], "raise"),
+    "reflected flips": (s[:, sk.window(np.array([-1, 4]), 3, step=np.array([1, -2]))], "reflect"),
+    "ragged windows": (
+        s[1, sk.window(np.array([3, 9, 2]), 3, step=-1, lengths=np.array([3, 0, 2]))],
+        "raise",
+    ),
+}
+KINDS |= SAMPLED_KINDS
 
 
-def parts(index):
-    return index if isinstance(index, tuple) else (index,)
+def sampled_reductions(kind):
+    """For the slow tests, where each of these kinds meets one. The others take every pair."""
+    if kind not in SAMPLED_KINDS:
+        return REDUCTIONS
+    return [REDUCTIONS[list(SAMPLED_KINDS).index(kind) % len(REDUCTIONS)]]
 
 
 def arrays_in(index):
-    starts = [getattr(item, "starts", item) for item in parts(index)]
-    return [item for item in starts if isinstance(item, np.ndarray)]
+    return [leaf for leaf in leaves(index) if isinstance(leaf, np.ndarray)]
 
 
 def with_arrays(index, arrays):
@@ -45,11 +60,18 @@ def with_arrays(index, arrays):
     supply = iter(arrays)
 
     def replaced(item):
+        if isinstance(item, tuple):
+            return tuple(map(replaced, item))
         if isinstance(item, sk.Window):
-            return sk.window(replaced(item.starts), item.size)
+            starts, step, lengths = replaced((item.starts, item.step, item.lengths))
+            return sk.window(starts, item.size, step=step, lengths=lengths)
+        if isinstance(item, sk.Along):
+            return sk.along(replaced(item.indices), item.axis, crop=item.crop)
+        if isinstance(item, sk.Outer):
+            return sk.outer[replaced(item.items)]
         return next(supply) if isinstance(item, np.ndarray) else item
 
-    return tuple(map(replaced, parts(index)))
+    return replaced(index)
 
 
 def operands(rng, kind):
@@ -59,9 +81,9 @@ def operands(rng, kind):
     return rng.normal(size=SHAPE), rng.normal(size=(*selected[:-1], 1)[: len(selected)])
 
 
-def every_verb(x, value, index, mode):
+def every_verb(x, value, index, mode, reductions=REDUCTIONS):
     """The result of each verb that returns one, with each reduction."""
-    writes = [sk.updated(x, index, value, reduce=reduce, mode=mode) for reduce in REDUCTIONS]
+    writes = [sk.updated(x, index, value, reduce=reduce, mode=mode) for reduce in reductions]
     return sk.get(x, index, mode=mode, fill=3), sk.embed(value, SHAPE, index, mode=mode), *writes
 
 

@@ -1,5 +1,6 @@
 """The verbs under JAX's transformations."""
 
+import functools
 import os
 import subprocess
 import sys
@@ -14,12 +15,12 @@ from jax.test_util import check_grads
 import slicekit as sk
 from kinds import (
     KINDS,
-    REDUCTIONS,
     SHAPE,
     arrays_in,
     every_verb,
     operands,
     other_member,
+    sampled_reductions,
     with_arrays,
 )
 from slicekit import s
@@ -36,17 +37,17 @@ def assert_all_equal(actual, expected):
         np.testing.assert_array_equal(a, b, strict=True)
 
 
-def writes(x, value, index, mode):
-    results = [sk.updated(x, index, value, reduce=reduce, mode=mode) for reduce in REDUCTIONS]
+def writes(x, value, index, mode, reductions):
+    results = [sk.updated(x, index, value, reduce=reduce, mode=mode) for reduce in reductions]
     return sk.embed(value, SHAPE, index, mode=mode), *results
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_two_orders_of_every_verb(x64, rng, kind):
     index, mode = KINDS[kind]
-    inputs = operands(rng, kind)
-    compiled = jax.jit(lambda x, value: every_verb(x, value, index, mode))
-    assert_all_equal(compiled(*inputs), every_verb(*inputs, index, mode))
+    inputs, reductions = operands(rng, kind), sampled_reductions(kind)
+    compiled = jax.jit(lambda x, value: every_verb(x, value, index, mode, reductions))
+    assert_all_equal(compiled(*inputs), every_verb(*inputs, index, mode, reductions))
     check_grads(compiled, inputs, order=2, eps=1e-6)
 
 
@@ -54,6 +55,7 @@ def test_two_orders_of_every_verb(x64, rng, kind):
 def test_traced_indices(x64, rng, kind):
     index, mode = KINDS[kind]
     verbs = writes if kind.endswith("mask") else every_verb
+    verbs = functools.partial(verbs, reductions=sampled_reductions(kind))
     compiled = jax.jit(lambda x, value, arrays: verbs(x, value, with_arrays(index, arrays), mode))
     x, value = operands(rng, kind)
     for given in (value, np.asarray(value.flat[0])):
@@ -70,7 +72,7 @@ def test_vmap(x64, rng, kind):
         verbs = writes if "mask" in kind and axes[2] == 0 else every_verb
 
         def call(x, value, arrays, verbs=verbs):
-            return verbs(x, value, with_arrays(index, arrays), mode)
+            return verbs(x, value, with_arrays(index, arrays), mode, sampled_reductions(kind))
 
         second = [b if axis == 0 else a for a, b, axis in zip(*members, axes, strict=True)]
         stacked = jax.tree.map(lambda a, b: np.stack([a, b]), list(members[0]), second)

@@ -8,7 +8,16 @@ import torch
 from torch.autograd import gradcheck, gradgradcheck
 
 import slicekit as sk
-from kinds import KINDS, REDUCTIONS, arrays_in, every_verb, operands, other_member, with_arrays
+from kinds import (
+    KINDS,
+    REDUCTIONS,
+    arrays_in,
+    every_verb,
+    operands,
+    other_member,
+    sampled_reductions,
+    with_arrays,
+)
 from slicekit import s
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
@@ -29,11 +38,11 @@ def after_set(x, value, index, **options):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_two_orders_of_every_verb(rng, kind):
-    index, mode = KINDS[kind]
+    (index, mode), reductions = KINDS[kind], sampled_reductions(kind)
 
     def verbs(x, value):
-        in_place = [after_set(x, value, index, reduce=reduce, mode=mode) for reduce in REDUCTIONS]
-        return *every_verb(x, value, index, mode), *in_place
+        in_place = [after_set(x, value, index, reduce=reduce, mode=mode) for reduce in reductions]
+        return *every_verb(x, value, index, mode, reductions), *in_place
 
     arrays = operands(rng, kind)
     for actual, expected in zip(verbs(*leaves(*arrays)), verbs(*arrays), strict=True):

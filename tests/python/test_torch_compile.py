@@ -11,7 +11,16 @@ from torch.fx.experimental.proxy_tensor import make_fx
 
 import slicekit as sk
 import slicekit.torch
-from kinds import KINDS, REDUCTIONS, SHAPE, arrays_in, every_verb, operands, with_arrays
+from kinds import (
+    KINDS,
+    REDUCTIONS,
+    SHAPE,
+    arrays_in,
+    every_verb,
+    operands,
+    sampled_reductions,
+    with_arrays,
+)
 from slicekit import s
 from slicekit._frameworks.shared.encoding import encode_index
 
@@ -37,7 +46,7 @@ def test_opcheck(rng, kind):
     index, mode = KINDS[kind]
     x, value, _ = inputs_for(rng, kind)
     encoded, ops = encode_index(index, torch.tensor, mode=mode), torch.ops.slicekit
-    # Each kind meets one reduction here; the next test takes every pair.
+    # Each kind meets one reduction here; the next test takes more.
     # A mean has the operators of parts, which test_parts_in_torch.py checks.
     reductions = [reduce for reduce in REDUCTIONS if reduce != "mean"]
     reduce = reductions[list(KINDS).index(kind) % len(reductions)]
@@ -53,12 +62,12 @@ def test_opcheck(rng, kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_compile_every_verb(rng, kind):
-    index, mode = KINDS[kind]
+    (index, mode), reductions = KINDS[kind], sampled_reductions(kind)
 
     def verbs(x, value, arrays):
         target, own = x * 1, with_arrays(index, arrays)
         sk.set(target, own, value, mode=mode)
-        return *every_verb(x, value, own, mode), target
+        return *every_verb(x, value, own, mode, reductions), target
 
     inputs = inputs_for(rng, kind)
     compiled = torch.compile(verbs, fullgraph=True, backend="aot_eager")
@@ -194,6 +203,53 @@ def test_stored_operator_calls_keep_their_meaning():
     assert torch.equal(
         result, sk.get(x, s[None, ..., -1::-2, True, sk.window(rows, 2)], mode="drop", fill=-1)
     )
+
+
+@pytest.mark.parametrize(
+    ("pattern", "integers", "index"),
+    [
+        ("?+#*#<#", [3, -1, 2], sk.window([[1, 2]], 3, step=-1, lengths=2)),
+        ("#+#*?", [0, 2], sk.window(0, 2, step=[[1, 2]])),
+        ("?@-2", [], sk.along([[1, 2]], -2)),
+        ("?@1!", [], sk.along([[1, 2]], 1, crop=True)),
+        ("outer,#::,?", [1], sk.outer[1:, [1, 2]]),
+    ],
+)
+def test_stored_patterns_keep_their_meaning(pattern, integers, index):
+    x, (array,) = torch.arange(6).reshape(3, 2), encode_index(index, torch.tensor).arrays
+    assert encode_index(index, torch.tensor)[:2] == (pattern, integers)
+    result = torch.ops.slicekit.get(x, None, pattern, integers, [array], "edge", False, False)
+    assert torch.equal(result, sk.get(x, index, mode="edge"))
+
+
+class Lookups(torch.nn.Module):
+    def forward(self, x, order, rows):
+        count = x.shape[1] - 2
+        return (
+            sk.get(x, sk.along(order, 1)),
+            sk.get(x, sk.along(order[:1], -1)),
+            sk.get(x, sk.along(order[1:], 1, crop=True)),
+            sk.get(x, sk.outer[rows, None, order[0]]),
+            sk.get(x, sk.outer[1:, rows]),
+            sk.get(x, s[rows, sk.window(1, count, step=-count, lengths=rows)], mode="wrap", fill=7),
+        )
+
+
+@pytest.mark.parametrize("way", ["compile", "export"])
+def test_lookups_with_dynamic_shapes(way):
+    def inputs(height, width, count):
+        x = torch.randn(height, width, requires_grad=True)
+        return x, torch.randint(width, (height, count)), torch.randint(3, (count + 1,))
+
+    if way == "compile":
+        run = torch.compile(Lookups(), fullgraph=True, dynamic=True, backend="aot_eager")
+        run(*inputs(4, 9, 5))
+    else:
+        shapes = [dict.fromkeys(range(rank), torch.export.Dim.DYNAMIC) for rank in (2, 2, 1)]
+        run = torch.export.export(Lookups(), inputs(4, 9, 5), dynamic_shapes=shapes).module()
+    given = inputs(7, 11, 3)
+    with torch.compiler.set_stance("fail_on_recompile"):
+        torch.testing.assert_close(*(with_gradients(f(*given), given[0]) for f in (run, Lookups())))
 
 
 def test_a_tracer_of_real_tensors_records_the_call():

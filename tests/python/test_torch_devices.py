@@ -39,11 +39,14 @@ CAPTURABLE = {
     "clip": lambda x, rows, mask: sk.get(x, rows, mode="clip"),
     "fill": lambda x, rows, mask: sk.get(x, rows, mode="drop", fill=-1),
     "masked fill": lambda x, rows, mask: sk.set(x, mask, 0.5),
+    "along": lambda x, rows, mask: sk.get(x, sk.along(rows), mode="reflect"),
     "wrap": lambda x, rows, mask: sk.updated(x, rows, 2, reduce="mul", mode="wrap"),
 }
 WAITING = {
     "gather": lambda x, rows, mask: sk.get(x, rows),
     "scatter": lambda x, rows, mask: sk.set(x, rows, 1),
+    "steps": lambda x, rows, mask: sk.get(x, sk.window(rows, 2, step=-1), mode="edge"),
+    "lengths": lambda x, rows, mask: sk.get(x, sk.window(0, 2, lengths=rows), mode="drop"),
     "mask": lambda x, rows, mask: sk.get(x, mask, mode="clip"),
     "masked values": lambda x, rows, mask: sk.set(x, mask, x),
     "host's index": lambda x, rows, mask: sk.get(x, [0, 1], mode="clip"),
