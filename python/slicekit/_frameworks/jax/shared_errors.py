@@ -45,12 +45,12 @@ def _is_shard(array: Any, whole: Any) -> bool:
 
 
 def _with_worst_position(positions: Any, item: Any, length: int) -> Any:
-    first, last = (0, length - item.size) if isinstance(item, Window) else (-length, length - 1)
+    first, size = (0, operator.index(item.size)) if isinstance(item, Window) else (-length, 1)
     limits = np.iinfo(positions.dtype)
     low = jax.lax.pmin(positions.min(), ALL_DEVICES)
     high = jax.lax.pmax(positions.max(), ALL_DEVICES)
     positions = jnp.where(low < max(first, limits.min), low, positions)
-    return jnp.where(high > min(last, limits.max), high, positions)
+    return jnp.where(high > min(length - size, limits.max), high, positions)
 
 
 def _bad_stretches(window: Window, length: int, mode: str) -> Any:

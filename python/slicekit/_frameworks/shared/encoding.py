@@ -113,7 +113,8 @@ class EncodedIndex(NamedTuple):
     def outer_axes(self, selection: Selection) -> dict[int, int]:
         """The result's axis for each array of an outer index that has one, by its number."""
         unwalked = (label for label, (axis, _) in enumerate(selection.walks) if axis is None)
-        arrays, axes = enumerate(self.arrays), {}
+        arrays = enumerate(self.arrays)
+        axes: dict[int, int] = {}
         for token in self.tokens:
             if token == "None":
                 next(unwalked)
