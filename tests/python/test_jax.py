@@ -15,6 +15,7 @@ from jax.test_util import check_grads
 import slicekit as sk
 from kinds import (
     KINDS,
+    SAMPLED_KINDS,
     SHAPE,
     arrays_in,
     every_verb,
@@ -42,7 +43,10 @@ def writes(x, value, index, mode, reductions):
     return sk.embed(value, SHAPE, index, mode=mode), *results
 
 
-@pytest.mark.parametrize("kind", KINDS)
+# The second order is slow to compile. The next test takes the first for the other sampled kinds.
+@pytest.mark.parametrize(
+    "kind", [*(kind for kind in KINDS if kind not in SAMPLED_KINDS), "along", "ragged windows"]
+)
 def test_two_orders_of_every_verb(x64, rng, kind):
     index, mode = KINDS[kind]
     inputs, reductions = operands(rng, kind), sampled_reductions(kind)
