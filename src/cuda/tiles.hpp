@@ -107,9 +107,8 @@ struct Tiles {
     if (tiling.has_window) {
       const Bounds& bounds = window().bounds;
       const int64_t given = found.starts(addressing, window())[0];
-      const int64_t start = has_period(bounds.mode)
-                                ? bounds.phase_of(given)
-                                : std::clamp<int64_t>(given, -words, bounds.length);
+      const int64_t start =
+          has_period(bounds.mode) ? bounds.phase_of(given) : clamped(given, -words, bounds.length);
       const int64_t inside = std::max<int64_t>(bounds.length - start, 0);
       const int each = tiling.words_in_element.value();
       plain.begin = start < 0 ? static_cast<int>(-start) * each : 0;

@@ -14,6 +14,13 @@ namespace slicekit {
 /// such distances cannot overflow.
 inline constexpr int64_t kFarthest = int64_t{1} << 60;
 
+/// `lowest` wins over `highest`. Unlike `std::clamp` it takes values, which a GPU keeps in
+/// registers.
+constexpr int64_t clamped(int64_t value, int64_t lowest, int64_t highest) {
+  const int64_t below = value < highest ? value : highest;
+  return below > lowest ? below : lowest;
+}
+
 /// One window. Each of its first `count` elements is at `first + k * step`, before any folding.
 struct Stretch {
   int64_t first;
@@ -54,9 +61,9 @@ struct Bounds {
     if constexpr (kMode == Mode::Raise) {
       return value < 0 ? value - lowest_value() : value;
     } else if constexpr (kMode == Mode::Clip) {
-      return std::max<int64_t>(std::min(value, last_start()), 0);
+      return clamped(value, 0, last_start());
     } else if constexpr (kMode == Mode::Edge) {
-      return size == 1 ? nearest(value) : std::clamp(value, -size, length);
+      return size == 1 ? nearest(value) : clamped(value, -size, length);
     } else if constexpr (has_period(kMode)) {
       if ((value >= 0 && value < length) || length == 0) return value;
       return size == 1 ? mirrored(phase_of(value)) : phase_of(value);
@@ -67,16 +74,12 @@ struct Bounds {
   }
 
   constexpr int64_t start_of(int64_t value) const {
-    // These modes share their code, of which a GPU's kernel has room for only one copy.
-    if (has_period(mode)) return start_of<Mode::Wrap>(value);
-    return visit_mode(mode, [&](auto constant) {
-      return start_of<has_period(constant()) ? Mode::Drop : constant()>(value);
-    });
+    return visit_mode(mode, [&](auto constant) { return start_of<constant()>(value); });
   }
 
   /// The window from `value`, if it has no step and no length of its own.
   constexpr Stretch stretch_of(int64_t value) const {
-    return {drops(mode) ? std::clamp(value, -size, length) : start_of(value), 1, size};
+    return {drops(mode) ? clamped(value, -size, length) : start_of(value), 1, size};
   }
 
   /// The same for any window. `count` is negative if it has no length of its own. Throws IndexError
@@ -119,9 +122,7 @@ struct Bounds {
 
   // The parts of folding. The axis is not empty.
 
-  constexpr int64_t nearest(int64_t position) const {
-    return std::max<int64_t>(std::min(position, length - 1), 0);
-  }
+  constexpr int64_t nearest(int64_t position) const { return clamped(position, 0, length - 1); }
 
   constexpr int64_t period() const {
     if (mode == Mode::Reflect) return std::max<int64_t>(2 * length - 2, 1);
