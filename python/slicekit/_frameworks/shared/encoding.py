@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from slicekit import _core
+from slicekit._fallbacks.ndarrays import index_array
 from slicekit._index import Along, Outer, Segments, Window
 from slicekit._selections import Selection, select
 
@@ -204,30 +205,38 @@ def encode_index(
         integers.append(value if isinstance(value, symbols) else _clamped(value))
         return "#"
 
-    def integer_or_array(value: Any) -> str:
-        if isinstance(value, symbols) or _is_integer(value):
-            return integer(value)
-        arrays.append(convert(value))
+    def array(value: Any, role: str = "") -> str:
+        try:
+            arrays.append(convert(value))
+        except IndexError:
+            if role:
+                index_array(value, role)  # It raises the same error, but names the array.
+            raise
         return "?"
 
-    def field(value: Any) -> str:
-        return integer_or_array(value if isinstance(value, symbols) else _exact(value))
+    def integer_or_array(value: Any, role: str = "") -> str:
+        is_integer = isinstance(value, symbols) or _is_integer(value)
+        return integer(value) if is_integer else array(value, role)
+
+    def field(value: Any, name: str) -> str:
+        exact = value if isinstance(value, symbols) else _exact(value)
+        return integer_or_array(exact, f"the {name} of a window")
 
     def token(item: Any) -> str:
         if isinstance(item, slice):
             bounds = (item.start, item.stop, item.step)
             return ":".join("" if bound is None else integer(_static(bound)) for bound in bounds)
         if isinstance(item, Window):
-            text = f"{field(item.starts)}+{integer(item.size)}"
-            text += "" if _is_default_step(item.step) else f"*{field(item.step)}"
-            return text + ("" if item.lengths is None else f"<{field(item.lengths)}")
+            text = f"{field(item.starts, 'starts')}+{integer(item.size)}"
+            text += "" if _is_default_step(item.step) else f"*{field(item.step, 'steps')}"
+            return text + ("" if item.lengths is None else f"<{field(item.lengths, 'lengths')}")
         if isinstance(item, Along):
-            arrays.append(convert(item.indices))
+            array(item.indices, "the indices of along")
             return along_token(_clamped(item.axis), bool(item.crop))
         if isinstance(item, Outer):
             raise IndexError("outer[...] is a whole index, and cannot be an item of another")
         if isinstance(item, Segments):
-            arrays.append(convert(item.offsets))
+            array(item.offsets, "the offsets of segments")
             return "?%" + ("" if item.total is None else integer(item.total))
         names = [name for name, constant in _CONSTANTS.items() if item is constant]
         return names[0] if names else integer_or_array(item)
