@@ -69,7 +69,7 @@ def test_text_as_people_type_it(typed, canonical):
         ("along([0], 0, True)", "expected 'crop='"),
         ("along([0], crop=1)", "expected True or False"),
         ("outer([0], [1])", r"column 6: expected '\['"),
-        ("outer[0], 1", "enclose the whole index"),
+        ("outer[0], 1", "which is a whole index"),
         ("outer[]", "column 7: expected an index"),
         ("[" * 100_000, "at most 64 levels"),
         ("0," * 100_000, "at most 128 items"),

@@ -33,7 +33,7 @@ def index_array(item: object, role: str = "") -> NDArray[Any]:
     if array.dtype.kind in "biu":
         return array.astype(array.dtype.newbyteorder("="), copy=False)
     if role:
-        raise IndexError(f"{role} must be integers, but are {reprlib.repr(item)}")
+        raise IndexError(f"{role} must be integers, but are {array.dtype}: {reprlib.repr(item)}")
     if isinstance(item, np.ndarray):
         raise IndexError(
             f"arrays used as indices must be of integer (or boolean) type, but one is {item.dtype}"
