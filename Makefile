@@ -26,10 +26,12 @@ test-cpp: .venv/build.group
 test-python: package .venv/test.group
 	pytest --numprocesses 2 --dist loadfile
 
-# The tensor tests on a GPU that the host emulates. It leaves that build installed.
+# The tensor tests on a GPU that the host emulates. It leaves that build installed, whose CPU
+# kernels are for one instruction set only.
 test-emulated: .venv/build.group .venv/test.group
 	$(INSTALL) --no-build-isolation --reinstall-package slicekit -C build-dir=build/emulated \
 	  -C cmake.define.SLICEKIT_CUDA=EMULATED -C cmake.build-type=None \
+	  -C cmake.define.CMAKE_CXX_FLAGS=-DHWY_COMPILE_ONLY_STATIC \
 	  -C cmake.define.CMAKE_INTERPROCEDURAL_OPTIMIZATION=OFF .
 	SLICEKIT_TEST_DEVICES="cuda pinned" pytest --numprocesses 2 -k "cuda or pinned"
 
