@@ -12,6 +12,7 @@ from slicekit._frameworks.torch import verbs
 from slicekit._selections import select
 
 X = np.arange(11, dtype="f4")
+MASKED = np.ma.array([1, 2], mask=[False, True])
 
 through_each_framework = pytest.mark.parametrize(
     "run",
@@ -85,6 +86,9 @@ def test_a_part_reads_its_fill_beyond_its_lengths(run):
         (sk.outer[[[0]]], IndexError, "one axis"),
         (sk.outer[sk.window(0, 1)], IndexError, "but got a window"),
         ((sk.outer[0], None), IndexError, "whole index"),
+        (MASKED, TypeError, "masked arrays"),
+        (sk.along(MASKED), TypeError, "masked arrays"),
+        (sk.window(0, 2, lengths=MASKED), TypeError, "masked arrays"),
     ],
     ids=repr,
 )

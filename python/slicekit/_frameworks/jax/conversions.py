@@ -152,6 +152,7 @@ def _as_index_array(item: Any) -> Any:
         return item
     if is_traced(item):
         return _stacked(item, _common_type(item))
+    refuse_masked(item)
     return _compact_constant(index_array(item))
 
 
