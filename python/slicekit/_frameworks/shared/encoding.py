@@ -298,10 +298,13 @@ def _clamped(value: Any) -> int:
     return integer if -(2**62) < integer < 2**62 else (2**62 - 1) * (1 if integer > 0 else -1)
 
 
-def _exact(starts: Any) -> Any:
-    """A start that wraps depends on all its bits, so one that would be clamped becomes an array."""
-    is_huge = _is_integer(starts) and _clamped(starts) != operator.index(starts)
-    return np.array(operator.index(starts)) if is_huge else starts
+def _exact(field: Any) -> Any:
+    """A start or step that wraps needs all its bits, so one too large for a pattern is an array."""
+    if not _is_integer(field) or _clamped(field) == (integer := operator.index(field)):
+        return field
+    if not isinstance(field, np.generic) and not -(2**63) <= integer < 2**63:
+        raise IndexError("cannot fit 'int' into an index-sized integer")
+    return np.array(integer)
 
 
 def _item_for(token: str, supplies: dict[str, Iterator[Any]]) -> Any:
