@@ -92,6 +92,16 @@ def test_fill(run, dtype, text, expected):
     assert_same(np.load("y.npy"), np.array([expected], dtype))
 
 
+@pytest.mark.parametrize(
+    ("dtype", "text"), [("f2", "1e10"), ("c8", "-1e39j"), ("M8[D]", "2020-01-01T12"), ("S2", "abc")]
+)
+def test_a_fill_that_does_not_fit_is_refused(run, dtype, text):
+    np.save("x.npy", np.ones(1, dtype))
+    status, output, error = run("get", "x.npy", "window(0, 1, lengths=0)", "--fill", text)
+    assert (status != 0, output, error.count("\n")) == (True, "", 1)
+    assert "is not a value of the array's type" in error
+
+
 def test_a_long_window_is_printed_by_its_ends(run):
     index = f"0, window(5, {2**40}, step=-1, lengths={2**40 - 1})"
     assert run("get", "x.npy", index, "--mode=drop", "--fill=9")[1] == "[9, 9, 3, ..., 9, 9, 9]\n"
