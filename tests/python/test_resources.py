@@ -285,6 +285,38 @@ def test_a_long_window_needs_no_memory_for_its_positions(tmp_path, mode):
     assert max(map(int, done.stdout.split())) <= 2 * 1024, done.stdout.split()
 
 
+GRADIENT_PROBE = """
+import re, numpy as np, slicekit as sk
+def kib(field):
+    return int(re.search(field + r":\\s+(\\d+)", open("/proc/self/status").read())[1])
+x = np.ones(2**21, np.float32)
+value = sk.Tensor(x.copy(), requires_grad=True)
+total = sk.updated(sk.Tensor(x), sk.window(-5, len(x)), value, mode="wrap").sum()
+sk.release_memory()
+open("/proc/self/clear_refs", "w").write("5")
+before = kib("VmRSS")
+sk.grad(total, [value])
+print((kib("VmHWM") - before) * 1024 / x.nbytes)
+"""
+
+
+@pytest.mark.xfail(strict=True, reason="each element is numbered, though none repeats")
+def test_the_gradient_of_a_write_to_a_ring_needs_no_positions():
+    assert float(run_python(GRADIENT_PROBE).stdout) < 2.5
+
+
+@pytest.mark.xfail(strict=True, reason="each element past the lengths is an entry")
+def test_a_mean_skips_what_lies_past_the_lengths():
+    script = """
+import signal, numpy as np, slicekit as sk
+signal.alarm(5)
+x = np.zeros(4)
+sk.set(x, sk.window(0, 2**40, lengths=3), 1, reduce="mean")
+print(x.tolist())
+"""
+    assert run_python(script).stdout == "[0.5, 0.5, 0.5, 0.0]\n"
+
+
 CACHE_PROBE = """
 import os
 def megabytes():
