@@ -27,7 +27,7 @@ nb::tuple resolve_for_python(nb::handle lengths, nb::handle subscript, nb::handl
   return nb::make_tuple(to_python(selection.shape), nb::tuple(walks), to_python(selection.origin),
                         selection.table_begin, selection.table_end,
                         !selection.has_table() && selection.table_end == selection.table_begin,
-                        has_lone_mask(index.index()), may_repeat(index.index(), mode),
+                        has_lone_mask(index.index()), may_repeat(shape, index.index(), mode),
                         has_arrays(index.index()), selection.reads_fill,
                         to_python(first_axes(index.index(), shape.size())));
 }

@@ -183,7 +183,7 @@ nb::object embed(const Call& call) {
   const Operand& value = *subject;
   const bool adds = options.reduce == Reduce::None || options.reduce == Reduce::Add;
   if (needs_numpy_to_reduce(value) &&
-      (!adds || (!options.unique && may_repeat(index.index(), options.mode))))
+      (!adds || (!options.unique && may_repeat(shape, index.index(), options.mode))))
     return delegate("reductions", "embed", call);
   PythonCaller caller(value);
   index.join_streams();

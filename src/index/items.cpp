@@ -42,6 +42,11 @@ int axes_consumed(const Item& item) {
          std::holds_alternative<Window>(item) || std::holds_alternative<Segments>(item);
 }
 
+bool has_many_positions(const Item& item) {
+  return is_advanced(item) && !is_mask(item) &&
+         std::ranges::any_of(arrays_in(item), [](const Array* array) { return array->rank() > 0; });
+}
+
 }  // namespace
 
 SmallVector<const Array*, 3> arrays_in(const Item& item) { return list_arrays<const Array*>(item); }
@@ -80,16 +85,21 @@ Shape first_axes(const Index& index, int rank) {
 bool is_basic(const Index& index) { return std::ranges::none_of(index, is_advanced); }
 
 bool has_arrays(const Index& index) {
-  return std::ranges::any_of(index, is_mask) || may_repeat(index, Mode::Raise);
+  return std::ranges::any_of(index, is_mask) || std::ranges::any_of(index, has_many_positions);
 }
 
-bool may_repeat(const Index& index, Mode mode) {
-  return std::ranges::any_of(index, [mode](const Item& item) {
-    if (std::holds_alternative<Window>(item) && folds(mode)) return true;
-    return is_advanced(item) && !is_mask(item) &&
-           std::ranges::any_of(arrays_in(item),
-                               [](const Array* array) { return array->rank() > 0; });
-  });
+bool may_repeat(const Shape& shape, const Index& index, Mode mode) {
+  if (std::ranges::any_of(index, has_many_positions)) return true;
+  if (!folds(mode)) return false;
+  const Shape axes = first_axes(index, shape.size());
+  for (int item = 0; item < axes.size(); ++item) {
+    const auto* window = std::get_if<Window>(&index[item]);
+    if (window == nullptr) continue;
+    const bool goes_round_once = mode == Mode::Wrap && !window->step && axes[item] >= 0 &&
+                                 axes[item] < shape.size() && window->size <= shape[axes[item]];
+    if (!goes_round_once) return true;
+  }
+  return false;
 }
 
 bool reads_fill(const Index& index, Mode mode) {

@@ -28,7 +28,7 @@ bool is_basic(const Index& index);
 bool has_arrays(const Index& index);
 
 /// False if no element can be selected twice, whatever the values in `index` are.
-bool may_repeat(const Index& index, Mode mode);
+bool may_repeat(const Shape& shape, const Index& index, Mode mode);
 
 /// False if no element can be left out, so that the fill value has no part in a read.
 bool reads_fill(const Index& index, Mode mode);

@@ -38,7 +38,7 @@ class Shares {
     } else if (compares(options.reduce)) {
       count_ties();
     } else if (options.reduce == Reduce::None && !options.unique &&
-               may_repeat(call.index, options.mode)) {
+               may_repeat(shape, call.index, options.mode)) {
       find_last_writes();
     }
   }
@@ -188,10 +188,10 @@ Part part_for(Factor factor, const Array& array, const WriteCall& call, bool has
   return {array, call.part.index, {}, {options.mode, has_fill ? options.fill : std::nullopt}};
 }
 
-bool has_no_repeats(Factor factor, const WriteCall& call) {
+bool has_no_repeats(Factor factor, const Shape& shape, const WriteCall& call) {
   if (factor == Factor::Target)
-    return call.options.unique || !may_repeat(call.index, call.options.mode);
-  return factor == Factor::Scale || !may_repeat(call.part.index, call.part.options.mode);
+    return call.options.unique || !may_repeat(shape, call.index, call.options.mode);
+  return factor == Factor::Scale || !may_repeat(shape, call.part.index, call.part.options.mode);
 }
 
 }  // namespace
@@ -221,9 +221,10 @@ Array contract(const WriteCall& call, const Contraction& contraction, Caller& ca
   Array sums =
       is_final ? caller.allocate(form.shape(), form.dtype(), device, Contents::Any)
                : allocate_on(device, form.shape(), is_long_sum ? accumulator_type(dtype) : dtype);
-  sum_products({part_for(wanted, sums, call, false), has_no_repeats(wanted, call), others[0],
-                others.size() > 1 ? std::optional(others[1]) : std::nullopt, shares.ties(), dtype},
-               caller);
+  sum_products(
+      {part_for(wanted, sums, call, false), has_no_repeats(wanted, form.shape(), call), others[0],
+       others.size() > 1 ? std::optional(others[1]) : std::nullopt, shares.ties(), dtype},
+      caller);
   return is_final ? sums
                   : handed_over(divides_last ? shares.divided(sums) : sums, form.dtype(), caller);
 }

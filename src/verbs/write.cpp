@@ -15,8 +15,9 @@ bool cannot_repeat(const Selection& selection) {
   return selection.has_table() ? selection.lookups[0].is_mask() : selection.table_shape().empty();
 }
 
-bool is_unique(const Selection& selection, const Index& index, const WriteOptions& options) {
-  return options.unique || cannot_repeat(selection) || !may_repeat(index, options.mode);
+bool is_unique(const Selection& selection, const Shape& shape, const Index& index,
+               const WriteOptions& options) {
+  return options.unique || cannot_repeat(selection) || !may_repeat(shape, index, options.mode);
 }
 
 /// One value goes through a lone mask uncounted, unless the reduction needs totals.
@@ -34,7 +35,7 @@ Write::Write(const Shape& shape, DType dtype, Device device, const Index& index,
       reduce_(options.reduce),
       includes_self_(options.include_self || reduce_ == Reduce::None),
       is_deterministic_(options.deterministic),
-      is_unique_(is_unique(selection_, index, options)) {
+      is_unique_(is_unique(selection_, shape, index, options)) {
   check_operands(shape, dtype, caller);
   if (compute_device(value) != device) require_value_on(device, value, "the value");
   if (value.dtype() != dtype && reduce_ != Reduce::Mean) cast_if_reused(dtype);
@@ -49,7 +50,7 @@ Write::Write(const Shape& shape, DType dtype, Device device, const Index& index,
       reduce_(options.reduce),
       includes_self_(options.include_self || reduce_ == Reduce::None),
       is_deterministic_(options.deterministic),
-      is_unique_(is_unique(selection_, index, options)),
+      is_unique_(is_unique(selection_, shape, index, options)),
       names_sides_(true) {
   check_operands(shape, dtype, caller);
   if (value.device() == device) return;

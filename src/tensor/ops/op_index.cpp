@@ -59,7 +59,7 @@ OpIndex::OpIndex(const Subscript& subscript, const Shape& shape, Mode mode, Stri
     : mode_(mode), strictness_(strictness) {
   const Index index = inferable_index(subscript, shape);
   is_basic_ = slicekit::is_basic(index);
-  may_repeat_ = slicekit::may_repeat(index, mode);
+  may_repeat_ = slicekit::may_repeat(shape, index, mode);
   if (!subscript.rule() ||
       (is_known(shape) && std::ranges::none_of(subscript.operands(), &Tensor::is_traced))) {
     items_.assign(index.begin(), index.end());
