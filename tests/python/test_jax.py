@@ -181,6 +181,14 @@ def test_values_are_cast_as_they_are_outside_jit(dtype, call):
     assert_all_equal([jax.jit(call)(x)], [call(x)])
 
 
+@pytest.mark.parametrize("index", [sk.s[:], sk.s[::-1]], ids=["forwards", "backwards"])
+def test_an_array_that_is_written_whole_can_be_reversed(index):
+    def flipped(x):
+        return sk.updated(x, index, 2)[::-1]
+
+    assert jax.jit(flipped)(jnp.arange(3.0)).tolist() == [2, 2, 2]
+
+
 def test_shard_map():
     code = """if True:
         import jax, jax.numpy as jnp, pytest, slicekit as sk

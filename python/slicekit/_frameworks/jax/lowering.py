@@ -109,7 +109,9 @@ def _fused_box(types: Sequence[Any], encoded: EncodedIndex, shape: Any) -> Box |
 
 
 def _set_box(box: Box, x: Any, value: Any) -> Any:
-    return x.at[box.slices].set(box.arranged(jnp, value))
+    arranged = box.arranged(jnp, value)
+    # XLA makes a map of a scatter over all of x, and aborts the process if that is then reversed.
+    return arranged if box.shape == x.shape else x.at[box.slices].set(arranged)
 
 
 def _pad_box(shape: Any, box: Box, value: Any) -> Any:
