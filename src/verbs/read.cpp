@@ -7,6 +7,8 @@ namespace {
 
 bool read_table(const Transfer& transfer, ReadMode options, Check check) {
   const Array& x = transfer.indexed;
+  // An empty axis has no place for a mode to fold a position into.
+  if (x.size() == 0) check_indices(transfer.selection);
   if (!transfer.selection.reads_fill) {
     return x.size() > 0 && run_on(compute_device(x), TablePlan(transfer),
                                   TableOptions{.is_order_free = true, .check = check});

@@ -362,3 +362,15 @@ def test_a_counter_that_leaves_its_axis_follows_the_mode(rng, mode):
             lambda index=index: sk.get(x, index, mode=mode, fill=-1),
             lambda index=index: reference.get(x, index, mode, -1),
         )
+
+
+@pytest.mark.parametrize("mode", FOLDING)
+def test_nothing_can_be_folded_into_an_empty_axis(put, mode):
+    x, starts = put(np.zeros((0, 5))), np.array([0, 1])
+    with pytest.raises(IndexError, match="axis 0"):
+        sk.get(x, (starts, window(starts, 3, lengths=[2, 3])), mode=mode)
+    part = sk.part(x, window(starts, 2), mode=mode)
+    with pytest.raises(IndexError, match="the part's index"):
+        sk.updated(put(np.zeros((3, 2, 5))), starts, part)
+    with pytest.raises(IndexError, match="the part's index"):
+        sk.embed(part, (3, 2, 5), starts)
