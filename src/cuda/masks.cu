@@ -43,8 +43,8 @@ struct CountTiles {
       const byte* at = mask + first;
       if (reinterpret_cast<std::uintptr_t>(at) % kWidestWord == 0)
         return bits_of(read<Wide>(at)) | bits_of(read<Wide>(at + 16)) << 16;
-      return bits_of(Realign::joined(Realign::fetch(at))) |
-             bits_of(Realign::joined(Realign::fetch(at + 16))) << 16;
+      return bits_of(Realign<Wide>::joined(Realign<Wide>::fetch(at))) |
+             bits_of(Realign<Wide>::joined(Realign<Wide>::fetch(at + 16))) << 16;
     }
     std::uint32_t bits = 0;
     for (int i = 0; i < kBitsInWord && first + i < size; ++i)

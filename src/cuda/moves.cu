@@ -17,11 +17,25 @@ struct Choice {
 };
 
 bool is_run(const Work& work, const Partition& partition) {
-  if (!partition.is_contiguous(work, &Loop::dst) || !partition.is_contiguous(work, &Loop::src))
-    return false;
+  return partition.is_contiguous(work, &Loop::dst) && partition.is_contiguous(work, &Loop::src);
+}
+
+/// What both ends of every row are aligned to in the destination.
+int64_t end_alignment(const Work& work, const Partition& partition) {
   const int64_t bytes = partition.column_count() * work.word;
-  return bytes >= kShortestShiftedRun ||
-         (bytes % kWidestWord == 0 && partition.row_alignment(work) == kWidestWord);
+  return std::min(bytes & -bytes, partition.row_alignment(work));
+}
+
+/// True if narrower units fit the rows exactly, and the ends of wide ones would cost more.
+bool takes_halves(const Work& work, const Partition& partition) {
+  return !work.is_constant() && end_alignment(work, partition) == kWidestWord / 2 &&
+         partition.column_count() * work.word < 4 * kShortestShiftedRun;
+}
+
+bool can_realign(const Work& work, const Partition& partition) {
+  return is_run(work, partition) &&
+         (end_alignment(work, partition) == kWidestWord || takes_halves(work, partition) ||
+          partition.column_count() * work.word >= kShortestShiftedRun);
 }
 
 bool can_pack(const Work& work, const Partition& partition) {
@@ -36,7 +50,7 @@ Choice choose(Work& work) {
   work.widen(4);
   if (work.word < 4 && work.count() > kFewWords) {
     Partition runs(work, kWidestWord, 1);
-    if (is_run(work, runs)) return {Method::Realigned, std::move(runs)};
+    if (can_realign(work, runs)) return {Method::Realigned, std::move(runs)};
   }
   work.widen();
   Partition partition(work, std::max<int64_t>(work.word, 4));
@@ -59,7 +73,9 @@ void move(Work& work) {
       if (work.word == 2) return run_tiles(work, partition, Pack<std::uint16_t>());
       return run_tiles(work, partition, Pack<std::uint8_t>());
     case Method::Realigned:
-      return run_tiles(work, partition, Realign{{}, MoveAny<std::uint8_t>(work)},
+      if (takes_halves(work, partition))
+        return run_tiles(work, partition, Realign<std::uint64_t, Move<std::uint8_t>>());
+      return run_tiles(work, partition, Realign<>{{}, MoveAny<std::uint8_t>(work)},
                        partition.row_alignment(work) < kWidestWord);
   }
 }

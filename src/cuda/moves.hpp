@@ -60,9 +60,11 @@ struct Pack : WordAction<std::uint32_t> {
   SLICEKIT_DEVICE Move<Word> by_word() const { return {}; }
 };
 
-/// Sixteen bytes of a contiguous run, from any address to an aligned one.
-struct Realign : WordAction<Wide> {
-  static constexpr int kWords = kWidestWord;
+/// A word of a contiguous run of bytes, from any address to an aligned one.
+template <class Word = Wide, class Bytes = MoveAny<std::uint8_t>>
+struct Realign : WordAction<Word, 4> {
+  static constexpr int kWords = sizeof(Word);
+  static constexpr int kParts = kWords / 4;
   static constexpr bool kShifts = true;
   static constexpr bool kFills = true;
 
@@ -70,35 +72,40 @@ struct Realign : WordAction<Wide> {
     Wide aligned;
     std::uint32_t pair;
     std::uint32_t single;
-    int offset;
+    unsigned offset;
   };
 
   /// The last bytes are read exactly, because an array may end with them.
   static SLICEKIT_DEVICE Value fetch(const byte* src) {
-    const int offset = static_cast<int>(reinterpret_cast<std::uintptr_t>(src) % 4);
+    const unsigned offset = reinterpret_cast<std::uintptr_t>(src) % 4;
+    const byte* aligned = src - offset;
     Value value{{}, 0, 0, offset};
-    src -= offset;
-    for (int i = 0; i < 4; ++i) value.aligned[i] = read<std::uint32_t>(src + 4 * i);
-    if ((offset & 2) != 0) value.pair = read<std::uint16_t>(src + kWidestWord);
-    if ((offset & 1) != 0) value.single = read<std::uint8_t>(src + kWidestWord + (offset & 2));
+    for (int i = 0; i < kParts; ++i) value.aligned[i] = read<std::uint32_t>(aligned + 4 * i);
+    if ((offset & 2) != 0) value.pair = read<std::uint16_t>(aligned + kWords);
+    if ((offset & 1) != 0) value.single = read<std::uint8_t>(src + kWords - 1);
     return value;
   }
 
-  static SLICEKIT_DEVICE Wide joined(const Value& value) {
+  static SLICEKIT_DEVICE Word joined(const Value& value) {
     const std::uint32_t last = value.pair | value.single << 8 * (value.offset & 2);
-    Wide unit;
-    for (int i = 0; i < 4; ++i)
-      unit[i] = funnel(value.aligned[i], i < 3 ? value.aligned[i + 1] : last, 8 * value.offset);
-    return unit;
+    Wide unit{};
+    for (int i = 0; i < kParts; ++i) {
+      unit[i] = funnel(value.aligned[i], i + 1 < kParts ? value.aligned[i + 1] : last,
+                       static_cast<int>(8 * value.offset));
+    }
+    return from_bits<Word>(unit);
   }
 
   SLICEKIT_DEVICE Value load(const byte* /*dst*/, const byte* src) const {
-    return bytes.is_constant ? Value{bytes.constant, 0, 0, 0} : fetch(src);
+    if constexpr (std::is_base_of_v<ConstantOrSource, Bytes>) {
+      if (bytes.is_constant) return {bytes.constant, 0, 0, 0};
+    }
+    return fetch(src);
   }
   SLICEKIT_DEVICE void store(byte* dst, const Value& value) const { write(dst, joined(value)); }
-  SLICEKIT_DEVICE const MoveAny<std::uint8_t>& by_word() const { return bytes; }
+  SLICEKIT_DEVICE const Bytes& by_word() const { return bytes; }
 
-  MoveAny<std::uint8_t> bytes;
+  Bytes bytes;
 };
 
 }  // namespace slicekit::cuda

@@ -91,8 +91,13 @@ struct Tiles {
     return tiling.addressing.arrays[tiling.addressing.array_count];
   }
 
-  SLICEKIT_DEVICE bool is_folded() const {
-    return tiling.has_window && folds(window().bounds.mode);
+  /// The same start in the lap that leaves most of the row inside the axis, where it moves in
+  /// units.
+  SLICEKIT_DEVICE int64_t nearest_lap(int64_t start, int words) const {
+    const Bounds& bounds = window().bounds;
+    const int64_t phase = bounds.phase_of(start);
+    const int half = tiling.words_in_element.quotient(words) / 2;
+    return phase + half > bounds.period() ? phase - bounds.period() : phase;
   }
 
   SLICEKIT_DEVICE void place_row(int64_t row, int slot, Shared& shared) const {
@@ -107,8 +112,8 @@ struct Tiles {
     if (tiling.has_window) {
       const Bounds& bounds = window().bounds;
       const int64_t given = found.starts(addressing, window())[0];
-      const int64_t start =
-          has_period(bounds.mode) ? bounds.phase_of(given) : clamped(given, -words, bounds.length);
+      const int64_t start = has_period(bounds.mode) ? nearest_lap(given, words)
+                                                    : clamped(given, -words, bounds.length);
       const int64_t inside = std::max<int64_t>(bounds.length - start, 0);
       const int each = tiling.words_in_element.value();
       plain.begin = start < 0 ? static_cast<int>(-start) * each : 0;
@@ -192,7 +197,7 @@ struct Tiles {
     const Span present = shared.present[slot];
     if (present.misses(word, kWords)) return;
     const bool is_outside =
-        !is_folded() && (column.inside == 0 || shared.plain[slot].misses(word, kWords));
+        !tiling.is_folded && (column.inside == 0 || shared.plain[slot].misses(word, kWords));
     if (is_outside && present.covers(word, kWords)) {
       if constexpr (Action::kFills)
         write_fill<typename Action::Unit>(tiling.fill, column.dst + shared.dst[slot]);
@@ -208,14 +213,14 @@ struct Tiles {
     byte* dst = tiling.dst + shared.dst[row] + (Action::kShifts ? word : 0);
     const byte* src = tiling.src + shared.src[row] + (Action::kShifts ? word : 0);
     bool is_inside =
-        is_folded() ? shared.starts[row] != kLeftOut : shared.plain[row].covers(word, 1);
+        tiling.is_folded ? shared.starts[row] != kLeftOut : shared.plain[row].covers(word, 1);
     if constexpr (!Action::kShifts) {
       const Batch<1> column(tiling.addressing, tiling.columns, word);
       dst += column.dst[0];
       src += column.src[0];
       is_inside &= column.is_inside[0];
     }
-    if (is_folded() && is_inside) {
+    if (tiling.is_folded && is_inside) {
       const int64_t start = shared.starts[row];
       const int element = tiling.words_in_element.quotient(word - present.begin);
       const int64_t moved =

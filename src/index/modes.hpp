@@ -45,8 +45,19 @@ constexpr ModeTraits traits_of(Mode mode) {
 }
 
 constexpr const char* name_of(Mode mode) { return traits_of(mode).name; }
-constexpr bool folds(Mode mode) { return traits_of(mode).outside == Outside::Folded; }
-constexpr bool drops(Mode mode) { return traits_of(mode).outside == Outside::Dropped; }
+
+/// A bit for each mode. A GPU tests one in fewer instructions than the switch would take.
+template <Outside kOutside>
+inline constexpr unsigned kModesWith = [] {
+  unsigned bits = 0;
+  for (const Mode mode : kModes)
+    bits |= unsigned{traits_of(mode).outside == kOutside} << static_cast<int>(mode);
+  return bits;
+}();
+
+constexpr bool is_among(unsigned modes, Mode mode) { return modes >> static_cast<int>(mode) & 1; }
+constexpr bool folds(Mode mode) { return is_among(kModesWith<Outside::Folded>, mode); }
+constexpr bool drops(Mode mode) { return is_among(kModesWith<Outside::Dropped>, mode); }
 
 /// True if the axis repeats without end, forwards or in turn backwards.
 constexpr bool has_period(Mode mode) { return folds(mode) && mode != Mode::Edge; }
