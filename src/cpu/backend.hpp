@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cpu/rows/methods.hpp"
 #include "cpu/strided/methods.hpp"
 
 namespace slicekit::cpu {
@@ -13,6 +14,10 @@ class Cpu final : public Backend {
   void run(const Nest& nest) override { cpu::run(nest); }
   void run(const ArithmeticPlan& plan, byte* out, const byte* a, const byte* b) override;
   bool run(const TablePlan& plan, const TableOptions& options) override;
+  bool takes(const RowPlan& /*plan*/) override { return true; }
+  bool run(const RowPlan& plan, const TableOptions& /*options*/) override {
+    return rows::run(plan);
+  }
   void paint(const Array& out, const byte* background) override;
   void overlay(const Nest& nest, const Array& out, const byte* background) override;
   MaskTotals count_mask(const Array& mask) override;
@@ -21,6 +26,7 @@ class Cpu final : public Backend {
                       int64_t* listed) override;
   Description describe(const Nest& nest) override;
   Description describe(const TablePlan& plan) override;
+  Description describe(const RowPlan& plan) override { return rows::describe(plan); }
 };
 
 }  // namespace slicekit::cpu

@@ -3,12 +3,13 @@
 namespace slicekit::cuda {
 namespace {
 
+constexpr auto stands_still = [](const Axis& /*axis*/) { return int64_t{0}; };
+
 IndexArray index_array(Addressing& addressing, const Work& work, std::span<const Axis> axes,
                        int number) {
   const Term& term = work.terms[number];
   const Bounds& bounds = term.bounds;
   const bool is_cut = bounds.has_stretches || (cuts_windows(bounds.mode) && bounds.size > 1);
-  const auto stands_still = [](const Axis& /*axis*/) { return int64_t{0}; };
   const auto along_window = [&](const Axis& axis) {
     return axis.window == number ? axis.elements : 0;
   };
@@ -48,6 +49,10 @@ Space Addressing::add(const Work& work, std::span<const Axis> axes, int last) {
   const auto along_flags = [](const Axis& axis) { return axis.flag; };
   if (flags != nullptr)
     flag = carries.add(steps_of(axes, along_flags, work.flag_entries, &Loop::src));
+  listed = work.needs_runs ? nullptr : work.listed.offsets;
+  if (listed != nullptr)
+    entry =
+        carries.add(steps_of(axes, stands_still, {{iterations(work.entries), 0, 1}}, &Loop::src));
   return space;
 }
 
@@ -59,11 +64,12 @@ Formula Addressing::add(std::span<const Axis> axes, FunctionRef<int64_t(const Ax
 
 std::optional<Words> Words::of(const Work& work) {
   Addressing all(work);
-  Words words{work.dst,
-              work.src,
-              work.fill,
-              all.add(work, work.axes),
-              {all.rejected, all.reads, all.array_count, all.flags, all.flag}};
+  Words words{
+      work.dst,
+      work.src,
+      work.fill,
+      all.add(work, work.axes),
+      {all.rejected, all.reads, all.array_count, all.flags, all.flag, all.listed, all.entry}};
   auto& few = words.lookups;
   if (all.array_count > std::ssize(few.arrays) || all.carries.count > std::ssize(few.carries.items))
     return std::nullopt;

@@ -32,6 +32,8 @@ struct Lookups {
   int array_count = 0;
   const byte* flags = nullptr;
   Formula flag{};
+  const int64_t* listed = nullptr;  ///< Offsets that move the source, by the number of the entry.
+  Formula entry{};
   IndexArray arrays[kArrays]{};
   Carries<kCarries> carries{};
 };

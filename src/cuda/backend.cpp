@@ -1,8 +1,10 @@
-// Chooses the kernels for each plan, and when to wait for the check of its indices.
+// Chooses the kernels for each plan.
 #include "cuda/backend.hpp"
 
 #include "core/gpu_caller.hpp"
 #include "cuda/methods.hpp"
+#include "cuda/parts.hpp"
+#include "cuda/table_call.hpp"
 
 namespace slicekit::cuda {
 namespace {
@@ -16,34 +18,6 @@ std::optional<int> try_widening_to_transpose(Work& work) {
   return axis;
 }
 
-void run_in_any_order(Work& work) { work.operation.is_move() ? move(work) : compute(work); }
-
-bool run_checked(Work& work, const TableOptions& options) {
-  const auto raises = [](const Term& term) { return term.bounds.mode == Mode::Raise; };
-  std::optional<Readback> verdict;
-  if (options.check != Check::Done && std::ranges::any_of(work.terms, raises))
-    work.rejected = verdict.emplace().slot();
-  const bool checks_first = verdict && options.check == Check::First;
-  // Waits for the GPU the first time, if there was anything to check.
-  const auto is_good = [&] {
-    return std::exchange(work.rejected, nullptr) == nullptr || verdict->wait() == 0;
-  };
-  if (options.is_order_free || suits_atomics(work, options.is_deterministic)) {
-    if (checks_first) check_terms(work);
-    if (checks_first && !is_good()) return false;
-    options.is_order_free ? run_in_any_order(work) : add_atomically(work);
-  } else if (work.operation.reduce == Reduce::None) {
-    const std::shared_ptr<void> flags = flag_last_writes(work);
-    if (checks_first && !is_good()) return false;
-    run_in_any_order(work);
-  } else {
-    const std::shared_ptr<const std::uint64_t> sorted = sort_writes(work);
-    if (checks_first && !is_good()) return false;
-    reduce_in_order(work, sorted.get(), options.is_deterministic);
-  }
-  return is_good();
-}
-
 /// An element that kernels cannot repeat is written everywhere first.
 void prepare_fill(Work& work, const TableOptions& options) {
   if (work.try_fill(options.fill, options.is_fill_on_host)) return;
@@ -52,30 +26,6 @@ void prepare_fill(Work& work, const TableOptions& options) {
   if (options.is_fill_on_host) upload(element.emplace(size).data(), options.fill, size);
   Work filling = work.filling(element ? element->data() : options.fill);
   move(filling);
-}
-
-/// A counted mask as an index array of offsets, which the result will list.
-Buffer<int64_t> use_offsets(Work& work, const TablePlan& plan, bool lists = true) {
-  int64_t lowest = 0;
-  int64_t span = 1;
-  Alignment alignment;
-  for (const Loop& loop : plan.mask.loops) {
-    lowest += std::min<int64_t>((loop.count - 1) * loop.dst, 0);
-    span += std::abs((loop.count - 1) * loop.dst);
-    alignment.add(loop.dst);
-  }
-  // The offsets are listed in multiples of their alignment, so that words can still widen.
-  const int64_t unit = alignment.bytes();
-  MaskTerm mask = plan.mask;
-  for (Loop& loop : mask.loops) loop.dst /= unit;
-  Buffer<int64_t> offsets(lists ? plan.entries : 0);
-  if (lists) list_offsets(mask, lowest / unit, offsets.data());
-  work.terms
-      .emplace_back(reinterpret_cast<const byte*>(offsets.data()), DType::Int64,
-                    Bounds{0, ceil_div(span, unit), 1, false, Mode::Drop}, unit)
-      .loops = {{plan.entries, 0, sizeof(int64_t)}};
-  work.reads ? void(work.src += lowest) : void(work.dst += lowest);
-  return offsets;
 }
 
 bool is_counted_mask(const TablePlan& plan) { return plan.has_mask() && plan.entries != kUnknown; }
@@ -120,15 +70,21 @@ class CurrentGpu final : public Gpu {
   bool run(const TablePlan& plan, const TableOptions& options) override {
     Work work = work_of(plan, options.is_order_free);
     work.includes_self = options.includes_self;
+    TableCall call(options);
     if (is_counted_mask(plan)) {
       if (try_compact(work, plan.mask)) return true;
-      const Buffer<int64_t> offsets = use_offsets(work, plan);
+      call.add_mask(work, plan.mask);
       run_in_any_order(work);
       return true;
     }
     if (try_masked_fill(work)) return true;
     if (options.fill != nullptr) prepare_fill(work, options);
-    return run_checked(work, options);
+    return call.run(work);
+  }
+
+  bool takes(const RowPlan& plan) override { return cuda::takes(plan); }
+  bool run(const RowPlan& plan, const TableOptions& options) override {
+    return cuda::run(plan, options);
   }
 
   void paint(const Array& out, const byte* background) override {
@@ -145,13 +101,12 @@ class CurrentGpu final : public Gpu {
   }
 
   bool are_acceptable(const Array& values, const Bounds& bounds) override {
-    Work work(Nest(nullptr, nullptr, {DType::UInt8, DType::UInt8}));
-    work.terms.emplace_back(values.bytes(), values.dtype(), bounds, 0).loops = loops_over(values);
-    work.entries = {{values.size(), 0, 0}};
-    work.axes = {{work.entries[0], true}};
+    Term term(values.bytes(), values.dtype(), bounds, 0);
+    term.loops = loops_over(values);
+    Work work({&term, 1}, values.size());
     Readback rejected;
     work.rejected = rejected.slot();
-    check_terms(work);
+    resolve_entries(work, nullptr);
     return rejected.wait() == 0;
   }
 
@@ -169,8 +124,12 @@ class CurrentGpu final : public Gpu {
     Work work = work_of(plan, true);
     if (!is_counted_mask(plan)) return {name_of_move(work)};
     if (try_compact(work, plan.mask, false)) return {"compaction"};
-    use_offsets(work, plan, false);
+    TableCall({}).add_mask(work, plan.mask, false);
     return {name_of_move(work)};
+  }
+
+  Description describe(const RowPlan& /*plan*/) override {
+    return {"rows of a part, as they are read"};
   }
 };
 

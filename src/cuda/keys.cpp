@@ -45,6 +45,7 @@ Keys::Keys(const Work& work)
   }
   space = addressing.add(work, axes);
   space.src = {};
+  addressing.listed = nullptr;
   for (int i = 0; i < addressing.array_count; ++i) addressing.arrays[i].stride /= format.spacing;
 }
 

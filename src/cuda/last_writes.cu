@@ -78,15 +78,6 @@ struct AllSteps : LastWrites {
   }
 };
 
-struct CheckTerms {
-  SLICEKIT_DEVICE void operator()(int64_t block, int thread) const {
-    [[maybe_unused]] const Batch<kBatch> found(addressing, space, block * kWritesInBlock + thread);
-  }
-
-  Space space;
-  Addressing addressing;
-};
-
 void use_flags(Work& work, const byte* flags) {
   int64_t stride = 1;
   work.flags = flags;
@@ -117,13 +108,6 @@ std::shared_ptr<void> flag_last_writes(Work& work) {
   }
   use_flags(work, flags);
   return memory.memory;
-}
-
-void check_terms(const Work& work) {
-  CheckTerms kernel{{}, Addressing(work)};
-  const Axis* table = std::ranges::find_if(work.axes, &Axis::is_table);
-  kernel.space = kernel.addressing.add(work, {table, 1});
-  launch(ceil_div(kernel.space.count, kWritesInBlock), kernel);
 }
 
 }  // namespace slicekit::cuda

@@ -122,8 +122,15 @@ struct Block {
   }
 };
 
+/// A kernel that needs more registers names fewer blocks in `kBlocks`.
 template <class Kernel>
-__global__ void __launch_bounds__(kThreads, kBlocksOnMultiprocessor)
+constexpr int blocks_on_multiprocessor() {
+  if constexpr (requires { Kernel::kBlocks; }) return Kernel::kBlocks;
+  return kBlocksOnMultiprocessor;
+}
+
+template <class Kernel>
+__global__ void __launch_bounds__(kThreads, blocks_on_multiprocessor<Kernel>())
     run_kernel(const __grid_constant__ Kernel kernel) {
   if constexpr (requires { typename Kernel::Shared; }) {
     __shared__ typename Kernel::Shared shared;

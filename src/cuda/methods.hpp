@@ -3,7 +3,7 @@
 #include "cuda/work.hpp"
 #include "plan/arithmetic.hpp"
 
-// The families of kernels, among which backend.cpp chooses.
+// The families of kernels, among which backend.cpp and table_call.cpp choose.
 namespace slicekit::cuda {
 
 // `Backend` describes these.
@@ -11,10 +11,17 @@ void upload(byte* dst, const byte* src, int64_t bytes);
 void run(const ArithmeticPlan& plan, byte* out, const byte* a, const byte* b);
 MaskTotals count_mask(const Array& mask);
 
+/// The types whose reductions have kernels of their own.
+constexpr bool has_float_kernels(DType dtype) {
+  return dtype == DType::Float32 || dtype == DType::Float16 || dtype == DType::BFloat16;
+}
+
 // For words that may be written in any order.
 void move(Work& work);
 void compute(Work& work);
 const char* name_of_move(Work& work);
+
+inline void run_in_any_order(Work& work) { work.operation.is_move() ? move(work) : compute(work); }
 
 /// The loop of a slice along which only the source is contiguous, if there is a long one.
 std::optional<int> transposed_axis(const Work& work);
@@ -23,8 +30,14 @@ void transpose(const Work& work, int axis);
 /// Returns false, and does nothing, if painting `out` first would be faster.
 bool try_overlay(Work& work, const Array& out, const byte* background);
 
-/// Sets `rejected`, and writes nothing else.
-void check_terms(const Work& work);
+/// Sets `rejected`. Unless `listed` is null, it gets each entry's destination, or `kOutside`.
+void resolve_entries(const Work& work, int64_t* listed);
+
+/// Stores the segment of each entry. Sets `rejected`, unless that is null, for bad offsets.
+void list_segments(const Term& term, int64_t total, int64_t* positions, int64_t* rejected);
+
+/// Stores the sum along each row of the source times the scale, which have one float type.
+void sum_dots(const RowPlan& plan, const Listed& first, const Listed& second);
 
 /// True for sums that atomic additions can do, and should.
 bool suits_atomics(const Work& work, bool is_deterministic);
@@ -35,7 +48,7 @@ void add_atomically(Work& work);
 std::shared_ptr<void> flag_last_writes(Work& work);
 
 /// The keys of the writes, sorted by target, for `reduce_in_order`. It sets `rejected`.
-std::shared_ptr<const std::uint64_t> sort_writes(const Work& work);
+std::shared_ptr<const std::uint64_t> sort_writes(const Work& work, bool is_sorted);
 void reduce_in_order(Work& work, const std::uint64_t* sorted, bool is_deterministic);
 
 /// Returns false, and does nothing, unless a counted mask's rows are so short that one kernel

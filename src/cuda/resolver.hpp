@@ -28,6 +28,7 @@ class Batch {
       if (is_inside[i] && lookups.reads) src[i] += found[i];
       if (is_inside[i] && !lookups.reads) dst[i] += found[i];
     }
+    if (!kAreColumns && space.has_lookups && lookups.listed != nullptr) move_source(lookups);
   }
 
   /// Where each item's window starts, or its position. For a cut window, it is the start of one
@@ -46,7 +47,7 @@ class Batch {
     if (array.dtype == DType::UInt64)
       one_by_one(values,
                  [&](int64_t value) { return bounds.widen(static_cast<std::uint64_t>(value)); });
-    if (are_below(values, array.is_cut ? bounds.length : array.limit)) {
+    if (are_below(values, array.limit)) {
       // No mode changes a start that lies inside.
     } else if (bounds.mode == Mode::Raise) {
       for (int64_t& value : values) value = bounds.start_of<Mode::Raise>(value);
@@ -67,8 +68,9 @@ class Batch {
   bool is_inside[kCount];   ///< It also lies inside the array, and is not masked.
 
  private:
-  /// Neighbouring items are a tile's columns, which have no registers to spare for stretches.
-  static constexpr bool kMayHaveStretches = kApart > 1;
+  /// Neighbouring items are a tile's columns, which have no registers to spare for stretches or
+  /// a listed source.
+  static constexpr bool kAreColumns = kApart == 1;
 
   static constexpr bool is_below(int64_t value, int64_t limit) {
     return static_cast<std::uint64_t>(value) < static_cast<std::uint64_t>(limit);
@@ -116,9 +118,9 @@ class Batch {
     for (int a = 0; a < lookups.array_count; ++a) {
       const IndexArray& array = lookups.arrays[a];
       const Bounds& bounds = array.bounds;
-      Numbers at = kMayHaveStretches && bounds.has_stretches ? stretched(lookups, array)
-                                                             : starts(lookups, array);
-      if (array.is_cut && folds(bounds.mode) && bounds.length > 0 && !are_below(at, bounds.length))
+      Numbers at =
+          !kAreColumns && bounds.has_stretches ? stretched(lookups, array) : starts(lookups, array);
+      if (array.is_cut && !are_below(at, bounds.length) && folds(bounds.mode) && bounds.length > 0)
         one_by_one(at, [&](int64_t position) { return bounds.folded(position); });
       for (int i = 0; i < kCount; ++i) {
         is_inside[i] &= is_below(at[i], array.limit);
@@ -134,6 +136,17 @@ class Batch {
     for (int i = 0; i < kCount; ++i)
       flags[i] = is_inside[i] ? read<std::uint8_t>(lookups.flags + at[i]) : 0;
     for (int i = 0; i < kCount; ++i) is_inside[i] = flags[i] != 0;
+  }
+
+  template <class Lookups>
+  SLICEKIT_DEVICE void move_source(const Lookups& lookups) {
+    Numbers at = offsets(lookups, lookups.entry);
+    for (int i = 0; i < kCount; ++i)
+      at[i] = is_inside[i] ? read<int64_t>(lookups.listed + at[i]) : kOutside;
+    for (int i = 0; i < kCount; ++i) {
+      is_inside[i] = at[i] != kOutside;
+      src[i] += is_inside[i] ? at[i] : 0;
+    }
   }
 
   SLICEKIT_DEVICE void report(int64_t* rejected) const {

@@ -37,8 +37,8 @@ Range range_of_columns(const Work& work) {
   // A table that many outer iterations share is resolved once, for the columns.
   const auto table = static_cast<int>(std::ranges::find_if(axes, &Axis::is_table) - axes.begin());
   const auto has_stretches = [](const Term& term) { return term.bounds.has_stretches; };
-  const bool is_shared =
-      count_of(axes.first(table)) >= 16 && std::ranges::none_of(work.terms, has_stretches);
+  const bool is_shared = count_of(axes.first(table)) >= 16 && work.listed.offsets == nullptr &&
+                         std::ranges::none_of(work.terms, has_stretches);
   if (is_shared && count_of(axes.subspan(table)) <= kMostColumns) return {0, table};
   return {inner, rank};
 }
@@ -115,6 +115,7 @@ Tiling::Tiling(const Work& work, const Partition& partition, int words_in_unit, 
     : dst(work.dst),
       src(work.src),
       has_window(partition.window != kNoWindow),
+      is_folded(has_window && folds(work.terms[partition.window].bounds.mode)),
       fill(work.fill),
       addressing(work) {
   rows = addressing.add(work, partition.rows, partition.window);
@@ -132,7 +133,6 @@ Tiling::Tiling(const Work& work, const Partition& partition, int words_in_unit, 
   // The terms of a mask have a mode of their own, so the first term cannot speak for all.
   const auto may_drop = [](const Term& term) { return drops(term.bounds.mode); };
   has_holes = words_in_unit > 1 && columns.has_lookups && std::ranges::any_of(work.terms, may_drop);
-  const bool is_folded = has_window && folds(work.terms[partition.window].bounds.mode);
   has_edges = is_folded || has_holes || (words_in_unit > 1 && (has_window || shifts)) ||
               columns.count % words_in_unit != 0 || words_to_cut % words_in_unit != 0;
   // More rows for each thread share the cost of its column, but there must be tiles for all.

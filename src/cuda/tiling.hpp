@@ -54,6 +54,7 @@ struct Tiling {
   int down;            ///< Rows that a block's threads cover at once.
   Divisor<int> depth;  ///< Rows that each thread visits.
   bool has_window;     ///< As `Partition::window`; it is the array behind the others.
+  bool is_folded;      ///< That window's mode folds.
   bool has_holes;      ///< A unit may have some words inside the array, and some outside.
   bool has_edges;
   Divisor<int> words_in_element;  ///< Of that window.

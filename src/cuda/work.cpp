@@ -12,12 +12,24 @@ bool can_repeat(int64_t size) {
 }
 
 Constant constant_from_host(const byte* element, int64_t size) {
-  Wide bits{};
-  std::memcpy(&bits, element, size);
-  return {repeated(bits, size), nullptr, size};
+  return {repeated(element, size), nullptr, size};
+}
+
+/// One of the loops over the entries as a term, because keys are made from terms alone.
+Term walk_along(const Loops& loops, int walked) {
+  Term term(nullptr, DType::Int64, {0, loops[walked].count, 1, false, Mode::Clip},
+            loops[walked].src);
+  for (int i = 0; i < loops.size(); ++i) term.loops.push_back({loops[i].count, 0, i == walked});
+  return term;
 }
 
 }  // namespace
+
+Wide repeated(const byte* element, int64_t size) {
+  Wide bits{};
+  std::memcpy(&bits, element, size);
+  return repeated(bits, size);
+}
 
 int64_t count_of(std::span<const Axis> axes) {
   int64_t count = 1;
@@ -71,6 +83,39 @@ Work::Work(const TablePlan& plan, bool keeps_windows)
   finish(nest);
 }
 
+Work::Work(const RowPlan& plan, const Listed& table, bool takes_runs)
+    : dst(plan.sides[kTarget].data),
+      src(plan.sides[kSource].data),
+      operation{plan.sides[kTarget].dtype, plan.sides[kSource].dtype, plan.transfer.reduce},
+      word(operation.dst.size()),
+      includes_self(plan.transfer.includes_self),
+      needs_runs(takes_runs),
+      entries(plan.sides[kSource].steps),
+      listed(table),
+      scale{plan.sides[kScale].data, 0, plan.transfer.value} {
+  const Side& target = plan.sides[kTarget];
+  for (const Loop& only : plan.sides[kScale].steps) scale.step = only.src;
+  for (const Term& term : target.terms) terms.push_back(term);
+  for (int i = 0; i < target.steps.size(); ++i) {
+    if (target.steps[i].src != 0) terms.push_back(walk_along(target.steps, i));
+  }
+  const auto add = [&](const RowLoop& loop) {
+    axes.push_back({.loop = {loop.count, loop.steps[kTarget], loop.steps[kSource]},
+                    .scale = loop.steps[kScale]});
+  };
+  std::ranges::for_each(plan.outer, add);
+  add_axis({{plan.entries, 0, 0}, true});
+  std::ranges::for_each(plan.row, add);
+  if (operation.is_move() && !needs_runs) add_axis({{std::exchange(word, 1), 1, 1}});
+}
+
+Work::Work(std::span<const Term> lookups, int64_t count)
+    : Work(Nest(nullptr, nullptr, {DType::UInt8, DType::UInt8})) {
+  terms = {lookups.begin(), lookups.end()};
+  entries = {{count, 0, 0}};
+  axes = {{entries[0], true}};
+}
+
 void Work::add_axis(Axis axis) {
   if (axis.loop.count == 1 && !axis.is_table) return;
   const bool may_merge = !axes.empty() && !may_repeat(axes.back()) && !may_repeat(axis);
@@ -110,7 +155,7 @@ int64_t Work::alignment(int skipped) const {
   Alignment all;
   all.add(dst);
   all.add(src);
-  all.add(mask_strides_);
+  all.add(mask_strides_ | listed.strides);
   for (int i = 0; i < axes.size() - skipped; ++i) all.add(axes[i].loop.dst | axes[i].loop.src);
   for (const Loop& loop : entries) all.add(loop.dst | loop.src);
   for (const Term& term : terms) all.add(term.stride);
@@ -118,7 +163,7 @@ int64_t Work::alignment(int skipped) const {
 }
 
 void Work::widen(int64_t least, int64_t most) {
-  if (axes.empty() || is_looked_up(axes.back())) return;
+  if (axes.empty() || is_looked_up(axes.back()) || axes.back().scale != 0) return;
   Loop& run = axes.back().loop;
   if (run.dst != word || run.src != word) return;
   const int64_t bytes = run.count * word;

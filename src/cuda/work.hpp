@@ -5,7 +5,7 @@
 #include "cuda/formulas.hpp"
 #include "cuda/runtime.hpp"
 #include "cuda/words.hpp"
-#include "plan/plan.hpp"
+#include "plan/rows.hpp"
 
 // One form for slices and tables, from which the host lays out each kernel.
 namespace slicekit::cuda {
@@ -20,6 +20,7 @@ struct Axis {
   int64_t elements = 1;    ///< Of that window, in each step.
   int64_t flag = 0;        ///< Its stride in `Work::flags`.
   int64_t words = 0;       ///< For the pieces of a loop that was cut: the words in each.
+  int64_t scale = 0;       ///< Its stride in `Work::scale`.
 };
 
 using Axes = SmallVector<Axis, 12>;
@@ -40,6 +41,26 @@ struct Constant {
   int64_t size = 0;               ///< Zero if there is none.
 };
 
+/// In a list of offsets, an entry that lies outside its array.
+inline constexpr int64_t kOutside = std::numeric_limits<int64_t>::min();
+
+/// The table of a part's source.
+struct Listed {
+  const int64_t* offsets = nullptr;  ///< One for each entry, or null if there is no table.
+  int64_t strides = 0;               ///< The bits that they may have.
+  Wide fill{};
+};
+
+/// A factor for each word of the source.
+struct Scale {
+  const byte* data = nullptr;  ///< Null if there is none.
+  int64_t step = 0;            ///< From each entry to the next.
+  ProductTypes types;          ///< It has the working type itself.
+};
+
+/// One element from the host, of 1, 2, 4, 8 or 16 bytes, repeated to fill the widest word.
+Wide repeated(const byte* element, int64_t size);
+
 /// Axes around one word. A source that is one element on the host becomes `source`, and then has
 /// the destination's strides, so that words can widen.
 struct Work {
@@ -47,6 +68,12 @@ struct Work {
 
   /// With `keeps_windows`, each window's loop stays an axis of its own.
   Work(const TablePlan& plan, bool keeps_windows);
+
+  /// A write from a source with a table of its own. The target's mask is left out.
+  Work(const RowPlan& plan, const Listed& table, bool takes_runs);
+
+  /// Only the entries of a table.
+  Work(std::span<const Term> lookups, int64_t count);
 
   int64_t count() const { return count_of(axes); }
   bool is_constant() const { return source.size > 0; }
@@ -84,6 +111,8 @@ struct Work {
   int64_t word;
   bool reads = false;         ///< The terms move the source, and not the destination.
   bool includes_self = true;  ///< A mean counts the old value.
+  /// Only `reduce_in_order` may do it. Then `includes_self` holds for every reduction.
+  bool needs_runs = false;
   Axes axes;
   Loops entries;  ///< The table's own strides on the two sides.
   SmallVector<Term, 3> terms;
@@ -91,6 +120,8 @@ struct Work {
   Loops flag_entries;           ///< Read `flags`, as the source, entry by entry.
   Constant source;
   Constant fill;
+  Listed listed;
+  Scale scale;
   int64_t* rejected = nullptr;  ///< Set to one if a term has a value that `Mode::Raise` refuses.
   std::shared_ptr<void> uploaded;
 

@@ -74,6 +74,12 @@ void check_form(const Segments& segments) {
     fail<ValueError>("the total of segments, ", *segments.total, ", is negative");
 }
 
+void check_total(int64_t given, int64_t last_offset) {
+  if (given == last_offset) return;
+  fail<ValueError>("the total of segments is given as ", given, ", but their last offset is ",
+                   last_offset);
+}
+
 void check_offsets(std::span<const int64_t> offsets) {
   if (offsets[0] != 0)
     fail<ValueError>("the offsets of segments must start at 0, but start at ", offsets[0]);

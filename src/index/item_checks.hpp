@@ -21,4 +21,7 @@ int checked_axis(const Along& along, int rank);
 /// The shape that it selects from an array of `shape`.
 Shape shape_along(const Along& along, int axis, const Shape& shape);
 
+/// Throws ValueError unless the total that was given for segments is their last offset.
+void check_total(int64_t given, int64_t last_offset);
+
 }  // namespace slicekit

@@ -154,13 +154,16 @@ class Resolver {
     const Array& offsets = segments.offsets;
     Lookup& lookup = add_lookup(offsets, bounds_for(axis_, 1, false));
     lookup.is_segments = true;
-    if (!offsets.is_placeholder()) lookup.totals = count_entries_(offsets);
+    // A GPU checks these as it does index arrays, which spares a wait. A large total is
+    // checked now, since a wrong one would first exhaust the memory.
+    const bool is_checked_later = !offsets.device().is_host() && mode_ == Mode::Raise &&
+                                  segments.total > 0 && segments.total <= 16 * MiB &&
+                                  offsets.size() > 1;
+    if (!offsets.is_placeholder())
+      lookup.totals = is_checked_later ? MaskTotals{*segments.total} : count_entries_(offsets);
     const int64_t total =
         lookup.totals.empty() ? segments.total.value_or(kUnknown) : lookup.totals[0];
-    if (segments.total.value_or(total) != total) {
-      fail<ValueError>("the total of segments is given as ", *segments.total,
-                       ", but their last offset is ", total);
-    }
+    check_total(segments.total.value_or(total), total);
     note_advanced();
     broadcast_table({total});
     consume_axis(0);

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "plan/arithmetic.hpp"
-#include "plan/plan.hpp"
+#include "plan/rows.hpp"
 
 namespace slicekit {
 
@@ -27,6 +27,12 @@ class Backend {
   /// Skips whatever lies outside the array. Returns false if there may have been any such thing.
   virtual bool run(const TablePlan& plan, const TableOptions& options) = 0;
 
+  /// False for a plan whose product is better computed first. The CPU takes them all.
+  virtual bool takes(const RowPlan& plan) = 0;
+
+  /// As for a table. Of the options only the check and `is_deterministic` count.
+  virtual bool run(const RowPlan& plan, const TableOptions& options) = 0;
+
   /// Fills the C-contiguous `out` from `background`, which has its layout, or with zeros for null.
   virtual void paint(const Array& out, const byte* background) = 0;
 
@@ -43,6 +49,7 @@ class Backend {
 
   virtual Description describe(const Nest& nest) = 0;
   virtual Description describe(const TablePlan& plan) = 0;
+  virtual Description describe(const RowPlan& plan) = 0;
 
  protected:
   ~Backend() = default;

@@ -170,7 +170,8 @@ void cut_row(RowPlan& plan, int64_t most) {
 
 }  // namespace
 
-RowPlan::RowPlan(const RowTransfer& what) : transfer(what), is_unique(what.is_unique) {
+RowPlan::RowPlan(const RowTransfer& what, bool cuts_long_rows)
+    : transfer(what), is_unique(what.is_unique) {
   const Shape& shape = transfer.shape;
   const AxisSet axes = entry_axes(transfer);
   int64_t widest = sizeof(double);
@@ -193,7 +194,7 @@ RowPlan::RowPlan(const RowTransfer& what) : transfer(what), is_unique(what.is_un
       if (target.step(axis) == 0) summed *= shape[axis];
     }
   }
-  cut_row(*this, std::max<int64_t>(kLongestRowBytes / widest, 1));
+  if (cuts_long_rows) cut_row(*this, std::max<int64_t>(kLongestRowBytes / widest, 1));
 }
 
 bool can_draw_masks(const RowTransfer& transfer) {

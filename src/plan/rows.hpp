@@ -67,7 +67,7 @@ struct Side {
 /// are either the same or apart, and no two outer iterations share one.
 struct RowPlan {
   /// A mask must be counted, and must be the only lookup unless `can_draw_masks`.
-  explicit RowPlan(const RowTransfer& what);
+  RowPlan(const RowTransfer& what, bool cuts_long_rows);
 
   const RowTransfer& transfer;
   ByRole<Side> sides;

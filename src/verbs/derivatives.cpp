@@ -209,7 +209,8 @@ Array contract(const WriteCall& call, const Contraction& contraction, Caller& ca
   for (const Factor factor : {Factor::Target, Factor::Source, Factor::Scale}) {
     const std::optional<Array>& array = factors[std::to_underlying(factor)];
     if (factor == wanted || !array) continue;
-    const Array placed = operand_on(device, *array, "a gradient");
+    const Array placed = factor == Factor::Scale ? scale_on(device, *array, dtype)
+                                                 : operand_on(device, *array, "a gradient");
     others.push_back(part_for(factor, factor == Factor::Target ? shares.divided(placed) : placed,
                               call, source_has_fill));
   }
@@ -221,10 +222,10 @@ Array contract(const WriteCall& call, const Contraction& contraction, Caller& ca
   Array sums =
       is_final ? caller.allocate(form.shape(), form.dtype(), device, Contents::Any)
                : allocate_on(device, form.shape(), is_long_sum ? accumulator_type(dtype) : dtype);
-  sum_products(
-      {part_for(wanted, sums, call, false), has_no_repeats(wanted, form.shape(), call), others[0],
-       others.size() > 1 ? std::optional(others[1]) : std::nullopt, shares.ties(), dtype},
-      caller);
+  sum_products({part_for(wanted, sums, call, false), has_no_repeats(wanted, form.shape(), call),
+                others[0], others.size() > 1 ? std::optional(others[1]) : std::nullopt,
+                shares.ties(), dtype, call.options.deterministic},
+               caller);
   return is_final ? sums
                   : handed_over(divides_last ? shares.divided(sums) : sums, form.dtype(), caller);
 }

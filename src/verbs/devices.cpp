@@ -70,13 +70,16 @@ Array operand_on(Device device, const Array& array, const char* role) {
   return compute_device(array) == device ? array : moved_to(array, device);
 }
 
-Array host_offsets(const Array& offsets) {
-  Array on_host = offsets.device().is_host() ? offsets : moved_to(offsets, {});
-  const bool is_aligned = align_up(on_host.bytes(), sizeof(int64_t)) == on_host.bytes();
-  if (on_host.dtype() == DType::Int64 && is_contiguous(on_host) && is_aligned) return on_host;
-  Array copy = Array::empty(offsets.shape(), DType::Int64);
-  run_on({}, plan_copy(copy, on_host));
+Array plain_offsets(const Array& offsets) {
+  const bool is_aligned = align_up(offsets.bytes(), sizeof(int64_t)) == offsets.bytes();
+  if (offsets.dtype() == DType::Int64 && is_contiguous(offsets) && is_aligned) return offsets;
+  Array copy = allocate_on(compute_device(offsets), offsets.shape(), DType::Int64);
+  run_on(copy.device(), plan_copy(copy, offsets));
   return copy;
+}
+
+Array host_offsets(const Array& offsets) {
+  return plain_offsets(offsets.device().is_host() ? offsets : moved_to(offsets, {}));
 }
 
 MaskTotals count_entries(const Array& array) {
@@ -97,6 +100,11 @@ Array list_positions(const Array& mask, const MaskTotals& totals, int axis) {
 }
 
 void check_indices(const Selection& selection) {
+  for (const Lookup& lookup : selection.lookups) {
+    // A GPU's offsets may not have been looked at yet.
+    if (lookup.is_segments && !lookup.totals.empty() && !lookup.array->device().is_host())
+      check_total(lookup.totals[0], count_entries(*lookup.array)[0]);
+  }
   // As in NumPy, values that broadcast to nothing are never looked at.
   if (std::ranges::contains(selection.table_shape(), 0)) return;
   for (const Lookup& lookup : selection.lookups) {

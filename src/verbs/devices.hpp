@@ -44,10 +44,18 @@ auto run_on(Device device, const Arguments&... arguments) {
   return on(device, [&](auto& backend) { return backend.run(arguments...); });
 }
 
+/// `Backend::takes`.
+inline bool takes(Device device, const RowPlan& plan) {
+  return on(device, [&](auto& backend) { return backend.takes(plan); });
+}
+
 /// `Backend::paint`.
 inline void paint(const Array& out, const byte* background) {
   on(out.device(), [&](auto& backend) { backend.paint(out, background); });
 }
+
+/// The offsets of segments as contiguous int64, where they are.
+Array plain_offsets(const Array& offsets);
 
 // On a GPU these wait for it.
 
@@ -55,7 +63,7 @@ inline void paint(const Array& out, const byte* background) {
 MaskTotals count_entries(const Array& array);
 Array list_positions(const Array& mask, const MaskTotals& totals, int axis);
 
-/// The offsets of segments as contiguous int64 on the host.
+/// `plain_offsets` on the host.
 Array host_offsets(const Array& offsets);
 
 /// Throws the IndexError for the first value of any index array that its mode does not accept.

@@ -1,7 +1,6 @@
 #include "core/text.hpp"
 
 #include "cpu/kernels/kernel.hpp"
-#include "cpu/rows/methods.hpp"
 #include "verbs/short_lookup.hpp"
 #include "verbs/write.hpp"
 
@@ -31,12 +30,12 @@ std::string kernel_lines(const Plan& plan, const Nest& nest, Device device) {
                 kernel_line(how, device));
 }
 
-std::string row_lines(const RowPlan& plan) {
+std::string row_lines(const RowPlan& plan, Device device) {
+  const Description how = on(device, [&](auto& backend) { return backend.describe(plan); });
   const int64_t panels = iterations(plan.outer);
   return joined(panels > 1 ? joined("loop:    ", panels, " times\n") : "",
                 "table:   ", counted(plan.entries, "row"), " of ",
-                counted(iterations(plan.row), "element"), "\n",
-                kernel_line(cpu::rows::describe(plan), {}));
+                counted(iterations(plan.row), "element"), "\n", kernel_line(how, device));
 }
 
 std::string explanation(const Array& result, const std::string& plan) {
@@ -76,9 +75,9 @@ std::string explain(const Array& x, const Index& index, const Part& value,
   Write write(x.shape(), x.dtype(), compute_device(x), index, part, options, caller);
   write.check_indices();
   const std::string plan = write.is_empty() ? "kernel:  none\n"
-                           : !x.device().is_host()
+                           : !write.fuses(x)
                                ? kernel_line({"the part is computed, and then written"}, x.device())
-                               : row_lines(plan_rows(write.row_transfer(x, false)));
+                               : row_lines(plan_rows(write.row_transfer(x, false)), x.device());
   const Shape& selected = write.selection().shape;
   return joined("target:  ", selected, " of ", x.dtype(), "\npart:    ", part.form().shape(),
                 " of ", value.dtype(), "\n", plan, "moved:   ",

@@ -10,13 +10,11 @@
 namespace slicekit {
 namespace {
 
-/// The CPU reads the offsets as it goes. A GPU gets the index array that they stand for.
+/// Devices take the offsets as contiguous int64.
 void place_segments(Lookup& lookup, Selection& selection, Device device) {
-  if (!lookup.array->device().is_host()) require_on(device, *lookup.array, "the array of offsets");
-  const Array offsets = host_offsets(*lookup.array);
-  lookup.is_segments = device.is_host();
-  lookup.array = &selection.substitutes.emplace_front(
-      lookup.is_segments ? offsets : cpu::list_segments(offsets));
+  const Array& offsets = *lookup.array;
+  if (!offsets.device().is_host()) require_on(device, offsets, "the array of offsets");
+  lookup.array = &selection.substitutes.emplace_front(plain_offsets(offsets));
 }
 
 void list_all_stretches(Selection& selection) {

@@ -46,12 +46,13 @@ ResolvedPart::ResolvedPart(const Part& part, Caller& caller)
   checked_size(selection_.shape, working_type(form_.dtype()));
   if (part.scale) {
     check_scale_shape(part.scale->shape(), selection_.shape);
-    scale_ = operand_on(device(), *part.scale, "the part's scale");
+    scale_ = scale_on(device(), *part.scale, working_type(form_.dtype()));
   }
   if (selection_.reads_fill && part.options.fill) {
     fill_ = fill_element(borrowed(part.options), x_.dtype());
     if (device().is_host()) fill_ = moved_to(*fill_, {});
   }
+  if (x_.size() == 0) check_indices();
   if (selection_.has_table())
     check_ = on_side(kPartSide, [&] { return place_lookups(selection_, device()); });
 }
@@ -89,13 +90,18 @@ Array ResolvedPart::computed(ProductTypes types) const {
   return as_type(values, types.result);
 }
 
+Array scale_on(Device device, const Array& scale, DType working) {
+  const bool is_ready = device.is_host() || scale.dtype() == working;
+  return operand_on(device, is_ready ? scale : copy_as(scale, working), "the part's scale");
+}
+
 RowPlan plan_rows(const RowTransfer& transfer) {
   if (!can_draw_masks(transfer)) {
     for (const Selected& operand : transfer.operands) {
       if (operand.selection != nullptr) list_masks(*operand.selection, operand.array->shape());
     }
   }
-  return RowPlan(transfer);
+  return {transfer, transfer.operands[kTarget].array->device().is_host()};
 }
 
 }  // namespace slicekit

@@ -43,7 +43,11 @@ class ResolvedPart : Immovable {
   Selected source() { return {&x_, &selection_, fill_ ? fill_->bytes() : nullptr}; }
   Selected scale() const { return {scale_ ? &*scale_ : nullptr}; }
 
+  Check check() const { return check_; }
   void check_indices() const;
+
+  /// A plan takes its fill value from the host.
+  bool can_be_planned() const { return !fill_ || fill_->device().is_host(); }
 
   /// True if it reads any of that memory.
   bool reads(Extent extent) const;
@@ -61,7 +65,10 @@ class ResolvedPart : Immovable {
   std::optional<Array> fill_;
 };
 
-/// Plans a transfer on the host, after listing the masks that cannot be drawn as they are.
+/// `scale` for work on `device`. A GPU's kernels take it only in the product's type, `working`.
+Array scale_on(Device device, const Array& scale, DType working);
+
+/// Plans a transfer, after listing the masks that cannot be drawn as they are.
 RowPlan plan_rows(const RowTransfer& transfer);
 
 }  // namespace slicekit

@@ -1,6 +1,5 @@
 #include "verbs/products.hpp"
 
-#include "cpu/rows/methods.hpp"
 #include "verbs/executor.hpp"
 #include "verbs/part.hpp"
 #include "verbs/views.hpp"
@@ -33,9 +32,7 @@ class ProductSum {
     if (out().size() == 0 || std::ranges::contains(shape_, 0)) {
       check_indices();
       if (out().size() > 0) paint(out(), nullptr);
-    } else if (out().device().is_host()) {
-      run_in_one_pass();
-    } else {
+    } else if (!try_one_pass()) {
       run_in_steps();
     }
   }
@@ -49,7 +46,8 @@ class ProductSum {
     }
   }
 
-  void run_in_one_pass() {
+  bool try_one_pass() {
+    Check check = Check::Done;
     RowTransfer rows{.shape = shape_,
                      .operands = {},
                      .value = {products_.dtype, products_.dtype},
@@ -57,7 +55,10 @@ class ProductSum {
                      .is_unique = products_.is_unique,
                      .is_blank = true};
     for (int role = 0; role < kRoles; ++role) {
-      if (parts_[role]) rows.operands[role] = parts_[role]->source();
+      if (!parts_[role]) continue;
+      if (!parts_[role]->can_be_planned()) return false;
+      if (parts_[role]->check() != Check::Done) check = Check::AsUsed;
+      rows.operands[role] = parts_[role]->source();
     }
     // The kernels that sum along a row take two factors.
     const Array one = Array::scalar(true);
@@ -67,7 +68,11 @@ class ProductSum {
       rows.operands[kRivalScale] = parts_[kRival]->scale();
       rows.rival = parts_[kRival]->types(Reduce::Max);
     }
-    if (!cpu::rows::run(plan_rows(rows))) check_indices();
+    const RowPlan plan = plan_rows(rows);
+    if (!takes(out().device(), plan)) return false;
+    const TableOptions options{.is_deterministic = products_.is_deterministic, .check = check};
+    if (!run_on(out().device(), plan, options)) check_indices();
+    return true;
   }
 
   void run_in_steps() const {
@@ -85,7 +90,8 @@ class ProductSum {
     }
     paint(out(), nullptr);
     set(out(), products_.target.index, executor.sum_to(values, parts_[kTarget]->form().shape()),
-        {Reduce::Add, products_.target.options.mode, products_.is_unique, true});
+        {Reduce::Add, products_.target.options.mode, products_.is_unique,
+         products_.is_deterministic});
   }
 
   const Products& products_;

@@ -18,9 +18,10 @@ struct Products {
   std::optional<Part> second;
   const Ties* ties;
   DType dtype;  ///< Of each product: float32 or wider.
+  bool is_deterministic = false;
 };
 
-/// Sets the target's array to zeros, and adds the products to its selection, in their order.
+/// Sets the target's array to zeros, and adds the products to its selection.
 void sum_products(const Products& products, Caller& caller);
 
 /// True where `rivals` equal `extremes` or are NaN, which makes an extreme a NaN too.

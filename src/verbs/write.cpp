@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "core/arithmetic.hpp"
-#include "cpu/rows/methods.hpp"
 #include "cpu/rows/order.hpp"
 
 namespace slicekit {
@@ -79,8 +78,8 @@ void Write::check_indices() const {
 void Write::in_place(const Array& target) {
   if (is_empty()) return;
   const Extent extent = extent_of(target);
-  if (part_ != nullptr && (!device_.is_host() || part_->reads(extent))) compute_part();
-  check_ = check_first(device_, part_ ? Check::AsUsed : check_, [&] { check_indices(); });
+  if (part_ != nullptr && (part_->reads(extent) || !fuses(target))) compute_part();
+  check_ = check_first(device_, check_of_both(), [&] { check_indices(); });
   const Extent source = part_ ? Extent() : extent_of(*value_);
   if (source.overlaps(extent) && source.overlaps(selected_extent(target, selection_))) {
     if (try_memmove(target)) return;
@@ -92,14 +91,15 @@ void Write::in_place(const Array& target) {
 
 void Write::into(const Array& target, bool is_blank) {
   const bool writes = !is_empty() && target.size() > 0;
+  if (writes && part_ != nullptr && !fuses(target)) compute_part();
   if (writes && goes_by_rows(target)) {
     const RowTransfer rows = row_transfer(target, is_blank);
-    if (!cpu::rows::run(plan_rows(rows))) check_indices();
+    const TableOptions options{.is_deterministic = is_deterministic_, .check = check_of_both()};
+    if (!run_on(device_, plan_rows(rows), options)) check_indices();
     return;
   }
   if (is_blank) paint(target, nullptr);
   if (!writes) return;
-  if (part_ != nullptr) compute_part();
   if (!includes_self_) forget_old_values(target);
   run(target);
 }
@@ -114,9 +114,18 @@ void Write::run(const Array& target) {
   if (!run_on(device_, TablePlan(transfer(target)), options)) check_indices();
 }
 
+bool Write::fuses(const Array& target) {
+  return device_.is_host() ||
+         (part_->can_be_planned() && takes(device_, plan_rows(row_transfer(target, false))));
+}
+
+Check Write::check_of_both() const {
+  return check_ == Check::Done && part_ != nullptr ? part_->check() : check_;
+}
+
 /// Rows can have totals beside the target, and keep the totals of a run in registers.
 bool Write::goes_by_rows(const Array& target) const {
-  if (!device_.is_host()) return false;
+  if (!device_.is_host()) return part_ != nullptr;
   if (!is_plain()) return true;
   if (reduce_ == Reduce::None || !selection_.has_table() || !has_repeats()) return false;
   if (is_carried_wide(target.dtype(), reduce_))

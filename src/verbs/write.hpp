@@ -31,12 +31,16 @@ class Write : Immovable {
   bool can_overlay() const { return !is_empty() && !selection_.has_table() && is_plain(); }
   void overlay(const Array& out, const byte* background) const;
 
-  /// For the host. The result borrows from this.
+  /// False if the part will be computed first.
+  bool fuses(const Array& target);
+
+  /// The result borrows from this.
   RowTransfer row_transfer(const Array& target, bool is_blank);
 
  private:
   void check_operands(const Shape& shape, DType dtype, Caller& caller);
   bool is_plain() const { return part_ == nullptr && includes_self_ && reduce_ != Reduce::Mean; }
+  Check check_of_both() const;
   bool goes_by_rows(const Array& target) const;
   Transfer transfer(const Array& target) const {
     return {Direction::Write, target, selection_, *value_, reduce_};

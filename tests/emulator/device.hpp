@@ -23,6 +23,7 @@ struct Counts {
   int64_t launches = 0;
   int64_t allocations = 0;
   int64_t waits = 0;
+  int64_t bytes = 0;  ///< In all the allocations.
 };
 
 Counts counts();

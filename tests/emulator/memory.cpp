@@ -158,6 +158,7 @@ cudaError_t cudaMallocFromPoolAsync(void** address, size_t bytes, cudaMemPool_t 
   const Stream& stream = step(handle);
   if (!stream.is_capturing) note_unsafe_call();
   ++state().counts.allocations;
+  state().counts.bytes += static_cast<int64_t>(bytes);
   Block* block = add_block(bytes, stream.gpu);
   if (block != nullptr) note_use(*block, stream, "writes");
   return give(block, address);

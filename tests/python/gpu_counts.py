@@ -18,9 +18,18 @@ class Counts(NamedTuple):
     waits: int
 
 
-def counts_of(call):
-    before, after = np.zeros((2, len(Counts._fields)), np.int64)
+def growth_during(call):
+    """Of the emulator's counts, which end with the bytes allocated."""
+    before, after = np.zeros((2, len(Counts._fields) + 1), np.int64)
     read_counts(before.ctypes)
     call()
     read_counts(after.ctypes)
-    return Counts(*(after - before).tolist())
+    return (after - before).tolist()
+
+
+def counts_of(call):
+    return Counts(*growth_during(call)[:-1])
+
+
+def bytes_allocated_by(call):
+    return growth_during(call)[-1]

@@ -54,7 +54,7 @@ def is_capturable(encoded: EncodedIndex, operands: Sequence[Any], written: Any) 
     """True if the call never waits for the GPU. `written` is its value, or None for a read."""
     if not all(tensor is None or tensor.is_cuda for tensor in (*operands, *encoded.arrays)):
         return False
-    # The host reads the offsets of segments, and the steps and lengths of windows.
+    # The offsets of segments, and the steps and lengths of windows, are checked in every mode.
     if any(encoded.are_offsets) or has_steps_or_lengths(encoded.pattern):
         return False
     if not any(map(is_mask, encoded.arrays)):
