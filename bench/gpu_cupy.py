@@ -7,6 +7,7 @@ from typing import Any
 import cupy as cp
 import torch
 from cupy import ndarray
+from cupyx.scipy.sparse import csr_matrix
 
 from gpu_jobs import Job, crop_geometry
 
@@ -59,13 +60,35 @@ def counted_atomically(_: Job, x: ndarray, value: int, ids: ndarray) -> ndarray:
     return x
 
 
+def bagged(job: Job, _: None, table: ndarray, ids: ndarray, *rest: ndarray) -> ndarray:
+    weights, ends = rest
+    is_mean = job.options["reduce"] == "mean"
+    factors = cp.ones(len(ids), table.dtype) if is_mean else weights[:, 0]
+    sums = csr_matrix((factors, ids, ends), (job.x.shape[0], len(table))) @ table
+    return sums / cp.diff(ends)[:, None].astype(sums.dtype) if is_mean else sums
+
+
+def bagged_atomically(job: Job, _: None, table: ndarray, ids: ndarray, *rest: ndarray) -> ndarray:
+    """CuPy's sparse product sorts the entries, and copies the whole table to Fortran order."""
+    weights, ends = rest
+    bags = cp.searchsorted(ends[1:], cp.arange(len(ids)), "right")
+    if job.options["reduce"] == "add":
+        return messages(job, None, table, ids, weights, bags)
+    return summed(job, None, table[ids], bags) / cp.diff(ends)[:, None].astype(table.dtype)
+
+
+def messages(job: Job, _: None, table: ndarray, ids: ndarray, *rest: ndarray) -> ndarray:
+    weights, targets = rest
+    return summed(job, None, table[ids] * weights, targets)
+
+
 def crops(job: Job, x: ndarray, _: None, rows: ndarray, *starts: ndarray) -> ndarray:
     size, margin, mode = crop_geometry(job)
     if mode == "clip":
         top, left = (at.clip(0, n - size) for at, n in zip(starts, x.shape[1:3], strict=True))
     else:
         widths = ((0, 0), (margin, margin), (margin, margin), (0, 0))
-        x = cp.pad(x, widths, "constant" if mode == "drop" else "wrap")
+        x = cp.pad(x, widths, "constant" if mode == "drop" else mode)
         top, left = (at + margin for at in starts)
     line = cp.arange(size)
     return x[rows[:, None, None], (top[:, None] + line)[..., None], left[:, None, None] + line]
@@ -81,6 +104,10 @@ def shifted_sum(job: Job, _: None, frames: ndarray, starts: ndarray) -> ndarray:
 
 SPELLINGS = {
     "masked fill": [masked_fill],
+    "along": [lambda _, x, __, order: cp.take_along_axis(x, order, 1)],
+    "bag": [bagged, bagged_atomically],
+    "mean-bag": [bagged, bagged_atomically],
+    "edges": [messages],
     "sum": [summed],
     "ordered sum": [],
     "max": [greatest],

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import torch
 from jax import Array, lax
 
-from gpu_jobs import Job, crop_geometry
+from gpu_jobs import Job, crop_geometry, folded
 
 jax.config.update("jax_enable_x64", True)  # It would otherwise refuse int64 indices, or copy them.
 UNCHECKED = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
@@ -43,6 +43,18 @@ def summed(job: Job, _: None, value: Array, ids: Array) -> Array:
     return sums.astype(value.dtype)
 
 
+def bagged(job: Job, _: None, table: Array, ids: Array, weights: Array, ends: Array) -> Array:
+    sizes = jnp.diff(ends)
+    bags = jnp.repeat(jnp.arange(len(sizes)), sizes, total_repeat_length=len(ids))
+    rows, is_mean = table.at[ids].get(**UNCHECKED), job.options["reduce"] == "mean"
+    sums = jax.ops.segment_sum(rows if is_mean else rows * weights, bags, len(sizes), True)
+    return sums / sizes[:, None].astype(sums.dtype) if is_mean else sums
+
+
+def messages(job: Job, _: None, table: Array, ids: Array, weights: Array, to: Array) -> Array:
+    return summed(job, None, table.at[ids].get(**UNCHECKED) * weights, to)
+
+
 def last_written(_: Job, x: Array, value: Array, ids: Array) -> Array:
     entries = jnp.arange(len(ids), dtype="int32")
     last = jnp.full(len(x), -1, "int32").at[ids].max(entries, **UNCHECKED)
@@ -53,7 +65,7 @@ def crops_by_slices(job: Job, x: Array, _: None, *starts: Array) -> Array:
     size, margin, mode = crop_geometry(job)
     if mode != "clip":
         widths = ((0, 0), (margin, margin), (margin, margin), (0, 0))
-        x = jnp.pad(x, widths, "constant" if mode == "drop" else "wrap")
+        x = jnp.pad(x, widths, "constant" if mode == "drop" else mode)
         starts = (starts[0], starts[1] + margin, starts[2] + margin)
     axes = lax.GatherDimensionNumbers((1, 2, 3), (0,), (0, 1, 2))
     return lax.gather(x, jnp.stack(starts, 1), axes, (1, size, size, x.shape[3]), mode="clip")
@@ -65,7 +77,7 @@ def crops_by_positions(job: Job, x: Array, _: None, rows: Array, *starts: Array)
     for start, length in zip(starts, x.shape[1:3], strict=True):
         line = (start.clip(0, length - size) if mode == "clip" else start)[:, None]
         line = line + jnp.arange(size)
-        lines.append(line % length if mode == "wrap" else line)
+        lines.append(line if mode == "drop" else folded(line, length, mode))
     part = x.at[rows[:, None, None], lines[0][:, :, None], lines[1][:, None]]
     return part.get(**UNCHECKED | ({"mode": "fill", "fill_value": 0} if mode == "drop" else {}))
 
@@ -83,6 +95,10 @@ SPELLINGS = {
     "select": [],
     "masked fill": [lambda _, x, value, mask: jnp.where(mask, jnp.asarray(value, x.dtype), x)],
     "masked write": [masked_write],
+    "along": [lambda _, x, __, order: jnp.take_along_axis(x, order, 1, "promise_in_bounds")],
+    "bag": [bagged],
+    "mean-bag": [bagged],
+    "edges": [messages],
     "sum": [summed],
     "ordered sum": [],
     "last write": [last_written],

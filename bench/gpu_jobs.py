@@ -54,6 +54,7 @@ class Job:
     options: dict[str, Any] = field(default_factory=dict)
     axes: Shape | None = None  # x is transposed by these first.
     idiom: str = ""  # Names the peers' spellings, where plain indexing is not the best.
+    part: Callable[..., Any] | None = None  # From the value and `arrays` to the part to write.
 
     @property
     def operands(self) -> tuple[Any, ...]:
@@ -66,6 +67,7 @@ class Job:
     def run(self, x: Any, value: Any, *arrays: Any) -> Any:
         """Does the job with slicekit, and gives the array that holds its result."""
         index = self.index_of(*arrays)
+        value = self.part(value, *arrays) if self.part else value
         if self.verb == "get":
             return sk.get(x, index, **self.options)
         if self.verb == "embed":
@@ -80,6 +82,8 @@ class Job:
         """The number of elements that the index selects."""
         if self.arrays and isinstance(mask := self.arrays[0], Mask):
             return mask.count * math.prod(self.x.shape[len(mask.shape) :])
+        if self.part:
+            return self.arrays[0].shape[0] * math.prod(self.x.shape[1:])
         zeros = [np.broadcast_to(0, array.shape) for array in self.arrays]
         return math.prod(sk.shape(self.x.shape, self.index_of(*zeros)))
 
@@ -94,7 +98,8 @@ class Job:
             "updated": 2 * whole - (0 if reduces else part),
             "embed": whole,
         }
-        return of_x[self.verb] + sum(map(size_of, (self.value, *self.arrays)))
+        of_value = part if self.part else size_of(self.value)
+        return of_x[self.verb] + of_value + sum(map(size_of, self.arrays))
 
 
 def size_of(operand: Operand | int | None) -> int:
@@ -186,6 +191,12 @@ def gathers(n: Scaled) -> Iterator[Job]:
         yield Job(f"scalars-{dtype}", "get", line, alone, ids, options=CLIP, idiom="rows")
 
 
+def lookups(n: Scaled) -> Iterator[Job]:
+    scores = Random((n(40_000), 1000), "float32")
+    order = (Random(scores.shape, "int64", stop=1000),)
+    yield Job("along", "get", scores, sk.along, order, options=CLIP, idiom="along")
+
+
 def scatters(n: Scaled) -> Iterator[Job]:
     entries, targets = n(1_200_000), n(150_000)
     even, uneven = positions(entries, targets), positions(entries, targets, hub=0.2)
@@ -208,6 +219,29 @@ def scatters(n: Scaled) -> Iterator[Job]:
     yield Job("histogram", "set", bins, alone, ids, 1, CLIP | {"reduce": "add"}, idiom="histogram")
 
 
+def parts(n: Scaled) -> Iterator[Job]:
+    """The arrays are the rows to read, their weights, and the offsets or the rows to add to."""
+    bags, rows, size = n(60_000), n(2_000_000), 32
+    table, pooled = Random((rows, 128), "float32", -3, 4), Random((bags, 128), "float32")
+    ids, weights = *positions(bags * size, rows), Random((bags * size, 1), "float32", -2, 3)
+
+    def job(name: str, index: Any, targets: Operand, reduce: str) -> Job:
+        def part(table: Any, ids: Any, weights: Any, _: Any) -> Any:
+            return sk.part(table, ids, scale=weights if reduce == "add" else None)
+
+        arrays = (ids, weights, targets)
+        return Job(
+            name, "embed", pooled, index, arrays, table, {"reduce": reduce}, None, name, part
+        )
+
+    def segments(ids: Any, _: Any, offsets: Any) -> Any:
+        return sk.segments(offsets, len(ids))
+
+    yield job("bag", segments, Range((bags + 1,), size), "add")
+    yield job("mean-bag", segments, Range((bags + 1,), size), "mean")
+    yield job("edges", lambda *arrays: arrays[-1], *positions(bags * size, bags), "add")
+
+
 def windows(n: Scaled) -> Iterator[Job]:
     def crops(name: str, x: Random, rows: Operand, size: int, margin: int, mode: str) -> Job:
         def index(rows: Any, top: Any, left: Any) -> Any:
@@ -218,7 +252,7 @@ def windows(n: Scaled) -> Iterator[Job]:
         return Job(name, "get", x, index, (rows, *starts), options={"mode": mode}, idiom="crops")
 
     photos, (rows,) = Random((n(320), 480, 640, 3), "uint8"), positions(n(60_000), n(320))
-    for mode in ("clip", "drop", "wrap"):
+    for mode in ("clip", "drop", "wrap", "reflect"):
         yield crops(f"patches-{mode}", photos, rows, 40, 20, mode)
     batch = Random((n(10_000), 96, 96, 3), "uint8")
     yield crops("padded-crops", batch, Range(batch.shape[:1]), 96, 8, "drop")
@@ -231,7 +265,7 @@ def windows(n: Scaled) -> Iterator[Job]:
     yield Job("overlap-add", "embed", sound, framed, hops, frames, CLIP, idiom="overlap-add")
 
 
-GROUPS = (small, slices, layouts, writes, masks, gathers, scatters, windows)
+GROUPS = (small, slices, layouts, writes, masks, gathers, lookups, scatters, parts, windows)
 
 
 def jobs_by_group(scale: float = 1) -> dict[str, list[Job]]:
@@ -251,6 +285,13 @@ def crop_geometry(job: Job) -> tuple[int, int, str]:
     """The side of a job's crops, how far they may reach outside the image, and the mode."""
     margin = -job.arrays[1].low
     return job.x.shape[1] + margin + 1 - job.arrays[1].stop, margin, job.options["mode"]
+
+
+def folded(line: Any, length: int, mode: str) -> Any:
+    """For any library's positions. Under drop, those outside may come to lie anywhere inside."""
+    if mode == "reflect":
+        return length - 1 - abs(length - 1 - abs(line))
+    return line if mode == "clip" else line % length
 
 
 def flipped_axis(job: Job) -> int:

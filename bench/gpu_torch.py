@@ -7,9 +7,9 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
+from torch.nn.functional import embedding_bag, pad
 
-from gpu_jobs import Job, crop_geometry, flipped_axis
+from gpu_jobs import Job, crop_geometry, flipped_axis, folded
 
 aten = torch.ops.aten
 Call = Callable[[], Tensor]
@@ -65,6 +65,16 @@ def sorted_sum(job: Job, _: None, value: Tensor, ids: Tensor) -> Tensor:
     return aten.embedding_dense_backward(value, ids, job.x.shape[0], -1, False)
 
 
+def bagged(job: Job, _: None, table: Tensor, ids: Tensor, weights: Tensor, ends: Tensor) -> Tensor:
+    if job.options["reduce"] == "mean":
+        return embedding_bag(ids, table, ends[:-1], mode="mean")
+    return embedding_bag(ids, table, ends[:-1], mode="sum", per_sample_weights=weights[:, 0])
+
+
+def messages(job: Job, _: None, table: Tensor, ids: Tensor, weights: Tensor, to: Tensor) -> Tensor:
+    return summed(job, None, table.index_select(0, ids) * weights, to)
+
+
 def last_written(_: Job, x: Tensor, value: Tensor, ids: Tensor) -> Tensor:
     """Every entry writes its target's last value, so that their order does not matter."""
     entries = torch.arange(len(ids), device=ids.device)
@@ -77,7 +87,7 @@ def crops_by_positions(job: Job, x: Tensor, _: None, rows: Tensor, *starts: Tens
     offsets, inside, lines = torch.arange(size, device=x.device), [], []
     for start, length in zip(starts, x.shape[1:3], strict=True):
         line = (start.clamp(0, length - size) if mode == "clip" else start)[:, None] + offsets
-        lines.append(line if mode == "clip" else line % length)
+        lines.append(folded(line, length, mode))
         inside.append(line == lines[-1] if mode == "drop" else None)
     crops = x[rows[:, None, None], lines[0][:, :, None], lines[1][:, None]]
     if mode == "drop":
@@ -90,7 +100,7 @@ def crops_by_unfolding(job: Job, x: Tensor, _: None, rows: Tensor, *starts: Tens
     if mode == "clip":
         top, left = (at.clamp(0, n - size) for at, n in zip(starts, x.shape[1:3], strict=True))
     else:
-        x = pad(x, (0, 0, *[margin] * 4), "constant" if mode == "drop" else "circular")
+        x = pad(x, (0, 0, *[margin] * 4), {"drop": "constant", "wrap": "circular"}.get(mode, mode))
         top, left = (at + margin for at in starts)
     views = x.unfold(1, size, 1).unfold(2, size, 1).permute(0, 1, 2, 4, 5, 3)
     return views[rows, top, left].contiguous()
@@ -129,6 +139,10 @@ SPELLINGS = {
         Spelling(plain, compiles=False),
         Spelling(lambda _, x, __, ids: x.gather(1, ids.expand(len(x), -1)), compiles=False),
     ],
+    "along": [Spelling(lambda _, x, __, order: x.gather(1, order))],
+    "bag": [Spelling(bagged)],
+    "mean-bag": [Spelling(bagged)],
+    "edges": [Spelling(messages)],
     "sum": [Spelling(summed), Spelling(scatter_summed), Spelling(sorted_sum, compiles=False)],
     "ordered sum": [Spelling(summed, deterministic=True), Spelling(sorted_sum, compiles=False)],
     "max": [
