@@ -44,14 +44,26 @@ void add_term(TablePlan& plan, const Transfer& transfer, const Lookup& lookup) {
     append_merged(term.loops, {table[axis], 0, term_step(lookup, axis, rank)});
 }
 
+/// The plan's entries and terms so far are those of the axes before it. It joins the walk just
+/// before it, if that one's steps go on from its own.
 void add_walk(TablePlan& plan, const Transfer& transfer, int walked) {
   const Selection& selection = transfer.selection;
   const Walk walk = selection.walks[walked];
-  Term& term = plan.terms.emplace_back(
-      nullptr, DType::Int64, Bounds{walk.axis, selection.shape[walked], 1, false, Mode::Clip},
-      stride_of(transfer.indexed.strides(), walk));
-  for (int axis = selection.table_begin; axis < selection.table_end; ++axis)
-    append_merged(term.loops, {selection.shape[axis], 0, axis == walked});
+  const int64_t stride = stride_of(transfer.indexed.strides(), walk);
+  int64_t before = plan.entries;
+  int64_t count = selection.shape[walked];
+  int64_t after = 1;
+  for (int axis = walked + 1; axis < selection.table_end; ++axis) after *= selection.shape[axis];
+  if (!plan.terms.empty() && plan.terms.back().stride == count * stride &&
+      plan.terms.back().loops.back().count == count * after) {
+    before /= plan.terms.back().bounds.length;
+    count *= plan.terms.back().bounds.length;
+    plan.terms.pop_back();
+  }
+  Term& term = plan.terms.emplace_back(nullptr, DType::Int64,
+                                       Bounds{walk.axis, count, 1, false, Mode::Clip}, stride);
+  for (const Loop& loop : {Loop{before, 0, 0}, Loop{count, 0, 1}, Loop{after, 0, 0}})
+    append_merged(term.loops, loop);
 }
 
 /// When every entry gets the same value, the mask may be read in the order of the target's memory.

@@ -374,3 +374,34 @@ def test_nothing_can_be_folded_into_an_empty_axis(put, mode):
         sk.updated(put(np.zeros((3, 2, 5))), starts, part)
     with pytest.raises(IndexError, match="the part's index"):
         sk.embed(part, (3, 2, 5), starts)
+
+
+@pytest.mark.parametrize("shape", [(9000, 3), (5, 700, 3), (4, 90, 13, 2), (300, 17, 9, 4)])
+@pytest.mark.parametrize("mode", ["raise", "wrap"])
+def test_along_with_short_rows(rng, simd_target, shape, mode):
+    for axis, flips in itertools.product(range(len(shape)), [s[...], s[::-1, ..., ::-1]]):
+        x, length = rng.integers(0, 100, shape).astype(pick(rng, "Bfd"))[flips], shape[axis]
+        at, values = rng.integers(0, length, shape, pick(rng, "il")), x[::-1].copy()
+        at.flat[rng.integers(at.size)] -= length
+        assert_same(sk.get(x, along(at, axis), mode=mode), np.take_along_axis(x, at, axis))
+        index = list(np.indices(shape, sparse=True))
+        index[axis] = at
+        for reduce in (None, "add"):
+            expected = x.copy()
+            write = np.add.at if reduce else np.ndarray.__setitem__
+            write(expected, tuple(index), values)
+            sk.set(x, along(at, axis), values, reduce=reduce, mode=mode)
+            assert_same(x, expected)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i4", "S3", "S1500"])
+@pytest.mark.parametrize("row", [(), (5,)])
+def test_a_padded_batch_that_reaches_outside(rng, dtype, row):
+    x = rng.integers(1, 100, (400, *row)).astype(dtype)
+    size, fill = 8 if dtype == "S1500" else 700, np.array(107).astype(dtype)[()]
+    index = (window(rng.integers(-size, 420, 50), size, lengths=rng.integers(0, size + 1, 50)),)
+    found = sk.get(x, index, mode="drop", fill=fill)
+    assert_same(found, reference.get(x, index, "drop", fill))
+    values = found[::-1].copy()
+    expected = reference.updated(x, index, values, None, "drop")
+    assert_same(sk.updated(x, index, values, mode="drop"), expected)

@@ -77,6 +77,19 @@ class DirectLoop {
     return entry;
   }
 
+  [[gnu::always_inline]] int64_t run_periods() const {
+    DirectLoop loop = *this;
+    int64_t entry = 0;
+    for (int64_t end = run_.period - run_.phase; entry < run_.count; end += run_.period) {
+      for (const int64_t stop = std::min(end, run_.count); entry < stop; ++entry) {
+        if (!loop.run_one(entry)) [[unlikely]]
+          return entry;
+      }
+      loop.run_.indexed += run_.jump;
+    }
+    return entry;
+  }
+
   [[gnu::always_inline]] bool run_one(int64_t entry) const {
     byte* word = run_.indexed + entry * run_.indexed_step;
 #pragma GCC unroll 3
@@ -117,6 +130,7 @@ class DirectLoop {
 template <Direction kDirection, class Value, class Apply, int kArrays = 1>
 int64_t run_direct(const DirectRun& run) {
   const DirectLoop<kDirection, Value, Apply, kArrays> loop(run);
+  if (run.period > 0) return loop.run_periods();
   constexpr int64_t kBytes = Apply::kBytes;
   int64_t reach = run.count * std::abs(run.indexed_step);
   for (int k = 0; k < kArrays; ++k)
@@ -194,8 +208,8 @@ DirectKernel direct_kernel(const Nest& block, Direction direction, DType index, 
   // Images hold these two types, and their values look up tables of colours.
   if (index == DType::UInt16) return mover<kRead, std::uint16_t>(word);
   if (index != DType::UInt8) return nullptr;
-  const bool is_packed =
-      word == 1 && like.arrays[0].stride == 1 && like.dense_stride == 1 && like.indexed_step == 0;
+  const bool is_packed = word == 1 && like.arrays[0].stride == 1 && like.dense_stride == 1 &&
+                         like.indexed_step == 0 && like.period == 0;
   const DirectKernel in_registers = is_packed ? byte_table_reader() : nullptr;
   return in_registers ? in_registers : mover<kRead, std::uint8_t>(word);
 }

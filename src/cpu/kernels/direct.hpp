@@ -25,6 +25,10 @@ struct DirectRun {
   /// Memory that the next run will need, and how much more of it to ask for at each entry.
   const byte* next;
   int64_t next_step;
+  /// Short rows make one run: `indexed` jumps after every so many entries. Zero if it never does.
+  int64_t period;
+  int64_t jump;
+  int64_t phase;  ///< The entries of the first period that lie before the run.
 };
 
 /// Reads, checks and uses each value in one loop, so that the waits for index, source and

@@ -1,6 +1,7 @@
 #include "cpu/table/cut_blocks.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "cpu/strided/methods.hpp"
 #include "cpu/strided/tiling_cache.hpp"
@@ -33,6 +34,23 @@ bool try_running_by_rows(const Nest& piece, const byte* src) {
   return true;
 }
 
+/// For a short window that drops, if its elements follow each other on both sides. Otherwise zero.
+int64_t plain_element_bytes(const TablePlan& plan) {
+  if (plan.terms.size() != 1) return 0;
+  const Term& term = plan.terms[0];
+  const Nest& block = plan.uncut;
+  if (term.window_loop != 0 || !drops(term.bounds.mode) || !block.operation.is_move() ||
+      block.word > KiB || block.bytes_written() > 2 * kSlabBytes)
+    return 0;
+  int64_t bytes = block.word;
+  for (int i = block.loops.size() - 1; i > 0; bytes *= block.loops[i--].count) {
+    const Loop& loop = block.loops[i];
+    if (loop.count > 1 && (loop.dst != bytes || loop.src != bytes)) return 0;
+  }
+  const int64_t dense_step = plan.dense_of({block.loops[0].dst, block.loops[0].src});
+  return term.stride == bytes && dense_step == bytes ? bytes : 0;
+}
+
 }  // namespace
 
 void CutBlocks::PieceRunner::operator()(const Nest& piece, bool is_inside) const {
@@ -41,9 +59,43 @@ void CutBlocks::PieceRunner::operator()(const Nest& piece, bool is_inside) const
 }
 
 CutBlocks::CutBlocks(const TablePlan& plan, const byte* fill, Ownership owned)
-    : plan_(plan), runner_{fill}, cutter_(plan, owned, fill != nullptr, runner_) {}
+    : plan_(plan),
+      runner_{fill},
+      cutter_(plan, owned, fill != nullptr, runner_),
+      element_bytes_(owned.term < 0 ? plain_element_bytes(plan) : 0) {
+  if (element_bytes_ == 0 || fill == nullptr) return;
+  fill_bytes_ = plan.uncut.word;
+  std::memcpy(fills_.data(), fill, fill_bytes_);
+  for (; 2 * fill_bytes_ <= std::ssize(fills_); fill_bytes_ *= 2)
+    std::memcpy(fills_.data() + fill_bytes_, fills_.data(), fill_bytes_);
+}
+
+void CutBlocks::fill_bytes(byte* dst, int64_t bytes) const {
+  for (int64_t done = 0; done < bytes; done += fill_bytes_)
+    std::memcpy(dst + done, fills_.data(), std::min(fill_bytes_, bytes - done));
+}
+
+/// Most sequences of a padded batch are cut, and cutting would take longer than copying them.
+bool CutBlocks::try_copying(int64_t entry, Offsets offsets) const {
+  const Term& term = plan_.terms[0];
+  const auto [first, step, count] = stretch_at(term, entry);
+  if (step != 1) return false;
+  const int64_t begin = std::clamp<int64_t>(-first, 0, count);
+  const int64_t end = std::clamp(term.bounds.length - first, begin, count);
+  byte* const dst = plan_.uncut.dst + offsets.dst;
+  if (begin < end) {
+    const Offsets at = plan_.oriented(first + begin, begin) * element_bytes_;
+    std::memcpy(dst + at.dst, plan_.uncut.src + offsets.src + at.src,
+                (end - begin) * element_bytes_);
+  }
+  if (fill_bytes_ == 0) return true;
+  fill_bytes(dst, begin * element_bytes_);
+  fill_bytes(dst + end * element_bytes_, (term.bounds.size - end) * element_bytes_);
+  return true;
+}
 
 void CutBlocks::run(int64_t entry, Offsets offsets) {
+  if (element_bytes_ > 0 && try_copying(entry, offsets)) return;
   if (plan_.direction == Direction::Read && plan_.uncut.bytes_written() > 2 * kSlabBytes &&
       !plan_.uncut.loops.empty())
     return read_in_slabs(entry, offsets);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "cpu/table/cutter.hpp"
 
 namespace slicekit::cpu {
@@ -12,7 +14,10 @@ class CutBlocks : Immovable {
   CutBlocks(const TablePlan& plan, const byte* fill, Ownership owned);
 
   /// Each block then also runs for every step of `loop`.
-  void repeat(Loop loop) { cutter_.repeat(loop); }
+  void repeat(Loop loop) {
+    cutter_.repeat(loop);
+    element_bytes_ = 0;
+  }
 
   /// `offsets` lead from the plan's start to the entry, but for what its terms add.
   void run(int64_t entry, Offsets offsets);
@@ -24,11 +29,16 @@ class CutBlocks : Immovable {
     const byte* fill;
   };
 
+  bool try_copying(int64_t entry, Offsets offsets) const;
+  void fill_bytes(byte* dst, int64_t bytes) const;
   void read_in_slabs(int64_t entry, Offsets offsets) const;
 
   const TablePlan& plan_;
   PieceRunner runner_;
   Cutter cutter_;
+  int64_t element_bytes_;   // Of a lone window whose block is one run of bytes, or else zero.
+  int64_t fill_bytes_ = 0;  // Whole fill values at the start of `fills_`.
+  std::array<byte, KiB> fills_;
 };
 
 }  // namespace slicekit::cpu

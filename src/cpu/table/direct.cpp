@@ -29,6 +29,14 @@ Loops between_rows(const Loops& outer, int64_t Loop::* side, const Loops& loops,
   return rows;
 }
 
+/// Shorter rows are faster when joined. Apart, they gain most from a row that no walk goes along.
+int64_t long_row(const TablePlan& plan) {
+  const auto walks_along = [](const Term& term) {
+    return term.data == nullptr && term.loops.back().src != 0;
+  };
+  return std::ranges::any_of(plan.terms, walks_along) ? 128 : 32;
+}
+
 }  // namespace
 
 Direct::Direct(const TablePlan& plan, const TableOptions& options)
@@ -39,6 +47,7 @@ Direct::Direct(const TablePlan& plan, const TableOptions& options)
     return;
   row_length_ = plan.dense_entries.back().count;
   for (const Term& term : plan.terms) row_length_ = std::min(row_length_, term.loops.back().count);
+  if (row_length_ < plan.entries && row_length_ < long_row(plan)) join_rows();
   if (row_length_ < std::min(kShortestRow, plan.entries) || !try_sorting_terms()) return;
   first_row_.count = row_length_;
   first_row_.dense_stride = plan.dense_entries.back().src;
@@ -50,11 +59,35 @@ Direct::Direct(const TablePlan& plan, const TableOptions& options)
   if (suits()) choose_threads();
 }
 
+/// Rows make one longer row as far as only walks tell them apart.
+void Direct::join_rows() {
+  int64_t joined = plan_.dense_entries.back().count;
+  for (const Term& term : plan_.terms) {
+    const int64_t count = term.loops.back().count;
+    const bool turns = term.data == nullptr && count == row_length_;
+    joined = std::min(joined, turns ? count * term.loops[term.loops.size() - 2].count : count);
+  }
+  if (joined > row_length_) first_row_.period = std::exchange(row_length_, joined);
+}
+
+void Direct::add_row_term(const Term& term) {
+  Loops loops = term.loops;
+  const Loop last = loops.back();
+  first_row_.indexed_step += last.src * term.stride;
+  const bool turns = last.count == first_row_.period;
+  if (turns) {
+    loops.pop_back();
+    first_row_.jump += (loops.back().src - last.count * last.src) * term.stride;
+  }
+  row_terms_.emplace_back(term).loops =
+      between_rows(plan_.outer, nullptr, loops, turns ? row_length_ / last.count : row_length_);
+}
+
 void Direct::plan_rows() {
   const Term& term = *arrays_[0];
   const Loops rows = between_rows(plan_.outer, nullptr, term.loops, row_length_);
   if (plan_.direction == Direction::Read && arrays_.size() == 1 && rows.size() == 1 &&
-      rows[0].src == 0 && rows[0].count >= kFewestShuffledRows)
+      first_row_.period == 0 && rows[0].src == 0 && rows[0].count >= kFewestShuffledRows)
     shuffle_.emplace(first_row_, term);
   // A short table is better drawn once than read again in each outer iteration.
   if (!plan_.outer.empty() && plan_.entries <= Batch::kEntries && !is_shuffled()) kernel_ = nullptr;
@@ -67,9 +100,7 @@ bool Direct::try_sorting_terms() {
   for (const Term& term : plan_.terms) {
     const int64_t step = term.loops.back().src;
     if (step == 0 || term.data == nullptr) {
-      first_row_.indexed_step += step * term.stride;
-      row_terms_.emplace_back(term).loops =
-          between_rows(plan_.outer, nullptr, term.loops, row_length_);
+      add_row_term(term);
       continue;
     }
     if (!term.is_array() || step != term.dtype.size() || term.bounds.last_start() < 0 ||
@@ -160,6 +191,10 @@ int64_t Direct::run_row(const DirectRun& row, int64_t begin, int64_t end) const 
   }
   DirectRun rest = row;
   rest.indexed += begin * rest.indexed_step;
+  if (rest.period > 0) {
+    rest.indexed += begin / rest.period * rest.jump;
+    rest.phase = begin % rest.period;
+  }
   rest.dense += begin * rest.dense_stride;
   for (int k = 0; k < arrays_.size(); ++k)
     rest.arrays[k].values += begin * arrays_[k]->dtype.size();

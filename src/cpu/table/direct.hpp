@@ -17,7 +17,9 @@ class Direct {
   Description describe() const;
 
  private:
+  void join_rows();
   bool try_sorting_terms();
+  void add_row_term(const Term& term);
   void plan_rows();
   bool is_shuffled() const { return shuffle_ && shuffle_->entries() > 0; }
   void choose_threads();
