@@ -132,3 +132,15 @@ def test_a_traced_number_scales_as_a_plain_one(dtype):
         ours, expected = jax.jit(scaled)(x, scale), scaled(x, scale)
         assert (ours.dtype, ours.tolist()) == (expected.dtype, expected.tolist())
     assert jax.grad(lambda scale: scaled(x, scale)[0])(0.5) == 8
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+def test_a_jitted_product_has_the_bits_of_an_eager_one(rng, dtype):
+    x, source, scale = (rng.normal(size=(40, 2)).view(dtype)[:, 0] for _ in range(3))
+    scale[0] = 1e-310
+
+    def multiplied(x, source, scale):
+        return sk.updated(x, ..., sk.part(source, sk.s[::-1], scale=scale), reduce="mul")
+
+    found = np.asarray(jax.jit(multiplied)(x, source, scale))
+    assert found.tobytes() == multiplied(x, source, scale).tobytes()

@@ -174,7 +174,9 @@ def product(framework: Framework, part: Part, dtype: Any) -> Any:
     if part.scale is None:
         return values
     _core._scaled_type(known(values.shape), values.dtype, known(part.scale.shape), part.scale.dtype)
-    return framework.cast(values, dtype) * framework.cast(part.scale, dtype)
+    # A compiler's own product may flush subnormals, or fuse the steps of a complex one.
+    values = framework.cast(values, dtype)
+    return _core.updated(values, ..., Part(values, ..., scale=part.scale))
 
 
 def _as_products(call: PartCall, operands: Operands, slot: int) -> tuple[PartCall, Operands, int]:
