@@ -86,4 +86,4 @@ def on_a_cluster() -> Iterator[Row]:
             yield Row("gather", f"100,000 rows {place}", race(ways, rounds=3))
 
 
-TABLES = {"files": from_files, "dask": on_a_cluster}
+SETTINGS = {"Files": from_files, "Dask": on_a_cluster}

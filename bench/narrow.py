@@ -41,4 +41,4 @@ def all_rows() -> Iterator[Row]:
             yield Row(dtype, name, measure(getattr(torch, dtype), *sizes))
 
 
-TABLES = {"narrow": all_rows}
+SETTINGS = {"Sums of 16-bit floats": all_rows}

@@ -46,29 +46,25 @@ def machine() -> str:
     return f"Measured on: {processor()}, SIMD target {sk._core._simd_targets()[0]}; {versions}."
 
 
-def table(rows: list[Row], with_mean: bool = True) -> str:
+def table(rows: list[Row]) -> str:
     columns = list(dict.fromkeys(name for row in rows for name in row.seconds))
     lines = []
     for row in rows:
         times = [in_units(row.seconds[name]) if name in row.seconds else "" for name in columns]
         lines.append([row.group, row.name, *times, f"{row.ratio:.1f}"])
-    if with_mean:
-        mean = geometric_mean(row.ratio for row in rows)
-        lines.append(["all", "geometric mean", *[""] * len(columns), f"**{mean:.1f}**"])
+    mean = geometric_mean(row.ratio for row in rows)
+    lines.append(["all", "geometric mean", *[""] * len(columns), f"**{mean:.1f}**"])
     return markdown(["Group", "Job", *columns, "Best peer / slicekit"], lines)
 
 
 def summary(settings: dict[str, list[Row]]) -> str:
-    """A line for each setting, with the mean ratio of each group of jobs, and its worst job."""
-    groups = list(dict.fromkeys(row.group for rows in settings.values() for row in rows))
+    """A line for each setting, with its mean ratio and its worst job."""
     lines = []
     for name, rows in settings.items():
         worst = min(rows, key=lambda row: row.ratio)
-        ratios = [[row.ratio for row in rows if row.group == group] for group in groups]
-        means = [f"{geometric_mean(some):.1f}" if some else "" for some in ratios]
         mean = geometric_mean(row.ratio for row in rows)
-        lines.append([name, f"{worst.name}: {worst.ratio:.1f}", *means, f"**{mean:.1f}**"])
-    return markdown(["Setting", "Worst job", *groups, "all"], lines)
+        lines.append([name, worst.name, f"{worst.ratio:.1f}", str(len(rows)), f"**{mean:.1f}**"])
+    return markdown(["Setting", "Worst job", "Its ratio", "Jobs", "Geometric mean"], lines)
 
 
 def markdown(head: list[str], rows: list[list[str]]) -> str:

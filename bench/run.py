@@ -19,6 +19,8 @@ from jobs import Job, all_jobs
 from libraries import calls_for, operands_for
 from timing import race
 
+MODULES = {module.__name__: module for module in (tensors, frameworks, narrow, files)}
+
 
 def measure(job: Job) -> report.Row:
     x, value = operands_for(job)
@@ -44,33 +46,33 @@ def main() -> None:
     parser.add_argument("--cpp", type=Path, help="the C++ benchmark's program, to run it too")
     parser.add_argument("--docs", type=Path, help="rewrite the chart and the tables in this folder")
     arguments = parser.parse_args()
+    if arguments.docs and (arguments.names or not arguments.cpp):
+        parser.error("--docs needs all the jobs: give --cpp, and no names")
 
     rows = []
     for job in all_jobs():
         if not arguments.names or {job.group, job.name} & set(arguments.names):
             rows.append(measure(job))
             print(rows[-1], flush=True)
-    tables = {"python": report.table(rows)} if rows else {}
-    if not arguments.names or "tensors" in arguments.names:
-        tables["tensors"] = report.table(list(tensors.all_rows()), with_mean=False)
-    for name, make_rows in (narrow.TABLES | files.TABLES).items():
-        if not arguments.names or name in arguments.names:
-            tables[name] = report.table(list(make_rows()))
-    if not arguments.names or "frameworks" in arguments.names:
-        settings = {name: list(make_rows()) for name, make_rows in frameworks.SETTINGS.items()}
-        print(*map(report.table, settings.values()), sep="\n\n")
-        tables["frameworks"] = report.summary(settings)
-    if torch.cuda.is_available():
-        tables["gpu"] = gpu_table()
+    settings = {
+        setting: list(make_rows())
+        for name, module in MODULES.items()
+        for setting, make_rows in module.SETTINGS.items()
+        if not arguments.names or name in arguments.names
+    }
     if arguments.cpp:
         output = subprocess.check_output([arguments.cpp])
-        tables["cpp"] = report.table(
-            [report.Row(**json.loads(line)) for line in output.splitlines()]
-        )
+        settings["C++"] = [report.Row(**json.loads(line)) for line in output.splitlines()]
+    tables = {"python": report.table(rows)} if rows else {}
+    if torch.cuda.is_available():
+        tables["gpu"] = gpu_table()
     print("", *tables.values(), sep="\n\n")
+    for setting, own in settings.items():
+        print(f"\n{setting}\n\n{report.table(own)}")
     if arguments.docs:
+        tables |= {"machine": report.machine(), "settings": report.summary(settings)}
         report.draw_chart(rows, arguments.docs / "speed.svg")
-        report.rewrite(arguments.docs / "performance.md", {"machine": report.machine(), **tables})
+        report.rewrite(arguments.docs / "performance.md", tables)
 
 
 if __name__ == "__main__":

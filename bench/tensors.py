@@ -74,3 +74,6 @@ def programs() -> Iterator[Row]:
 
 def all_rows() -> Iterator[Row]:
     return itertools.chain(views(), gradients(), programs())
+
+
+SETTINGS = {"`Tensor` and programs": all_rows}

@@ -4,6 +4,7 @@
 #include "binding/classes.hpp"
 #include "binding/index.hpp"
 #include "binding/value.hpp"
+#include "index/chunks.hpp"
 #include "verbs/devices.hpp"
 #include "verbs/operands.hpp"
 #include "verbs/stretches.hpp"
@@ -49,6 +50,22 @@ nb::list lookups_for_python(nb::handle lengths, nb::handle subscript, nb::handle
   return lookups;
 }
 
+/// `windows` is C-contiguous int64 with a `Stretch` in each row. The result has a `ChunkRun` in
+/// each.
+nb::object runs_for_python(nb::handle mode, nb::handle windows, nb::handle edges) {
+  const Operand stretches(windows);
+  const Operand ends(edges);
+  const auto runs = std::make_shared<std::vector<ChunkRun>>(
+      runs_by_chunk(to_mode(mode),
+                    {reinterpret_cast<const Stretch*>(stretches.array().data<int64_t>()),
+                     static_cast<size_t>(stretches.array().shape()[0])},
+                    {ends.array().data<int64_t>(), static_cast<size_t>(ends.array().size())}));
+  const Shape shape{std::ssize(*runs), sizeof(ChunkRun) / sizeof(int64_t)};
+  return share_as_ndarray({runs->data(), DType::Int64, shape,
+                           Array::contiguous_strides(shape, DType::Int64), Access::ReadWrite,
+                           runs});
+}
+
 /// The strides are in elements.
 bool may_overlap(nb::handle lengths, nb::handle strides) {
   const Array layout = layout_only({}, DType::UInt8);
@@ -92,6 +109,7 @@ void bind_resolution(nb::module_& module) {
   const auto any = nb::arg().none();
   module.def("_resolve", resolve_for_python, any, any, any, any);
   module.def("_lookups", lookups_for_python, any, any, any);
+  module.def("_runs_by_chunk", runs_for_python);
   module.def("_value", converted_value, any, any, any, any);
   module.def("_assigned", assigned_value, any, any, any, any);
   module.def("_check_out", check_form_of_out);

@@ -26,21 +26,28 @@ class Lookup(NamedTuple):
     counts: NDArray[np.int64] | None = None
     """None if they are all `size`."""
 
-    def item(self, entries: Sequence[slice], side: slice) -> Any:
-        """The index item for a box of the table, and for the elements `side` of each window."""
+    def cut(self, entries: Sequence[slice], side: slice) -> "Lookup":
+        """For a box of the table, and for the elements `side` of each window."""
 
         def cut(array: NDArray[np.int64]) -> NDArray[np.int64]:
             sides = zip(array.shape, entries, strict=True)
             return np.array(array[tuple(own if n > 1 else slice(None) for n, own in sides)])
 
         if self.size is None:
-            return cut(self.starts)
+            return Lookup(cut(self.starts))
         starts, size = cut(self.starts), side.stop - side.start
-        step = 1 if self.steps is None else cut(self.steps)
-        lengths = None if self.counts is None else np.clip(cut(self.counts) - side.start, 0, size)
+        steps = None if self.steps is None else cut(self.steps)
+        counts = None if self.counts is None else np.clip(cut(self.counts) - side.start, 0, size)
         # This can overflow only beyond a window's count, where the start means nothing.
-        starts += np.multiply(step, side.start)
-        return Window(starts, size, step=step, lengths=lengths)
+        starts += np.multiply(1 if steps is None else steps, side.start)
+        return Lookup(starts, size, steps, counts)
+
+    def item(self) -> Any:
+        """What stands for it in an index."""
+        if self.size is None:
+            return self.starts
+        step = 1 if self.steps is None else self.steps
+        return Window(self.starts, self.size, step=step, lengths=self.counts)
 
 
 class BoxRead(NamedTuple):
@@ -125,7 +132,7 @@ class Resolved:
         side = box[self.result_axes[axis]] if axis in self.result_axes else slice(0, 1)
         if axis in self.ranges:
             return as_slice(self.ranges[axis][side])
-        return self.lookups[axis].item([box[i] for i in self.table], side)
+        return self.lookups[axis].cut([box[i] for i in self.table], side).item()
 
 
 def _lookup_of(stretches: NDArray[np.int64], shape: Sequence[int], size: int | None) -> Lookup:

@@ -14,10 +14,6 @@ constexpr int64_t kNarrowestRow = 16;
 
 bool has_table(const Side& side) { return !side.terms.empty() || side.mask.data != nullptr; }
 
-bool may_drop(const Side& side) {
-  return std::ranges::any_of(side.terms, [](const Term& term) { return drops(term.bounds.mode); });
-}
-
 /// Each element of a window that an edge may cut would need an offset of its own.
 bool can_resolve(const Side& side) {
   const auto is_spread = [](const Term& term) { return term.spread.size > 0; };
@@ -28,7 +24,7 @@ bool can_resolve(const Side& side) {
 /// Only the kernels for runs of one target can scale a value, fill one in or forget the old one.
 bool needs_runs(const RowPlan& plan) {
   const RowTransfer& transfer = plan.transfer;
-  return plan.sides[kScale].is_used || may_drop(plan.sides[kSource]) ||
+  return plan.sides[kScale].is_used || may_drop(plan.sides[kSource].terms) ||
          (!transfer.includes_self && transfer.reduce != Reduce::Mean);
 }
 
@@ -47,9 +43,10 @@ Listed listed(TableCall& call, const RowPlan& plan, Role role) {
   if (!has_table(side)) return found;
   found.offsets =
       side.terms.empty() ? call.list(side.mask, plan.entries) : call.list(side.terms, plan.entries);
+  found.strides = side.mask.stride_bits();
   for (const Term& term : side.terms) found.strides |= term.stride;
-  for (const Loop& loop : side.mask.loops) found.strides |= loop.dst;
-  if (side.fill != nullptr && may_drop(side)) found.fill = repeated(side.fill, side.dtype.size());
+  if (side.fill != nullptr && may_drop(side.terms))
+    found.fill = repeated(side.fill, side.dtype.size());
   return found;
 }
 
@@ -71,9 +68,7 @@ bool takes(const RowPlan& plan) {
 bool run(const RowPlan& plan, const TableOptions& options) {
   const RowTransfer& transfer = plan.transfer;
   const Array& target = *transfer.operands[kTarget].array;
-  TableOptions settings = options;
-  settings.is_order_free = plan.is_unique;
-  TableCall call(settings);
+  TableCall call(options);
   if (transfer.is_blank) clear(target.bytes(), target.size_in_bytes());
   const Listed source = listed(call, plan, kSource);
   if (plan.summed > 1) {

@@ -45,6 +45,18 @@ cudaError_t synchronize() {
   return status;
 }
 
+/// While a blocking stream is being captured, any use of the default stream spoils that capture.
+enum class Capture : std::uint8_t { None, Active, OfBlockingStream };
+
+Capture capture_of(void* stream) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  const cudaError_t error = cudaStreamIsCapturing(static_cast<cudaStream_t>(stream), &status);
+  ignore(error);
+  if (error == cudaErrorStreamCaptureImplicit) return Capture::OfBlockingStream;
+  return error == cudaSuccess && status != cudaStreamCaptureStatusNone ? Capture::Active
+                                                                       : Capture::None;
+}
+
 /// The words of pinned memory that no `Readback` is using. Every GPU can write them.
 class FreeSlots {
  public:
@@ -99,16 +111,10 @@ int multiprocessors() { return facts[current_ordinal()].multiprocessors; }
 
 void clear(void* dst, int64_t bytes) { check(cudaMemsetAsync(dst, 0, bytes, current_stream())); }
 
-bool is_capturing(void* stream) {
-  // The default stream answers with an error while a stream that it would wait for is captured.
-  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  const cudaError_t error = cudaStreamIsCapturing(static_cast<cudaStream_t>(stream), &status);
-  ignore(error);
-  return error == cudaSuccess && status != cudaStreamCaptureStatusNone;
-}
+bool is_capturing(void* stream) { return capture_of(stream) == Capture::Active; }
 
 void order_streams(void* first, void* second) {
-  if (first == second || is_capturing(first) != is_capturing(second)) return;
+  if (first == second || capture_of(first) != capture_of(second)) return;
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
   cudaError_t status = cudaEventRecord(event, static_cast<cudaStream_t>(first));
@@ -119,7 +125,7 @@ void order_streams(void* first, void* second) {
 }
 
 void check_can_wait() {
-  if (!is_capturing(current_stream())) return;
+  if (capture_of(current_stream()) == Capture::None) return;
   fail<RuntimeError>(
       "this call must wait for the GPU, which it cannot do while a CUDA graph is being captured. "
       "It waits to check index arrays under mode=\"raise\", to count a mask, to copy to or from "

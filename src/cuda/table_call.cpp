@@ -24,10 +24,10 @@ void TableCall::add_mask(Work& work, const MaskTerm& mask, bool launches) {
   int64_t lowest = 0;
   int64_t span = 1;
   Alignment alignment;
+  alignment.add(mask.stride_bits());
   for (const Loop& loop : mask.loops) {
     lowest += std::min<int64_t>((loop.count - 1) * loop.dst, 0);
     span += std::abs((loop.count - 1) * loop.dst);
-    alignment.add(loop.dst);
   }
   // The offsets are listed in multiples of their alignment, so that words can still widen.
   const int64_t unit = alignment.bytes();

@@ -130,9 +130,7 @@ Tiling::Tiling(const Work& work, const Partition& partition, int words_in_unit, 
   column_tiles = Divisor<int>(ceil_div(units, across.value()));
   down = kThreads / across.value();
 
-  // The terms of a mask have a mode of their own, so the first term cannot speak for all.
-  const auto may_drop = [](const Term& term) { return drops(term.bounds.mode); };
-  has_holes = words_in_unit > 1 && columns.has_lookups && std::ranges::any_of(work.terms, may_drop);
+  has_holes = words_in_unit > 1 && columns.has_lookups && may_drop(work.terms);
   has_edges = is_folded || has_holes || (words_in_unit > 1 && (has_window || shifts)) ||
               columns.count % words_in_unit != 0 || words_to_cut % words_in_unit != 0;
   // More rows for each thread share the cost of its column, but there must be tiles for all.

@@ -61,7 +61,7 @@ Work::Work(const TablePlan& plan, bool keeps_windows)
   const Nest& nest = keeps_windows ? plan.uncut : plan.block;
   dst = nest.dst;
   src = nest.src;
-  for (const Loop& loop : plan.mask.loops) mask_strides_ |= loop.dst;
+  mask_strides_ = plan.mask.stride_bits();
   if (plan.entries == kUnknown) {
     flags = plan.mask.data;
     flag_entries = plan.mask.loops;

@@ -17,13 +17,6 @@ std::string message_for(const Bounds& bounds, int64_t value) {
                     : "");
 }
 
-/// How many of `most` steps from `position` on stay from `lowest` to `highest`.
-int64_t steps_within(int64_t position, int64_t step, int64_t lowest, int64_t highest,
-                     int64_t most) {
-  const int64_t room = step > 0 ? highest - position : position - lowest;
-  return std::min(most, (std::abs(step) == 1 ? room : room / std::abs(step)) + 1);
-}
-
 /// Under a mode that keeps a window whole. `reach` is from its first element to its last.
 int64_t start_of_span(const Bounds& bounds, int64_t start, int64_t step, int64_t reach) {
   const int64_t lowest = std::max<int64_t>(-reach, 0);
@@ -42,6 +35,12 @@ int64_t start_of_span(const Bounds& bounds, int64_t start, int64_t step, int64_t
 }
 
 }  // namespace
+
+int64_t steps_within(int64_t position, int64_t step, int64_t lowest, int64_t highest,
+                     int64_t most) {
+  const int64_t room = step > 0 ? highest - position : position - lowest;
+  return std::min(most, (std::abs(step) == 1 ? room : room / std::abs(step)) + 1);
+}
 
 Stretch Bounds::stretch_of(int64_t start, int64_t step, int64_t count) const {
   if (count < 0 && size == 0 && mode == Mode::Raise && !is_inside(start)) reject(start);

@@ -36,6 +36,9 @@ struct Run {
   int64_t step = 0;
 };
 
+/// How many of `most` steps from `position` on stay from `lowest` to `highest`.
+int64_t steps_within(int64_t position, int64_t step, int64_t lowest, int64_t highest, int64_t most);
+
 /// The rules for the values of one index array, or for the starts of one window.
 struct Bounds {
   int axis;

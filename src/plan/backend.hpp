@@ -30,7 +30,7 @@ class Backend {
   /// False for a plan whose product is better computed first. The CPU takes them all.
   virtual bool takes(const RowPlan& plan) = 0;
 
-  /// As for a table. Of the options only the check and `is_deterministic` count.
+  /// As for a table. The plan has its own fill value, and says whether it includes old values.
   virtual bool run(const RowPlan& plan, const TableOptions& options) = 0;
 
   /// Fills the C-contiguous `out` from `background`, which has its layout, or with zeros for null.

@@ -48,12 +48,24 @@ struct Term {
   int64_t spread_period = 0;
 };
 
+/// True if the mode of one of the terms leaves out what lies outside the array.
+inline bool may_drop(std::span<const Term> terms) {
+  return std::ranges::any_of(terms, [](const Term& term) { return drops(term.bounds.mode); });
+}
+
 /// The step of a term's loops along one of the last `rank` axes of its table.
 int64_t term_step(const Lookup& lookup, int axis, int rank);
 
 /// A lone mask as a source of offsets: each true element is an entry.
 struct MaskTerm {
   void assign(const Lookup& lookup, const Strides& strides);
+
+  /// The bits of all its strides in the indexed array, which say how its offsets are aligned.
+  int64_t stride_bits() const {
+    int64_t bits = 0;
+    for (const Loop& loop : loops) bits |= loop.dst;
+    return bits;
+  }
 
   const byte* data = nullptr;
   const MaskTotals* totals = nullptr;

@@ -31,6 +31,8 @@ class Aligned {
   /// What the lookups do not account for.
   int64_t step(int axis) const {
     if (!moves(axis)) return 0;
+    if (array_.is_placeholder())
+      return Array::contiguous_strides(shape_, DType::UInt8)[axis + shift_];
     if (selection_ == nullptr) return array_.strides()[axis + shift_];
     return is_cut(axis) ? 0 : stride_of(array_.strides(), selection_->walks[axis + shift_]);
   }
@@ -107,7 +109,9 @@ Term term_of(const Lookup& lookup, const Selected& operand, const Shape& shape, 
 void describe(Side& side, const Selected& operand, const Shape& shape, AxisSet axes) {
   const Array& array = *operand.array;
   side.is_used = true;
-  side.data = array.bytes();
+  static byte first_number;
+  side.has_numbers = array.is_placeholder();
+  side.data = side.has_numbers ? &first_number : array.bytes();
   side.dtype = array.dtype();
   side.fill = operand.fill;
   for (int axis = 0; axis < shape.size(); ++axis) {

@@ -16,7 +16,8 @@ enum Role : std::uint8_t { kTarget, kSource, kScale, kRival, kRivalScale, kExtre
 template <class T>
 using ByRole = std::array<T, kRoles>;
 
-/// The selected part of an array. Without a selection it is all of the array.
+/// The selected part of an array. Without a selection it is all of the array. On the CPU, a
+/// placeholder of int64 stands for a different number at each element, and so takes no memory.
 struct Selected {
   const Shape& shape() const { return selection ? selection->shape : array->shape(); }
 
@@ -55,6 +56,7 @@ using RowLoops = SmallVector<RowLoop, 8>;
 /// Where one operand's row is at each entry: at the sum of `steps` and of the terms or the mask.
 struct Side {
   bool is_used = false;
+  bool has_numbers = false;  ///< Each element's value is its address, where nothing may be read.
   byte* data = nullptr;
   DType dtype = DType::Bool;
   const byte* fill = nullptr;

@@ -31,7 +31,7 @@ class ProductSum {
   void run() {
     if (out().size() == 0 || std::ranges::contains(shape_, 0)) {
       check_indices();
-      if (out().size() > 0) paint(out(), nullptr);
+      if (out().size() > 0 && products_.is_blank) paint(out(), nullptr);
     } else if (!try_one_pass()) {
       run_in_steps();
     }
@@ -53,7 +53,7 @@ class ProductSum {
                      .value = {products_.dtype, products_.dtype},
                      .reduce = Reduce::Add,
                      .is_unique = products_.is_unique,
-                     .is_blank = true};
+                     .is_blank = products_.is_blank};
     for (int role = 0; role < kRoles; ++role) {
       if (!parts_[role]) continue;
       if (!parts_[role]->can_be_planned()) return false;
@@ -70,7 +70,9 @@ class ProductSum {
     }
     const RowPlan plan = plan_rows(rows);
     if (!takes(out().device(), plan)) return false;
-    const TableOptions options{.is_deterministic = products_.is_deterministic, .check = check};
+    const TableOptions options{.is_order_free = plan.is_unique,
+                               .is_deterministic = products_.is_deterministic,
+                               .check = check};
     if (!run_on(out().device(), plan, options)) check_indices();
     return true;
   }
@@ -88,7 +90,7 @@ class ProductSum {
       const Array losers = executor.binary(Binary::Equal, ties, Array::scalar(false));
       set(values, {broadcast_view(losers, shape_)}, broadcast_zeros({}, products_.dtype));
     }
-    paint(out(), nullptr);
+    if (products_.is_blank) paint(out(), nullptr);
     set(out(), products_.target.index, executor.sum_to(values, parts_[kTarget]->form().shape()),
         {Reduce::Add, products_.target.options.mode, products_.is_unique,
          products_.is_deterministic});

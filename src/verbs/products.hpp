@@ -12,16 +12,17 @@ struct Ties {
 
 /// All the parts broadcast together. Only a rival may have a scale.
 struct Products {
-  Part target;  ///< Of a new, contiguous array. Where it is broadcast, the products are summed.
+  Part target;  ///< Of a new array. Where it is broadcast, the products are summed.
   bool is_unique;
   Part first;
   std::optional<Part> second;
   const Ties* ties;
   DType dtype;  ///< Of each product: float32 or wider.
   bool is_deterministic = false;
+  bool is_blank = true;  ///< The target's array is contiguous, and is first set to zeros.
 };
 
-/// Sets the target's array to zeros, and adds the products to its selection.
+/// Adds the products to the target's selection.
 void sum_products(const Products& products, Caller& caller);
 
 /// True where `rivals` equal `extremes` or are NaN, which makes an extreme a NaN too.

@@ -9,14 +9,16 @@ namespace slicekit {
 namespace {
 
 /// True for a slice or a mask. An array of one position is planned as a slice, but must be added as
-/// a longer one would be.
-bool cannot_repeat(const Selection& selection) {
-  return selection.has_table() ? selection.lookups[0].is_mask() : selection.table_shape().empty();
+/// a longer one would be. So must a window that could fold, wherever it happens to start.
+bool cannot_repeat(const Selection& selection, Mode mode) {
+  if (selection.has_table()) return selection.lookups[0].is_mask();
+  return selection.table_shape().empty() && !folds(mode);
 }
 
 bool is_unique(const Selection& selection, const Shape& shape, const Index& index,
                const WriteOptions& options) {
-  return options.unique || cannot_repeat(selection) || !may_repeat(shape, index, options.mode);
+  return options.unique || cannot_repeat(selection, options.mode) ||
+         !may_repeat(shape, index, options.mode);
 }
 
 /// One value goes through a lone mask uncounted, unless the reduction needs totals.
@@ -78,7 +80,7 @@ void Write::check_indices() const {
 void Write::in_place(const Array& target) {
   if (is_empty()) return;
   const Extent extent = extent_of(target);
-  if (part_ != nullptr && (part_->reads(extent) || !fuses(target))) compute_part();
+  if (part_ != nullptr && part_->reads(extent)) compute_part();
   check_ = check_first(device_, check_of_both(), [&] { check_indices(); });
   const Extent source = part_ ? Extent() : extent_of(*value_);
   if (source.overlaps(extent) && source.overlaps(selected_extent(target, selection_))) {
@@ -91,17 +93,28 @@ void Write::in_place(const Array& target) {
 
 void Write::into(const Array& target, bool is_blank) {
   const bool writes = !is_empty() && target.size() > 0;
-  if (writes && part_ != nullptr && !fuses(target)) compute_part();
-  if (writes && goes_by_rows(target)) {
-    const RowTransfer rows = row_transfer(target, is_blank);
-    const TableOptions options{.is_deterministic = is_deterministic_, .check = check_of_both()};
-    if (!run_on(device_, plan_rows(rows), options)) check_indices();
-    return;
-  }
+  if (writes && goes_by_rows(target) && try_rows(target, is_blank)) return;
   if (is_blank) paint(target, nullptr);
   if (!writes) return;
   if (!includes_self_) forget_old_values(target);
   run(target);
+}
+
+/// A part that the device does not take is computed instead.
+bool Write::try_rows(const Array& target, bool is_blank) {
+  if (part_ == nullptr || part_->can_be_planned()) {
+    const RowTransfer rows = row_transfer(target, is_blank);
+    const RowPlan plan = plan_rows(rows);
+    if (takes(device_, plan)) {
+      const TableOptions options{.is_order_free = plan.is_unique,
+                                 .is_deterministic = is_deterministic_,
+                                 .check = check_of_both()};
+      if (!run_on(device_, plan, options)) check_indices();
+      return true;
+    }
+  }
+  compute_part();
+  return false;
 }
 
 void Write::run(const Array& target) {

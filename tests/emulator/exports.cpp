@@ -21,9 +21,11 @@ void on_gpu(int gpu, const Work& work) {
 
 #define SLICEKIT_EXPORT extern "C" [[gnu::visibility("default"), gnu::used]]
 
-SLICEKIT_EXPORT cudaStream_t emulator_create_stream(int gpu) {
+SLICEKIT_EXPORT cudaStream_t emulator_create_stream(int gpu, bool is_blocking) {
   cudaStream_t stream = nullptr;
-  on_gpu(gpu, [&] { cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking); });
+  on_gpu(gpu, [&] {
+    cudaStreamCreateWithFlags(&stream, is_blocking ? cudaStreamDefault : cudaStreamNonBlocking);
+  });
   return stream;
 }
 

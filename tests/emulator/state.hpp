@@ -46,6 +46,7 @@ class Clock {
 struct Stream {
   int number;
   int gpu;
+  bool is_blocking = false;  ///< Its capture bars the default stream.
   Clock clock{};
   bool is_destroyed = false;
   bool is_capturing = false;

@@ -25,6 +25,15 @@ int gpu_of_context() { return static_cast<int>(context - state().has_context.dat
 
 bool is_any_capturing() { return std::ranges::any_of(state().streams, &Stream::is_capturing); }
 
+bool is_barred(const Stream& stream) {
+  return stream.number < kGpus && std::ranges::any_of(
+                                      state().streams,
+                                      [&](const Stream& other) {
+                                        return other.is_blocking && other.is_capturing &&
+                                               other.gpu == stream.gpu;
+                                      });
+}
+
 cudaError_t spoil_capture() {
   state().is_capture_spoiled = true;
   return failure(cudaErrorStreamCaptureInvalidated);
@@ -70,6 +79,7 @@ Stream& step(const void* handle) {
   Stream& stream = stream_for(handle);
   if (stream.gpu != current_gpu())
     report(joined("a stream of GPU ", stream.gpu, " is used on GPU ", current_gpu()));
+  if (is_barred(stream)) spoil_capture();
   stream.clock.follow(state().host);
   stream.clock.set(stream.number, stream.clock[stream.number] + 1);
   return stream;
@@ -129,9 +139,10 @@ cudaError_t cudaDeviceSynchronize() {
   return cudaSuccess;
 }
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
   const std::scoped_lock lock(state().mutex);
-  state().streams.push_back({static_cast<int>(state().streams.size()), current_gpu()});
+  state().streams.push_back(
+      {static_cast<int>(state().streams.size()), current_gpu(), flags != cudaStreamNonBlocking});
   *stream = reinterpret_cast<cudaStream_t>(&state().streams.back());
   return cudaSuccess;
 }
@@ -145,7 +156,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 cudaError_t cudaStreamSynchronize(cudaStream_t handle) {
   const std::scoped_lock lock(state().mutex);
   const Stream& stream = stream_for(handle);
-  if (stream.is_capturing) return spoil_capture();
+  if (stream.is_capturing || is_barred(stream)) return spoil_capture();
   note_unsafe_call();
   state().host.follow(stream.clock);
   count_wait();
@@ -155,7 +166,7 @@ cudaError_t cudaStreamSynchronize(cudaStream_t handle) {
 cudaError_t cudaStreamWaitEvent(cudaStream_t handle, cudaEvent_t event, unsigned /*flags*/) {
   const std::scoped_lock lock(state().mutex);
   Stream& stream = stream_for(handle);
-  if (stream.is_capturing != event->is_captured) return spoil_capture();
+  if (stream.is_capturing != event->is_captured || is_barred(stream)) return spoil_capture();
   stream.clock.follow(event->clock);
   return cudaSuccess;
 }
@@ -201,6 +212,7 @@ cudaError_t cudaGraphDestroy(cudaGraph_t /*graph*/) { return cudaSuccess; }
 
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
   const std::scoped_lock lock(state().mutex);
+  if (is_barred(stream_for(stream))) return failure(cudaErrorStreamCaptureImplicit);
   *status =
       stream_for(stream).is_capturing ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone;
   return cudaSuccess;

@@ -51,11 +51,12 @@ def test_scratch_conventions_and_tensors_are_captured():
         assert tensor.to("cpu").numpy().tolist() == [5 + 2 * offset, 1, 7 + 2 * offset]
 
 
-def test_cupy_captures_too():
+@pytest.mark.parametrize("non_blocking", [True, False])
+def test_cupy_captures_too(non_blocking):
     x, out = cupy.arange(3.0), cupy.zeros(3)
     sk.get(x, s[::-1], out=out)
     cupy.cuda.runtime.deviceSynchronize()
-    with cupy.cuda.Stream(non_blocking=True) as stream:
+    with cupy.cuda.Stream(non_blocking=non_blocking) as stream:
         stream.begin_capture()
         sk.get(x, s[::-1], out=out)
         graph = stream.end_capture()

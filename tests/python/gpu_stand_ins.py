@@ -15,7 +15,7 @@ import numpy as np
 import slicekit as sk
 
 _SIGNATURES = {
-    "create_stream": (c_void_p, c_int),
+    "create_stream": (c_void_p, c_int, c_bool),
     "destroy_stream": (None, c_void_p),
     "order": (None, c_int, c_void_p, c_void_p),
     "synchronize": (None, c_int, c_void_p),
@@ -64,9 +64,9 @@ class _ManagedTensor(ctypes.Structure):
 class Stream:
     """As a context, it is CuPy's current stream."""
 
-    def __init__(self, gpu=0, is_default=False):
+    def __init__(self, gpu=0, is_default=False, is_blocking=False):
         self.gpu, self.is_destroyed = gpu, False
-        self.ptr = 0 if is_default else emulator.create_stream(gpu)
+        self.ptr = 0 if is_default else emulator.create_stream(gpu, is_blocking)
 
     def __enter__(self):
         _current_streams.append(self)

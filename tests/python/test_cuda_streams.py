@@ -194,6 +194,22 @@ def test_capture_holds_the_calls_that_do_not_wait():
 
 
 @alone
+def test_a_blocking_stream_is_captured_without_the_default_one():
+    """CuPy's streams block unless they are asked not to."""
+    kept, dropped = on_gpu([1, 1]), [sk.Tensor(JaxArray.of(VALUES)), on_gpu([0])]
+    of_jax = JaxArray.of(VALUES)
+    with Stream(is_blocking=True) as stream:
+        x = CupyArray.of(VALUES)
+    with stream.capturing():
+        dropped.clear()
+        results = [sk.get(x, kept, mode="clip"), sk.Tensor(x) + 1]
+        with pytest.raises(RuntimeError, match="being captured"):
+            sk.get(x, of_jax, mode="clip")
+    assert results[0].read() == [11, 11]
+    assert values_of(results[1]) == [11, 12, 13, 14]
+
+
+@alone
 def test_a_call_that_must_wait_leaves_a_capture_whole():
     with Stream() as stream:
         x, rows, mask = CupyArray.of(VALUES), CupyArray.of([1, 0]), CupyArray.of(VALUES > 11)

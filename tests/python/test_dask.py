@@ -109,6 +109,23 @@ def test_separate_axes_need_no_position_for_each_element(rng, index):
     assert_same(computed(lazy), sk.get(x, index, mode="reflect"))
 
 
+@pytest.mark.parametrize("mode", ["drop", "wrap", "edge", "reflect", "symmetric"])
+def test_windows_need_no_position_for_each_element(rng, mode):
+    x = rng.normal(size=(600, 600)).astype("f4")
+    tops, lefts = rng.integers(-200, 500, (2, 20))
+    index = s[sk.window(tops, 300, lengths=tops % 300), sk.window(lefts, 300, step=-1)]
+    source, value = da.from_array(x, 250), rng.normal(size=(20, 300, 300)).astype("f4")
+    lazy_value = da.from_array(value, 200)
+    tracemalloc.start()
+    read = skd.get(source, index, mode=mode, fill=3)
+    written = skd.updated(source, index, lazy_value, reduce="add", mode=mode)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < value.size / 2
+    assert_same(computed(read), sk.get(x, index, mode=mode, fill=3))
+    assert_same(computed(written), sk.updated(x, index, value, reduce="add", mode=mode))
+
+
 def test_bad_input_is_refused_before_any_work(tmp_path):
     x = da.zeros(4, dtype="u1", chunks=2)
     with pytest.raises(IndexError, match="index 4 is out of bounds"):

@@ -33,8 +33,11 @@ def by_the_rules(x, place, value, reduce, upstream):
     if parts.is_part_call(place.index, value, reduce, include_self=True):
         return by_the_rules_of_parts(x, place, value, reduce, upstream)
     if reduce in (None, "add"):
-        dvalue = gradients.value_gradient(
-            NumPy(), upstream, value.shape, value.dtype, place, reduce
+        given = NumPy(), upstream, value.shape, value.dtype, place
+        dvalue = (
+            gradients.added_gradient(*given)
+            if reduce
+            else gradients.assigned_gradient(parts.run, *given)
         )
         return gradients.target_gradient(upstream, place, reduce), dvalue
     p, q = gradients.partials(NumPy(), x, place, value, reduce)
@@ -67,6 +70,6 @@ def test_get_and_embed(rng, kind):
     upstream = rng.normal(size=part.shape)
     ours = gradients.transposed_get(upstream, SHAPE, place)
     np.testing.assert_allclose(ours, sk.grad(part, x, upstream)[0].numpy())
-    ours = gradients.value_gradient(NumPy(), x.numpy(), value.shape, value.dtype, place, "add")
+    ours = gradients.added_gradient(NumPy(), x.numpy(), value.shape, value.dtype, place)
     expected = sk.grad(sk.embed(value, SHAPE, index, mode=mode), value, x.numpy())[0]
     np.testing.assert_allclose(ours, expected.numpy())

@@ -405,3 +405,13 @@ def test_a_padded_batch_that_reaches_outside(rng, dtype, row):
     values = found[::-1].copy()
     expected = reference.updated(x, index, values, None, "drop")
     assert_same(sk.updated(x, index, values, mode="drop"), expected)
+
+
+@pytest.mark.parametrize("start", [1, -1])
+def test_embed_adds_through_a_window_that_could_fold_wherever_it_starts(put, start):
+    """A GPU or a tracer does not know the start, and the answer must be the same."""
+    index = sk.window(put(start), 2)
+    result = sk.embed(put([-0.0, -0.0]), (4,), index, mode="reflect")
+    assert not np.signbit(result.to("cpu").numpy()).any()
+    with pytest.raises(TypeError, match="can only be moved"):
+        sk.embed(put(np.zeros(2, "V3")), (4,), index, mode="reflect")

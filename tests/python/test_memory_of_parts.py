@@ -45,17 +45,17 @@ def with_jax(layer, *arrays):
     return lambda: jax.block_until_ready(compiled(*inputs))[:2]
 
 
-def prepared(framework, reduce, is_sorted, entries):
+def prepared(framework, reduce, is_sorted, entries, nodes=NODES):
     """Each node has the same number of entries, whose rows are 1 KB of ones."""
 
     def layer(x, scale, sources, targets):
         index = sk.segments(targets) if is_sorted else targets
         return sk.embed(sk.part(x, sources, scale=scale), x.shape, index, reduce=reduce)
 
-    sources = np.arange(entries, dtype="i4") % NODES
-    offsets = np.arange(NODES + 1, dtype="i4") * (entries // NODES)
-    x, scale = np.ones((NODES, WIDTH), "f4"), np.ones((entries, 1), "f4")
-    return framework(layer, x, scale, sources, offsets if is_sorted else sources * 7 % NODES)
+    sources = np.arange(entries, dtype="i4") % nodes
+    offsets = np.arange(nodes + 1, dtype="i4") * (entries // nodes)
+    x, scale = np.ones((nodes, WIDTH), "f4"), np.ones((entries, 1), "f4")
+    return framework(layer, x, scale, sources, offsets if is_sorted else sources * 7 % nodes)
 
 
 @pytest.mark.parametrize(("reduce", "is_sorted"), [("add", False), ("mean", True), ("max", False)])
@@ -68,3 +68,41 @@ def test_forward_and_backward(framework, reduce, is_sorted):
     share = 1 if reduce == "add" else 1 / 128
     assert (np.asarray(dx) == 128 * share).all()
     assert (np.asarray(dscale) == WIDTH * share).all()
+
+
+@pytest.mark.parametrize("reduce", ["mean", "max"])
+def test_gradients_need_no_array_of_the_targets_size(reduce):
+    nodes = 100_000
+    peak, (dx, dscale) = peak_kib(prepared(with_torch, reduce, True, 2 * nodes, nodes))
+    assert peak - 2 * nodes < 0.7 * nodes, "the result and its gradient have a KiB for each node"
+    assert (dx == 1).all()
+    assert (dscale == WIDTH / 2).all()
+
+
+@pytest.mark.parametrize("reduce", [None, "max"])
+@pytest.mark.parametrize("framework", [with_tensors, with_torch, with_jax])
+def test_the_gradient_of_a_write_through_windows_numbers_no_elements(framework, reduce):
+    if reduce and framework is not with_tensors:
+        pytest.skip("the bridges' gradient of an extreme keeps the selected values")
+
+    def layer(x, value, starts):
+        return sk.updated(x, sk.window(starts, 2000), value, reduce=reduce, mode="reflect")
+
+    def prepare(windows):
+        return framework(layer, np.ones(100, "f4"), np.full((1, 1), 2, "f4"), np.arange(windows))
+
+    prepare(2)()
+    peak, (dx, dvalue) = peak_kib(prepare(4000))
+    assert peak < 4000, "the windows have eight million elements"
+    assert not np.asarray(dx).any()
+    assert np.asarray(dvalue).item() == pytest.approx(100)
+
+
+@pytest.mark.parametrize(("dtype", "reduce"), [("f4", "mean"), ("f2", "add")])
+def test_totals_list_no_element_of_a_window(dtype, reduce):
+    x, starts = np.zeros((100, 16), dtype), np.arange(2000)
+    value, index = np.array(2**-4, dtype), sk.window(starts, 1000)
+    options = {"reduce": reduce, "mode": "wrap", "include_self": False}
+    peak, _ = peak_kib(lambda: sk.set(x, index, value, **options))
+    assert peak < 2000, "the windows have two million rows"
+    assert (x == (value if reduce == "mean" else 1250)).all()

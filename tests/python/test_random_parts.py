@@ -135,6 +135,14 @@ def expected_gradients(x, index, part, options, upstream):
     return dx, dsource, summed_to(dvalue * values, part.scale.shape)
 
 
+@pytest.fixture(params=["whole", "in bands"])
+def bands(request):
+    sk._core._force_bands(request.param == "in bands")
+    yield
+    sk._core._force_bands(False)
+
+
+@pytest.mark.usefixtures("bands")
 @pytest.mark.parametrize("order", [1, 2])
 def test_gradients(rng, put, order):
     """The gradients are linear in the upstream, which gives their own gradients by that."""
@@ -158,3 +166,19 @@ def test_gradients(rng, put, order):
             expected = [sum((g * w).sum() for g, w in zip(changes, weights, strict=True))]
         for ours, theirs in zip(found, expected, strict=True):
             np.testing.assert_allclose(ours.to("cpu").numpy(), theirs, 1e-9, 1e-9, err_msg=context)
+
+
+@pytest.mark.parametrize("reduce", ["mean", "max"])
+def test_bands_round_a_narrow_gradient_once(rng, reduce):
+    def gradients(is_forced):
+        leaves = [sk.Tensor(array, True) for array in (x, x[::-1].copy(), scale)]
+        result = sk.updated(leaves[0], dst, sk.part(leaves[1], src, scale=leaves[2]), reduce=reduce)
+        sk._core._force_bands(is_forced)
+        found = sk.grad(result, leaves, x)
+        sk._core._force_bands(False)
+        return [gradient.numpy().astype("f4") for gradient in found]
+
+    x, scale = (rng.normal(size=s).astype(ml_dtypes.bfloat16) for s in [(50, 31), (5000, 1)])
+    src, dst = rng.integers(50, size=(2, 5000))
+    for ours, whole in zip(gradients(True), gradients(False), strict=True):
+        assert (ours != whole).mean() < 0.002

@@ -7,9 +7,10 @@ import dask.array as da
 import numpy as np
 
 from slicekit._boxes import Resolved, as_fill, as_slice
+from slicekit._chunks import Entries, separate_entries
 from slicekit.dask._files import read_in_chunks, source_of
-from slicekit.dask._graphs import as_dask, computed, whole_rows
-from slicekit.dask._points import Points, gather, separate_points
+from slicekit.dask._gather import gather
+from slicekit.dask._graphs import as_dask, computed, sides_of, whole_rows
 
 
 def get(x: Any, index: object, *, mode: Any = "raise", fill: Any = 0) -> Any:
@@ -37,7 +38,7 @@ def get(x: Any, index: object, *, mode: Any = "raise", fill: Any = 0) -> Any:
     """
     x = as_dask(x)
     resolved = Resolved(x.shape, computed(index), mode)
-    fill = as_fill(fill, x.dtype) if resolved.reads_fill else 0
+    fill = as_fill(fill, x.dtype) if resolved.reads_fill else np.zeros((), x.dtype)
     if 0 in resolved.shape:
         return da.from_array(np.empty(resolved.shape, x.dtype), chunks=-1)
     if source := source_of(x):
@@ -55,10 +56,12 @@ def _selected(x: Any, resolved: Resolved, fill: Any) -> Any:
         ~axis if axis in resolved.lookups else resolved.result_axes[axis]
         for axis in sorted({*resolved.lookups, *resolved.result_axes})
     ]
-    for points in separate_points(resolved, x.shape):
-        front = da.moveaxis(result, [order.index(~a) for a in points.axes], range(len(points.axes)))
-        result = _gathered(front, points, fill)
-        order = points.result_axes + [place for place in order if ~place not in points.axes]
+    for entries in separate_entries(resolved, x.shape):
+        front = da.moveaxis(
+            result, [order.index(~a) for a in entries.axes], range(len(entries.axes))
+        )
+        result = _gathered(front, entries, fill)
+        order = entries.result_axes + [place for place in order if ~place not in entries.axes]
     new_axes = tuple(slice(None) if i in order else None for i in range(len(resolved.shape)))
     return result.transpose(np.argsort(order).tolist())[new_axes]
 
@@ -70,9 +73,10 @@ def _basic_item(resolved: Resolved, axis: int) -> int | slice:
     return as_slice(positions) if axis in resolved.result_axes else positions[0]
 
 
-def _gathered(x: Any, points: Points, fill: Any) -> Any:
-    count, *inner = points.shape or (1,)
-    row_bytes = math.prod([*inner, *x.chunksize[len(points.axes) :], x.itemsize])
+def _gathered(x: Any, entries: Entries, fill: Any) -> Any:
+    count, *inner = entries.shape or (1,)
+    row_bytes = math.prod([*inner, *x.chunksize[len(entries.axes) :], x.itemsize])
     lengths = da.core.normalize_chunks(whole_rows([count], row_bytes), (count,))[0]
-    result = gather(x, points.positions, lengths, tuple(inner), fill)
-    return result if points.shape else result.reshape(result.shape[1:])
+    parts = [entries.part(side) for side in sides_of(lengths)]
+    result = gather(x, parts, (lengths, *((length,) for length in inner)), entries.mode, fill)
+    return result if entries.shape else result.reshape(result.shape[1:])

@@ -3,7 +3,7 @@
 import bisect
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import dask.array as da
@@ -12,13 +12,14 @@ from dask.base import tokenize
 from numpy.typing import NDArray
 
 from slicekit import _core
-from slicekit._boxes import Resolved, as_slice
+from slicekit._boxes import Lookup, Resolved, as_slice
+from slicekit._chunks import PIECE_MODE, Entries, Piece, by_chunk, index_of
 from slicekit._fallbacks.parts import on_target_side
 from slicekit._parts import Part
 from slicekit._selections import select
+from slicekit.dask._gather import gather
 from slicekit.dask._graphs import array_of, as_dask, computed, sides_of
 from slicekit.dask._parts import values_of
-from slicekit.dask._points import Points, by_chunk, gather
 
 
 def updated(
@@ -119,42 +120,62 @@ class _Targets:
     """The selected elements, split by the chunks of x."""
 
     def __init__(self, x: Any, resolved: Resolved) -> None:
-        self.resolved, self.points = resolved, Points(resolved, x.shape, resolved.lookups)
-        lookup_chunks = [x.chunks[axis] for axis in self.points.axes]
-        self.groups = list(by_chunk(self.points.positions, lookup_chunks)) if lookup_chunks else []
+        self.resolved, self.entries = resolved, Entries(resolved, resolved.lookups)
+        chunks = [x.chunks[axis] for axis in self.entries.axes]
+        self.pieces = _alike(
+            by_chunk(self.entries.lookups, chunks, resolved.mode) if chunks else []
+        )
         self.spans = {axis: _spans(p, x.chunks[axis]) for axis, p in resolved.ranges.items()}
-        self.has_any = bool(self.groups or not lookup_chunks)
+        self.has_any = bool(self.pieces or not chunks)
 
     def __iter__(self) -> Iterator[tuple[tuple[int, ...], tuple[Any, ...], tuple[int, ...]]]:
         """Each chunk that is written, the index into it, and its chunk of the arranged value."""
-        axes = [*self.points.axes, *self.spans]
-        choices: list[Any] = [self.groups] * bool(self.groups) + list(self.spans.values())
+        axes = [*self.entries.axes, *self.spans]
+        choices: list[Any] = [self.pieces] * bool(self.pieces) + list(self.spans.values())
         for numbers in itertools.product(*(range(len(choice)) for choice in choices)):
             spans = [choice[number] for choice, number in zip(choices, numbers, strict=True)]
-            place, _, positions = spans.pop(0) if self.groups else ((), None, ())
+            place, lookups, places = spans.pop(0) if self.pieces else ((), (), ())
             place += tuple(span.chunk for span in spans)
-            index = (*positions, *(as_slice(span.positions) for span in spans))
+            index = (*index_of(lookups), *(as_slice(span.positions) for span in spans))
             order = np.argsort(axes).tolist()
-            yield tuple(place[i] for i in order), tuple(index[i] for i in order), numbers
+            value_place = (*numbers[:1], *[0] * len(places[1:]), *numbers[1:])
+            yield tuple(place[i] for i in order), tuple(index[i] for i in order), value_place
 
     def arranged(self, value: Any) -> Any:
-        """With the points on its first axis, if there are any, and then an axis for each range."""
+        """With the pieces' boxes on its first axis, then their windows, and then the ranges."""
         shape, result_axes = self.resolved.shape, self.resolved.result_axes
         value = da.broadcast_to(value[(0,) * (value.ndim - len(shape))], shape)
-        order = self.points.result_axes + [result_axes[a] for a in self.spans if a in result_axes]
+        order = self.entries.result_axes + [result_axes[a] for a in self.spans if a in result_axes]
         unit_axes = [axis for axis in range(len(shape)) if axis not in order]
         value = value.transpose(unit_axes + order)[(0,) * len(unit_axes)]
-        value = self._by_group(value) if self.groups else value[(0,) * len(self.points.shape)]
+        value = self._by_piece(value) if self.pieces else value
+        leading = len(self.pieces[0].places) if self.pieces else 0
         sides = [slice(None) if axis in result_axes else None for axis in self.spans]
-        value = value[(*[slice(None)] * bool(self.groups), *sides)]
+        value = value[(*[slice(None)] * leading, *sides)]
         lengths = [tuple(len(span.positions) for span in spans) for spans in self.spans.values()]
-        return value.rechunk((*value.chunks[: bool(self.groups)], *lengths))
+        return value.rechunk((*value.chunks[:leading], *lengths))
 
-    def _by_group(self, value: Any) -> Any:
-        numbers = np.concatenate([own for _, own, _ in self.groups])
-        positions = np.unravel_index(numbers, self.points.shape or (1,))
-        lengths = [len(own) for _, own, _ in self.groups]
-        return gather(value if self.points.shape else value[None], positions, lengths, (), 0)
+    def _by_piece(self, value: Any) -> Any:
+        table, parts = self.entries.table_shape, []
+        for entries, *windows in (piece.places for piece in self.pieces):
+            parts.append([*map(Lookup, np.unravel_index(entries.starts, table or (1,))), *windows])
+        lengths = tuple(len(part[0].starts) for part in parts)
+        chunks = (lengths, *((window.size,) for window in self.pieces[0].places[1:]))
+        return gather(
+            value if table else value[None], parts, chunks, "raise", np.zeros((), value.dtype)
+        )
+
+
+def _alike(pieces: Iterable[Piece]) -> list[Piece]:
+    """Their values are the chunks of one array, so their windows must have the same sizes."""
+    pieces = list(pieces)
+    for field in ("lookups", "places"):
+        lists = [getattr(piece, field) for piece in pieces]
+        for axis, lookups in enumerate(zip(*lists, strict=True)):
+            size = lookups[0].size and max(lookup.size for lookup in lookups)
+            for own in lists:
+                own[axis] = own[axis]._replace(size=size)
+    return pieces
 
 
 def _spans(positions: range, lengths: Sequence[int]) -> list[_Span]:
@@ -177,17 +198,24 @@ def _written(x: Any, targets: _Targets, value: Any, write: Callable[..., Any]) -
     tasks: dict[Any, Any] = {(name, *place): (x.name, *place) for place in np.ndindex(x.numblocks)}
     for place, index, value_place in changes:
         if is_single:
-            task = (functools.partial(write, index=index, value=value), (x.name, *place))
+            task = (
+                functools.partial(write, index=index, value=value, mode=PIECE_MODE),
+                (x.name, *place),
+            )
         else:
-            write_part = functools.partial(_write_part, write, index, bool(targets.groups))
+            write_part = functools.partial(_write_part, write, index, bool(targets.pieces))
             task = (write_part, (x.name, *place), (value.name, *value_place))  # type: ignore[assignment]
         tasks[(name, *place)] = task
     return array_of(name, tasks, x.chunks, x.dtype, [x] if is_single else [x, value])
 
 
 def _write_part(
-    write: Callable[..., Any], index: Any, has_points: bool, chunk: Any, value: NDArray[Any]
+    write: Callable[..., Any], index: Any, has_boxes: bool, chunk: Any, value: NDArray[Any]
 ) -> Any:
-    if has_points:
-        value = np.moveaxis(value, 0, select(chunk.shape, index, "raise").table_begin)
-    return write(chunk, index, value)
+    if has_boxes:
+        # Windows and slices each give the selection an axis, in the order of the chunk's.
+        items = [item for item in index if not isinstance(item, np.ndarray)]
+        order = np.argsort([isinstance(item, slice) for item in items], kind="stable")
+        value = value.transpose(0, *(1 + np.argsort(order)))
+        value = np.moveaxis(value, 0, select(chunk.shape, index, PIECE_MODE).table_begin)
+    return write(chunk, index, value, mode=PIECE_MODE)

@@ -29,9 +29,11 @@ Runs runs_in(const RowBatch& batch, int64_t* targets, int64_t* ends) {
   return {targets, ends, count, count};
 }
 
-bool may_read_fill(const Side& side) {
-  return std::ranges::any_of(side.terms, [](const Term& term) { return drops(term.bounds.mode); });
+bool has_direct_kernel(Carrier carrier, DType source) {
+  return source == carrier.dtype || half_adder(carrier.dtype, source, carrier.reduce) != nullptr;
 }
+
+bool may_read_fill(const Side& side) { return may_drop(side.terms); }
 
 }  // namespace
 
@@ -42,14 +44,15 @@ Combiner::Combiner(const RowPlan& plan, const RowLoops& row, std::optional<Carri
       elements_(iterations(row)),
       suits_target_(carrier_.dtype == plan.sides[kTarget].dtype &&
                     std::ranges::equal(row, row_, {}, &RowLoop::steps, &RowLoop::steps)) {
-  const bool is_plain =
-      plan.summed == 1 && !plan.sides[kRival].is_used && carrier_.reduce != Reduce::Mean;
-  if (is_plain && !try_accumulating() && !plan.sides[kScale].is_used &&
-      plan.sides[kSource].dtype == carrier_.dtype) {
+  const bool is_plain = plan.summed == 1 && !plan.sides[kRival].is_used &&
+                        !plan.sides[kSource].has_numbers && carrier_.reduce != Reduce::Mean;
+  // Single elements that come in no runs would each pay for the start and the end of one.
+  if (is_plain && (!try_accumulating() || elements_ == 1) && !plan.sides[kScale].is_used &&
+      has_direct_kernel(carrier_, plan.sides[kSource].dtype)) {
     Loops loops;
     for (const RowLoop& loop : row_)
       loops.push_back({loop.count, loop.steps[kTarget], loop.steps[kSource]});
-    direct_.emplace(row_tiling({carrier_.dtype, carrier_.dtype, carrier_.reduce}, loops,
+    direct_.emplace(row_tiling({carrier_.dtype, plan.sides[kSource].dtype, carrier_.reduce}, loops,
                                plan.entries * iterations(plan.outer)));
   }
   if ((!accumulate_ && !direct_) || std::ranges::any_of(plan.sides, may_read_fill))
@@ -105,13 +108,13 @@ void Combiner::prepare_pieces() {
   extremes_.emplace(extreme, row_, kExtreme, extreme.dtype);
 }
 
-const char* Combiner::kernel_name() const {
-  if (accumulate_) return "reduce rows in registers";
+const char* Combiner::kernel_name(bool has_runs) const {
+  if (uses_registers(has_runs)) return "reduce rows in registers";
   return direct_ ? direct_->kernel().name : "rows through a buffer";
 }
 
 void Combiner::run(const Bases& bases, const RowBatch& batch, const Buffers& buffers) const {
-  if (accumulate_ && !batch.has_marks) return accumulate(bases, batch, buffers);
+  if (uses_registers(batch.has_runs) && !batch.has_marks) return accumulate(bases, batch, buffers);
   if (direct_ && !batch.has_marks) {
     return direct_->run_at_rows({bases[kTarget],
                                  bases[kSource],

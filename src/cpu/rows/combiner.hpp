@@ -20,7 +20,7 @@ class Combiner {
     if (direct_) direct_->kernel().finish();
   }
 
-  const char* kernel_name() const;
+  const char* kernel_name(bool has_runs) const;
   Carrier carrier() const { return carrier_; }
 
   /// True if the target's own rows have the type and the layout of those that it combines into.
@@ -45,6 +45,7 @@ class Combiner {
   bool accumulate(const Bases& bases, Runs runs, Positions positions, Scales scales) const;
 
  private:
+  bool uses_registers(bool has_runs) const { return accumulate_ && (has_runs || !direct_); }
   void prepare_pieces();
   bool try_accumulating();
   bool has_one_run(Role role, int64_t size) const;

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "cpu/kernels/offsets.hpp"
-#include "cpu/rows/numbering.hpp"
 #include "cpu/table/masks.hpp"
 
 namespace slicekit::cpu::rows {
@@ -50,11 +49,16 @@ void MaskCursor::draw(const MaskTerm& mask, int64_t first, int64_t count, int64_
 
 /// Returns false if some of the offsets are marks.
 bool Drawer::draw_side(int role, int64_t first, int64_t count, int64_t* offsets) {
+  if (sorted_ != nullptr && role == kTarget) {
+    const std::span<const int64_t> targets = sorted_->numbering.offsets();
+    for (int64_t i = 0; i < count; ++i) offsets[i] = targets[sorted_->numbers[first + i]];
+    return true;
+  }
   if (sorted_ != nullptr) {
     const int64_t* all = sorted_->offsets[role].data();
     const int64_t* order = &sorted_->order[first];
     for (int64_t i = 0; i < count; ++i) offsets[i] = all[order[i]];
-    return role == kTarget || !sorted_->has_marks;
+    return !sorted_->has_marks;
   }
   const Side& side = plan_.sides[role];
   if (side.mask.data != nullptr) {
@@ -131,18 +135,16 @@ std::span<const int64_t> Drawer::targets(int64_t first, int64_t count) {
   return {lists_[kTarget], static_cast<size_t>(count)};
 }
 
-SortedRows::SortedRows(const RowPlan& plan) {
-  const Side& target = plan.sides[kTarget];
-  Numbering numbering(target.terms, target.steps, plan.entries / plan.window_elements,
-                      plan.entries);
-  Scratch<int64_t> numbers(plan.entries);
-  for (int role = 0; role < kRoles; ++role)
+SortedRows::SortedRows(const RowPlan& plan) : numbering(plan), numbers(plan.entries) {
+  for (int role = kSource; role < kRoles; ++role)
     offsets[role].resize(plan.sides[role].is_used ? plan.entries : 0);
   Drawer drawer(plan);
   int64_t count = 0;
   drawer.for_each_batch(0, plan.entries, {}, [&](const RowBatch& batch) {
-    numbering.look_up(batch.offsets[kTarget], batch.count, 1, numbers.data() + count);
-    for (int role = 0; role < kRoles; ++role) {
+    int64_t found[2 * Batch::kEntries];
+    numbering.look_up(batch.offsets[kTarget], batch.count, 1, found);
+    std::copy_n(found, batch.count, numbers.data() + count);
+    for (int role = kSource; role < kRoles; ++role) {
       if (plan.sides[role].is_used)
         std::copy_n(batch.offsets[role], batch.count, offsets[role].data() + count);
     }
@@ -150,13 +152,15 @@ SortedRows::SortedRows(const RowPlan& plan) {
     has_marks |= batch.has_marks;
   });
   all_inside = drawer.all_inside();
-  targets = numbering.count();
 
-  Scratch<int64_t> starts(targets + 1, 0);
+  Scratch<int64_t> starts(numbering.count() + 1, 0);
   for (int64_t i = 0; i < count; ++i) ++starts[numbers[i] + 1];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   order.resize(count);
   for (int64_t i = 0; i < count; ++i) order[starts[numbers[i]]++] = i;
+  // The numbers are put in that order too, where they only count up.
+  for (int64_t number = 0, first = 0; number < numbering.count(); first = starts[number++])
+    std::fill(&numbers[first], numbers.data() + starts[number], number);
 }
 
 }  // namespace slicekit::cpu::rows

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/memory.hpp"
+#include "cpu/rows/numbering.hpp"
 #include "cpu/table/batch.hpp"
 #include "plan/rows.hpp"
 
@@ -34,11 +35,15 @@ struct Owned {
 /// All the entries whose targets lie inside, in an order that brings those of each target together
 /// and keeps their own.
 struct SortedRows {
+  /// With a source and a scale.
+  static constexpr int64_t kBytesForEntry = 28;
+
   explicit SortedRows(const RowPlan& plan);
 
-  ByRole<Scratch<int64_t>> offsets;  ///< In the plan's order.
+  Numbering numbering;
+  Scratch<std::uint32_t> numbers;    ///< Of the targets, in the new order.
+  ByRole<Scratch<int64_t>> offsets;  ///< Of the other operands, in the plan's order.
   Scratch<int64_t> order;
-  int64_t targets = 0;
   bool has_marks = false;
   bool all_inside = true;
 };

@@ -48,10 +48,7 @@ void RunTotals::flush() {
 }
 
 NumberedTotals::NumberedTotals(const RowPlan& plan, int64_t row_bytes)
-    : numbering_(plan.sides[kTarget].terms, plan.sides[kTarget].steps,
-                 plan.entries / plan.window_elements, plan.entries),
-      row_bytes_(row_bytes),
-      needs_counts_(plan.transfer.reduce == Reduce::Mean) {
+    : numbering_(plan), row_bytes_(row_bytes), needs_counts_(plan.transfer.reduce == Reduce::Mean) {
   make_room(numbering_.most_in_table());
 }
 

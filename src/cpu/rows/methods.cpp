@@ -52,7 +52,8 @@ class RowRun {
   }
 
   Description describe() const {
-    return {joined(kernels_.combiner.kernel_name(), ", ", kMethodNames[static_cast<int>(method_)]),
+    return {joined(kernels_.combiner.kernel_name(has_runs()), ", ",
+                   kMethodNames[static_cast<int>(method_)]),
             threads_};
   }
 
@@ -65,12 +66,14 @@ class RowRun {
       method_ = Method::Runs;
       all_inside_ = true;
     }
-    method_ == Method::Runs || method_ == Method::Sorted ? run_chunks() : run_owners();
+    has_runs() ? run_chunks() : run_owners();
     return all_inside_;
   }
 
  private:
   const Side& target() const { return plan_.sides[kTarget]; }
+
+  bool has_runs() const { return method_ != Method::Owners && method_ != Method::Numbered; }
 
   double cost() const {
     const int64_t bytes = elements_ * (target().dtype.size() + plan_.sides[kSource].dtype.size());
@@ -102,13 +105,24 @@ class RowRun {
   /// A sorted list serves every panel, and keeps the totals in the cache. But making it takes about
   /// as long as adding a row of 128 elements does, and it outweighs rows of a few.
   bool sorting_pays() const {
-    if (panels_ * elements_ < 16) return false;
+    if (panels_ * elements_ < 16 || lists_too_many_elements()) return false;
     if (elements_ >= 128 || panels_ > 1) return true;
     double targets = 1;
     for (const Term& term : target().terms) targets *= static_cast<double>(term.bounds.length);
     return std::min(targets, static_cast<double>(plan_.entries)) *
                static_cast<double>(kernels_.totals->row_bytes()) >
            8 * MiB;
+  }
+
+  /// Each element of a window is an entry, so windows that overlap could make the list far larger
+  /// than the totals that it spares.
+  bool lists_too_many_elements() const {
+    const auto has_spread = [](const Side& side) {
+      return std::ranges::any_of(side.terms, [](const Term& term) { return term.spread.size > 0; });
+    };
+    if (plan_.window_elements == 1 && std::ranges::none_of(plan_.sides, has_spread)) return false;
+    const int64_t bytes = plan_.entries * SortedRows::kBytesForEntry;
+    return bytes > MiB && bytes > count_targets(plan_) * kernels_.totals->row_bytes();
   }
 
   Panel panel(int64_t number) const {
@@ -157,7 +171,7 @@ class RowRun {
   /// True if totals will be written over every element.
   bool fills_target() const {
     if (!sorted_ || last_kernels_) return false;
-    return sorted_->targets * panels_ * (elements_ / plan_.summed) ==
+    return sorted_->numbering.count() * panels_ * (elements_ / plan_.summed) ==
            plan_.transfer.operands[kTarget].array->size();
   }
 

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "core/memory.hpp"
-#include "plan/plan.hpp"
+#include "plan/rows.hpp"
 
 namespace slicekit::cpu::rows {
 
@@ -13,6 +13,11 @@ class Numbering {
   /// `lookups` offsets will be looked up, which come from `entries` values of the terms. They are
   /// more than those only for windows. The source's side of `steps` is added to each.
   Numbering(std::span<const Term> terms, const Loops& steps, int64_t entries, int64_t lookups);
+
+  /// For the rows of a plan's target.
+  explicit Numbering(const RowPlan& plan)
+      : Numbering(plan.sides[kTarget].terms, plan.sides[kTarget].steps,
+                  plan.entries / plan.window_elements, plan.entries) {}
 
   /// If so, it never needs more memory.
   bool has_room_for_all() const { return most_in_table_ == possible_; }

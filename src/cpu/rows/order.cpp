@@ -71,6 +71,15 @@ bool targets_ascend(const RowPlan& plan) {
   return ascend;
 }
 
+int64_t count_targets(const RowPlan& plan) {
+  Numbering targets(plan);
+  Drawer(plan).for_each_batch(0, plan.entries, {}, [&](const RowBatch& batch) {
+    int64_t numbers[2 * Batch::kEntries];
+    targets.look_up(batch.offsets[kTarget], batch.count, 1, numbers);
+  });
+  return targets.count();
+}
+
 int64_t end_of_run(Drawer& drawer, int64_t next, int64_t end) {
   const int64_t target = drawer.targets(next - 1, 1)[0];
   const auto goes_on = [&](int64_t entry) { return drawer.targets(entry, 1)[0] == target; };

@@ -14,6 +14,9 @@ bool are_segments_inside(const Side& side);
 /// True if all targets lie inside, and their offsets never fall.
 bool targets_ascend(const RowPlan& plan);
 
+/// How many different rows of the target are written.
+int64_t count_targets(const RowPlan& plan);
+
 /// The first entry from `next` on that has another target than the one before it, or else `end`.
 int64_t end_of_run(Drawer& drawer, int64_t next, int64_t end);
 

@@ -36,13 +36,27 @@ RowReader::RowReader(const Side& side, const RowLoops& row, Role role, DType dty
     : side_(side),
       role_(role),
       elements_(iterations(row)),
-      tiling_(row_tiling({side.dtype, side.dtype}, packing(row, role, side.dtype.size()),
-                         cached_repeats(row, side.dtype))),
+      loops_(packing(row, role, side.dtype.size())),
+      tiling_(row_tiling({side.dtype, side.dtype}, loops_, cached_repeats(row, side.dtype))),
       cast_(dtype == side.dtype ? nullptr : cast_function(dtype, side.dtype)) {}
+
+void RowReader::list_numbers(const byte* base, const int64_t* offsets, int64_t count,
+                             byte* out) const {
+  const auto first = reinterpret_cast<std::intptr_t>(base);
+  auto* numbers = reinterpret_cast<int64_t*>(out);
+  for_each_run(loops_, 0, elements_, elements_, [&](Offsets start, Loop run) {
+    for (int64_t row = 0; row < count; ++row) {
+      for (int64_t i = 0; i < run.count; ++i)
+        numbers[row * elements_ + i] = first + offsets[row] + start.src + i * run.src;
+    }
+    numbers += run.count;
+  });
+}
 
 void RowReader::read_inside(const byte* base, const int64_t* offsets, int64_t count,
                             byte* out) const {
   if (count == 0) return;
+  if (side_.has_numbers) return list_numbers(base, offsets, count, out);
   tiling_.run_at_rows(
       {out, base, {count, elements_ * side_.dtype.size(), 0}, {}, nullptr, offsets});
 }

@@ -34,11 +34,13 @@ class RowReader {
   void read(const Bases& bases, const RowBatch& batch, byte* out, byte* spare) const;
 
  private:
+  void list_numbers(const byte* base, const int64_t* offsets, int64_t count, byte* out) const;
   void read_inside(const byte* base, const int64_t* offsets, int64_t count, byte* out) const;
 
   const Side& side_;
   Role role_;
   int64_t elements_;
+  Loops loops_;
   Tiling tiling_;
   CastFunction cast_;
 };

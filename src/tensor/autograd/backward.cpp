@@ -15,7 +15,7 @@ namespace slicekit {
 namespace {
 
 /// Ones, or `upstream`, as a new tensor like `y`.
-Tensor first_gradient(const Tensor& y, const std::optional<Tensor>& upstream) {
+Tensor new_gradient(const Tensor& y, const std::optional<Tensor>& upstream) {
   const Tensor zeros = Form(y).zeros();
   if (!upstream) return broadcast_to(Tensor(Array::scalar(true)).astype(y.dtype()), zeros);
   if (upstream->rank() > 0 && !may_equal(upstream->shape(), y.shape())) {
@@ -27,6 +27,14 @@ Tensor first_gradient(const Tensor& y, const std::optional<Tensor>& upstream) {
   return broadcast_to(
       as_type(is_elsewhere ? upstream->to(compute_device(y.state()->array)) : *upstream, y.dtype()),
       zeros);
+}
+
+/// The caller's own tensor serves if it is like `y`. It is then copied only if it must be written.
+GradientSum first_gradient(const Tensor& y, const std::optional<Tensor>& upstream) {
+  const bool is_alike = upstream && !upstream->is_traced() && !y.is_traced() &&
+                        upstream->shape() == y.shape() && upstream->dtype() == y.dtype() &&
+                        upstream->device() == y.device();
+  return {is_alike ? *upstream : new_gradient(y, upstream), !is_alike};
 }
 
 class BackwardPass {
@@ -48,8 +56,8 @@ class BackwardPass {
     }
   }
 
-  void run(const Tensor& first) {
-    gathered_[last_.get()].add(first, true);
+  void run(const GradientSum& first) {
+    gathered_[last_.get()].add(*first.sum, first.is_owned);
     for (const Node* node : std::views::reverse(order_)) step(*node);
   }
 

@@ -25,12 +25,15 @@ struct SavedWrite {
   std::vector<Tensor> inputs;
 };
 
-/// A copy, if the gradient of some other factor will need it.
+/// True if the gradient of some other of the factors reads this one.
+bool is_needed(Tensors factors, const Tensor& factor) {
+  const auto has_history = [](const Tensor& tensor) { return node_of(tensor) != nullptr; };
+  return std::ranges::count_if(factors, has_history) > has_history(factor);
+}
+
 Factors saved_factors(Tensors factors) {
-  const auto needed = std::ranges::count_if(
-      factors, [](const Tensor& factor) { return node_of(factor) != nullptr; });
   return mapped(factors, [&](const Tensor& factor) {
-    return needed > (node_of(factor) != nullptr) ? copy_of(factor) : Form(factor).zeros();
+    return is_needed(factors, factor) ? copy_of(factor) : Form(factor).zeros();
   });
 }
 
@@ -105,7 +108,9 @@ Tensor SavedWrite::derivative(std::optional<Factor> wanted, const Factors& facto
   return perform_at<DerivativeOp>(std::move(all), op_index, write, wanted, source_has_fill);
 }
 
-SavedWrite saved_write(PartWrite write, const OpIndex& op_index, Tensors inputs) {
+/// `factors` are those that have been saved for the part's x and its scale.
+SavedWrite saved_write(PartWrite write, const OpIndex& op_index, Tensors inputs,
+                       const Factors& factors) {
   WriteOptions& options = write.options;
   if (write.verb == WritingVerb::Embed) {
     if (options.reduce == Reduce::None) options.reduce = Reduce::Add;
@@ -114,7 +119,10 @@ SavedWrite saved_write(PartWrite write, const OpIndex& op_index, Tensors inputs)
   std::vector<Tensor> kept;
   for (int i = 0; i < 2 + write.has_scale; ++i) {
     const bool is_read = compares(options.reduce) && (i > 0 || options.include_self);
-    kept.push_back(is_read ? copy_of(inputs[i].detach()) : Form(inputs[i]).zeros());
+    const bool is_saved = i > 0 && is_needed(inputs.subspan(1, factors.size()), inputs[i]);
+    kept.push_back(!is_read   ? Form(inputs[i]).zeros()
+                   : is_saved ? factors[i - 1].detach()
+                              : copy_of(inputs[i].detach()));
   }
   write.source = saved_for_gradient(write.source, write.source_operands(inputs));
   kept.append_range(write.source.take_operands());
@@ -124,8 +132,8 @@ SavedWrite saved_write(PartWrite write, const OpIndex& op_index, Tensors inputs)
 }  // namespace
 
 Backward gradient_of_writing_part(const PartWrite& write, const OpIndex& op_index, Tensors inputs) {
-  return [saved = saved_write(write, op_index, inputs),
-          kept = saved_factors(inputs.subspan(1, 1 + write.has_scale))](BackwardContext& context) {
+  const Factors kept = saved_factors(inputs.subspan(1, 1 + write.has_scale));
+  return [saved = saved_write(write, op_index, inputs, kept), kept](BackwardContext& context) {
     for (int input = 1; input <= std::ssize(kept); ++input) {
       if (!context.wants(input)) continue;
       Factors factors{context.gradient()};

@@ -73,14 +73,6 @@ Tensor groups_of(const Form& form, const OpIndex& op_index) {
   return perform_at<GroupsOp>({form.zeros()}, op_index);
 }
 
-Tensor overwritten(const Tensor& groups) {
-  return perform_function("overwritten", groups.shape(), DType::Bool, {groups}, [](Arrays inputs) {
-    const Device device = compute_device(inputs);
-    return Executor(device).binary(Binary::NotEqual, inputs[0],
-                                   numbers_on(device, inputs[0].shape()));
-  });
-}
-
 Tensor shares_of_extreme(const Tensor& groups, const Tensor& before, const Tensor& values,
                          Reduce reduce) {
   return perform_function("shares_of_extreme", twice(before.shape()), before.dtype(),

@@ -14,9 +14,6 @@ inline constexpr int64_t kDropped = -1;
 /// last one with the same target, or `kDropped`.
 Tensor groups_of(const Form& form, const OpIndex& op_index);
 
-/// True for each element but the last of its group.
-Tensor overwritten(const Tensor& groups);
-
 /// For each element, the product of the other factors in its group. It does not divide, so it and
 /// all its derivatives are right where factors are zero.
 Tensor product_of_others(const Tensor& groups, const Tensor& factors);

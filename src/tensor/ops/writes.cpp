@@ -16,14 +16,10 @@ namespace {
 // In these rules input 0 is the target and input 1 the value. The target's gradient is the
 // result's, changed in place, so that many small writes into a large tensor cost what they touch.
 
-Backward gradient_of_assigning(OpIndex op_index, bool has_repeats) {
-  return [op_index = std::move(op_index), has_repeats](BackwardContext& context) {
+Backward gradient_of_assigning(OpIndex op_index) {
+  return [op_index = std::move(op_index)](BackwardContext& context) {
     const Tensor zero(broadcast_zeros({}, context.form().dtype()));
-    if (context.wants(1)) {
-      const Tensor part = get_at(context.gradient(), op_index);
-      if (has_repeats) set(part, {overwritten(groups_of(context.form(), op_index))}, zero);
-      context.add_broadcast(1, part);
-    }
+    if (context.wants(1)) context.add_broadcast(1, get_at(context.gradient(), op_index));
     if (!context.wants(0)) return;
     set_at(context.writable_gradient(), op_index, zero);
     context.pass_on(0);
@@ -105,9 +101,16 @@ class WriteOp final : public IndexOp {
     const Tensor& x = inputs[0];
     if (!is_differentiable(x.dtype())) return nullptr;
     OpIndex op_index = saved_index(inputs);
+    // The derivatives of a part find the winners among repeats with no number for each element.
+    const bool has_rivals =
+        options_.reduce == Reduce::None || (compares(options_.reduce) && op_index.has_window());
+    if (has_rivals && op_index.may_repeat() && !options_.unique) {
+      return gradient_of_writing_part(
+          {WritingVerb::Updated, options_, OpIndex::everything(), {}, false}, op_index, inputs);
+    }
     switch (options_.reduce) {
       case Reduce::None:
-        return gradient_of_assigning(op_index, op_index.may_repeat() && !options_.unique);
+        return gradient_of_assigning(std::move(op_index));
       case Reduce::Add:
         return gradient_of_adding(std::move(op_index));
       case Reduce::Mul:
@@ -180,7 +183,7 @@ Tensor updated_at(const Tensor& x, OpIndex op_index, const Tensor& value, WriteO
 }
 
 Backward gradient_of_replacing(const Tensor& root, const Tensor& view) {
-  return gradient_of_assigning(OpIndex::of_view(root, view), false);
+  return gradient_of_assigning(OpIndex::of_view(root, view));
 }
 
 void set(const Tensor& x, const Subscript& subscript, const Tensor& value,

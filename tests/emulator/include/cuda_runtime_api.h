@@ -12,6 +12,7 @@ enum cudaError_t {
   cudaErrorInsufficientDriver,
   cudaErrorInvalidDevice,
   cudaErrorStreamCaptureInvalidated,
+  cudaErrorStreamCaptureImplicit,
 };
 
 enum cudaStreamCaptureMode { cudaStreamCaptureModeGlobal, cudaStreamCaptureModeRelaxed };
@@ -26,6 +27,7 @@ enum : unsigned {
   cudaMemLocationTypeDevice,
   cudaMemPoolAttrReleaseThreshold,
   cudaMemcpyDefault,
+  cudaStreamDefault,
   cudaStreamNonBlocking,
 };
 

@@ -9,6 +9,7 @@ from jax.interpreters import ad
 from jax.interpreters import batching as jax_batching
 
 from slicekit import _core
+from slicekit._frameworks.jax import parts
 from slicekit._frameworks.jax.conversions import is_canonical
 from slicekit._frameworks.jax.framework import batch_framework, framework
 from slicekit._frameworks.jax.primitives import (
@@ -134,8 +135,10 @@ def _fill_transpose(gradient: Any, x: Any, value: Any, mask: Any) -> list[Any]:
 def _value_gradient(gradient: Any, value: Any, encoded: EncodedIndex, reduce: Any) -> Any:
     shape, dtype = value.aval.shape, value.aval.dtype
     encoded = gradients.with_static_count(framework, encoded, gradient.shape, shape)
-    dvalue = gradients.value_gradient(framework, gradient, shape, dtype, encoded, reduce)
-    return _cotangent_for(value, dvalue)
+    arguments = framework, gradient, shape, dtype, encoded
+    if reduce:
+        return _cotangent_for(value, gradients.added_gradient(*arguments))
+    return _cotangent_for(value, gradients.assigned_gradient(parts.apply, *arguments))
 
 
 def _cotangent_for(operand: Any, gradient: Any) -> Any:

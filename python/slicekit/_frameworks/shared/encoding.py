@@ -77,6 +77,10 @@ class EncodedIndex(NamedTuple):
         return "@" in self.pattern
 
     @property
+    def has_window(self) -> bool:
+        return "+" in self.pattern
+
+    @property
     def array_tokens(self) -> list[str]:
         """For each array, the token of the item that it belongs to."""
         return [token for token in self.tokens for _ in range(token.count("?"))]

@@ -10,6 +10,7 @@ from typing import Any
 
 from slicekit._core import embed, get, updated
 from slicekit._frameworks.shared.encoding import EncodedIndex, Framework, is_mask
+from slicekit._frameworks.shared.parts import SLOTS, TARGET_FACTOR, Apply, PartCall
 from slicekit._index import Window
 
 
@@ -24,20 +25,28 @@ def target_gradient(gradient: Any, encoded: EncodedIndex, reduce: str | None) ->
     return gradient if reduce else updated(gradient, encoded.index, 0, **encoded.options)
 
 
-def value_gradient(
-    framework: Framework,
-    gradient: Any,
-    shape: Any,
-    dtype: Any,
-    encoded: EncodedIndex,
-    reduce: str | None,
+def added_gradient(
+    framework: Framework, gradient: Any, shape: Any, dtype: Any, encoded: EncodedIndex
 ) -> Any:
-    """Of a linear write, or of `embed`, whose value has `shape` and `dtype`."""
+    """Of a value with `shape` and `dtype` that was added or embedded."""
+    return summed_to(framework, get(gradient, encoded.index, mode=encoded.mode), shape, dtype)
+
+
+def assigned_gradient(
+    apply: Apply, framework: Framework, gradient: Any, shape: Any, dtype: Any, encoded: EncodedIndex
+) -> Any:
+    """The same for one that was assigned, of which only the last write to each target counts."""
+    if not _may_repeat(gradient, encoded):
+        return added_gradient(framework, gradient, shape, dtype, encoded)
+    if encoded.has_window:
+        # This needs no number for each element, but vmap must take it a member at a time.
+        dtype = dtype if dtype == gradient.dtype else working_type(framework, gradient.dtype, dtype)
+        whole = EncodedIndex("", (), ())
+        call = PartCall("source", list(shape), dtype, None, True, False, encoded, whole)
+        return apply(call, [gradient if slot == TARGET_FACTOR else None for slot in SLOTS])
     part = get(gradient, encoded.index, mode=encoded.mode)
-    if reduce is None and _may_repeat(gradient, encoded):
-        numbers, last = _groups(framework, gradient, part, encoded)
-        part = updated(part, numbers != last, 0)
-    return summed_to(framework, part, shape, dtype)
+    numbers, last = _groups(framework, gradient, part, encoded)
+    return summed_to(framework, updated(part, numbers != last, 0), shape, dtype)
 
 
 def with_static_count(

@@ -10,6 +10,7 @@ from slicekit import _core
 from slicekit._fallbacks import tensors
 from slicekit._frameworks.shared import batching, gradients
 from slicekit._frameworks.shared.encoding import EncodedIndex
+from slicekit._frameworks.torch import parts
 from slicekit._frameworks.torch.framework import cast, framework
 
 
@@ -49,9 +50,7 @@ class Embed:
     def backward(self, encoded: EncodedIndex, _: Any, wanted: Sequence[bool], gradient: Any) -> Any:
         shape = self.value_shape
         encoded = _for_value_gradient(encoded, gradient, shape)
-        return (
-            gradients.value_gradient(framework, gradient, shape, gradient.dtype, encoded, "add"),
-        )
+        return (gradients.added_gradient(framework, gradient, shape, gradient.dtype, encoded),)
 
     def forward(self, encoded: EncodedIndex, _: Any, dvalue: Any) -> Any:
         return self.run(encoded, dvalue)
@@ -90,7 +89,10 @@ class Updated:
         if not wanted[1]:
             return dx, None
         encoded = _for_value_gradient(encoded, gradient, shape)
-        return dx, gradients.value_gradient(framework, gradient, shape, dtype, encoded, self.reduce)
+        arguments = framework, gradient, shape, dtype, encoded
+        if self.reduce:
+            return dx, gradients.added_gradient(*arguments)
+        return dx, gradients.assigned_gradient(parts.apply, *arguments)
 
     def forward(self, encoded: EncodedIndex, kept: Any, dx: Any, dvalue: Any) -> Any:
         dvalue = dx.new_zeros(()) if dvalue is None else dvalue  # Integers have no tangent.
