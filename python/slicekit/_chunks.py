@@ -72,8 +72,13 @@ class Piece(NamedTuple):
     """Where they are in the selection: their entries, and then their part of each window."""
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        """Of its boxes, padded to one size."""
+        return flat_shape(self.lookups)
+
+    @property
     def size(self) -> int:
-        """Its elements."""
+        """Its elements, without the padding."""
         counts = [place.counts for place in self.places if place.counts is not None]
         return int(np.prod(counts, axis=0).sum()) if counts else len(self.places[0].starts)
 
@@ -127,6 +132,11 @@ def _piece_of(lookups: Sequence[Lookup], runs: Sequence[NDArray[np.int64]]) -> P
         piece.lookups.append(Lookup(starts, int(counts.max()), steps, counts))
         piece.places.append(Lookup(offsets, int(counts.max()), None, counts))
     return piece
+
+
+def flat_shape(lookups: Sequence[Lookup]) -> tuple[int, ...]:
+    """What flat lookups select: their entries, and an axis for each window."""
+    return (len(lookups[0].starts), *(own.size for own in lookups if own.size is not None))
 
 
 def index_of(lookups: Iterable[Lookup]) -> tuple[Any, ...]:

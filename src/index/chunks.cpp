@@ -1,5 +1,7 @@
 #include "index/chunks.hpp"
 
+#include "index/item_checks.hpp"
+
 namespace slicekit {
 namespace {
 
@@ -9,6 +11,31 @@ Run run_from(const Bounds& bounds, Stretch window, int64_t k) {
     return {true, window.count - k, window.first + k * window.step, window.step};
   const Run run = bounds.run_at(window, k);
   return run.is_inside && run.step == 0 ? Run{true, 1, run.position, 1} : run;
+}
+
+/// A chunk's runs are read as windows of one size, so none may be much longer than the others.
+/// Under `Mode::Edge` that would change the order of a sum, and no window has two in one chunk
+/// anyway.
+std::vector<ChunkRun> evened_out(const std::vector<ChunkRun>& runs, Mode mode, int64_t chunks) {
+  std::vector<double> elements(chunks);
+  std::vector<double> counts(chunks);
+  for (const ChunkRun& run : runs) {
+    elements[run.chunk] += static_cast<double>(run.count);
+    ++counts[run.chunk];
+  }
+  std::vector<ChunkRun> even;
+  even.reserve(runs.size());
+  for (ChunkRun run : runs) {
+    const double usual = mode == Mode::Edge ? kMaxLaps : elements[run.chunk] / counts[run.chunk];
+    const auto most = static_cast<int64_t>(std::min<double>(2 * usual, kMaxLaps));
+    for (; run.count > most;
+         run.count -= most, run.offset += most, run.position += most * run.step) {
+      even.push_back(run);
+      even.back().count = most;
+    }
+    even.push_back(run);
+  }
+  return even;
 }
 
 }  // namespace
@@ -32,7 +59,7 @@ std::vector<ChunkRun> runs_by_chunk(Mode mode, std::span<const Stretch> windows,
       k += run.count;
     }
   }
-  return runs;
+  return evened_out(runs, mode, std::ssize(edges) - 1);
 }
 
 }  // namespace slicekit

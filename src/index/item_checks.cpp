@@ -9,9 +9,6 @@
 namespace slicekit {
 namespace {
 
-/// Each lap of a ring is planned on its own, so a mistyped size would otherwise take hours.
-constexpr int64_t kMaxLaps = 1 << 24;
-
 void require_integers(const Array& array, const char* role, int axis) {
   if (array.dtype().kind() != DType::Kind::Integer)
     fail<IndexError>(role, " must be integers, but those for axis ", axis, " are ", array.dtype());

@@ -8,6 +8,9 @@
 // is wrong.
 namespace slicekit {
 
+/// Each lap of a ring is planned on its own, so a mistyped size would otherwise take hours.
+inline constexpr int64_t kMaxLaps = 1 << 24;
+
 /// `bounds` are those of its starts. No array is read.
 void check_form(const Window& window, const Bounds& bounds);
 void check_form(const Segments& segments);

@@ -17,6 +17,9 @@ constexpr int64_t kLongestSum = 64 * KiB;
 /// With fewer entries, the loops before them are better part of the row, whatever their strides.
 constexpr int64_t kEnoughEntries = 64;
 
+/// Where the elements of `unstored_numbers` would start.
+byte first_number;
+
 using AxisSet = std::bitset<kMaxRank>;
 
 /// One operand as seen along the axes of the whole transfer.
@@ -31,8 +34,6 @@ class Aligned {
   /// What the lookups do not account for.
   int64_t step(int axis) const {
     if (!moves(axis)) return 0;
-    if (array_.is_placeholder())
-      return Array::contiguous_strides(shape_, DType::UInt8)[axis + shift_];
     if (selection_ == nullptr) return array_.strides()[axis + shift_];
     return is_cut(axis) ? 0 : stride_of(array_.strides(), selection_->walks[axis + shift_]);
   }
@@ -79,11 +80,13 @@ AxisSet entry_axes(const RowTransfer& transfer) {
     }
   }
   const Aligned target(transfer.operands[kTarget], shape.size());
+  const bool has_two_factors = transfer.operands[kScale].array != nullptr;
   int64_t summed = 1;
   for (int axis = shape.size() - 1; axis >= 0; --axis) {
     if (shape[axis] == 1) continue;
     const bool stays = target.step(axis) == 0;
-    const bool is_summed = stays && !axes[axis] && shape[axis] <= kLongestSum / summed;
+    const bool is_summed =
+        stays && has_two_factors && !axes[axis] && shape[axis] <= kLongestSum / summed;
     summed = is_summed ? summed * shape[axis] : kLongestSum;
     if (target.window(axis) || (stays && !is_summed)) axes.set(axis);
   }
@@ -109,9 +112,8 @@ Term term_of(const Lookup& lookup, const Selected& operand, const Shape& shape, 
 void describe(Side& side, const Selected& operand, const Shape& shape, AxisSet axes) {
   const Array& array = *operand.array;
   side.is_used = true;
-  static byte first_number;
-  side.has_numbers = array.is_placeholder();
-  side.data = side.has_numbers ? &first_number : array.bytes();
+  side.data = array.bytes();
+  side.has_numbers = side.data == &first_number;
   side.dtype = array.dtype();
   side.fill = operand.fill;
   for (int axis = 0; axis < shape.size(); ++axis) {
@@ -173,6 +175,11 @@ void cut_row(RowPlan& plan, int64_t most) {
 }
 
 }  // namespace
+
+Array unstored_numbers(const Shape& shape) {
+  return {&first_number, DType::Int64, shape, Array::contiguous_strides(shape, DType::Int64),
+          Access::ReadOnly};
+}
 
 RowPlan::RowPlan(const RowTransfer& what, bool cuts_long_rows)
     : transfer(what), is_unique(what.is_unique) {

@@ -16,8 +16,11 @@ enum Role : std::uint8_t { kTarget, kSource, kScale, kRival, kRivalScale, kExtre
 template <class T>
 using ByRole = std::array<T, kRoles>;
 
-/// The selected part of an array. Without a selection it is all of the array. On the CPU, a
-/// placeholder of int64 stands for a different number at each element, and so takes no memory.
+/// An array of int64 with a different number at each element, which takes no memory. Only the CPU's
+/// row plans can read it, and only whole.
+Array unstored_numbers(const Shape& shape);
+
+/// The selected part of an array. Without a selection it is all of the array.
 struct Selected {
   const Shape& shape() const { return selection ? selection->shape : array->shape(); }
 

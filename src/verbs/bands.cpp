@@ -17,6 +17,10 @@ constexpr int64_t kNarrowestBand = 2 * kCacheLine;
 
 std::atomic<bool> is_forced = false;
 
+bool can_cut(const Shape& shape, const Index& index, const Selection& selection, int axis) {
+  return selection.walks[axis].step == 1 && takes_whole_axis(shape, index, selection, axis);
+}
+
 }  // namespace
 
 void force_bands(bool forces) { is_forced = forces; }
@@ -43,8 +47,8 @@ void Bands::choose_axis(const Shape& target, const Shape* source, Caller& caller
   for (int axis = 0; axis < written.shape.size(); ++axis) {
     const int own = axis + read.shape.size() - written.shape.size();
     const bool is_broadcast = own < 0 || read.shape[own] == 1;
-    if (written.shape[axis] <= length_ || !takes_whole_axis(target, call_.index, written, axis) ||
-        !(is_broadcast || takes_whole_axis(*source, part.index, read, own)))
+    if (written.shape[axis] <= length_ || !can_cut(target, call_.index, written, axis) ||
+        !(is_broadcast || can_cut(*source, part.index, read, own)))
       continue;
     length_ = written.shape[axis];
     target_axis_ = written.walks[axis].axis;
@@ -69,6 +73,7 @@ Array Bands::cut(Factor factor, const Array& array, int64_t band) const {
 }
 
 void Bands::for_each(FunctionRef<void(int64_t, const WriteCall&)> work) const {
+  // Only an extreme reads the write's own arrays.
   if (count() == 1 || !compares(call_.options.reduce)) {
     for (int64_t band = 0; band < count(); ++band) work(band, call_);
     return;

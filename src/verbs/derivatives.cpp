@@ -32,11 +32,14 @@ bool has_no_repeats(Factor factor, const Shape& shape, const WriteCall& call) {
   return factor == Factor::Scale || !may_repeat(shape, call.part.index, call.part.options.mode);
 }
 
-/// A small scale or value may be the sum of very many products, which float32 would round badly.
-bool is_long_sum(const WriteCall& call, Factor wanted, const Array& form) {
-  const bool may_be_broadcast =
-      wanted == Factor::Scale || (wanted == Factor::Source && call.part.index.empty());
-  return may_be_broadcast && form.size() <= 4 * KiB;
+/// A small scale, or a value that is broadcast, may be the sum of very many products, which float32
+/// would round badly.
+bool is_long_sum(const WriteCall& call, const Contraction& contraction, Caller& caller) {
+  const auto& [factors, wanted, source_has_fill] = contraction;
+  if (wanted == Factor::Scale) return factors[2]->size() <= 4 * KiB;
+  if (wanted != Factor::Source || !call.part.index.empty()) return false;
+  const Selection selection = select(factors[0]->shape(), call.index, call.options.mode, caller);
+  return checked_size(selection.shape, DType::Bool) > factors[1]->size();
 }
 
 /// The factor that is wanted receives the sums. If it is not blank, they are added to it.
@@ -78,7 +81,7 @@ Array contract(const WriteCall& call, const Contraction& contraction, Caller& ca
   // A narrow type must not be rounded before it is divided, or between two bands.
   const bool is_used_again = (wanted == Factor::Target && Shares::divides(call.options.reduce)) ||
                              (!is_whole && !bands.cuts(wanted, form.shape()));
-  const DType sum_type = is_long_sum(call, wanted, form) ? accumulator_type(dtype) : dtype;
+  const DType sum_type = is_long_sum(call, contraction, caller) ? accumulator_type(dtype) : dtype;
   const bool is_final = form.dtype() == sum_type || (sum_type == dtype && !is_used_again &&
                                                      form.dtype().kind() == dtype.kind());
   const Array sums = is_final ? caller.allocate(form.shape(), form.dtype(), device, Contents::Any)

@@ -60,9 +60,10 @@ class ProductSum {
       if (parts_[role]->check() != Check::Done) check = Check::AsUsed;
       rows.operands[role] = parts_[role]->source();
     }
-    // The kernels that sum along a row take two factors.
+    // The kernels that sum along a row take two factors. A complex one would spoil an infinity.
     const Array one = Array::scalar(true);
-    if (!parts_[kScale] && parts_[kTarget]->form().shape() != shape_)
+    if (!parts_[kScale] && parts_[kTarget]->form().shape() != shape_ &&
+        products_.dtype.kind() != DType::Kind::Complex)
       rows.operands[kScale] = {&one};
     if (parts_[kRival]) {
       rows.operands[kRivalScale] = parts_[kRival]->scale();

@@ -1,8 +1,8 @@
 #include "verbs/shares.hpp"
 
 #include "core/arithmetic.hpp"
-#include "verbs/part.hpp"
 #include "verbs/views.hpp"
+#include "verbs/write.hpp"
 
 namespace slicekit {
 namespace {
@@ -28,7 +28,7 @@ DType widened_by(DType dtype, DType other) {
 bool takes_whole_axis(const Shape& shape, const Index& index, const Selection& selection,
                       int axis) {
   const Walk walk = selection.walks[axis];
-  return walk.axis != kNoAxis && walk.step == 1 && !selection.is_in_table(axis) &&
+  return walk.axis != kNoAxis && !selection.is_in_table(axis) &&
          selection.shape[axis] == shape[walk.axis] && !has_window_on(shape, index, walk.axis);
 }
 
@@ -126,9 +126,13 @@ void Shares::find_last_writes() {
       lengths[axis] = 1;
   }
   const Array numbers =
-      device_.is_host() ? Array::placeholder(lengths, DType::Int64) : numbers_on(device_, lengths);
+      device_.is_host() ? unstored_numbers(lengths) : numbers_on(device_, lengths);
   const Array last = executor_.allocate(compact_shape(selected), DType::Int64);
-  set(last, call_.index, Part{numbers}, {.mode = call_.options.mode});
+  const Part whole{numbers};
+  ResolvedPart value(whole, caller_);
+  Write(last.shape(), last.dtype(), device_, call_.index, value, {.mode = call_.options.mode},
+        caller_)
+      .into(last);
   ties_ = {{numbers}, {broadcast_view(last, shape_), call_.index, {}, {call_.options.mode}}};
 }
 

@@ -10,7 +10,7 @@ namespace slicekit {
 /// The type in which `dtype` meets `other`, unless that holds integers or bools.
 DType widened_by(DType dtype, DType other);
 
-/// True if a slice takes all of an axis of the array, upwards, as that `axis` of the selection.
+/// True if a slice takes all of an axis of the array, as that `axis` of the selection.
 /// The index then means the same for any other length of it.
 bool takes_whole_axis(const Shape& shape, const Index& index, const Selection& selection, int axis);
 

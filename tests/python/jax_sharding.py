@@ -76,6 +76,16 @@ def test_grad(mesh):
     check(mesh, gradient_of(verbs), (X, ROWS), (COLUMNS, P()), COLUMNS)
 
 
+def test_overlapping_windows_and_a_scaled_product(mesh):
+    def loss(x):
+        windows = sk.window(ROWS[1:] // 2, 3)
+        x = sk.updated(x, windows, 2 * sk.get(x, windows))
+        return sk.updated(x, s[:3], sk.part(x, s[3:], scale=2.0), reduce="mul", unique=True)
+
+    check(mesh, loss, [X], [COLUMNS], COLUMNS)
+    check(mesh, jax.grad(lambda x: loss(x).sum()), [X], [COLUMNS], COLUMNS)
+
+
 def test_fori_loop(mesh):
     def step(i, x, rows):
         x = sk.updated(x, sk.window(i, 2), sk.get(x, rows[:2]), reduce="add")

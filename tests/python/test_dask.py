@@ -126,6 +126,28 @@ def test_windows_need_no_position_for_each_element(rng, mode):
     assert_same(computed(written), sk.updated(x, index, value, reduce="add", mode=mode))
 
 
+def test_runs_of_unequal_lengths_are_not_all_padded():
+    x, index = np.arange(2000.0), sk.window([0, 0], 20000, step=[1, 999])
+    lazy = skd.get(da.from_array(x, 1000), index, mode="wrap")
+    tracemalloc.start()
+    found = computed(lazy)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * found.nbytes
+    assert_same(found, sk.get(x, index, mode="wrap"))
+
+
+def test_a_long_window_over_a_short_chunk():
+    x = da.ones(2**25 + 1, dtype="u1", chunks=2**25)
+    assert skd.get(x, sk.window(2**25, 2**25), mode="edge").compute().all()
+
+
+@pytest.mark.parametrize("index", [([0], [0]), (0, [0]), s[0, :1]])
+def test_writing_a_single_string(index):
+    x = da.from_array(np.array([["a", "b"]]))
+    assert computed(skd.updated(x, index, ["z"])).tolist() == [["z", "b"]]
+
+
 def test_bad_input_is_refused_before_any_work(tmp_path):
     x = da.zeros(4, dtype="u1", chunks=2)
     with pytest.raises(IndexError, match="index 4 is out of bounds"):

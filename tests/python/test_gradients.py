@@ -256,3 +256,18 @@ def test_a_value_from_before_a_write_is_not_mistaken_for_the_present_one(put):
         with pytest.raises(RuntimeError, match="before a write"):
             sk.grad(y, [tensor])
     assert float(sk.grad(whole.sum(), [whole])[0].sum()) == 3
+
+
+@pytest.mark.parametrize("width", [3, 5000])
+def test_the_gradient_of_a_broadcast_value_is_summed_wide(width):
+    value = sk.Tensor(np.zeros(width, "f4"), True)
+    result = sk.updated(sk.Tensor(np.zeros((3000, width), "f4")), np.arange(3000), value)
+    (found,) = sk.grad(result, [value], np.broadcast_to(np.float32(0.1), result.shape))
+    assert (found.numpy() == 300).all()
+
+
+def test_a_complex_infinity_passes_to_a_broadcast_value():
+    value = sk.Tensor(1 + 0j, True)
+    result = sk.updated(sk.Tensor(np.zeros(3, complex)), [0, 0, 1], value)
+    (found,) = sk.grad(result, [value], np.array([complex(np.inf, 1), 1, 1]))
+    assert found.numpy() == complex(np.inf, 1)

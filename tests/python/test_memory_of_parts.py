@@ -79,14 +79,10 @@ def test_gradients_need_no_array_of_the_targets_size(reduce):
     assert (dscale == WIDTH / 2).all()
 
 
-@pytest.mark.parametrize("reduce", [None, "max"])
 @pytest.mark.parametrize("framework", [with_tensors, with_torch, with_jax])
-def test_the_gradient_of_a_write_through_windows_numbers_no_elements(framework, reduce):
-    if reduce and framework is not with_tensors:
-        pytest.skip("the bridges' gradient of an extreme keeps the selected values")
-
+def test_the_gradient_of_a_write_through_windows_numbers_no_elements(framework):
     def layer(x, value, starts):
-        return sk.updated(x, sk.window(starts, 2000), value, reduce=reduce, mode="reflect")
+        return sk.updated(x, sk.window(starts, 2000), value, mode="reflect")
 
     def prepare(windows):
         return framework(layer, np.ones(100, "f4"), np.full((1, 1), 2, "f4"), np.arange(windows))

@@ -12,24 +12,25 @@ from numpy.typing import NDArray
 
 from slicekit import _core
 from slicekit._boxes import Lookup
-from slicekit._chunks import PIECE_MODE, by_chunk, index_of
+from slicekit._chunks import PIECE_MODE, by_chunk, flat_shape, index_of
 from slicekit.dask._graphs import array_of
 
 
 def gather(
-    x: Any, parts: Sequence[Sequence[Lookup]], chunks: Sequence[Any], mode: Any, fill: Any = 0
+    x: Any, parts: Sequence[Sequence[Lookup]], chunks: Sequence[Any], mode: Any, fill: Any = None
 ) -> Any:
     """Each of `parts` has the flat lookups for one chunk along the first axis of the result.
 
-    `chunks` are those of the axes that they select, of which only the first has several.
+    `chunks` are those of the axes that take the place of the lookups'. Only the first has several.
     """
     name = "slicekit-gather-" + tokenize(x, parts, chunks, mode, fill)
+    fill = np.zeros((), x.dtype) if fill is None else fill
     lookup_chunks, other_chunks = x.chunks[: len(parts[0])], x.chunks[len(parts[0]) :]
     inner = [length for (length,) in chunks[1:]]
     tasks: dict[Any, Any] = {}
     for row, lookups in enumerate(parts):
         pieces = list(by_chunk(lookups, lookup_chunks, mode))
-        flat = (len(lookups[0].starts), *(own.size for own in lookups if own.size is not None))
+        flat = flat_shape(lookups)
         is_full = sum(piece.size for piece in pieces) == math.prod(flat)
         places = [index_of(piece.places) for piece in pieces]
         for other in itertools.product(*(range(len(along)) for along in other_chunks)):

@@ -38,11 +38,11 @@ def get(x: Any, index: object, *, mode: Any = "raise", fill: Any = 0) -> Any:
     """
     x = as_dask(x)
     resolved = Resolved(x.shape, computed(index), mode)
-    fill = as_fill(fill, x.dtype) if resolved.reads_fill else np.zeros((), x.dtype)
+    fill = as_fill(fill, x.dtype) if resolved.reads_fill else None
     if 0 in resolved.shape:
         return da.from_array(np.empty(resolved.shape, x.dtype), chunks=-1)
     if source := source_of(x):
-        return read_in_chunks(source, resolved, "auto", fill)
+        return read_in_chunks(source, resolved, "auto", 0 if fill is None else fill)
     if not resolved.lookups and not resolved.result_axes:
         # An integer on every axis would give a scalar, which has no byte order or width of its own.
         return x[tuple(map(as_slice, resolved.ranges.values()))].reshape(resolved.shape)

@@ -3,7 +3,8 @@
 import bisect
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import dask.array as da
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from slicekit import _core
 from slicekit._boxes import Lookup, Resolved, as_slice
-from slicekit._chunks import PIECE_MODE, Entries, Piece, by_chunk, index_of
+from slicekit._chunks import PIECE_MODE, Entries, by_chunk, index_of
 from slicekit._fallbacks.parts import on_target_side
 from slicekit._parts import Part
 from slicekit._selections import select
@@ -122,9 +123,7 @@ class _Targets:
     def __init__(self, x: Any, resolved: Resolved) -> None:
         self.resolved, self.entries = resolved, Entries(resolved, resolved.lookups)
         chunks = [x.chunks[axis] for axis in self.entries.axes]
-        self.pieces = _alike(
-            by_chunk(self.entries.lookups, chunks, resolved.mode) if chunks else []
-        )
+        self.pieces = list(by_chunk(self.entries.lookups, chunks, resolved.mode)) if chunks else []
         self.spans = {axis: _spans(p, x.chunks[axis]) for axis, p in resolved.ranges.items()}
         self.has_any = bool(self.pieces or not chunks)
 
@@ -134,48 +133,34 @@ class _Targets:
         choices: list[Any] = [self.pieces] * bool(self.pieces) + list(self.spans.values())
         for numbers in itertools.product(*(range(len(choice)) for choice in choices)):
             spans = [choice[number] for choice, number in zip(choices, numbers, strict=True)]
-            place, lookups, places = spans.pop(0) if self.pieces else ((), (), ())
+            place, lookups, _ = spans.pop(0) if self.pieces else ((), (), ())
             place += tuple(span.chunk for span in spans)
             index = (*index_of(lookups), *(as_slice(span.positions) for span in spans))
             order = np.argsort(axes).tolist()
-            value_place = (*numbers[:1], *[0] * len(places[1:]), *numbers[1:])
-            yield tuple(place[i] for i in order), tuple(index[i] for i in order), value_place
+            yield tuple(place[i] for i in order), tuple(index[i] for i in order), numbers
 
     def arranged(self, value: Any) -> Any:
-        """With the pieces' boxes on its first axis, then their windows, and then the ranges."""
+        """With a chunk for each piece on its first axis, if there are any, and then the ranges."""
         shape, result_axes = self.resolved.shape, self.resolved.result_axes
-        value = da.broadcast_to(value[(0,) * (value.ndim - len(shape))], shape)
+        # One more axis keeps a lone element from becoming a scalar, which cannot be indexed.
+        value = da.broadcast_to(value[(None, *[0] * (value.ndim - len(shape)))], (1, *shape))
         order = self.entries.result_axes + [result_axes[a] for a in self.spans if a in result_axes]
         unit_axes = [axis for axis in range(len(shape)) if axis not in order]
-        value = value.transpose(unit_axes + order)[(0,) * len(unit_axes)]
+        value = value.transpose(0, *(1 + axis for axis in unit_axes + order))
+        value = value[(slice(None), *[0] * len(unit_axes))]
         value = self._by_piece(value) if self.pieces else value
-        leading = len(self.pieces[0].places) if self.pieces else 0
         sides = [slice(None) if axis in result_axes else None for axis in self.spans]
-        value = value[(*[slice(None)] * leading, *sides)]
+        value = value[(slice(None), *sides)]
+        value = value if self.pieces else value[0]
         lengths = [tuple(len(span.positions) for span in spans) for spans in self.spans.values()]
-        return value.rechunk((*value.chunks[:leading], *lengths))
+        return value.rechunk((*value.chunks[: bool(self.pieces)], *lengths))
 
     def _by_piece(self, value: Any) -> Any:
         table, parts = self.entries.table_shape, []
         for entries, *windows in (piece.places for piece in self.pieces):
             parts.append([*map(Lookup, np.unravel_index(entries.starts, table or (1,))), *windows])
-        lengths = tuple(len(part[0].starts) for part in parts)
-        chunks = (lengths, *((window.size,) for window in self.pieces[0].places[1:]))
-        return gather(
-            value if table else value[None], parts, chunks, "raise", np.zeros((), value.dtype)
-        )
-
-
-def _alike(pieces: Iterable[Piece]) -> list[Piece]:
-    """Their values are the chunks of one array, so their windows must have the same sizes."""
-    pieces = list(pieces)
-    for field in ("lookups", "places"):
-        lists = [getattr(piece, field) for piece in pieces]
-        for axis, lookups in enumerate(zip(*lists, strict=True)):
-            size = lookups[0].size and max(lookup.size for lookup in lookups)
-            for own in lists:
-                own[axis] = own[axis]._replace(size=size)
-    return pieces
+        lengths = tuple(math.prod(piece.shape) for piece in self.pieces)
+        return gather(value[0] if table else value, parts, [lengths], "raise")
 
 
 def _spans(positions: range, lengths: Sequence[int]) -> list[_Span]:
@@ -215,6 +200,8 @@ def _write_part(
     if has_boxes:
         # Windows and slices each give the selection an axis, in the order of the chunk's.
         items = [item for item in index if not isinstance(item, np.ndarray)]
+        sizes = [item.size for item in items if not isinstance(item, slice)]
+        value = value.reshape(-1, *sizes, *value.shape[1:])
         order = np.argsort([isinstance(item, slice) for item in items], kind="stable")
         value = value.transpose(0, *(1 + np.argsort(order)))
         value = np.moveaxis(value, 0, select(chunk.shape, index, PIECE_MODE).table_begin)

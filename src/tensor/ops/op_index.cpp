@@ -60,8 +60,6 @@ OpIndex::OpIndex(const Subscript& subscript, const Shape& shape, Mode mode, Stri
   const Index index = inferable_index(subscript, shape);
   is_basic_ = slicekit::is_basic(index);
   may_repeat_ = slicekit::may_repeat(shape, index, mode);
-  has_window_ = std::ranges::any_of(
-      index, [](const Item& item) { return std::holds_alternative<Window>(item); });
   if (!subscript.rule() ||
       (is_known(shape) && std::ranges::none_of(subscript.operands(), &Tensor::is_traced))) {
     items_.assign(index.begin(), index.end());

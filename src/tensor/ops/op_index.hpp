@@ -50,7 +50,6 @@ class OpIndex {
   bool is_everything() const { return !rule_ && items_.empty(); }
   bool is_basic() const { return is_basic_; }
   bool may_repeat() const { return may_repeat_; }
-  bool has_window() const { return has_window_; }
   Mode mode() const { return mode_; }
   Strictness strictness() const { return strictness_; }
   int operand_count() const { return operand_count_; }
@@ -68,7 +67,6 @@ class OpIndex {
   Strictness strictness_;
   bool is_basic_ = false;
   bool may_repeat_ = false;
-  bool has_window_ = false;
 };
 
 /// The subscript's index, with placeholders for what is traced.

@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "core/text.hpp"
-#include "tensor/ops/function.hpp"
 #include "tensor/ops/index_op.hpp"
+#include "verbs/executor.hpp"
 #include "verbs/products.hpp"
 
 namespace slicekit {
@@ -36,36 +36,46 @@ class GroupsOp final : public IndexOp {
   }
 };
 
-Shape twice(Shape shape) {
-  shape.insert(0, 2);
-  return shape;
-}
+/// Its inputs are an array with the target's shape, what the targets held, and the values.
+class SharesOp final : public IndexOp {
+ public:
+  SharesOp(OpIndex op_index, Reduce reduce) : IndexOp(std::move(op_index)), reduce_(reduce) {}
 
-/// `inputs` are the groups, what the targets held, and the values. A group's extreme and its count
-/// of ties are kept at the place of its last element.
-Array evaluate_shares(Arrays inputs, Reduce reduce) {
-  const Index groups{inputs[0]};
-  const Array& before = inputs[1];
-  const Shape& shape = before.shape();
-  Executor executor(compute_device(before));
-  const auto reduced = [&](const Array& first, const Array& rest, DType dtype, Reduce how) {
-    const Array all = executor.copied(first, shape, dtype);
-    set(reshaped(all, {all.size()}), groups, rest, {.reduce = how, .mode = Mode::Drop});
-    return reshaped(all, {all.size()});
-  };
-  const Array extremes =
-      get(reduced(before, inputs[2], before.dtype(), reduce), groups, {Mode::Drop});
-  const Array ties[] = {ties_of(before, extremes), ties_of(inputs[2], extremes)};
-  const bool is_exact_in_float = before.dtype() == DType::Float32 && before.size() < (1 << 24);
-  const DType real = is_exact_in_float ? DType::Float32 : DType::Float64;
-  const Array counts =
-      get(reduced(ties[0], executor.copied(ties[1], shape, real), real, Reduce::Add), groups,
-          {Mode::Drop, Array::scalar(std::numeric_limits<double>::infinity())});
-  Array shares = executor.allocate(twice(shape), before.dtype());
-  for (const int64_t side : {0, 1})
-    set(shares, {side}, executor.binary(Binary::Divide, ties[side], counts));
-  return shares;
-}
+  std::string text(Names inputs) const override { return call_text("shares_of_extreme", inputs); }
+
+ private:
+  Array infer_unchecked(Arrays inputs) const override {
+    Shape shape = inputs[1].shape();
+    shape.insert(0, 2);
+    return Array::placeholder(shape, inputs[1].dtype());
+  }
+
+  Array evaluate_unchecked(Arrays inputs) const override {
+    const Array& before = inputs[1];
+    const Index index = op_index().index(inputs[0].shape(), operands_in(inputs));
+    const Mode mode = op_index().mode();
+    Executor executor(compute_device(before));
+    // Only the places that are written are read, so the rest need not be cleared.
+    const auto reduced = [&](const Array& first, const Array& rest, DType dtype, Reduce how) {
+      const Array all = executor.allocate(inputs[0].shape(), dtype);
+      set(all, index, first, {.mode = mode});
+      set(all, index, rest, {.reduce = how, .mode = mode});
+      return get(all, index, {mode, Array::scalar(std::numeric_limits<double>::infinity())});
+    };
+    const Array extremes = reduced(before, inputs[2], before.dtype(), reduce_);
+    const Array ties[] = {ties_of(before, extremes), ties_of(inputs[2], extremes)};
+    const bool is_exact_in_float = before.dtype() == DType::Float32 && before.size() < (1 << 24);
+    const DType real = is_exact_in_float ? DType::Float32 : DType::Float64;
+    const Array counts =
+        reduced(ties[0], executor.copied(ties[1], before.shape(), real), real, Reduce::Add);
+    Array shares = executor.allocate(infer_unchecked(inputs).shape(), before.dtype());
+    for (const int64_t side : {0, 1})
+      set(shares, {side}, executor.binary(Binary::Divide, ties[side], counts));
+    return shares;
+  }
+
+  Reduce reduce_;
+};
 
 }  // namespace
 
@@ -73,11 +83,9 @@ Tensor groups_of(const Form& form, const OpIndex& op_index) {
   return perform_at<GroupsOp>({form.zeros()}, op_index);
 }
 
-Tensor shares_of_extreme(const Tensor& groups, const Tensor& before, const Tensor& values,
-                         Reduce reduce) {
-  return perform_function("shares_of_extreme", twice(before.shape()), before.dtype(),
-                          {groups, before, values},
-                          [reduce](Arrays inputs) { return evaluate_shares(inputs, reduce); });
+Tensor shares_of_extreme(const Form& form, const OpIndex& op_index, const Tensor& before,
+                         const Tensor& values, Reduce reduce) {
+  return perform_at<SharesOp>({form.zeros(), before.detach(), values.detach()}, op_index, reduce);
 }
 
 }  // namespace slicekit

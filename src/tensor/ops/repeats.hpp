@@ -20,7 +20,7 @@ Tensor product_of_others(const Tensor& groups, const Tensor& factors);
 
 /// The parts of a minimum's or a maximum's gradient that go to what the target held `before` (at
 /// position 0 of the result) and to each of `values` (at 1). Ties share it equally.
-Tensor shares_of_extreme(const Tensor& groups, const Tensor& before, const Tensor& values,
-                         Reduce reduce);
+Tensor shares_of_extreme(const Form& form, const OpIndex& op_index, const Tensor& before,
+                         const Tensor& values, Reduce reduce);
 
 }  // namespace slicekit

@@ -67,7 +67,7 @@ Backward gradient_of_multiplying(const OpIndex& op_index, const Operands& kept,
 Backward gradient_of_comparing(const OpIndex& op_index, const Operands& kept, Reduce reduce) {
   return [=](BackwardContext& context) {
     const Tensor shares =
-        shares_of_extreme(groups_of(context.form(), op_index), kept.before, kept.values, reduce);
+        shares_of_extreme(context.form(), op_index, kept.before, kept.values, reduce);
     const Tensor part = get_at(context.gradient(), op_index);
     if (context.wants(1)) context.add_broadcast(1, part * shares[{1}]);
     if (!context.wants(0)) return;
@@ -102,9 +102,7 @@ class WriteOp final : public IndexOp {
     if (!is_differentiable(x.dtype())) return nullptr;
     OpIndex op_index = saved_index(inputs);
     // The derivatives of a part find the winners among repeats with no number for each element.
-    const bool has_rivals =
-        options_.reduce == Reduce::None || (compares(options_.reduce) && op_index.has_window());
-    if (has_rivals && op_index.may_repeat() && !options_.unique) {
+    if (options_.reduce == Reduce::None && op_index.may_repeat() && !options_.unique) {
       return gradient_of_writing_part(
           {WritingVerb::Updated, options_, OpIndex::everything(), {}, false}, op_index, inputs);
     }

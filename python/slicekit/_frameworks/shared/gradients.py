@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from slicekit._core import embed, get, updated
-from slicekit._frameworks.shared.encoding import EncodedIndex, Framework, is_mask
+from slicekit._frameworks.shared.encoding import EncodedIndex, Framework, is_mask, known
 from slicekit._frameworks.shared.parts import SLOTS, TARGET_FACTOR, Apply, PartCall
 from slicekit._index import Window
 
@@ -38,11 +38,20 @@ def assigned_gradient(
     """The same for one that was assigned, of which only the last write to each target counts."""
     if not _may_repeat(gradient, encoded):
         return added_gradient(framework, gradient, shape, dtype, encoded)
-    if encoded.has_window:
-        # This needs no number for each element, but vmap must take it a member at a time.
+    if _has_far_more_elements(gradient, encoded):
+        # This needs no number for each element, but is not sharded, and vmap takes it in a loop.
         dtype = dtype if dtype == gradient.dtype else working_type(framework, gradient.dtype, dtype)
         whole = EncodedIndex("", (), ())
-        call = PartCall("source", list(shape), dtype, None, True, False, encoded, whole)
+        call = PartCall(
+            "source",
+            list(shape),
+            dtype,
+            reduce=None,
+            include_self=True,
+            source_has_fill=False,
+            encoded=encoded,
+            source=whole,
+        )
         return apply(call, [gradient if slot == TARGET_FACTOR else None for slot in SLOTS])
     part = get(gradient, encoded.index, mode=encoded.mode)
     numbers, last = _groups(framework, gradient, part, encoded)
@@ -140,6 +149,14 @@ def with_rank(value: Any, rank: int) -> Any:
 
 def _may_repeat(x: Any, encoded: EncodedIndex) -> bool:
     return not encoded.unique and encoded.resolve(x.shape).may_repeat
+
+
+def _has_far_more_elements(x: Any, encoded: EncodedIndex) -> bool:
+    """True for windows that overlap so much that their numbers would outweigh those of x."""
+    selected: Any = encoded.resolve(x.shape).shape
+    if not encoded.has_window or None in (*selected, *known(x.shape)):
+        return False
+    return bool(math.prod(selected) > max(2 * math.prod(x.shape), 2**16))
 
 
 def _groups(framework: Framework, x: Any, part: Any, encoded: EncodedIndex) -> tuple[Any, Any]:

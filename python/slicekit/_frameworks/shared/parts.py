@@ -175,8 +175,8 @@ def product(framework: Framework, part: Part, dtype: Any) -> Any:
         return values
     _core._scaled_type(known(values.shape), values.dtype, known(part.scale.shape), part.scale.dtype)
     # A compiler's own product may flush subnormals, or fuse the steps of a complex one.
-    values = framework.cast(values, dtype)
-    return _core.updated(values, ..., Part(values, ..., scale=part.scale))
+    scale = _core.updated(framework.xp.zeros_like(part.scale, dtype=dtype), ..., part.scale)
+    return _core.updated(framework.cast(values, dtype), ..., scale, reduce="mul", unique=True)
 
 
 def _as_products(call: PartCall, operands: Operands, slot: int) -> tuple[PartCall, Operands, int]:
