@@ -68,7 +68,9 @@ GRADIENTS = {
     "trace": Interface(partial(interfaces.tensor_gradients, traces=True), 300),
     "autograd": Interface(interfaces.torch_gradients, 300, refusal=OVERWRITTEN),
     "Inductor": Interface(
-        partial(interfaces.torch_gradients, compiles=True), 4, refusal=NUMPY_SCALAR
+        partial(interfaces.torch_gradients, compiles=True),
+        4,
+        refusal=f"{NUMPY_SCALAR}|{OVERWRITTEN}",
     ),
     "JAX": Interface(partial(interfaces.jax_gradients, transform=as_it_is, x64=True), 6),
     "jit": Interface(partial(interfaces.jax_gradients, transform=jax.jit, x64=True), 25),
