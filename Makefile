@@ -75,6 +75,7 @@ bench-programs: package .venv/bench.group
 	cmake --build build/bench
 
 bench: bench-programs
+	python bench/programs.py --docs docs
 	python bench/run.py --cpp build/bench/bench/cpp/slicekit_bench --docs docs
 
 sweep: bench-programs

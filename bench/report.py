@@ -67,6 +67,26 @@ def summary(settings: dict[str, list[Row]]) -> str:
     return markdown(["Setting", "Worst job", "Its ratio", "Jobs", "Geometric mean"], lines)
 
 
+def programs(runs: dict[str, dict[str, dict[str, float]]], graphs: list[str]) -> str:
+    """`runs` has the seconds for each malloc, program and way. A ratio is eager's over a way's."""
+    tuned = runs["tuned"]
+    ways = list(dict.fromkeys(way for own in tuned.values() for way in own if way != "eager"))
+    columns = [(malloc, way) for malloc in runs for way in ways]
+
+    def ratio(names: list[str], malloc: str, way: str) -> str:
+        times = [runs[malloc][name] for name in names if way in tuned.get(name, ())]
+        return f"{geometric_mean(t['eager'] / t[way] for t in times):.2f}" if times else ""
+
+    lines = [
+        [name, in_units(own["eager"]), *(ratio([name], *column) for column in columns)]
+        for name, own in tuned.items()
+    ]
+    lines.append(["**the graph networks**", "", *(ratio(graphs, *column) for column in columns)])
+    names = {"accelerate": "`accelerate()`", "slicekit": "backend"}
+    head = [f"{names.get(way, way)}, {malloc} malloc" for malloc, way in columns]
+    return markdown(["Program", "Eager step", *head], lines)
+
+
 def markdown(head: list[str], rows: list[list[str]]) -> str:
     """Two columns of names, and then figures."""
     rule = ["---"] * 2 + ["--:"] * (len(head) - 2)

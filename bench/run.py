@@ -12,6 +12,7 @@ import torch
 import files
 import frameworks
 import narrow
+import operators
 import report
 import slicekit as sk
 import tensors
@@ -19,7 +20,7 @@ from jobs import Job, all_jobs
 from libraries import calls_for, operands_for
 from timing import race
 
-MODULES = {module.__name__: module for module in (tensors, frameworks, narrow, files)}
+MODULES = {module.__name__: module for module in (tensors, frameworks, operators, narrow, files)}
 
 
 def measure(job: Job) -> report.Row:

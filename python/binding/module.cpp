@@ -32,6 +32,7 @@ NB_MODULE(_core, module) {
   bind_files(module);
   bind_resolution(module);
   bind_derivatives(module);
+  bind_aten(module);
   bind_traceable(module);
   bind_xla_handlers(module);
 

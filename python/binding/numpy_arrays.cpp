@@ -102,7 +102,7 @@ nb::object new_ndarray(const Shape& shape, nb::handle like, Contents contents) {
   return checked(array.release().ptr());
 }
 
-nb::object share_as_ndarray(const Array& array) {
+nb::object ndarray_over(const Array& array, nb::handle owner) {
   if (!array.device().is_host())
     fail<TypeError>("NumPy cannot share memory on ", array.device().name(),
                     "; call to(\"cpu\") first");
@@ -114,10 +114,15 @@ nb::object share_as_ndarray(const Array& array) {
       reinterpret_cast<const npy_intp*>(array.strides().data()),
       array.bytes() ? array.bytes() : &nothing,
       array.access() == Access::ReadWrite ? NPY_ARRAY_WRITEABLE : 0, nullptr));
-  nb::capsule owner(new std::shared_ptr<void>(array.owner()),
-                    [](void* held) noexcept { delete static_cast<std::shared_ptr<void>*>(held); });
-  if (PyArray_SetBaseObject(as_ndarray(view), owner.release().ptr()) < 0) nb::raise_python_error();
+  if (PyArray_SetBaseObject(as_ndarray(view), owner.inc_ref().ptr()) < 0) nb::raise_python_error();
   return view;
+}
+
+nb::object share_as_ndarray(const Array& array) {
+  const nb::capsule owner(new std::shared_ptr<void>(array.owner()), [](void* held) noexcept {
+    delete static_cast<std::shared_ptr<void>*>(held);
+  });
+  return ndarray_over(array, owner);
 }
 
 bool is_converting_for_slicekit() { return conversions_running > 0; }

@@ -24,6 +24,9 @@ nb::object new_ndarray(const Shape& shape, nb::handle like, Contents contents);
 /// An ndarray of the same memory, which keeps the array's owner.
 nb::object share_as_ndarray(const Array& array);
 
+/// The same for memory that a Python object owns.
+nb::object ndarray_over(const Array& array, nb::handle owner);
+
 /// True while this thread is inside `to_ndarray`.
 bool is_converting_for_slicekit();
 

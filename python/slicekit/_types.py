@@ -19,9 +19,9 @@ def _call(convention: Any, *arguments: Any) -> Any:
     torch = sys.modules.get("torch")
     if torch is None or not torch.compiler.is_dynamo_compiling():
         return convention(*arguments)
-    from slicekit._frameworks.torch import conventions
+    from slicekit._frameworks.torch import dynamo
 
-    return conventions.as_node(convention.name, arguments)
+    return dynamo.convention(convention.name, arguments)
 
 
 engine.trace_calls_as(_call)

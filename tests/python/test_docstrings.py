@@ -12,16 +12,17 @@ import pytest
 
 import slicekit as sk
 import slicekit.dask
+import slicekit.torch
 
 CONVENTIONS = [module for module in map(vars(sk).get, sk.__all__) if inspect.ismodule(module)]
 EXPORTED = {
     f"{module.__name__}.{name}": getattr(module, name)
-    for module in [sk, sk.dask, *CONVENTIONS]
+    for module in [sk, sk.dask, sk.torch, *CONVENTIONS]
     for name in module.__all__
     if name != "__version__"
 } | {"slicekit": sk}
-# `open` makes these, so their constructors are not for users.
-MADE_BY_OPEN = (sk.Archive, sk.LazyArray)
+# Functions make these, so their constructors are not for users.
+MADE_BY_FUNCTIONS = (sk.Archive, sk.LazyArray, sk.torch.Acceleration)
 # These are checked by the verb that they are given to.
 NEVER_RAISE = (sk.Window, sk.Segments, sk.Along, sk.Outer, sk.Part)
 
@@ -90,7 +91,7 @@ def test_arguments_results_and_errors_are_described(name):
     node = definition_of(name)
     text = ast.get_docstring(node)
     assert text
-    parameters = [] if PUBLIC[name] in MADE_BY_OPEN else parameters_of(node)
+    parameters = [] if PUBLIC[name] in MADE_BY_FUNCTIONS else parameters_of(node)
     assert re.findall(r"^    (\w+):", section(text, "Args"), re.MULTILINE) == parameters
     if isinstance(node, ast.FunctionDef):
         assert bool(section(text, "Returns")) == (ast.unparse(node.returns) != "None")

@@ -19,6 +19,7 @@ examples:
   slicekit get scores.npy 'along([[2, 0], [1, 1]], axis=1)'
   slicekit get table.npy 'outer[[0, 5], [3, 1, 2]]'
   slicekit explain tokens.npy 'window([0, 4096], 512)'
+  slicekit run train.py --epochs 1
 
 INDEX is typed as in Python, with or without the subscript's own brackets:
 '[1,2]' is x[1,2], and rows 1 and 2 are '[[1,2]]'. Quote it, because shells expand brackets.
@@ -41,15 +42,19 @@ class UsageError(Exception):
 
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
-        super().__init__(
-            epilog=_EXAMPLES, formatter_class=argparse.RawDescriptionHelpFormatter, **options
-        )
+        defaults = {"epilog": _EXAMPLES, "formatter_class": argparse.RawDescriptionHelpFormatter}
+        super().__init__(**(defaults | options))
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message.replace(_NOT_AN_OPTION, '')}; see '{self.prog} --help'")
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    if list(arguments[:1]) == ["run"] and not "".join(arguments[1:2]).startswith("-"):
+        # All that follows the script is its own, `--` and `--help` included.
+        parsed = _parser().parse_args(arguments[:2])
+        parsed.arguments = arguments[2:]
+        return parsed
     marked = [_NOT_AN_OPTION * bool(re.match(_NEGATIVE, a)) + a for a in arguments]
     return _parser().parse_args(marked)
 
@@ -59,7 +64,9 @@ def _text(argument: str) -> str:
 
 
 def _parser() -> _Parser:
-    parser = _Parser(prog="slicekit", description="Reads parts of the arrays in a file.")
+    parser = _Parser(
+        prog="slicekit", description="Reads parts of the arrays in a file, or speeds up a script."
+    )
     parser.add_argument("--version", action="version", version=f"slicekit {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     info = _add_command(commands, "info", "list the arrays in a file")
@@ -86,6 +93,10 @@ def _parser() -> _Parser:
     )
     get.add_argument("-o", "--output", type=_text, metavar="OUT", help=".npy or .safetensors")
     get.add_argument("--force", action="store_true", help="replace OUT if it exists")
+    summary = "run a PyTorch script with faster indexing, and report where its time went"
+    run = commands.add_parser("run", help=summary, description=f"R{summary[1:]}.", epilog=None)
+    run.add_argument("script", type=_text, metavar="SCRIPT", help="a Python file")
+    run.add_argument("arguments", type=_text, nargs="*", metavar="ARGUMENT", help="for the script")
     return parser
 
 

@@ -13,7 +13,7 @@ from typing import NoReturn
 
 from slicekit import _core
 from slicekit._boxes import Resolved
-from slicekit._command import printing, writing
+from slicekit._command import printing, running, writing
 from slicekit._command.arguments import UsageError, parse
 from slicekit._command.fills import parse_fill
 from slicekit._files.arrays import Archive
@@ -25,15 +25,14 @@ class _Stopped(BaseException):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN:
-            signal.signal(number, _stop)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    warnings.simplefilter("ignore", UserWarning)  # NumPy's, about files from Python 2.
     try:
         with _flushing():
-            _run(parse(sys.argv[1:] if arguments is None else arguments))
+            parsed = parse(sys.argv[1:] if arguments is None else arguments)
+            if parsed.command != "run":
+                _prepare_process()
+                _run(parsed)
+                return 0
+            script = running.prepare(parsed.script, parsed.arguments)
     except BrokenPipeError:
         return 128 + signal.SIGPIPE
     except _Stopped as stop:
@@ -43,7 +42,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"{error.strerror or error}{name}", 1)
     except Exception as error:
         return _fail(str(error) or type(error).__name__, 2 if isinstance(error, UsageError) else 1)
-    return 0
+    return script()
+
+
+def _prepare_process() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, _stop)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.simplefilter("ignore", UserWarning)  # NumPy's, about files from Python 2.
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""What `_frameworks.conventions` needs of PyTorch, and what Dynamo traces of a convention."""
+"""What `_frameworks.conventions` needs of PyTorch."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,20 +9,10 @@ import torch
 from slicekit import _core
 from slicekit._fallbacks import tensors
 from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask, known, map_positions
-from slicekit._frameworks.torch import dynamo
 from slicekit._frameworks.torch.conversions import as_encoded, as_tensor
 
 _TYPES = {torch.SymInt: torch.int64, torch.SymFloat: torch.float64, torch.SymBool: torch.bool}
 SYMBOLS = tuple(_TYPES)
-
-
-def as_node(name: str, arguments: tuple[Any, ...]) -> Any:
-    return dynamo._like(arguments[0], _node(name, dynamo._encoded(arguments)))
-
-
-@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
-def _node(name: str, arguments: Any) -> Any:
-    return getattr(_core._conventions, name)(*dynamo._decoded(arguments))
 
 
 def as_array(operand: Any) -> Any:

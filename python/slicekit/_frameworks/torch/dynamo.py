@@ -53,6 +53,15 @@ def embed(value: Any, shape: Any, index: Any, **options: Any) -> Any:
     )
 
 
+def convention(name: str, arguments: tuple[Any, ...]) -> Any:
+    return _like(arguments[0], _convention_node(name, _encoded(arguments)))
+
+
+@torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
+def _convention_node(name: str, arguments: Any) -> Any:
+    return getattr(_core._conventions, name)(*_decoded(arguments))
+
+
 def shape_of(part: Part) -> tuple[Any, ...]:
     """The compiler drops the read, because nothing uses its elements."""
     return tuple(get(part.x, part.index, mode=part.mode).shape)

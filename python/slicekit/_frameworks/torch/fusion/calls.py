@@ -1,0 +1,76 @@
+"""What runs in place of a chain. A lookup is given as the fields of `spellings.Lookup`."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+
+from slicekit import _core
+from slicekit._parts import Part
+
+
+class BadPositionError(IndexError, RuntimeError):
+    """PyTorch raises one or the other, depending on the operator and even on the axis."""
+
+
+def stand_in(x: Any, axis: int, index: Any, _: bool) -> Any:
+    """It has the shape and type of the gathered rows, for the nodes that ask for no more."""
+    shape = list(x.shape)
+    shape[axis] = index.shape[axis if index.ndim > 1 else 0]
+    return x.new_empty(()).expand(shape)
+
+
+def gather(x: Any, *lookup: Any) -> Any:
+    with _errors_as_in_pytorch():
+        return _core.get(x, _rows_of(x, *lookup))
+
+
+def scatter(
+    verb: str, target: Sequence[Any], source: Sequence[Any], scale: Any, **options: Any
+) -> Any:
+    """`source` is a lookup, or a tensor alone. For `embed`, only the target's shape counts."""
+    out = target[0]
+    with _errors_as_in_pytorch():
+        rows, value = _rows_of(*target), _value_of(source, scale)
+        if verb == "embed":
+            return _core.embed(value, out.shape, rows, reduce=options["reduce"])
+        result = getattr(_core, verb)(out, rows, value, **options)
+    return out if result is None else result
+
+
+def _value_of(source: Sequence[Any], scale: Any) -> Any:
+    x, *lookup = source
+    if not lookup:
+        return x if scale is None else Part(x, (), scale=scale)
+    rows = _rows_of(x, *lookup)
+    if not (torch.is_tensor(scale) and scale.requires_grad and torch.is_grad_enabled()):
+        return Part(x, rows, scale=scale)
+    # The scale's gradient reads x, which the program is free to write before that.
+    if x.shape[lookup[0]] > len(rows[-1]):
+        return Part(_core.get(x, rows), (), scale=scale)
+    return Part(x.clone(), rows, scale=scale)
+
+
+def _rows_of(x: Any, axis: int, index: Any, counts_from_end: bool) -> tuple[Any, ...]:
+    if index.ndim > 1:
+        index = index[tuple(slice(None) if i == axis else 0 for i in range(index.ndim))]
+    if (
+        not counts_from_end
+        and not isinstance(
+            index,
+            torch._subclasses.functional_tensor.FunctionalTensor | torch._subclasses.FakeTensor,
+        )
+        and index.numel()
+        and index.min() < 0
+    ):
+        raise IndexError(f"index {int(index.min())} is out of bounds for axis {axis}")
+    return (*[slice(None)] * axis, index)
+
+
+@contextlib.contextmanager
+def _errors_as_in_pytorch() -> Iterator[None]:
+    try:
+        yield
+    except IndexError as error:
+        raise BadPositionError(*error.args) from None
