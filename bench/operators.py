@@ -9,7 +9,7 @@ from torch.nn import functional
 
 import slicekit.torch
 from report import Row
-from timing import race
+from timing import seconds_per_call
 
 aten = torch.ops.aten
 Job = tuple[str, Callable[[], object]]

@@ -57,7 +57,7 @@ class Acceleration:
         return time.perf_counter(), _switch.counts()
 
 
-def accelerate(*, threshold: int = 65536) -> Acceleration:
+def accelerate(*, threshold: int = 131072) -> Acceleration:
     """Send PyTorch's own indexing operators on the CPU to slicekit, for the whole process.
 
     Results, strides, gradients and errors stay PyTorch's. Only the last bits of sums may differ.
@@ -65,7 +65,8 @@ def accelerate(*, threshold: int = 65536) -> Acceleration:
     with a warning. Call this and `close` while no other thread is calling PyTorch.
 
     Args:
-        threshold: A call that moves fewer elements than this is left to PyTorch.
+        threshold: A call that moves fewer elements than this is left to PyTorch. So is one for
+            which PyTorch is known to be as fast, unless this is zero.
 
     Returns:
         An `Acceleration`, which lasts until it is closed, even if it is not kept.

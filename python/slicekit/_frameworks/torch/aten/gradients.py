@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from slicekit import _core
 from slicekit._frameworks.torch.aten.reads import Kernel, padding, require_foldable
 from slicekit._frameworks.torch.aten.tensors import (
@@ -12,6 +10,7 @@ from slicekit._frameworks.torch.aten.tensors import (
     axis_of,
     blank,
     corner,
+    in_memory_order,
     laid_out_as,
     positions,
     require,
@@ -61,7 +60,5 @@ def pad_backward(mode: str, original: Kernel, gradient: Any, x: Any, pad: Sequen
     small, ones = corner(x), [min(n, 1) for n in pad]
     small_gradient = gradient.as_strided(padding(small.shape, ones)[1], gradient.stride())
     result = laid_out_as(original(small_gradient, small, ones), x.shape)
-    order = np.argsort([-stride for stride in result.stride()], kind="stable")
-    index = tuple(items[axis] for axis in order)
-    _core._embed_into(blank(result).transpose(order), index, value.transpose(order), mode)
+    _core._embed_into(*in_memory_order(result, items, value), mode)
     return result

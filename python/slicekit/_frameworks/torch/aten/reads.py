@@ -14,6 +14,7 @@ from slicekit._frameworks.torch.aten.tensors import (
     axis_of,
     corner,
     element,
+    in_memory_order,
     laid_out_as,
     positions,
     read,
@@ -134,4 +135,7 @@ def _padded(original: Kernel, x: Any, pad: Sequence[int], **options: Any) -> Any
     source = view(x)
     items, shape = padding(source.shape, pad)
     sample = original(corner(x), [min(n, 1) for n in pad])
-    return read(source, tuple(items), laid_out_as(sample, shape), **options)
+    result = laid_out_as(sample, shape)
+    out, index, source = in_memory_order(result, items, source)
+    _core.get(source, index, out=out, **options)
+    return result

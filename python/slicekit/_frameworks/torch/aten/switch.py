@@ -4,7 +4,6 @@ import functools
 import threading
 import warnings
 from collections import Counter
-from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
@@ -12,10 +11,12 @@ import torch
 
 from slicekit._frameworks.torch import frames
 from slicekit._frameworks.torch.aten.operators import OPERATORS, Operator
+from slicekit._frameworks.torch.aten.reads import Kernel
 from slicekit._frameworks.torch.aten.tallies import Tally, notes_on
-from slicekit._frameworks.torch.aten.tensors import INVALID, Declined
+from slicekit._frameworks.torch.aten.tensors import INVALID, NO_GAIN, Declined, require
 
-Kernel = Callable[..., Any]
+# What bad arguments raise, in the engine or on the way there.
+_REFUSALS = (LookupError, ValueError, TypeError, ArithmeticError, RuntimeError, MemoryError)
 
 
 class Switch:
@@ -74,33 +75,34 @@ class Switch:
             start = perf_counter()
             try:
                 is_small = size(*arguments) < self.threshold
-            except (ArithmeticError, AttributeError, LookupError):
+            except _REFUSALS:
                 is_small = False
             if is_small:
                 result = original(*arguments, **named)
                 tally.small += 1
             else:
-                result = _run(operator, original, tally, arguments, named)
+                result = self._run(operator, original, arguments, named)
             tally.seconds += perf_counter() - start
             return result
 
         frames.hide_function(kernel)
         return kernel
 
-
-def _run(operator: Operator, original: Kernel, tally: Tally, arguments: Any, named: Any) -> Any:
-    """Whatever the engine refuses goes to PyTorch, which then raises its own error."""
-    try:
-        with torch._C.DisableTorchFunction():
-            result = operator.kernel(original, *arguments, **named)
-    except Declined as reason:
-        tally.reasons[str(reason)] += 1
-    except (IndexError, ValueError, TypeError, RuntimeError, MemoryError):
-        tally.reasons[INVALID] += 1
-    else:
-        tally.taken += 1
-        return result
-    return original(*arguments, **named)
+    def _run(self, operator: Operator, original: Kernel, arguments: Any, named: Any) -> Any:
+        """Whatever the engine refuses goes to PyTorch, which then raises its own error."""
+        tally = self.tallies[operator.name]
+        try:
+            with torch._C.DisableTorchFunction():
+                require(self.threshold == 0 or operator.is_faster(*arguments, **named), NO_GAIN)
+                result = operator.kernel(original, *arguments, **named)
+        except Declined as reason:
+            tally.reasons[str(reason)] += 1
+        except _REFUSALS:
+            tally.reasons[INVALID] += 1
+        else:
+            tally.taken += 1
+            return result
+        return original(*arguments, **named)
 
 
 def _checked_original(operator: Operator) -> Kernel:

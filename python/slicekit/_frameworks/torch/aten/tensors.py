@@ -91,6 +91,12 @@ def corner(tensor: Any, kept: Sequence[int] = ()) -> Any:
     return tensor.as_strided(lengths, tensor.stride())
 
 
+def in_memory_order(result: Any, items: Sequence[Any], other: Any) -> tuple[Any, Any, Any]:
+    """The blank result, an index with an item for each axis, and an array of the same rank."""
+    order = np.argsort([-stride for stride in result.stride()], kind="stable")
+    return blank(result).transpose(order), tuple(items[i] for i in order), other.transpose(order)
+
+
 def laid_out_as(sample: Any, shape: Sequence[int]) -> Any:
     """A new tensor whose axes lie in the same order as the sample's."""
     pairs = list(zip(shape, sample.stride(), strict=True))
