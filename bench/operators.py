@@ -69,17 +69,25 @@ def others(elements: int) -> Iterator[Job]:
     yield "select's gradient", lambda: aten.select_backward(x, [len(x), 2, 256], 1, 1)
 
 
+def settled(call: Callable[[], object]) -> float:
+    """The shortest time, because after other work malloc gives fresh pages to several results."""
+    times = [seconds_per_call(call, 1)]
+    while len(times) < 24 and sum(times) < 0.4:
+        times.append(seconds_per_call(call, 1))
+    return min(times)
+
+
 def measure(call: Callable[[], object]) -> dict[str, float]:
-    """The switch cannot change within a round, so the rounds take turns."""
+    """The switch is for the whole process, so `race` cannot make the two take turns."""
     times: dict[str, list[float]] = {"slicekit": [], "PyTorch": []}
     for _ in range(3):
-        times["PyTorch"].append(race({"": call}, rounds=1, pause=0)[""])
+        times["PyTorch"].append(settled(call))
         with slicekit.torch.accelerate():
-            times["slicekit"].append(race({"": call}, rounds=1, pause=0)[""])
+            times["slicekit"].append(settled(call))
     return {name: statistics.median(own) for name, own in times.items()}
 
 
-def all_rows(sizes: tuple[int, ...] = (2**18, 2**22)) -> Iterator[Row]:
+def all_rows(sizes: tuple[int, ...] = (2**13, 2**18, 2**22)) -> Iterator[Row]:
     torch.manual_seed(0)
     for size in sizes:
         jobs = [(f"{name}, rows of {w}", call) for w in (1, 64) for name, call in lookups(size, w)]

@@ -26,7 +26,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} extract_docstrings.py slicekit/_cor
 file(CONFIGURE OUTPUT generated/docstrings.hpp CONTENT "@docstrings@" @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS extract_docstrings.py slicekit/_core.pyi)
 
-file(GLOB binding_sources CONFIGURE_DEPENDS binding/*.cpp)
+file(GLOB_RECURSE binding_sources CONFIGURE_DEPENDS binding/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
 slicekit_compile_by_folder(_core)
 set_source_files_properties(binding/numpy_arrays.cpp PROPERTIES COMPILE_DEFINITIONS SLICEKIT_DEFINES_NUMPY_API)

@@ -32,6 +32,9 @@ struct Library {
   nb::object dtype = engine.attr("TensorBase").attr("dtype");
   nb::object int8 = nb::module_::import_("torch").attr("int8");
   nb::object uint8 = nb::module_::import_("torch").attr("uint8");
+  nb::object empty_like = nb::module_::import_("torch").attr("empty_like");
+  nb::object contiguous_format = nb::module_::import_("torch").attr("contiguous_format");
+  nb::object preserve_format = nb::module_::import_("torch").attr("preserve_format");
 };
 
 bool is_true(PyObject* result) { return PyObject_IsTrue(checked(result).ptr()) == 1; }
@@ -74,17 +77,46 @@ bool is_watching(nb::handle tensor) {
          std::any_of(torch.watchers.begin(), torch.watchers.end(), is_on);
 }
 
-bool needs_inspection(nb::handle tensor, const DLTensor& exported, bool is_unwatched) {
+bool hides_values(nb::handle tensor, const DLTensor& exported) {
   const Library& torch = Library::instance();
   const auto is = [&](const nb::object& method) {
     return is_true(PyObject_CallOneArg(method.ptr(), tensor.ptr()));
   };
   const int code = exported.dtype.code;
   if (lacks_storage(tensor, exported) || is_mislabelled(torch, tensor, exported.dtype)) return true;
-  if (code == kDLBool) return false;
-  if (is(torch.is_neg) || (code == kDLComplex && is(torch.is_conj))) return true;
-  return code != kDLInt && code != kDLUInt &&
+  return code != kDLBool && (is(torch.is_neg) || (code == kDLComplex && is(torch.is_conj)));
+}
+
+bool needs_inspection(nb::handle tensor, const DLTensor& exported, bool is_unwatched) {
+  if (hides_values(tensor, exported)) return true;
+  const Library& torch = Library::instance();
+  const int code = exported.dtype.code;
+  return code != kDLBool && code != kDLInt && code != kDLUInt &&
          (may_have_tangents(torch) || (!is_unwatched && records_gradient(torch, tensor)));
+}
+
+nb::object empty_on_host(nb::handle like, const Shape& shape) {
+  // Inductor's allocator takes a third of the time of `torch.empty`. Finding it imports nothing.
+  static const Callback allocate{
+      nb::object(
+          Library::instance().engine.attr("_dynamo").attr("guards").attr("_empty_strided_cpu"))
+          .release()};
+  return allocate(to_python(shape), to_python(Array::contiguous_strides(shape, DType::UInt8)),
+                  checked(read(Library::instance().dtype, like)));
+}
+
+nb::object empty_like(nb::handle like, nb::handle format) {
+  const Library& torch = Library::instance();
+  return Callback{torch.empty_like}(
+      like, nb::arg("memory_format") = format ? format : nb::handle(torch.preserve_format));
+}
+
+bool is_contiguous_format(nb::handle format) {
+  return format.is(Library::instance().contiguous_format);
+}
+
+bool is_preserving(nb::handle format) {
+  return !format || format.is(Library::instance().preserve_format);
 }
 
 nb::tuple plain_tensor(nb::handle tensor) {

@@ -3,8 +3,9 @@
 Importing this also registers `torch.ops.slicekit`, which `torch.export.load` needs beforehand.
 """
 
-import operator
+import contextlib
 import time
+import warnings
 from collections import Counter
 
 from slicekit._frameworks.torch import conventions as _conventions  # noqa: F401
@@ -24,8 +25,8 @@ class Acceleration:
         True
     """
 
-    def __init__(self, threshold: int) -> None:
-        self._threshold = threshold
+    def __init__(self, everywhere: bool) -> None:
+        self._everywhere = everywhere
         self._start = self._moment()
         self._end: tuple[float, dict[str, Counter[str]]] | None = None
 
@@ -39,7 +40,7 @@ class Acceleration:
         """Give the operators back to PyTorch, unless another call of `accelerate` is still open."""
         if self._end is None:
             self._end = self._moment()
-            _switch.release(self._threshold)
+            _switch.release(self._everywhere)
 
     def report(self) -> str:
         """Describe the calls of all threads, from `accelerate` until now or until `close`.
@@ -57,7 +58,7 @@ class Acceleration:
         return time.perf_counter(), _switch.counts()
 
 
-def accelerate(*, threshold: int = 131072) -> Acceleration:
+def accelerate(*, everywhere: bool = False) -> Acceleration:
     """Send PyTorch's own indexing operators on the CPU to slicekit, for the whole process.
 
     Results, strides, gradients and errors stay PyTorch's. Only the last bits of sums may differ.
@@ -65,15 +66,13 @@ def accelerate(*, threshold: int = 131072) -> Acceleration:
     with a warning. Call this and `close` while no other thread is calling PyTorch.
 
     Args:
-        threshold: A call that moves fewer elements than this is left to PyTorch. So is one for
-            which PyTorch is known to be as fast, unless this is zero.
+        everywhere: Also take the calls for which PyTorch is known to be as fast, as tests need.
 
     Returns:
         An `Acceleration`, which lasts until it is closed, even if it is not kept.
 
     Raises:
-        TypeError: `threshold` is no integer.
-        ValueError: It is negative.
+        RuntimeWarning: An operator has failed its comparison, and warnings are errors.
 
     Example:
         >>> import torch
@@ -82,7 +81,10 @@ def accelerate(*, threshold: int = 131072) -> Acceleration:
         >>> acceleration.report().splitlines()[2].split()[:2]
         ['index.Tensor', '1']
     """
-    if operator.index(threshold) < 0:
-        raise ValueError(f"threshold is a number of elements, so it cannot be {threshold}")
-    _switch.acquire(threshold)
-    return Acceleration(threshold)
+    _switch.acquire(everywhere)
+    with contextlib.ExitStack() as stack:
+        acceleration = stack.enter_context(Acceleration(everywhere))
+        for note in _tallies.notes_on(_switch.left):
+            warnings.warn(note, RuntimeWarning, stacklevel=2)
+        stack.pop_all()
+    return acceleration

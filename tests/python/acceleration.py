@@ -11,13 +11,14 @@ from slicekit._frameworks.torch.aten.switch import switch
 
 @contextlib.contextmanager
 def switched_on():
-    """For every size. It gives a function that counts the calls that the engine has taken."""
+    """For every call. It gives a function that counts the calls that the engine has taken."""
 
     def taken(prefix=""):
-        return sum(t.taken - before[n] for n, t in switch.tallies.items() if n.startswith(prefix))
+        kernels = switch.kernels.items()
+        return sum(k.taken - before.get(n, 0) for n, k in kernels if n.startswith(prefix))
 
-    before = {name: tally.taken for name, tally in switch.tallies.items()}
-    with slicekit.torch.accelerate(threshold=0):
+    before = {name: kernel.taken for name, kernel in switch.kernels.items()}
+    with slicekit.torch.accelerate(everywhere=True):
         assert not switch.left
         yield taken
 

@@ -32,7 +32,7 @@ def test_it_lasts_until_the_last_one_is_closed():
 def test_the_report():
     large = torch.ones(100_000, 2)
     with slicekit.torch.accelerate() as acceleration:
-        for x in (large, large, X):
+        for x in (large, large, X[:0]):
             x.index_select(0, torch.arange(len(x)))
         large.index_add_(0, torch.arange(len(large)), large * 1, alpha=3)
     X.index_select(0, ROWS)
@@ -40,33 +40,33 @@ def test_the_report():
     assert head.startswith("slicekit: indexing took")
     assert columns.split()[:4] == ["operator", "calls", "seconds", "share"]
     fields = {line.split()[0]: (line.split()[1], line.split("%  ")[1]) for line in lines}
-    assert fields == {"index_select": ("3", "1 (small)"), "index_add_": ("1", "1 (alpha)")}
-
-
-@pytest.mark.parametrize(("threshold", "error"), [(-1, ValueError), (0.5, TypeError)])
-def test_a_bad_threshold(threshold, error):
-    with pytest.raises(error):
-        slicekit.torch.accelerate(threshold=threshold)
-    assert not is_overridden()
+    assert fields == {"index_select": ("3", "1 (no elements)"), "index_add_": ("1", "1 (alpha)")}
 
 
 def test_an_operator_whose_answer_differs_is_left(monkeypatch):
-    def wrong(original, *arguments):
-        return original(*arguments) + 1
+    def wrong(context, *arguments):
+        return context.original(*arguments) + 1
 
-    changed = [o._replace(kernel=wrong) if o.name == "flip" else o for o in switching.OPERATORS]
+    changed = [o._replace(in_python=o.in_python and wrong) for o in switching.OPERATORS[:7]]
     monkeypatch.setattr(switching, "OPERATORS", changed)
-    with pytest.warns(RuntimeWarning, match="leaves flip to PyTorch: its answer differs"):
-        acceleration = slicekit.torch.accelerate(threshold=0)
+    monkeypatch.setattr(switching.switch, "kernels", {})
+    with pytest.warns(
+        RuntimeWarning, match="leaves index.Tensor, constant_pad_nd to PyTorch: its answer differs"
+    ):
+        acceleration = slicekit.torch.accelerate(everywhere=True)
     with acceleration:
-        assert X.flip(0)[0, 0] == 20
+        assert X.t()[ROWS % 4][0, 0] == 1
         assert is_overridden()
-    assert "leaves flip" in acceleration.report()
+    assert "leaves index.Tensor" in acceleration.report()
 
 
 def test_a_missing_interface_leaves_everything(monkeypatch):
     monkeypatch.delattr(torch.library, "get_kernel")
-    with pytest.warns(RuntimeWarning, match="get_kernel"), slicekit.torch.accelerate(threshold=0):
+    monkeypatch.setattr(switching.switch, "kernels", {})
+    with (
+        pytest.warns(RuntimeWarning, match="get_kernel"),
+        slicekit.torch.accelerate(everywhere=True),
+    ):
         assert X[ROWS][0, 0] == 20
     assert not is_overridden()
 

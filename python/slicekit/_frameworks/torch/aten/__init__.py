@@ -1,1 +1,4 @@
-"""Kernels that stand in for PyTorch's own on the CPU, and the switch that registers them."""
+"""The switch that puts slicekit's kernels in the place of PyTorch's own on the CPU.
+
+Most of the kernels are in python/binding/aten.
+"""

@@ -1,4 +1,4 @@
-"""The operators that are taken over: each one's kernel, its measure of work, and a sample call."""
+"""The operators that are taken over, each with a sample on which it is compared with PyTorch's."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -6,143 +6,86 @@ from typing import Any, NamedTuple
 
 import torch
 
-from slicekit._frameworks.torch.aten import gains, gradients, reads, writes
+from slicekit._frameworks.torch.aten import layouts
 
 
 class Operator(NamedTuple):
     name: str
-    kernel: Callable[..., Any]
-    size: Callable[..., int]
-    """About how many elements a call moves. It is quick, and may raise for bad arguments."""
-    sample: Callable[[], Sequence[Any]]
-    """Arguments on which the kernel is compared with PyTorch's before it is registered."""
-    is_faster: Callable[..., bool] = gains.always
-    """Whether a call that is not small is faster than PyTorch's. It too may raise."""
+    sample: Sequence[Any]
+    """Its arguments. A tuple stands for numbers of that shape, and `_Positions` for integers."""
+    in_python: Callable[..., Any] | None = None
     named: dict[str, Any] = {}  # noqa: RUF012
 
+    def arguments(self) -> list[Any]:
+        """New ones, because a kernel may write the first."""
+        return list(map(_made, self.sample))
 
-def _numbers(*shape: int) -> Any:
+
+class _Positions(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: Any = torch.int64
+
+
+def _made(argument: Any) -> Any:
     """Whole numbers, whose sums are exact, with the axes in reverse in memory."""
-    count = torch.Size(shape).numel()
-    numbers = torch.arange(count, dtype=torch.float32, device="cpu") * 7 % 11
-    return numbers.view(shape[::-1]).permute(*reversed(range(len(shape))))
+    if isinstance(argument, _Positions):
+        return ((_made(argument.shape) + 1) % 3).to(argument.dtype)
+    if isinstance(argument, tuple):
+        numbers = torch.arange(torch.Size(argument).numel(), dtype=torch.float32, device="cpu")
+        return (numbers * 7 % 11).view(argument[::-1]).permute([*range(len(argument))][::-1])
+    return list(map(_made, argument)) if isinstance(argument, list) else argument
 
 
-def _positions(*shape: int) -> Any:
-    return (_numbers(*shape) % 3).long()
+_X, _ROWS, _ALONG, _MASK = (
+    (4, 3),
+    _Positions((5,)),
+    _Positions((5, 3)),
+    _Positions((3,), torch.bool),
+)
 
 
-def _writes() -> Iterator[Operator]:
-    def rows() -> Any:
-        return _numbers(4, 3), 0, _positions(5), _numbers(5, 3)
-
-    def along(*more: Any) -> Any:
-        return _numbers(4, 3), 0, _positions(5, 3), _numbers(6, 3), *more
-
-    def filled() -> Any:
-        return *along()[:3], 2.5
-
-    for name, overload, describe, size, sample, named in [
-        ("index_add", "", writes.index_add, gains.rows, rows, {}),
-        ("index_copy", "", writes.index_copy, gains.rows, rows, {}),
-        ("scatter", ".src", writes.scatter, gains.entries, along, {}),
-        ("scatter", ".value", writes.scatter, gains.entries, filled, {}),
-        ("scatter", ".value_reduce", writes.scatter, gains.entries, filled, {"reduce": "add"}),
-        ("scatter_add", "", writes.scatter_add, gains.entries, along, {}),
-        (
-            "scatter_reduce",
-            ".two",
-            writes.scatter_reduce,
-            gains.entries,
-            partial(along, "amax"),
-            {},
-        ),
+def _in_both_forms() -> Iterator[Operator]:
+    for name, overload, sample, named in [
+        ("index_add", "", [_X, 0, _ROWS, (5, 3)], {}),
+        ("index_copy", "", [_X, 0, _ROWS, (5, 3)], {}),
+        ("scatter", ".src", [_X, 0, _ALONG, (6, 3)], {}),
+        ("scatter", ".value", [_X, 0, _ALONG, 2.5], {}),
+        ("scatter", ".value_reduce", [_X, 0, _ALONG, 2.5], {"reduce": "add"}),
+        ("scatter_add", "", [_X, 0, _ALONG, (6, 3)], {}),
+        ("scatter_reduce", ".two", [_X, 0, _ALONG, (6, 3), "amax"], {}),
     ]:
-        rest = size, sample, gains.always if size is gains.rows else gains.in_scatter, named
-        yield Operator(name + overload, partial(writes.on_copy, describe), *rest)
-        yield Operator(f"{name}_{overload}", partial(writes.in_place, describe), *rest)
+        yield Operator(f"{name}{overload}", sample, named=named)
+        yield Operator(f"{name}_{overload}", sample, named=named)
 
 
-def _masked(value: Callable[[], Any]) -> Callable[[], Any]:
-    return lambda: (_numbers(4, 3), _numbers(3) > 2, value())
-
-
-def _writes_in_place() -> Iterator[Operator]:
-    """PyTorch builds their forms on a copy from these and `clone`."""
-
-    def put() -> Any:
-        return _numbers(4, 3), [None, _positions(5)], _numbers(5), True
-
-    def fill(value: Any) -> Any:
-        return _numbers(4, 3), 0, _positions(2), value
-
-    for name, describe, size, sample in [
-        ("index_fill_.int_Scalar", writes.index_fill, gains.rows, partial(fill, 2.5)),
-        ("index_fill_.int_Tensor", writes.index_fill, gains.rows, lambda: fill(_numbers(2)[1])),
-        ("_index_put_impl_", writes.index_put, gains.indexed, put),
-        ("masked_fill_.Scalar", writes.masked_fill, gains.elements, _masked(lambda: 2.5)),
-        (
-            "masked_fill_.Tensor",
-            writes.masked_fill,
-            gains.elements,
-            _masked(lambda: _numbers(2)[1]),
-        ),
-        ("masked_scatter_", writes.masked_scatter, gains.elements, _masked(lambda: _numbers(5, 3))),
-    ]:
-        yield Operator(name, partial(writes.in_place, describe), size, sample)
-
-
-def _pads(kind: str, mode: str, rank: int) -> Iterator[Operator]:
-    def forward() -> Any:
-        return _numbers(2, 2, *[3] * rank), [2, 1] * rank
-
-    def backward() -> Any:
-        return _numbers(2, 2, *[6] * rank), *forward()
-
-    name, size = f"{kind}_pad{rank}d", gains.elements
-    yield Operator(name, partial(reads.folded_pad, mode), size, forward, gains.in_folded_pad)
-    kernel = partial(gradients.pad_backward, mode)
-    yield Operator(f"{name}_backward", kernel, size, backward, gains.in_pad_backward)
-
-
-def _reads() -> Iterator[Operator]:
-    def given(*more: Any) -> Callable[[], Any]:
-        """A tuple stands for positions of that shape."""
-        return lambda: (_numbers(4, 3), *(_positions(*a) if type(a) is tuple else a for a in more))
-
-    yield Operator(
-        "index.Tensor", reads.index, gains.indexed, lambda: (_numbers(4, 3, 2), [_positions(5)])
-    )
-    yield Operator("index_select", reads.index_select, gains.rows, given(1, (5,)), gains.in_rows)
-    yield Operator("gather", reads.gather, gains.entries, given(1, (3, 5)), gains.in_gather)
-    for name, kernel, sample, gain in [
-        ("masked_select", reads.masked_select, lambda: _masked(int)()[:2], gains.always),
-        ("flip", reads.flip, given([1]), gains.in_flip),
-        ("clone", reads.clone, lambda: (_numbers(4, 3)[::2],), gains.in_clone),
-        ("constant_pad_nd", reads.constant_pad, given([1, 2], 2.5), gains.in_constant_pad),
-    ]:
-        yield Operator(name, kernel, gains.elements, sample, gain)
-
-
-def _gradients() -> Iterator[Operator]:
-    for name, kernel, sample in [
-        ("slice_backward", gradients.slice_backward, lambda: (_numbers(4, 2), [4, 5], 1, 1, 5, 2)),
-        ("select_backward", gradients.select_backward, lambda: (_numbers(4), [4, 5], 1, -2)),
-    ]:
-        yield Operator(name, kernel, gains.spread, sample, gains.in_slice_backward)
-    yield Operator(
-        "embedding_dense_backward",
-        gradients.embedding_backward,
-        gains.table,
-        lambda: (_numbers(5, 2), _positions(5), 4, 1, False),
-    )
+def _folded_pads() -> Iterator[Operator]:
+    for kind, mode in [("reflection", "reflect"), ("replication", "edge")]:
+        for rank in (1, 2, 3):
+            name, sample = f"{kind}_pad{rank}d", [(2, 2, *[3] * rank), [2, 1] * rank]
+            yield Operator(name, sample, partial(layouts.pad, mode))
+            gradient = (2, 2, *[6] * rank)
+            yield Operator(
+                f"{name}_backward", [gradient, *sample], partial(layouts.pad_backward, mode)
+            )
 
 
 OPERATORS = [
-    *_reads(),
-    *_writes(),
-    *_writes_in_place(),
-    *_gradients(),
-    *(operator for rank in (1, 2, 3) for operator in _pads("reflection", "reflect", rank)),
-    *(operator for rank in (1, 2, 3) for operator in _pads("replication", "edge", rank)),
+    Operator("index.Tensor", [(4, 3, 2), [_ROWS]], layouts.index),
+    Operator("index_select", [_X, 1, _ROWS]),
+    Operator("gather", [_X, 0, _ALONG]),
+    Operator("masked_select", [_X, _MASK]),
+    Operator("flip", [_X, [1]]),
+    Operator("clone", [_X], named={"memory_format": torch.contiguous_format}),
+    Operator("constant_pad_nd", [_X, [1, 2], 2.5], partial(layouts.pad, "drop")),
+    Operator("_index_put_impl_", [_X, [None, _ROWS], (5,), True]),
+    Operator("index_fill_.int_Scalar", [_X, 0, _ROWS, 2.5]),
+    Operator("index_fill_.int_Tensor", [_X, 0, _ROWS, ()]),
+    Operator("masked_fill_.Scalar", [_X, _MASK, 2.5]),
+    Operator("masked_fill_.Tensor", [_X, _MASK, ()]),
+    Operator("masked_scatter_", [_X, _MASK, (5, 3)]),
+    Operator("slice_backward", [(4, 2), [4, 5], 1, 1, 5, 2]),
+    Operator("select_backward", [(4,), [4, 5], 1, -2]),
+    Operator("embedding_dense_backward", [(5, 2), _ROWS, 4, 1, False]),
+    *_in_both_forms(),
+    *_folded_pads(),
 ]

@@ -3,25 +3,17 @@
 from collections import Counter
 from collections.abc import Mapping
 
+from slicekit import _core
+
 Left = Mapping[str, list[str]]
 """The operators that were not taken over, by reason."""
 
 _MICROSECONDS = "µs"
 
 
-class Tally:
-    """Small calls are the most frequent, so they have a field of their own."""
-
-    __slots__ = ("reasons", "seconds", "small", "taken")
-
-    def __init__(self) -> None:
-        self.seconds, self.taken, self.small = 0.0, 0, 0
-        self.reasons: Counter[str] = Counter()
-
-    def counts(self) -> Counter[str]:
-        """Its reasons for leaving calls to PyTorch, "" for the calls taken, and microseconds."""
-        fields = {"": self.taken, "small": self.small, _MICROSECONDS: round(self.seconds * 1e6)}
-        return self.reasons + Counter(fields)
+def counts_of(kernel: _core._AtenKernel) -> Counter[str]:
+    """Its reasons for leaving calls to PyTorch, "" for the calls that it took, and their time."""
+    return Counter({"": kernel.taken, _MICROSECONDS: round(kernel.seconds * 1e6), **kernel.reasons})
 
 
 def notes_on(left: Left) -> list[str]:

@@ -55,17 +55,14 @@ def _value_of(source: Sequence[Any], scale: Any) -> Any:
 def _rows_of(x: Any, axis: int, index: Any, counts_from_end: bool) -> tuple[Any, ...]:
     if index.ndim > 1:
         index = index[tuple(slice(None) if i == axis else 0 for i in range(index.ndim))]
-    if (
-        not counts_from_end
-        and not isinstance(
-            index,
-            torch._subclasses.functional_tensor.FunctionalTensor | torch._subclasses.FakeTensor,
-        )
-        and index.numel()
-        and index.min() < 0
-    ):
-        raise IndexError(f"index {int(index.min())} is out of bounds for axis {axis}")
+    if not counts_from_end:
+        _refuse_negative(index)
     return (*[slice(None)] * axis, index)
+
+
+def _refuse_negative(index: Any) -> None:
+    if index.numel() and (lowest := int(index.min())) < 0:
+        raise IndexError(f"index {lowest} is out of bounds: it cannot count from the end")
 
 
 @contextlib.contextmanager
