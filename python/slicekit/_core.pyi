@@ -483,6 +483,9 @@ class ChainedAssignmentError(AttributeError):
         slicekit.ChainedAssignmentError: t[a][b] = value would write into the temporary copy ...
     """
 
+_no_gain: str
+_invalid: str
+
 class _AtenKernel:
     takes_everything: bool
     taken: int

@@ -6,7 +6,6 @@ Importing this also registers `torch.ops.slicekit`, which `torch.export.load` ne
 import contextlib
 import time
 import warnings
-from collections import Counter
 
 from slicekit._frameworks.torch import conventions as _conventions  # noqa: F401
 from slicekit._frameworks.torch import operators as _operators  # noqa: F401
@@ -28,7 +27,7 @@ class Acceleration:
     def __init__(self, everywhere: bool) -> None:
         self._everywhere = everywhere
         self._start = self._moment()
-        self._end: tuple[float, dict[str, Counter[str]]] | None = None
+        self._end: tuple[float, dict[str, _tallies.Tally]] | None = None
 
     def __enter__(self) -> "Acceleration":
         return self
@@ -50,12 +49,12 @@ class Acceleration:
             whole time, and the calls that were left to PyTorch, by reason.
         """
         (start, before), (end, after) = self._start, self._end or self._moment()
-        counts = {name: own - before[name] for name, own in after.items()}
-        return _tallies.report(counts, end - start, _switch.left)
+        tallies = {name: own.since(before[name]) for name, own in after.items()}
+        return _tallies.report(tallies, end - start, _switch.left)
 
     @staticmethod
-    def _moment() -> tuple[float, dict[str, Counter[str]]]:
-        return time.perf_counter(), _switch.counts()
+    def _moment() -> tuple[float, dict[str, _tallies.Tally]]:
+        return time.perf_counter(), _switch.tallies()
 
 
 def accelerate(*, everywhere: bool = False) -> Acceleration:

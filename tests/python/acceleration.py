@@ -13,14 +13,10 @@ from slicekit._frameworks.torch.aten.switch import switch
 def switched_on():
     """For every call. It gives a function that counts the calls that the engine has taken."""
 
-    def taken(prefix=""):
-        kernels = switch.kernels.items()
-        return sum(k.taken - before.get(n, 0) for n, k in kernels if n.startswith(prefix))
-
-    before = {name: kernel.taken for name, kernel in switch.kernels.items()}
     with slicekit.torch.accelerate(everywhere=True):
         assert not switch.left
-        yield taken
+        kernels = switch.kernels.items()
+        yield lambda prefix="": sum(k.taken for name, k in kernels if name.startswith(prefix))
 
 
 def outcome(call):

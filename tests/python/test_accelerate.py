@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import functools
+import signal
 
 import pytest
 import torch
@@ -49,7 +50,6 @@ def test_an_operator_whose_answer_differs_is_left(monkeypatch):
 
     changed = [o._replace(in_python=o.in_python and wrong) for o in switching.OPERATORS[:7]]
     monkeypatch.setattr(switching, "OPERATORS", changed)
-    monkeypatch.setattr(switching.switch, "kernels", {})
     with pytest.warns(
         RuntimeWarning, match="leaves index.Tensor, constant_pad_nd to PyTorch: its answer differs"
     ):
@@ -62,7 +62,6 @@ def test_an_operator_whose_answer_differs_is_left(monkeypatch):
 
 def test_a_missing_interface_leaves_everything(monkeypatch):
     monkeypatch.delattr(torch.library, "get_kernel")
-    monkeypatch.setattr(switching.switch, "kernels", {})
     with (
         pytest.warns(RuntimeWarning, match="get_kernel"),
         slicekit.torch.accelerate(everywhere=True),
@@ -76,6 +75,46 @@ def test_it_can_be_switched_on_in_any_mode(mode):
     with mode(), torch.device("meta"), torch.autocast("cpu"), switched_on() as taken:
         assert X[ROWS].tolist() == [X[row].tolist() for row in ROWS.tolist()]
     assert taken("index.") == 1
+
+
+def test_it_can_be_switched_on_inside_a_transform():
+    def loss(x):
+        with switched_on():
+            return x[ROWS].sum()
+
+    assert torch.func.grad(loss)(X)[:, 0].tolist() == [1, 0, 1, 0, 0, 2]
+
+
+@pytest.mark.filterwarnings("ignore:Warning only once")
+def test_another_librarys_kernel_stays():
+    library = torch.library.Library("aten", "IMPL")
+    library.impl("flip", lambda x, dims: x * 0, "CPU")
+    with pytest.warns(RuntimeWarning, match="flip .* another library"), slicekit.torch.accelerate():
+        assert not X.flip(0).any()
+    library._destroy()
+
+
+def test_an_error_from_a_signal_handler_is_not_taken_for_a_refusal():
+    def handler(*_):
+        raise RuntimeError("time is up")
+
+    def work():
+        signal.setitimer(signal.ITIMER_REAL, 0.002)
+        while signal.getitimer(signal.ITIMER_REAL)[0]:
+            X.t()[ROWS % 4]
+
+    before = signal.signal(signal.SIGALRM, handler)
+    with switched_on():
+        for _ in range(20):
+            with pytest.raises(RuntimeError, match="time is up"):
+                work()
+    signal.signal(signal.SIGALRM, before)
+
+
+def test_a_batch_of_one_is_taken():
+    with slicekit.torch.accelerate() as acceleration:
+        X[None][:, ROWS]
+    assert acceleration.report().endswith("%  0")
 
 
 def test_results_can_be_resized_and_shared():
@@ -161,7 +200,10 @@ CASES = {
     "a subclass": lambda: [type(y := X.as_subclass(Marked)[ROWS]), y],
     "sparse": lambda: X.to_sparse().clone().index_select(0, ROWS).to_dense(),
     "float8": lambda: X.to(torch.float8_e5m2).t().contiguous()[ROWS % 4].float(),
-    "a number": lambda: torch.ops.aten.clone(torch.tensor(2.0)),
+    "a scalar near a tie": lambda: X.half().masked_fill(X > 3, 1 + 2**-11 + 2**-30),
+    "an alpha that overflows": lambda: (X * 0 - 3e38).index_add(
+        0, ROWS[:2], X[:2] * 0 + 2e38, alpha=2
+    ),
 }
 
 

@@ -63,6 +63,30 @@ def twice(x, w, src, dst):
     return second.index_add_(0, dst, first[src])
 
 
+def product_in_place(x, w, src, dst):
+    rows = x[src]
+    rows *= w.detach()
+    return x.index_add(0, dst, rows.to(x.dtype))
+
+
+def index_written_afterwards(x, w, src, dst):
+    src = src.clone()
+    out = torch.zeros_like(x).index_add_(0, dst, x.detach()[src] * w)
+    src.zero_()
+    return out
+
+
+def counted(x, w, src, dst):
+    rows = x[src].contiguous()
+    counts = torch.ones_like(x).index_add(0, dst, torch.ones_like(rows))
+    return torch.zeros(x.shape).to(rows).index_add(0, dst, rows) / counts
+
+
+def no_columns(x, w, src, dst):
+    rows = x[:, :0][src]
+    return x[:, :0].scatter_add(0, spread(dst, rows), rows).sum() + x
+
+
 def reduced(reduce, include_self):
     def function(x, w, src, dst):
         rows = (x if reduce == "mean" else x.detach())[src]
@@ -79,6 +103,10 @@ FUSED = {
     "onto its source": onto_its_source,
     "written afterwards": written_afterwards,
     "twice": twice,
+    "a product in place": product_in_place,
+    "its index is written afterwards": index_written_afterwards,
+    "counted": counted,
+    "no columns": no_columns,
     "keywords": lambda x, w, src, dst: torch.index_add(
         x, dim=0, index=dst, source=torch.mul(torch.index_select(x, dim=0, index=src), other=0.5)
     ),
@@ -125,7 +153,28 @@ def ties_with_zero(x, w, src, dst):
     )
 
 
+def onto_its_middle(x, w, src, dst):
+    rows = x[src] * 2
+    return rows.index_add(0, dst, rows)
+
+
+def repeated_and_written(x, w, src, dst):
+    index = dst[:, None].repeat(1, WIDTH)
+    index[:, 1] = 0
+    return x.scatter_add(0, index, x[src])
+
+
+def transposed_afterwards(x, w, src, dst):
+    index = dst[None, :WIDTH].expand(WIDTH, WIDTH)
+    out = x.detach().scatter_add(0, index, x.detach()[src[:WIDTH]])
+    index.t_()
+    return out * x
+
+
 UNFUSED = {
+    "onto its middle": onto_its_middle,
+    "a repeated index is written": repeated_and_written,
+    "a layout changes afterwards": transposed_afterwards,
     "its middle is returned": middle_is_returned,
     "its source is written": written_between(lambda y, *_: y.add_(1)),
     "its source is assigned": written_between(lambda y, *_: y.t().__setitem__(0, 5)),
@@ -181,6 +230,32 @@ def test_sizes_that_vary():
     for sizes in [(7, 30), (40, 12), (9, 0)]:
         torch.testing.assert_close(ours(*inputs(*sizes)), as_in_pyg(*inputs(*sizes)))
     assert counts[0] == 2
+
+
+def test_numbers_that_vary_and_sizes_from_the_data():
+    def function(x, src, dst, factor):
+        rows = x[src] * factor
+        return rows.new_zeros(int(dst.max()) + 1, WIDTH).index_add_(0, dst, rows)
+
+    ours, counts = compiled(function, fullgraph=True)
+    x, _, src, dst = inputs()
+    for factor in (0.5, 0.25, 3.0):
+        torch.testing.assert_close(ours(x, src, dst, factor), function(x, src, dst, factor))
+    assert set(counts) == {2}
+
+
+def test_zeros_that_are_also_the_value():
+    def function(x, dst):
+        zeros = torch.zeros_like(x)
+        return zeros.index_add(0, dst, zeros)
+
+    x = torch.ones(20_000, 4)
+    assert not compiled(function)[0](x, torch.arange(len(x))).any()
+
+
+def test_inductors_settings_are_ignored():
+    ours = torch.compile(in_place, backend=compile_graph, mode="reduce-overhead")
+    torch.testing.assert_close(ours(*inputs()), in_place(*inputs()))
 
 
 def test_inputs_that_share_memory_only_in_a_later_call():

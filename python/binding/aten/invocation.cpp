@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <cmath>
+#include <cstring>
 
 #include "binding/dlpack_arrays.hpp"
 #include "binding/pytorch.hpp"
@@ -14,6 +15,8 @@ namespace {
 
 /// Below this, the way back to PyTorch's kernel costs more than that kernel could gain.
 constexpr int64_t kFewElements = 16 * KiB;
+
+constexpr const char* kScalar = "a scalar that is complex, or hard to convert";
 
 /// PyTorch's operators lack most of the others, each in its own way.
 bool is_common(DType dtype) {
@@ -76,8 +79,13 @@ void ask_for_huge_pages(const Array& array) {
   if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, MADV_HUGEPAGE);
 }
 
-bool has_c_strides(const Array& array) {
-  return array.strides() == Array::contiguous_strides(array.shape(), array.dtype());
+bool has_c_strides(nb::handle tensor) {
+  const Export exported = export_array(tensor, *producer_of(tensor));
+  int64_t stride = 1;
+  for (int axis = exported.tensor.ndim - 1; axis >= 0; stride *= exported.tensor.shape[axis--]) {
+    if (exported.tensor.strides[axis] != stride) return false;
+  }
+  return true;
 }
 
 Index at_axis(int axis, Item item) {
@@ -144,14 +152,18 @@ Array Invocation::element(Py_ssize_t position, DType dtype) const {
     require(tensor.rank() == 0);
     return copy_as(tensor, dtype);
   }
-  require(PyFloat_Check(given.ptr()) || PyLong_Check(given.ptr()), "a complex scalar");
+  require(PyFloat_Check(given.ptr()) || PyLong_Check(given.ptr()), kScalar);
   const double number = PyFloat_AsDouble(given.ptr());
   require(fits(number, dtype) && (PyFloat_Check(given.ptr()) || std::abs(number) < 0x1p53),
-          "a scalar near the limit of its type");
-  // PyTorch reaches a 16-bit float by way of float32.
-  return copy_as(
-      is_narrow_float(dtype) ? Array::scalar(static_cast<float>(number)) : Array::scalar(number),
-      dtype);
+          kScalar);
+  Array element = copy_as(Array::scalar(number), dtype);
+  // Some releases of PyTorch reach a 16-bit float by way of float32, and so round twice.
+  require(
+      !is_narrow_float(dtype) ||
+          std::memcmp(element.bytes(),
+                      copy_as(Array::scalar(static_cast<float>(number)), dtype).bytes(), 2) == 0,
+      kScalar);
+  return element;
 }
 
 void Invocation::require_gain(bool is_faster, int64_t elements) const {

@@ -28,7 +28,7 @@ Array borrow(nb::handle tensor, DType dtype);
 void ask_for_huge_pages(const Array& array);
 
 /// True if even its axes of length one have the strides of C order.
-bool has_c_strides(const Array& array);
+bool has_c_strides(nb::handle tensor);
 
 /// `x[:, ..., item]`, with the item on that axis.
 Index at_axis(int axis, Item item);

@@ -14,12 +14,12 @@ namespace {
 bool advanced_index(Invocation& call) {
   const Array x = borrow(call.x());
   const Index items = items_of(call[1]);
-  const auto is_plain = [](const Item& item) {
-    const Array* array = std::get_if<Array>(&item);
-    return array == nullptr || array->dtype() == DType::Bool || array->rank() <= 1 ||
-           has_c_strides(*array);
-  };
-  if (!has_c_strides(x) || !std::ranges::all_of(items, is_plain)) return false;
+  if (!has_c_strides(call.x())) return false;
+  for (int i = 0; i < items.size(); ++i) {
+    const Array* array = std::get_if<Array>(&items[i]);
+    const bool has_order = array != nullptr && array->dtype() != DType::Bool && array->rank() > 1;
+    if (has_order && !has_c_strides(call[1][i])) return false;
+  }
   get(x, items, {}, call);
   return true;
 }
@@ -54,7 +54,7 @@ bool masked_select(Invocation& call) {
 /// The result is laid out as `empty_like` does with that format.
 bool copy_like(Invocation& call, const Array& x, const Index& items, nb::handle format) {
   if (pytorch::is_contiguous_format(format) ||
-      (pytorch::is_preserving(format) && has_c_strides(x))) {
+      (pytorch::is_preserving(format) && has_c_strides(call.x()))) {
     get(x, items, {}, call);
   } else {
     get(x, items, call.adopt(pytorch::empty_like(call.x(), format)), {}, call);

@@ -87,11 +87,10 @@ Write index_add(const Invocation& call, const Array& x) {
   if (!alpha) return write;
   // PyTorch does not round the product before it adds it, so only an exact one will do.
   const bool is_real = PyFloat_Check(alpha.ptr()) || PyLong_CheckExact(alpha.ptr());
-  require(is_real && x.dtype().kind() == DType::Kind::Floating, "alpha");
-  const double scale = PyFloat_AsDouble(alpha.ptr());
-  int exponent = 0;
-  require(std::abs(std::frexp(scale, &exponent)) == 0.5 && std::abs(exponent) <= 10, "alpha");
-  write.scale = Array::scalar(scale);
+  require(is_real && x.dtype().kind() == DType::Kind::Floating &&
+              std::abs(PyFloat_AsDouble(alpha.ptr())) == 1,
+          "alpha");
+  write.scale = Array::scalar(PyFloat_AsDouble(alpha.ptr()));
   return write;
 }
 

@@ -50,10 +50,11 @@ class _Parser(argparse.ArgumentParser):
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
-    if list(arguments[:1]) == ["run"] and not "".join(arguments[1:2]).startswith("-"):
+    if list(arguments[:1]) == ["run"]:
         # All that follows the script is its own, `--` and `--help` included.
-        parsed = _parser().parse_args(arguments[:2])
-        parsed.arguments = arguments[2:]
+        count = 3 if list(arguments[1:2]) == ["--"] else 2
+        parsed = _parser().parse_args(arguments[:count])
+        parsed.arguments = arguments[count:]
         return parsed
     marked = [_NOT_AN_OPTION * bool(re.match(_NEGATIVE, a)) + a for a in arguments]
     return _parser().parse_args(marked)

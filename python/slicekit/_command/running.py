@@ -23,7 +23,7 @@ def prepare(script: str, arguments: Sequence[str]) -> Callable[[], int]:
     # By then the script's threads have ended, and its own exit handlers have run.
     @atexit.register
     def report() -> None:
-        if os.getpid() == process:
+        if os.getpid() == process and sys.__stderr__:
             print(acceleration.report(), file=sys.__stderr__)
 
     return lambda: _run(script, source, arguments)
@@ -35,6 +35,7 @@ def _run(script: str, source: bytes, arguments: Sequence[str]) -> int:
     module = sys.modules["__main__"] = types.ModuleType("__main__")
     loader = importlib.machinery.SourceFileLoader("__main__", path)
     vars(module).update(__file__=path, __loader__=loader, __builtins__=builtins, __cached__=None)
+    module.__annotations__ = {}
     sys.argv = [script, *arguments]
     sys.path[: not getattr(sys.flags, "safe_path", False)] = [str(Path(script).resolve().parent)]
     try:

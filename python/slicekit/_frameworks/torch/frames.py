@@ -5,7 +5,6 @@ NumPy's functions there as PyTorch's, and take a NumPy integer for an array, whi
 """
 
 import inspect
-from collections.abc import Callable
 from types import ModuleType
 
 from torch._C._dynamo.eval_frame import _FrameAction, _FrameExecStrategy, set_code_exec_strategy
@@ -29,15 +28,11 @@ def hide(*modules: ModuleType) -> None:
 
     Dynamo can still trace these functions as a part of their callers.
     """
+    with_callees = _FrameExecStrategy(_FrameAction.SKIP, _FrameAction.SKIP)
     for module in modules:
         for function in map(inspect.unwrap, vars(module).values()):
             if inspect.isfunction(function) and function.__module__ == module.__name__:
-                hide_function(function)
-
-
-def hide_function(function: Callable[..., object]) -> None:
-    with_callees = _FrameExecStrategy(_FrameAction.SKIP, _FrameAction.SKIP)
-    set_code_exec_strategy(function.__code__, with_callees)
+                set_code_exec_strategy(function.__code__, with_callees)
 
 
 hide(conventions, dlpack, files, ndarrays, objects, outputs, parts, records, reductions, tensors)

@@ -14,9 +14,6 @@ import torch
 from slicekit import _core
 from slicekit._index import Window
 
-_NO_GAIN = "PyTorch is as fast"
-_INVALID = "arguments that PyTorch may refuse"
-
 # PyTorch pads at the speed of memory, unless its runs are short or the result outgrows the caches.
 _SHORT_BYTES = 64
 _HUGE_BYTES = 32 * 2**20
@@ -41,7 +38,7 @@ def index(context: Context, x: Any, indices: Sequence[Any]) -> Any:
     # One position is a plain copy, whose strides PyTorch finds in another way.
     has_several = any(samples[axis].numel() > 1 for axis in indexed)
     if not has_several or [min(n, 2) for n in shape] != list(sample.shape):
-        return _NO_GAIN
+        return _core._no_gain
     result = _laid_out_as(sample, shape)
     _core.get(_view(x), items, out=_core._view_of_tensor(result, True))
     return result
@@ -50,7 +47,7 @@ def index(context: Context, x: Any, indices: Sequence[Any]) -> Any:
 def pad(mode: str, context: Context, x: Any, amounts: Sequence[int], *value: Any) -> Any:
     has_short_runs = mode != "drop" and _run_bytes(x) < _SHORT_BYTES
     if not (has_short_runs or x.nbytes >= _HUGE_BYTES or context.takes_everything):
-        return _NO_GAIN
+        return _core._no_gain
     if reason := _fault_in(mode, x.shape, amounts):
         return reason
     items, shape = _padding(x.shape, amounts)
@@ -66,12 +63,12 @@ def pad(mode: str, context: Context, x: Any, amounts: Sequence[int], *value: Any
 
 def pad_backward(mode: str, context: Context, gradient: Any, x: Any, amounts: Sequence[int]) -> Any:
     if not (x.stride(-1) == 1 or _run_bytes(x) < _SHORT_BYTES or context.takes_everything):
-        return _NO_GAIN
+        return _core._no_gain
     if reason := _fault_in(mode, x.shape, amounts):
         return reason
     items, shape = _padding(x.shape, amounts)
     if (list(gradient.shape), gradient.dtype) != (shape, x.dtype):
-        return _INVALID
+        return _core._invalid
     small, ones = _corner(x), [min(n, 1) for n in amounts]
     small_gradient = gradient.as_strided(_padding(small.shape, ones)[1], gradient.stride())
     result = _laid_out_as(context.original(small_gradient, small, ones), x.shape)
@@ -85,10 +82,10 @@ def _fault_in(mode: str, shape: Sequence[int], amounts: Sequence[int]) -> str | 
     if min(amounts, default=0) < 0 or not any(amounts):
         return "a pad that crops, or none"
     if len(amounts) % 2 or len(amounts) > 2 * len(shape):
-        return _INVALID
+        return _core._invalid
     # PyTorch mirrors only once, where the engine would go on.
     laps = mode == "reflect" and any(n >= shape[-1 - i // 2] for i, n in enumerate(amounts))
-    return _INVALID if laps else None
+    return _core._invalid if laps else None
 
 
 def _padding(shape: Sequence[int], amounts: Sequence[int]) -> tuple[list[Any], list[int]]:

@@ -1,18 +1,19 @@
 """Registers the kernels with PyTorch's dispatcher, and takes them away again."""
 
 import functools
+import sys
 import threading
+import traceback
 import warnings
-from collections import Counter
 from typing import Any
 
 import torch
 
 from slicekit import _core
 from slicekit._frameworks.torch import frames
-from slicekit._frameworks.torch.aten import tallies
 from slicekit._frameworks.torch.aten.layouts import Context
 from slicekit._frameworks.torch.aten.operators import OPERATORS, Operator
+from slicekit._frameworks.torch.aten.tallies import Tally
 
 
 class Switch:
@@ -30,7 +31,7 @@ class Switch:
     def acquire(self, everywhere: bool) -> None:
         with self._lock:
             if not self._requests:
-                self._check_new()
+                self._check()
                 self._register()
             self._requests.append(everywhere)
             self._follow_requests()
@@ -40,8 +41,8 @@ class Switch:
             self._requests.remove(everywhere)
             self._follow_requests()
 
-    def counts(self) -> dict[str, Counter[str]]:
-        return {name: tallies.counts_of(kernel) for name, kernel in self.kernels.items()}
+    def tallies(self) -> dict[str, Tally]:
+        return {name: Tally.of(kernel) for name, kernel in self.kernels.items()}
 
     def _follow_requests(self) -> None:
         for kernel in self.kernels.values():
@@ -49,9 +50,9 @@ class Switch:
         if not self._requests:
             self._library = None  # PyTorch restores its own kernels as it goes.
 
-    def _check_new(self) -> None:
-        self.left = {}
-        for operator in (o for o in OPERATORS if o.name not in self.kernels):
+    def _check(self) -> None:
+        self.kernels, self.left = {}, {}
+        for operator in OPERATORS:
             try:
                 self.kernels[operator.name] = _checked_kernel(operator)
             except Exception as error:
@@ -59,7 +60,7 @@ class Switch:
                 self.left.setdefault(reason, []).append(operator.name)
 
     def _register(self) -> None:
-        self._library = torch.library.Library("aten", "IMPL")
+        self._library, self._retired = torch.library.Library("aten", "IMPL"), []
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Warning only once for all operators")
             for name, kernel in self.kernels.items():
@@ -70,20 +71,19 @@ class Switch:
 
 def _checked_kernel(operator: Operator) -> _core._AtenKernel:
     """Raises unless it agrees with PyTorch's own on the operator's sample."""
+    if f"aten/{operator.name}/CPU" in torch.library._impls:
+        raise RuntimeError("another library has replaced it")
     keys = torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
     boxed = torch.library.get_kernel(f"aten::{operator.name}", "CPU").call_boxed
     original = functools.partial(boxed, keys)
-
-    def in_python(*arguments: Any) -> Any:
-        with torch._C.DisableTorchFunction():
-            return operator.in_python and operator.in_python(
-                Context(original, kernel.takes_everything), *arguments
-            )
-
-    frames.hide_function(in_python)
+    in_python = functools.partial(_run_in_python, operator, original)
     kernel = _core._AtenKernel(operator.name, original, in_python)
     kernel.takes_everything = True
-    with torch._C.DisableTorchFunction(), torch._C._DisableTorchDispatch():
+    with (
+        torch._C.DisableTorchFunction(),
+        torch._C._DisableTorchDispatch(),
+        torch._C._DisableFuncTorch(),
+    ):
         theirs = original(*operator.arguments(), **operator.named)
         ours = kernel.attempt(*operator.arguments(), **operator.named)
         if isinstance(ours, str):
@@ -93,4 +93,20 @@ def _checked_kernel(operator: Operator) -> _core._AtenKernel:
     return kernel
 
 
+def _run_in_python(
+    operator: Operator, original: Any, takes_everything: bool, *arguments: Any
+) -> Any:
+    assert operator.in_python is not None
+    try:
+        with torch._C.DisableTorchFunction():
+            return operator.in_python(Context(original, takes_everything), *arguments)
+    except (IndexError, ValueError, TypeError, RuntimeError) as error:
+        # One that comes from the program's own code is from its handler for a signal.
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        if not frame.f_globals.get("__name__", "").startswith("slicekit."):
+            raise
+        return _core._invalid
+
+
+frames.hide(sys.modules[__name__])
 switch = Switch()

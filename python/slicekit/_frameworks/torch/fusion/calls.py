@@ -32,29 +32,37 @@ def scatter(
     """`source` is a lookup, or a tensor alone. For `embed`, only the target's shape counts."""
     out = target[0]
     with _errors_as_in_pytorch():
-        rows, value = _rows_of(*target), _value_of(source, scale)
+        rows, value = _rows_of(*target), _value_of(out, source, scale)
         if verb == "embed":
             return _core.embed(value, out.shape, rows, reduce=options["reduce"])
         result = getattr(_core, verb)(out, rows, value, **options)
     return out if result is None else result
 
 
-def _value_of(source: Sequence[Any], scale: Any) -> Any:
+def _value_of(out: Any, source: Sequence[Any], scale: Any) -> Any:
+    """Autograd must keep no operand that it would not have, since the program may write those."""
     x, *lookup = source
     if not lookup:
         return x if scale is None else Part(x, (), scale=scale)
-    rows = _rows_of(x, *lookup)
-    if not (torch.is_tensor(scale) and scale.requires_grad and torch.is_grad_enabled()):
-        return Part(x, rows, scale=scale)
-    # The scale's gradient reads x, which the program is free to write before that.
-    if x.shape[lookup[0]] > len(rows[-1]):
-        return Part(_core.get(x, rows), (), scale=scale)
-    return Part(x.clone(), rows, scale=scale)
+    *whole, index = _rows_of(x, *lookup)
+    if not _has_gradient(x) and (_has_gradient(scale) or _has_gradient(out)):
+        index = index.clone()
+    if not _has_gradient(scale):
+        return Part(x, (*whole, index), scale=scale)
+    # The scale's gradient reads x, so the smaller of it and its rows is copied.
+    if x.shape[len(whole)] > len(index):
+        return Part(_core.get(x, (*whole, index)), (), scale=scale)
+    return Part(x.clone(), (*whole, index), scale=scale)
+
+
+def _has_gradient(operand: Any) -> bool:
+    return bool(torch.is_tensor(operand) and operand.requires_grad and torch.is_grad_enabled())
 
 
 def _rows_of(x: Any, axis: int, index: Any, counts_from_end: bool) -> tuple[Any, ...]:
     if index.ndim > 1:
-        index = index[tuple(slice(None) if i == axis else 0 for i in range(index.ndim))]
+        first = tuple(slice(None) if i == axis else 0 for i in range(index.ndim))
+        index = index[first] if index.numel() else index.new_zeros(index.shape[axis])
     if not counts_from_end:
         _refuse_negative(index)
     return (*[slice(None)] * axis, index)

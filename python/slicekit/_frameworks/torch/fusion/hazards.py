@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
-from torch.fx import Node, map_arg
+from torch.fx import Graph, Node, map_arg
 from torch.multiprocessing.reductions import StorageWeakRef
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -13,25 +13,52 @@ from slicekit._frameworks.torch.fusion.spellings import example, is_plain
 _MAKERS = ("new_zeros", "new_ones", "new_empty", "new_full")
 _QUESTIONS = ("size", "dim", "numel", "is_floating_point")
 _PROPERTIES = ("shape", "dtype", "device", "ndim")
+_RESHAPES: tuple[str, ...] = (
+    "t_",
+    "transpose_",
+    "swapaxes_",
+    "swapdims_",
+    "squeeze_",
+    "unsqueeze_",
+    "resize_",
+)
+_RESHAPES += ("resize_as_", "as_strided_", "set_")
+# These write nothing, but cannot be run again on examples.
+_READS = ("item", torch._check, torch.ops.aten._assert_scalar.default)
 # These change a tensor's history without an operator.
 _UNSEEN = ("requires_grad_", "detach_", "backward", "register_hook", "retain_grad")
 # A call that takes no tensor and gives one of these, unlike a change of mode, has no other effect.
 _PURE_RESULTS = (torch.Tensor, torch.SymInt, torch.SymFloat, torch.SymBool, torch.Size)
 
 
+def uses_once(user: Node, node: Node) -> bool:
+    operands: list[Node] = []
+    map_arg((user.args, user.kwargs), operands.append)
+    return operands.count(node) == 1
+
+
 def needs_only_form(user: Node, node: Node) -> bool:
     """True if it uses the node's shape, type and device, but none of its elements."""
-    if [*user.args, *user.kwargs.values()].count(node) != 1:
+    if not uses_once(user, node):
         return False
+    if user.target in (torch.ones_like, torch.zeros_like):
+        return bool(example(node).is_contiguous())
     if user.op == "call_function":
         return user.target is getattr and user.args[1] in _PROPERTIES
-    if user.target in ("expand_as", "view_as", "type_as"):
+    if user.target in ("expand_as", "view_as", "type_as", "to"):
         return user.args[0] is not node
     return user.op == "call_method" and user.target in _MAKERS + _QUESTIONS and user.args[0] is node
 
 
 def is_used_only_by(node: Node, user: Node) -> bool:
-    return all(other is user or needs_only_form(other, node) for other in node.users)
+    others = (other for other in node.users if other is not user)
+    return uses_once(user, node) and all(needs_only_form(other, node) for other in others)
+
+
+def changes_a_layout(node: Node) -> bool:
+    """Such a node has changed the example of its operand, for the nodes before it too."""
+    name = node.target if node.op == "call_method" else getattr(node.target, "__name__", "")
+    return str(name).partition(".")[0] in _RESHAPES
 
 
 def between(first: Node, last: Node) -> Iterator[Node]:
@@ -49,12 +76,14 @@ def may_change(operands: Iterable[Any], nodes: Iterable[Node]) -> bool:
         if written is None or written & watched:
             return True
         # Two inputs may share memory in a later call, although their examples do not.
-        inputs = {
-            _storage(example(n)) for n in node.graph.find_nodes(op="placeholder") if is_plain(n)
-        }
-        if written & inputs and watched & inputs:
+        if written and all(_has_input(node.graph, own) for own in (written, watched)):
             return True
     return False
+
+
+def _has_input(graph: Graph, storages: set[Any]) -> bool:
+    inputs = filter(is_plain, graph.find_nodes(op="placeholder"))
+    return any(_storage(example(node)) in storages for node in inputs)
 
 
 def _storage(tensor: Any) -> Any:
@@ -62,7 +91,12 @@ def _storage(tensor: Any) -> Any:
 
 
 def _written_by(node: Node) -> set[Any] | None:
-    """None if that cannot be told, as for a change of grad mode or a call of a subgraph."""
+    """None if that cannot be told, as for a change of grad mode or a call of a subgraph.
+
+    The node is run on its examples, as a compiler's next stage would run it.
+    """
+    if node.target in _READS:
+        return set()
     is_call = node.op in ("call_function", "call_method") and node.target not in _UNSEEN
     if not is_call or isinstance(node.target, torch._ops.HigherOrderOperator):
         return None

@@ -22,10 +22,15 @@ _PARAMETERS = {
     "scatter_reduce": "input dim index src reduce include_self",
 }
 _REDUCTIONS = {"sum": "add", "mean": "mean", "amax": "max", "amin": "min"}
+_FUSED_TYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
+_NUMBERS = (int, float, torch.SymInt, torch.SymFloat)
+_CASTS = ("to", "type", "type_as", "float", "double", "half", "bfloat16", "contiguous")
 _FUNCTIONS = {
     **{getattr(torch, name): name for name in _PARAMETERS if name not in ("getitem", "embedding")},
     operator.getitem: "getitem",
     operator.mul: "mul",
+    operator.imul: "mul_",
+    torch.index_put_: "index_put_",
     torch.nn.functional.embedding: "embedding",
 }
 
@@ -65,11 +70,29 @@ def are_equal(first: Sequence[Any], second: Sequence[Any]) -> bool:
     return len(first) == len(second) and all(statically_known_true(a == b) for a, b in pairs)
 
 
+def _name_of(node: Node) -> Any:
+    return node.target if node.op == "call_method" else _FUNCTIONS.get(node.target, "")
+
+
+def is_in_place(node: Node) -> bool:
+    return bool(_name_of(node).endswith("_"))
+
+
+def before_idle_casts(node: Node) -> list[Node]:
+    """The node, after those from which it comes by casts that return their own operand."""
+    is_idle = (
+        node.op == "call_method"
+        and node.target in _CASTS
+        and example(node) is example(node.args[0])
+    )
+    return [*before_idle_casts(node.args[0]), node] if is_idle else [node]
+
+
 def _call_of(node: Any) -> tuple[str, dict[str, Any]]:
     """Its name, without the mark of a write in place, and its arguments by name."""
     if not isinstance(node, Node) or not is_plain(node):
         return "", {}
-    name = node.target if node.op == "call_method" else _FUNCTIONS.get(node.target, "")
+    name = _name_of(node)
     names = _PARAMETERS.get(name.removesuffix("_"), "").split()
     if not names or len(node.args) > len(names) or not set(node.kwargs) <= set(names):
         return "", {}
@@ -98,17 +121,17 @@ def _is_plain_embedding(given: dict[str, Any]) -> bool:
 def factors_of(node: Any) -> list[tuple[Any, Any]]:
     """For a product, each factor that has its shape and type, with the other one."""
     name, given = _call_of(node)
-    if name not in ("mul", "multiply") or (node.op == "call_method" and node.target != name):
+    if name not in ("mul", "multiply"):
         return []
 
     def suits(rows: Any, scale: Any) -> bool:
-        is_number = type(example(scale)) in (int, float)
+        is_number = type(example(scale)) in _NUMBERS
         types = {example(n).dtype for n in (node, rows, scale) if is_plain(n)}
         is_alike = is_plain(rows) and are_equal(example(rows).shape, example(node).shape)
         return is_alike and len(types) == 1 and (is_number or is_plain(scale))
 
     pairs = [(given["input"], given["other"]), (given["other"], given["input"])]
-    return [pair for pair in pairs if suits(*pair) and pair[0] is not pair[1]]
+    return [pair for pair in pairs[: 1 if is_in_place(node) else 2] if suits(*pair)]
 
 
 def scatter_of(node: Node) -> Scatter | None:
@@ -125,8 +148,7 @@ def scatter_of(node: Node) -> Scatter | None:
     reduce = _REDUCTIONS.get(given.get("reduce", "sum"))
     if not (target and reduce and is_plain(value) and _has_whole_rows(target, value)):
         return None
-    is_in_place = node.op == "call_method" and node.target != name
-    return Scatter(target, value, reduce, given.get("include_self", True), is_in_place)
+    return Scatter(target, value, reduce, given.get("include_self", True), is_in_place(node))
 
 
 def _subscripted(tensor: Any, items: Sequence[Any]) -> Lookup | None:
@@ -151,10 +173,15 @@ def _lookup(tensor: Any, dim: Any, index: Any, is_along: bool = False) -> Lookup
     return Lookup(tensor, axis, index, False) if is_one_lookup else None
 
 
+def is_repeated(index: Node) -> bool:
+    """Unlike an expanded one, such an index may be written later so that its columns differ."""
+    return bool(index.op == "call_method" and index.target in ("repeat", "tile"))
+
+
 def _is_expanded(index: Node, axis: int) -> bool:
     """True if it changes only along that axis, as after `expand` or `repeat`."""
     positions = example(index)
-    if index.op == "call_method" and index.target == "repeat":
+    if is_repeated(index):
         source = example(index.args[0])
         return are_equal(
             source.shape, [n if i == axis else 1 for i, n in enumerate(positions.shape)]
@@ -174,6 +201,3 @@ def _has_whole_rows(lookup: Lookup, rows: Node) -> bool:
     covers = index.ndim == 1 or are_equal(index.shape, shape)
     is_alike = are_equal(example(rows).shape, shape) and example(rows).dtype == tensor.dtype
     return covers and is_alike and tensor.dtype in _FUSED_TYPES
-
-
-_FUSED_TYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
