@@ -35,7 +35,8 @@ def training(model: nn.Module, wrap: Wrap, inputs: tuple[Any, ...], labels: torc
 def graph_network(name: str, wrap: Wrap) -> Step:
     # torch_geometric 2.8 imports this name, which the newest PyTorch no longer has.
     torch.jit.script = torch.jit._script.script
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FutureWarning)
         import torch_geometric
 
     options = {"heads": 4} if name == "GAT" else {}

@@ -1,6 +1,7 @@
 """Times whole PyTorch programs as they are, under `accelerate()`, and under the compile backend."""
 
 import argparse
+import contextlib
 import functools
 import json
 import os
@@ -33,29 +34,28 @@ def prepared(name: str, backend: str | None) -> models.Step:
 
 
 def timed(step: models.Step, is_accelerated: bool) -> tuple[float, object]:
-    acceleration = slicekit.torch.accelerate() if is_accelerated else None
-    start = time.perf_counter()
-    result = step()
-    seconds = time.perf_counter() - start
-    if acceleration:
-        acceleration.close()
-    return seconds, result
+    """The second of two steps, because the first finds malloc as another way has left it."""
+    with slicekit.torch.accelerate() if is_accelerated else contextlib.nullcontext():
+        step()
+        start = time.perf_counter()
+        result = step()
+        return time.perf_counter() - start, result
 
 
 def measure(name: str, backends: list[str]) -> dict[str, float]:
-    """Each way has its own copy of the model, and they take turns. The first step is not timed."""
+    """Each way has its own copy of the model, and they take turns."""
     torch.compiler.reset()
     steps = {way: prepared(name, None) for way in ("eager", "accelerate")}
     steps |= {way: prepared(name, way) for way in (backends if name in GRAPHS else [])}
     times: dict[str, list[float]] = {way: [] for way in steps}
-    for _ in range(6 if name in GRAPHS else 30):
+    for _ in range(5 if name in GRAPHS else 21):
         results = []
         for way, step in steps.items():
             seconds, result = timed(step, way == "accelerate")
             times[way].append(seconds)
             results.append(result)
         torch.testing.assert_close(results, results[:1] * len(results), rtol=2e-2, atol=0)
-    return {way: statistics.median(own[1:]) for way, own in times.items()}
+    return {way: statistics.median(own) for way, own in times.items()}
 
 
 def in_own_process(

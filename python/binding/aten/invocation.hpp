@@ -8,7 +8,9 @@
 namespace slicekit::python::aten {
 
 /// The call is left to PyTorch. Nothing has been written.
-struct Declined {
+struct Declined : std::exception {
+  explicit Declined(const char* why) : reason(why) {}
+
   const char* reason;
 };
 
@@ -17,7 +19,7 @@ inline constexpr const char* kNoGain = "PyTorch is as fast";
 inline constexpr const char* kElementType = "element type";
 
 inline void require(bool condition, const char* reason = kInvalid) {
-  if (!condition) throw Declined{reason};
+  if (!condition) throw Declined(reason);
 }
 
 /// A tensor's bits. A write leaves the version counter to PyTorch, which raises it afterwards.

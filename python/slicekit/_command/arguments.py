@@ -42,8 +42,8 @@ class UsageError(Exception):
 
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
-        defaults = {"epilog": _EXAMPLES, "formatter_class": argparse.RawDescriptionHelpFormatter}
-        super().__init__(**(defaults | options))
+        options.setdefault("epilog", _EXAMPLES)
+        super().__init__(formatter_class=argparse.RawDescriptionHelpFormatter, **options)
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message.replace(_NOT_AN_OPTION, '')}; see '{self.prog} --help'")

@@ -44,7 +44,7 @@ def index(context: Context, x: Any, indices: Sequence[Any]) -> Any:
     return result
 
 
-def pad(mode: str, context: Context, x: Any, amounts: Sequence[int], *value: Any) -> Any:
+def pad(mode: Any, context: Context, x: Any, amounts: Sequence[int], *value: Any) -> Any:
     has_short_runs = mode != "drop" and _run_bytes(x) < _SHORT_BYTES
     if not (has_short_runs or x.nbytes >= _HUGE_BYTES or context.takes_everything):
         return _core._no_gain
@@ -61,7 +61,7 @@ def pad(mode: str, context: Context, x: Any, amounts: Sequence[int], *value: Any
     return result
 
 
-def pad_backward(mode: str, context: Context, gradient: Any, x: Any, amounts: Sequence[int]) -> Any:
+def pad_backward(mode: Any, context: Context, gradient: Any, x: Any, amounts: Sequence[int]) -> Any:
     if not (x.stride(-1) == 1 or _run_bytes(x) < _SHORT_BYTES or context.takes_everything):
         return _core._no_gain
     if reason := _fault_in(mode, x.shape, amounts):

@@ -113,7 +113,7 @@ def _written_by(node: Node) -> set[Any] | None:
                 getattr(arguments[0], node.target)(*arguments[1:], **named)
     except Exception:
         return None
-    return writes.storages
+    return set(writes.storages)
 
 
 class _Writes(TorchDispatchMode):  # type: ignore[misc]
