@@ -56,7 +56,7 @@ bool Drawer::draw_side(int role, int64_t first, int64_t count, int64_t* offsets)
   }
   if (sorted_ != nullptr) {
     const int64_t* all = sorted_->offsets[role].data();
-    const int64_t* order = &sorted_->order[first];
+    const std::uint32_t* order = &sorted_->order[first];
     for (int64_t i = 0; i < count; ++i) offsets[i] = all[order[i]];
     return !sorted_->has_marks;
   }

@@ -36,14 +36,15 @@ struct Owned {
 /// and keeps their own.
 struct SortedRows {
   /// With a source and a scale.
-  static constexpr int64_t kBytesForEntry = 28;
+  static constexpr int64_t kBytesForEntry = 24;
+  static constexpr int64_t kMostEntries = std::numeric_limits<std::uint32_t>::max();
 
   explicit SortedRows(const RowPlan& plan);
 
   Numbering numbering;
   Scratch<std::uint32_t> numbers;    ///< Of the targets, in the new order.
   ByRole<Scratch<int64_t>> offsets;  ///< Of the other operands, in the plan's order.
-  Scratch<int64_t> order;
+  Scratch<std::uint32_t> order;
   bool has_marks = false;
   bool all_inside = true;
 };

@@ -105,7 +105,9 @@ class RowRun {
   /// A sorted list serves every panel, and keeps the totals in the cache. But making it takes about
   /// as long as adding a row of 128 elements does, and it outweighs rows of a few.
   bool sorting_pays() const {
-    if (panels_ * elements_ < 16 || lists_too_many_elements()) return false;
+    if (panels_ * elements_ < 16 || plan_.entries > SortedRows::kMostEntries ||
+        lists_too_many_elements())
+      return false;
     if (elements_ >= 128 || panels_ > 1) return true;
     double targets = 1;
     for (const Term& term : target().terms) targets *= static_cast<double>(term.bounds.length);
