@@ -13,7 +13,7 @@ if __name__ == "__main__":
     rows = torch.ones(100, 64)[torch.arange(5000) % 100]
     with multiprocessing.get_context("fork").Pool(1) as pool:
         print(sys.argv, input(), pool.map(double, [beside.VALUE]), int(rows.sum()))
-    print(signal.getsignal(signal.SIGINT).__name__, os.path.basename(__file__))
+    print(callable(signal.getsignal(signal.SIGTERM)), os.path.basename(__file__))
     if "fail" in sys.argv:
         raise KeyError("from the script")
     sys.exit(3)
@@ -36,7 +36,7 @@ def run(tmp_path):
 def test_arguments_output_and_status_pass_through(run):
     arguments = ["code/train.py", "--", "--help", "-5", "a b"]
     done = run(*arguments)
-    assert done.stdout == f"{arguments} typed [42] 320000\ndefault_int_handler train.py\n"
+    assert done.stdout == f"{arguments} typed [42] 320000\nFalse train.py\n"
     assert done.returncode == 3
     assert done.stderr.count("slicekit: indexing took") == 1
     assert done.stderr.splitlines()[-1].split()[:2] == ["index.Tensor", "1"]
