@@ -38,7 +38,7 @@ def assigned_gradient(
     """The same for one that was assigned, of which only the last write to each target counts."""
     if not _may_repeat(gradient, encoded):
         return added_gradient(framework, gradient, shape, dtype, encoded)
-    if _has_far_more_elements(gradient, encoded):
+    if encoded.has_window and _has_far_more_elements(gradient, encoded):
         # This needs no number for each element, but is not sharded, and vmap takes it in a loop.
         dtype = dtype if dtype == gradient.dtype else working_type(framework, gradient.dtype, dtype)
         whole = EncodedIndex("", (), ())
@@ -154,7 +154,7 @@ def _may_repeat(x: Any, encoded: EncodedIndex) -> bool:
 def _has_far_more_elements(x: Any, encoded: EncodedIndex) -> bool:
     """True for windows that overlap so much that their numbers would outweigh those of x."""
     selected: Any = encoded.resolve(x.shape).shape
-    if not encoded.has_window or None in (*selected, *known(x.shape)):
+    if None in (*selected, *known(x.shape)):
         return False
     return bool(math.prod(selected) > max(2 * math.prod(x.shape), 2**16))
 
