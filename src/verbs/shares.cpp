@@ -115,16 +115,23 @@ void Shares::count_values() {
   keep_counts(counts);
 }
 
-/// Each entry has a number. A window repeats a target by itself only if it folds.
-void Shares::find_last_writes() {
-  const Selection selected = selection();
-  Shape lengths = selected.shape;
+/// The selection's shape with a length of one for each axis along which no target repeats. A window
+/// repeats a target by itself only if it folds.
+Shape Shares::repeating_shape(const Selection& selection) const {
+  Shape lengths = selection.shape;
   for (int axis = 0; axis < lengths.size(); ++axis) {
-    const int walked = selected.walks[axis].axis;
-    if (walked != kNoAxis && !selected.is_in_table(axis) &&
+    const int walked = selection.walks[axis].axis;
+    if (walked != kNoAxis && !selection.is_in_table(axis) &&
         !(folds(call_.options.mode) && has_window_on(shape_, call_.index, walked)))
       lengths[axis] = 1;
   }
+  return lengths;
+}
+
+/// Each write that may share its target has a number.
+void Shares::find_last_writes() {
+  const Selection selected = selection();
+  const Shape lengths = repeating_shape(selected);
   const Array numbers =
       device_.is_host() ? unstored_numbers(lengths) : numbers_on(device_, lengths);
   const Array last = executor_.allocate(compact_shape(selected), DType::Int64);
@@ -145,7 +152,8 @@ void Shares::count_ties() {
   set(extremes, call_.index, call_.part, options, caller_);
   ties_ = {call_.part, {extremes, call_.index, {}, {options.mode}}};
 
-  const bool is_exact_in_float = checked_size(selection().shape, DType::Bool) < (1 << 24);
+  const bool is_exact_in_float =
+      checked_size(repeating_shape(selection()), DType::Bool) < (1 << 24);
   const Array counts =
       executor_.allocate(shape_, is_exact_in_float ? DType::Float32 : DType::Float64);
   const Array one = moved_to(Array::scalar(1.0F), device_);

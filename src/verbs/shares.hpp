@@ -36,6 +36,7 @@ class Shares {
   Array quotient(const Array& array, const Array& counts);
   Selection selection() const;
   Shape compact_shape(const Selection& selection) const;
+  Shape repeating_shape(const Selection& selection) const;
   void keep_counts(const Array& counts);
   void count_values();
   void find_last_writes();
