@@ -11,6 +11,7 @@ from slicekit._frameworks.shared.encoding import encode_index
 
 class NumPy:
     xp = np
+    may_shard = False
 
     def cast(self, array, dtype):
         return np.asarray(array, dtype)

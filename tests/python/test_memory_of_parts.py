@@ -94,6 +94,22 @@ def test_the_gradient_of_a_write_through_windows_numbers_no_elements(framework):
     assert np.asarray(dvalue).item() == pytest.approx(100)
 
 
+@pytest.mark.parametrize("framework", [with_tensors, with_torch, with_jax])
+def test_windows_that_cover_x_once_are_not_numbered_either(framework):
+    def layer(x, value, starts):
+        return sk.updated(x, sk.window(starts, 2000), value)
+
+    def prepare(windows):
+        x, starts = np.ones(2000 * windows, "f4"), 2000 * np.arange(windows)
+        return framework(layer, x, np.full((1, 1), 2, "f4"), starts)
+
+    prepare(2)()
+    peak, (dx, dvalue) = peak_kib(prepare(2048))
+    assert peak < 4.5 * 16_000, "the result, its gradient and each target's last entry take four"
+    assert not np.asarray(dx).any()
+    assert np.asarray(dvalue).item() == 2000 * 2048
+
+
 @pytest.mark.parametrize(("dtype", "reduce"), [("f4", "mean"), ("f2", "add")])
 def test_totals_list_no_element_of_a_window(dtype, reduce):
     x, starts = np.zeros((100, 16), dtype), np.arange(2000)

@@ -23,6 +23,10 @@ class Framework(Protocol):
     def xp(self) -> Any:
         """The module with `where`, `argsort` and so on."""
 
+    @property
+    def may_shard(self) -> bool:
+        """True if an array may be spread over several devices."""
+
     def cast(self, array: Any, dtype: Any) -> Any: ...
 
     def move_axes(self, array: Any, sources: Any, destinations: Any) -> Any: ...

@@ -38,8 +38,7 @@ def assigned_gradient(
     """The same for one that was assigned, of which only the last write to each target counts."""
     if not _may_repeat(gradient, encoded):
         return added_gradient(framework, gradient, shape, dtype, encoded)
-    if encoded.has_window and _has_far_more_elements(gradient, encoded):
-        # This needs no number for each element, but is not sharded, and vmap takes it in a loop.
+    if encoded.has_window and _are_numbers_costly(framework, gradient, encoded):
         dtype = dtype if dtype == gradient.dtype else working_type(framework, gradient.dtype, dtype)
         whole = EncodedIndex("", (), ())
         call = PartCall(
@@ -151,12 +150,16 @@ def _may_repeat(x: Any, encoded: EncodedIndex) -> bool:
     return not encoded.unique and encoded.resolve(x.shape).may_repeat
 
 
-def _has_far_more_elements(x: Any, encoded: EncodedIndex) -> bool:
-    """True for windows that overlap so much that their numbers would outweigh those of x."""
+def _are_numbers_costly(framework: Framework, x: Any, encoded: EncodedIndex) -> bool:
+    """A part's derivative numbers no element, but is not sharded, and vmap takes it in a loop.
+
+    So numbers stay for a few elements, and for shards unless they would outweigh x.
+    """
     selected: Any = encoded.resolve(x.shape).shape
     if None in (*selected, *known(x.shape)):
-        return False
-    return bool(math.prod(selected) > max(2 * math.prod(x.shape), 2**16))
+        return not framework.may_shard
+    allowed = 2 * math.prod(x.shape) if framework.may_shard else 0
+    return bool(math.prod(selected) > max(allowed, 2**16))
 
 
 def _groups(framework: Framework, x: Any, part: Any, encoded: EncodedIndex) -> tuple[Any, Any]:

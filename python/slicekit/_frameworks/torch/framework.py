@@ -17,6 +17,7 @@ def cast(tensor: Any, dtype: Any) -> Any:
 
 class PyTorch:
     xp = torch
+    may_shard = False
 
     def cast(self, array: Any, dtype: Any) -> Any:
         return array.to(dtype)  # The rules only widen, which is exact.
