@@ -76,6 +76,7 @@ bench-programs: package .venv/bench.group
 
 bench: bench-programs
 	python bench/programs.py --docs docs
+	python bench/stored.py --docs docs
 	python bench/run.py --cpp build/bench/bench/cpp/slicekit_bench --docs docs
 
 sweep: bench-programs

@@ -8,6 +8,9 @@
 #include "slicekit/verbs.hpp"
 
 namespace slicekit {
+namespace io {
+class Mapping;
+}  // namespace io
 
 /// A regular file that is open for reading. Copies share it, and threads may read it at once.
 /// A file that shrinks causes a FileError, never a signal.
@@ -33,6 +36,9 @@ class File {
 
   /// Throws ValueError if it has changed.
   void check() const;
+
+  /// False for one that is `growing`.
+  bool is_watched() const;
 
   /// Throws FileError unless it can read them all.
   void read(std::byte* to, std::int64_t offset, std::int64_t bytes) const;
@@ -65,6 +71,9 @@ class FileArray {
   /// Throws ValueError if the file has shrunk or changed, so that the layout may no longer hold.
   void check() const;
 
+  /// For the library's own use.
+  io::Mapping& mapping() const { return *mapping_; }
+
  private:
   void check_extent() const;
 
@@ -73,6 +82,8 @@ class FileArray {
   DType dtype_;
   Shape shape_;
   Strides strides_;
+  std::int64_t end_ = 0;  // Of its last byte in the file, or zero if it has none.
+  std::shared_ptr<io::Mapping> mapping_;
 };
 
 // As for an `Array`, with results on the host. If reading fails, part of `out` has been written.

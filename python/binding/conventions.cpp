@@ -184,9 +184,11 @@ bool check_subject(const Convention& convention, nb::handle arguments) {
     return false;
   }
   if (Operand::is_plain_data(x)) return false;
+  if (convention.reads &&
+      nb::cast<bool>(bridge("_frameworks.conventions", "reads_part_of_file")(arguments)))
+    return true;
   bridge("objects", "refuse_stored")(x);
-  return convention.reads &&
-         nb::cast<bool>(bridge("_frameworks.conventions", "reads_part_of_file")(arguments));
+  return false;
 }
 
 /// Null if the call is one for the verbs.

@@ -51,15 +51,18 @@ nb::list lookups_for_python(nb::handle lengths, nb::handle subscript, nb::handle
 }
 
 /// `windows` is C-contiguous int64 with a `Stretch` in each row. The result has a `ChunkRun` in
-/// each.
-nb::object runs_for_python(nb::handle mode, nb::handle windows, nb::handle edges) {
+/// each. The other arguments are a `ChunkGrid`.
+nb::object runs_for_python(nb::handle mode, nb::handle windows, int64_t length, int64_t width,
+                           nb::handle starts) {
   const Operand stretches(windows);
-  const Operand ends(edges);
-  const auto runs = std::make_shared<std::vector<ChunkRun>>(
-      runs_by_chunk(to_mode(mode),
-                    {reinterpret_cast<const Stretch*>(stretches.array().data<int64_t>()),
-                     static_cast<size_t>(stretches.array().shape()[0])},
-                    {ends.array().data<int64_t>(), static_cast<size_t>(ends.array().size())}));
+  const Operand listed(starts);
+  const auto runs = std::make_shared<std::vector<ChunkRun>>(runs_by_chunk(
+      to_mode(mode),
+      {reinterpret_cast<const Stretch*>(stretches.array().data<int64_t>()),
+       static_cast<size_t>(stretches.array().shape()[0])},
+      {length,
+       width,
+       {listed.array().data<int64_t>(), static_cast<size_t>(listed.array().size())}}));
   const Shape shape{std::ssize(*runs), sizeof(ChunkRun) / sizeof(int64_t)};
   return share_as_ndarray({runs->data(), DType::Int64, shape,
                            Array::contiguous_strides(shape, DType::Int64), Access::ReadWrite,

@@ -38,10 +38,18 @@ bool is_in_file(nb::handle object) {
          nb::hasattr(object, "_slicekit_file");
 }
 
-/// The same for other libraries' arrays in storage, which slicekit cannot read in part.
+bool may_be_stored(nb::handle x) {
+  return !is_common(x) && !Operand::is_plain_data(x) && !Operand::is_array(x);
+}
+
+/// The same for another library's array in storage, of which `_stored` can read a part.
+bool is_stored(nb::handle x) {
+  return may_be_stored(x) && nb::cast<bool>(bridge("objects", "is_read_in_part")(x));
+}
+
+/// For the calls that have no way to take only a part of such an array.
 nb::handle unless_stored(nb::handle x) {
-  if (!is_common(x) && !Operand::is_plain_data(x) && !Operand::is_array(x))
-    bridge("objects", "refuse_stored")(x);
+  if (may_be_stored(x)) bridge("objects", "refuse_stored")(x);
   return x;
 }
 
@@ -83,6 +91,7 @@ nb::object get(const Call& call) {
   const auto [x_object, subscript, out_object, mode, fill_object] =
       bind(call, "get", {"x", "index", "out", "mode", "fill"}, 2);
   if (is_in_file(x_object)) return delegate("files", "get", call);
+  if (is_stored(x_object)) return delegate("_stored.verbs", "get", call);
   const Subject subject(unless_stored(x_object));
   const PythonIndex index(subscript, &form_of(subject, x_object).shape());
   const bool has_out = out_object && !out_object.is_none();
@@ -147,6 +156,7 @@ nb::object updated(const Call& call) {
   }
   const auto [x_object, subscript, given_value, reduce, mode, unique, deterministic, include_self] =
       bind(call, "updated", kWriteNames, 3);
+  if (is_stored(x_object)) return delegate("_stored.verbs", "updated", call);
   const WriteOptions options = write_options(reduce, mode, unique, deterministic, include_self);
   if (is_part(given_value))
     return updated_part(unless_stored(x_object), {call, given_value, subscript, options});
@@ -213,6 +223,7 @@ nb::object explain(const Call& call) {
         explain_part(unless_stored(x_object), {call, value, subscript, options}).c_str());
   }
   if (is_in_file(x_object)) return delegate("files", "explain", call);
+  if (is_stored(x_object)) return delegate("_stored.verbs", "explain", call);
   const Operand x(unless_stored(x_object));
   const PythonIndex index(subscript, &x.array().shape());
   return nb::str(slicekit::explain(x.array(), index.index(), to_mode(mode)).c_str());

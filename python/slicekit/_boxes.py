@@ -42,6 +42,16 @@ class Lookup(NamedTuple):
         starts += np.multiply(1 if steps is None else steps, side.start)
         return Lookup(starts, size, steps, counts)
 
+    def taken(self, entries: Any) -> "Lookup":
+        """For some entries of a flat table. A window becomes as short as they allow."""
+        steps = None if self.steps is None else self.steps[entries]
+        counts = None if self.counts is None else self.counts[entries]
+        size = self.size if counts is None else int(counts.max(initial=1))
+        return Lookup(self.starts[entries], size, steps, counts)
+
+    def moved(self, distance: Any) -> "Lookup":
+        return Lookup(self.starts + distance, *self[1:])
+
     def item(self) -> Any:
         """What stands for it in an index."""
         if self.size is None:

@@ -1,8 +1,9 @@
-"""Lookups, split among the chunks of an array. A window is split into runs, not into elements."""
+"""An index, split among the chunks of an array. A window is split into runs, not into elements."""
 
+import bisect
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +14,48 @@ from slicekit._boxes import Lookup, Resolved
 # The columns of the engine's runs, as src/index/chunks.hpp describes them.
 _ENTRY, _OFFSET, _CHUNK, _POSITION, _STEP, _COUNT = range(6)
 
-PIECE_MODE = "edge"
+PIECE_MODE: Final = "edge"
 """The mode under which a piece's lookups apply to its chunk."""
+
+
+class Grid(NamedTuple):
+    """How one axis is cut into chunks, none of which is empty."""
+
+    length: int
+    width: int
+    """Of the longest chunk."""
+    starts: NDArray[np.int64] | None = None
+    """None if every chunk but the last has that width."""
+
+    @classmethod
+    def of(cls, lengths: Sequence[int]) -> "Grid":
+        return cls(sum(lengths), max(lengths, default=1), np.cumsum([0, *lengths[:-1]]))
+
+    @property
+    def chunk_count(self) -> int:
+        return -(-self.length // self.width) if self.starts is None else len(self.starts)
+
+    def chunk_at(self, positions: Any) -> Any:
+        if self.starts is None:
+            return positions // self.width
+        return self.starts.searchsorted(positions, "right") - 1
+
+    def start_of(self, chunks: Any) -> Any:
+        return chunks * self.width if self.starts is None else self.starts[chunks]
+
+    def cuts(self, positions: range, fewest: int = 1) -> list[slice]:
+        """Consecutive parts of `positions` that share no chunk. Only the last is below `fewest`."""
+
+        def rank(position: int) -> Any:
+            return self.chunk_at(position) * (1 if positions.step > 0 else -1)
+
+        sides, begin = [], 0
+        while begin < len(positions):
+            last = min(begin + fewest, len(positions)) - 1
+            end = bisect.bisect(positions, rank(positions[last]), last, key=rank)
+            sides.append(slice(begin, end))
+            begin = end
+        return sides
 
 
 class Entries:
@@ -27,7 +68,9 @@ class Entries:
         self.axes, self.mode = sorted(axes), resolved.mode
         self.result_axes = sorted({i for axis in self.axes for i in resolved.spanned_by(axis)})
         self.shape = tuple(resolved.shape[i] for i in self.result_axes)
-        self.table_shape = tuple(resolved.shape[i] for i in self.result_axes if i in resolved.table)
+        self.table_axes = [i for i in self.result_axes if i in resolved.table]
+        self.window_axes = [resolved.result_axes[a] for a in self.axes if a in resolved.result_axes]
+        self.table_shape = tuple(resolved.shape[i] for i in self.table_axes)
         table = [resolved.shape[i] if i in self.result_axes else 1 for i in resolved.table]
 
         def flat(field: Any) -> Any:
@@ -83,55 +126,109 @@ class Piece(NamedTuple):
         return int(np.prod(counts, axis=0).sum()) if counts else len(self.places[0].starts)
 
 
+class Split:
+    """What flat lookups select, as boxes that each lie in one chunk and are from one entry.
+
+    The boxes of a chunk are together, and in the selection's order.
+    """
+
+    def __init__(self, lookups: Sequence[Lookup], grids: Sequence[Grid], mode: Any) -> None:
+        runs = [_runs_of(lookup, grid, mode) for lookup, grid in zip(lookups, grids, strict=True)]
+        entries, picks = _combinations(runs, len(lookups[0].starts))
+        owners = 0
+        for own, pick, grid in zip(runs, picks, grids, strict=True):
+            owners = owners * grid.chunk_count + own.chunks[pick]
+        order, self.firsts = _grouped(np.asarray(owners))
+        """Where each chunk's boxes begin, and then where the last end."""
+        self.places = [Lookup(order if entries is None else entries[order])]
+        """Where the boxes are in the selection: their entries, and their part of each window."""
+        self.lookups: list[Lookup] = []
+        """Where they are in the array, under `PIECE_MODE`."""
+        self.chunks: list[NDArray[np.int64]] = []
+        """On each axis, the number of each chunk that has any."""
+        for own, pick in zip(runs, picks, strict=True):
+            self._add(own, order if isinstance(pick, slice) else pick[order])
+
+    def _add(self, runs: "_Runs", order: NDArray[np.int64]) -> None:
+        self.chunks.append(runs.chunks[order[self.firsts[:-1]]])
+        self.lookups.append(runs.lookup.taken(order))
+        if runs.offsets is not None:
+            self.places.append(self.lookups[-1]._replace(starts=runs.offsets[order], steps=None))
+
+    def boxes(self, first: int, end: int) -> tuple[list[Lookup], list[Lookup]]:
+        """The lookups and the places for some of the chunks, padded to their longest run."""
+        side = slice(self.firsts[first], self.firsts[end])
+        return [own.taken(side) for own in self.lookups], [own.taken(side) for own in self.places]
+
+
 def by_chunk(
     lookups: Sequence[Lookup], chunks: Sequence[Sequence[int]], mode: Any
 ) -> Iterator[Piece]:
     """A piece for each chunk that has any element. Its boxes are in the selection's order."""
     if not all(map(sum, chunks)):
         return
-    runs = [_runs_of(lookup, along, mode) for lookup, along in zip(lookups, chunks, strict=True)]
-    picks = _combinations(runs, len(lookups[0].starts))
-    places = [own[pick, _CHUNK] for own, pick in zip(runs, picks, strict=True)]
-    owners = np.ravel_multi_index(places, [len(lengths) for lengths in chunks])
-    order = np.argsort(owners, kind="stable")
-    for group in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1) if len(order) else ():
-        yield _piece_of(lookups, [own[pick[group]] for own, pick in zip(runs, picks, strict=True)])
+    grids = list(map(Grid.of, chunks))
+    split = Split(lookups, grids, mode)
+    for number, chunk in enumerate(zip(*(along.tolist() for along in split.chunks), strict=True)):
+        found, places = split.boxes(number, number + 1)
+        local = zip(found, grids, chunk, strict=True)
+        yield Piece(chunk, [own.moved(-grid.start_of(at)) for own, grid, at in local], places)
 
 
-def _runs_of(lookup: Lookup, lengths: Sequence[int], mode: Any) -> Any:
-    windows = np.empty((len(lookup.starts), 3), np.int64)
-    windows[:, 0] = lookup.starts
+class _Runs(NamedTuple):
+    """One lookup, cut where it passes from chunk to chunk."""
+
+    lookup: Lookup
+    chunks: NDArray[np.int64]
+    entries: NDArray[np.int64] | None = None
+    """None if each entry is one run."""
+    offsets: NDArray[np.int64] | None = None
+    """In the window, if it is one."""
+
+
+def _runs_of(lookup: Lookup, grid: Grid, mode: Any) -> _Runs:
+    starts = lookup.starts
+    if lookup.size is None and starts.view(np.uint64).max(initial=0) < grid.length:
+        return _Runs(lookup, grid.chunk_at(starts))
+    windows = np.empty((len(starts), 3), np.int64)
+    windows[:, 0] = starts
     windows[:, 1] = 1 if lookup.steps is None else lookup.steps
     windows[:, 2] = (lookup.size or 1) if lookup.counts is None else lookup.counts
-    return _core._runs_by_chunk(mode, windows, np.cumsum([0, *lengths]))
+    listed = np.empty(0, np.int64) if grid.starts is None else grid.starts
+    runs = _core._runs_by_chunk(mode, windows, grid.length, grid.width, listed).T
+    found = Lookup(runs[_POSITION], lookup.size, runs[_STEP], runs[_COUNT])
+    if lookup.size is None:
+        return _Runs(Lookup(found.starts), runs[_CHUNK], runs[_ENTRY])
+    return _Runs(found, runs[_CHUNK], runs[_ENTRY], runs[_OFFSET])
 
 
-def _combinations(runs: Sequence[NDArray[np.int64]], count: int) -> list[NDArray[np.intp]]:
-    """For each of the entries, every choice of one run on each axis, by their numbers."""
+def _combinations(runs: Sequence[_Runs], count: int) -> tuple[Any, list[Any]]:
+    """Every choice of one run on each axis for each entry: the entries, and the runs' numbers."""
+    if len(runs) == 1 or all(own.entries is None for own in runs):
+        return runs[0].entries, [slice(None)] * len(runs)
     entries = np.arange(count)
     picks: list[NDArray[np.intp]] = []
     for own in runs:
-        totals = np.bincount(own[:, _ENTRY], minlength=count)
+        totals = (
+            np.ones(count, int) if own.entries is None else np.bincount(own.entries, None, count)
+        )
         counts = totals[entries]
         shifts = totals.cumsum()[entries] - counts.cumsum()
         picks = [pick.repeat(counts) for pick in picks]
         entries = entries.repeat(counts)
         picks.append(np.arange(len(entries)) + shifts.repeat(counts))
-    return picks
+    return entries, picks
 
 
-def _piece_of(lookups: Sequence[Lookup], runs: Sequence[NDArray[np.int64]]) -> Piece:
-    piece = Piece(
-        tuple(int(own[0, _CHUNK]) for own in runs), [], [Lookup(runs[0][:, _ENTRY].copy())]
-    )
-    for lookup, own in zip(lookups, runs, strict=True):
-        if lookup.size is None:
-            piece.lookups.append(Lookup(own[:, _POSITION].copy()))
-            continue
-        starts, steps, counts, offsets = own.T[[_POSITION, _STEP, _COUNT, _OFFSET]]
-        piece.lookups.append(Lookup(starts, int(counts.max()), steps, counts))
-        piece.places.append(Lookup(offsets, int(counts.max()), None, counts))
-    return piece
+def _grouped(keys: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """A stable order for the keys, and where each value begins in it, with the end."""
+    # NumPy sorts narrow integers by counting, which is several times as fast.
+    keys = keys.astype(np.min_scalar_type(keys.max(initial=0)))
+    order = keys.argsort(kind="stable")
+    keys = keys[order]
+    is_first = np.ones(len(keys) + 1, bool)
+    np.not_equal(keys[1:], keys[:-1], out=is_first[1:-1])
+    return order, np.flatnonzero(is_first)
 
 
 def flat_shape(lookups: Sequence[Lookup]) -> tuple[int, ...]:

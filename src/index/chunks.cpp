@@ -1,5 +1,7 @@
 #include "index/chunks.hpp"
 
+#include <unordered_map>
+
 #include "index/item_checks.hpp"
 
 namespace slicekit {
@@ -16,9 +18,9 @@ Run run_from(const Bounds& bounds, Stretch window, int64_t k) {
 /// A chunk's runs are read as windows of one size, so none may be much longer than the others.
 /// Under `Mode::Edge` that would change the order of a sum, and no window has two in one chunk
 /// anyway.
-std::vector<ChunkRun> evened_out(const std::vector<ChunkRun>& runs, Mode mode, int64_t chunks) {
-  std::vector<double> elements(chunks);
-  std::vector<double> counts(chunks);
+std::vector<ChunkRun> evened_out(const std::vector<ChunkRun>& runs, Mode mode) {
+  std::unordered_map<int64_t, double> elements;
+  std::unordered_map<int64_t, double> counts;
   for (const ChunkRun& run : runs) {
     elements[run.chunk] += static_cast<double>(run.count);
     ++counts[run.chunk];
@@ -40,26 +42,42 @@ std::vector<ChunkRun> evened_out(const std::vector<ChunkRun>& runs, Mode mode, i
 
 }  // namespace
 
+// A position outside the axis belongs to the nearest chunk.
+int64_t ChunkGrid::chunk_at(int64_t position) const {
+  position = std::clamp<int64_t>(position, 0, length - 1);
+  if (starts.empty()) return position / width;
+  return std::ranges::upper_bound(starts, position) - starts.begin() - 1;
+}
+
+int64_t ChunkGrid::start_of(int64_t chunk) const {
+  return starts.empty() ? chunk * width : starts[chunk];
+}
+
 std::vector<ChunkRun> runs_by_chunk(Mode mode, std::span<const Stretch> windows,
-                                    std::span<const int64_t> edges) {
-  const Bounds bounds{0, edges.back(), 0, true, mode};
-  const std::span<const int64_t> inner = edges.subspan(1, edges.size() - 2);
+                                    const ChunkGrid& grid) {
+  const Bounds bounds{0, grid.length, 0, true, mode};
+  const int64_t last = grid.chunk_at(grid.length - 1);
   std::vector<ChunkRun> runs;
   runs.reserve(windows.size());
+  int64_t longest = 0;
   for (int64_t entry = 0; entry < std::ssize(windows); ++entry) {
     for (int64_t k = 0; k < windows[entry].count;) {
       Run run = run_from(bounds, windows[entry], k);
       if (run.is_inside) {
-        const int64_t chunk = std::ranges::upper_bound(inner, run.position) - inner.begin();
-        if (chunk != (run.step > 0 ? std::ssize(inner) : 0))
+        const int64_t chunk = grid.chunk_at(run.position);
+        if (run.count > 1 && chunk != (run.step > 0 ? last : 0)) {
+          const int64_t end = chunk == last ? grid.length : grid.start_of(chunk + 1);
           run.count =
-              steps_within(run.position, run.step, edges[chunk], edges[chunk + 1] - 1, run.count);
-        runs.push_back({entry, k, chunk, run.position - edges[chunk], run.step, run.count});
+              steps_within(run.position, run.step, grid.start_of(chunk), end - 1, run.count);
+        }
+        runs.push_back({entry, k, chunk, run.position, run.step, run.count});
+        longest = std::max(longest, run.count);
       }
       k += run.count;
     }
   }
-  return evened_out(runs, mode, std::ssize(edges) - 1);
+  if (longest <= 1) return runs;
+  return evened_out(runs, mode);
 }
 
 }  // namespace slicekit

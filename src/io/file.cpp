@@ -11,6 +11,7 @@
 #include "core/layout.hpp"
 #include "core/text.hpp"
 #include "io/changes.hpp"
+#include "io/mapping.hpp"
 
 namespace slicekit {
 
@@ -68,6 +69,8 @@ int File::descriptor() const { return state_->descriptor; }
 
 int64_t File::size() const { return state_->status().st_size; }
 
+bool File::is_watched() const { return state_->changes.has_value(); }
+
 bool File::has_changed() const {
   return state_->changes && state_->changes->has_changed([&] { return state_->status(); });
 }
@@ -88,6 +91,28 @@ void File::read(byte* to, int64_t offset, int64_t bytes) const {
   }
 }
 
+namespace {
+
+io::Range range_of(const FileArray& x) {
+  if (checked_size(x.shape(), x.dtype()) * x.dtype().size() == 0) return {0, 0};
+  int64_t begin = x.offset();
+  int64_t end = 0;
+  bool overflows = __builtin_add_overflow(begin, x.dtype().size(), &end);
+  for (int axis = 0; axis < x.shape().size(); ++axis) {
+    int64_t reach = 0;
+    overflows |= __builtin_mul_overflow(x.shape()[axis] - 1, x.strides()[axis], &reach);
+    int64_t& side = reach < 0 ? begin : end;
+    overflows |= __builtin_add_overflow(side, reach, &side);
+  }
+  if (overflows || begin < 0) {
+    fail<ValueError>("an array of shape ", x.shape(), " at byte ", x.offset(),
+                     " lies outside any file");
+  }
+  return {begin, end - begin};
+}
+
+}  // namespace
+
 FileArray::FileArray(File file, int64_t offset, DType dtype, const Shape& shape,
                      const Strides& strides)
     : file_(std::move(file)), offset_(offset), dtype_(dtype), shape_(shape), strides_(strides) {
@@ -95,30 +120,23 @@ FileArray::FileArray(File file, int64_t offset, DType dtype, const Shape& shape,
     fail<ValueError>("an array with ", shape.size(), " axes needs as many strides, but got ",
                      strides.size());
   }
+  const io::Range range = range_of(*this);
+  end_ = range.end();
   check_extent();
+  mapping_ = std::make_shared<io::Mapping>(file_.descriptor(), range);
 }
 
 void FileArray::check() const {
+  // A file that has not changed still has the size that the constructor saw.
+  if (file_.is_watched() && !file_.has_changed()) return;
   check_extent();
   file_.check();
 }
 
 void FileArray::check_extent() const {
-  if (checked_size(shape_, dtype_) * dtype_.size() == 0) return;
-  int64_t begin = offset_;
-  int64_t end = 0;
-  bool overflows = __builtin_add_overflow(offset_, dtype_.size(), &end);
-  for (int axis = 0; axis < shape_.size(); ++axis) {
-    int64_t reach = 0;
-    overflows |= __builtin_mul_overflow(shape_[axis] - 1, strides_[axis], &reach);
-    int64_t& side = reach < 0 ? begin : end;
-    overflows |= __builtin_add_overflow(side, reach, &side);
-  }
-  if (overflows || begin < 0)
-    fail<ValueError>("an array of shape ", shape_, " at byte ", offset_, " lies outside any file");
-  if (const int64_t size = file_.size(); end > size) {
+  if (const int64_t size = file_.size(); end_ > size) {
     fail<ValueError>(file_.name(), " is truncated: it has ", size, " bytes, but an array of shape ",
-                     shape_, " in it ends at byte ", end);
+                     shape_, " in it ends at byte ", end_);
   }
 }
 

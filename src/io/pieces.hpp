@@ -25,10 +25,17 @@ struct Pieces {
   /// Such runs are not merged, because that would copy them twice.
   bool are_long_runs() const { return are_runs() && span >= 8 * KiB; }
 
+  /// What copies one piece, from and to `base`.
+  Nest nest_at(byte* base) const {
+    Nest nest(base, base, {DType::UInt8, DType::UInt8});
+    simplify(nest, piece);
+    return nest;
+  }
+
   /// Calls `visit(offsets)` for pieces `begin` to `end`, as nearly as may be in the file's order,
   /// until it returns false.
   template <class Visit>
-  void for_each_while(int64_t begin, int64_t end, const Visit& visit) const {
+  void for_each_while(int64_t begin, int64_t end, Visit visit) const {
     const int64_t steps = iterations(inner);
     Odometer far(outer, begin / steps / std::ssize(entries));
     Odometer near(inner, begin % steps);
@@ -54,8 +61,9 @@ struct Pieces {
   int64_t span = 1;  ///< Bytes of the file from a piece's first to its last.
 };
 
-/// Cuts words of `word` bytes, under `loops` and at each of `entries`, which are sorted by their
-/// source. Calls `visit` once, or twice if the last piece along some loop is shorter.
+/// Cuts words of `word` bytes, under `loops` and at each of `entries`, which are read best if they
+/// are sorted by their source. Calls `visit` once, or twice if the last piece along some loop is
+/// shorter.
 void cut_into_pieces(Offsets first, const Loops& loops, int64_t word,
                      std::span<const Offsets> entries, FunctionRef<void(const Pieces&)> visit);
 

@@ -1,25 +1,14 @@
 #include "io/ranges.hpp"
 
-#include <exception>
-#include <vector>
-
 #include "cpu/strided/tiling.hpp"
-#include "cpu/threads.hpp"
-#include "io/gather.hpp"
+#include "io/mapping.hpp"
+#include "io/rounds.hpp"
 
 namespace slicekit::io {
 namespace {
 
 /// A system call takes as long as a plain copy takes to read and write this much.
 constexpr double kCallCost = 8 * KiB;
-
-/// Pieces that are still to be read, by their numbers.
-struct Backlog {
-  bool is_empty() const { return begin == end; }
-
-  int64_t begin = 0;
-  int64_t end = 0;
-};
 
 /// Pieces in rising order, and the merged ranges that hold them. Together the ranges fit a buffer.
 class Batch {
@@ -65,7 +54,7 @@ class Batch {
   }
 
  private:
-  static constexpr int64_t kMostPieces = Gatherer::kMostRanges;
+  static constexpr int64_t kMostPieces = 1024;
 
   /// Pieces that overlap fit the buffer in any number, but placing them cannot be interrupted.
   static constexpr int64_t kMostMoved = 16 * MiB;
@@ -98,12 +87,6 @@ class Batch {
   int64_t src_[kMostPieces];  // In the buffer.
 };
 
-Nest nest_of(const Pieces& pieces, byte* out) {
-  Nest nest(out, out, {DType::UInt8, DType::UInt8});
-  simplify(nest, pieces.piece);
-  return nest;
-}
-
 /// One thread's reading.
 class Reader {
  public:
@@ -111,10 +94,8 @@ class Reader {
       : file_(file),
         interrupts_(interrupts),
         batch_(pieces),
-        gatherer_(file.descriptor()),
-        may_gather_(!pieces.are_long_runs()),
         out_(out),
-        nest_(nest_of(pieces, out)),
+        nest_(pieces.nest_at(out)),
         tiling_(nest_, {.repeats = pieces.count()}) {}
 
   /// Works the backlog off until interrupts are due. It always makes some progress.
@@ -130,7 +111,7 @@ class Reader {
  private:
   void read_batch() {
     if (batch_.is_one_run()) return pack(out_ + batch_.dst_of(0));
-    if (batch_.has_plain_ranges() && !gathers())
+    if (batch_.has_plain_ranges())
       return read_singly([&](int64_t range) { return out_ + batch_.dst_of(range); });
     if (!buffer_) buffer_.emplace(Array::empty({kLongestRead}, DType::UInt8));
     pack(buffer_->bytes());
@@ -138,13 +119,7 @@ class Reader {
     tiling_.kernel().finish();
   }
 
-  bool gathers() const { return may_gather_ && Gatherer::suits(batch_.ranges()); }
-
   void pack(byte* to) {
-    if (gathers()) {
-      if (gatherer_.gather(batch_.ranges(), to)) return;
-      may_gather_ = false;
-    }
     read_singly([&](int64_t range) { return std::exchange(to, to + batch_.ranges()[range].size); });
   }
 
@@ -161,53 +136,18 @@ class Reader {
   const File& file_;
   const Interrupts& interrupts_;
   Batch batch_;
-  Gatherer gatherer_;
-  bool may_gather_;
   byte* out_;
   Nest nest_;
   cpu::Tiling tiling_;
   Deferred<Array> buffer_;
 };
 
-int threads_for(const Pieces& pieces) {
-  const double each = kCallCost + 2 * static_cast<double>(pieces.span);
-  const int worthwhile = cpu::threads_for(static_cast<double>(pieces.count()) * each);
-  return static_cast<int>(std::min<int64_t>(worthwhile, pieces.count()));
-}
-
 }  // namespace
 
-// The threads work in rounds, and the caller is asked between those. So its signal handlers never
-// run inside a team, and no thread is left to stop when one of them throws.
 void read_ranges(const File& file, const Pieces& pieces, byte* out, Interrupts& interrupts) {
-  struct Task {
-    Backlog backlog;
-    std::exception_ptr failure;
-  };
-  std::vector<Task> tasks(threads_for(pieces));
-  for (int i = 0; i < std::ssize(tasks); ++i) {
-    const cpu::Share share{i, static_cast<int>(tasks.size())};
-    tasks[i].backlog = {share.begin(pieces.count()), share.end(pieces.count())};
-  }
-  while (!tasks.empty()) {
-    interrupts.check();
-    const int count = static_cast<int>(tasks.size());
-    cpu::parallel(count, [&](cpu::Share share) {
-      try {
-        Reader reader(file, pieces, out, interrupts);
-        for (int64_t i = share.begin(count); i < share.end(count); ++i) {
-          reader.read(tasks[i].backlog);
-          if (!tasks[i].backlog.is_empty()) break;
-        }
-      } catch (const std::exception&) {
-        tasks[share.index].failure = std::current_exception();
-      }
-    });
-    for (const Task& task : tasks) {
-      if (task.failure) std::rethrow_exception(task.failure);
-    }
-    std::erase_if(tasks, [](const Task& task) { return task.backlog.is_empty(); });
-  }
+  const double cost = kCallCost + 2 * static_cast<double>(pieces.span);
+  work_in_rounds(pieces.count(), cost, interrupts,
+                 [&](Backlog& backlog) { Reader(file, pieces, out, interrupts).read(backlog); });
 }
 
 void count_ranges(const Pieces& pieces, ReadCount& count, Interrupts& interrupts) {

@@ -23,7 +23,8 @@ void read(const FileArray& x, const Selection& selection, const Array& out, Read
   if (selection.reads_fill && selection.has_table())
     run_on({}, plan_copy(out, moved_to(fill_element(options, x.dtype()), {})));
   io::Interrupts interrupts(caller);
-  io::for_selected_pieces(x, selection, out, interrupts, [&](const io::Pieces& pieces) {
+  io::MappedReader mapped(x.mapping(), out.bytes(), interrupts);
+  io::for_selected_pieces(x, selection, out, interrupts, &mapped, [&](const io::Pieces& pieces) {
     io::read_ranges(x.file(), pieces, out.bytes(), interrupts);
   });
   x.check();  // What was read may be of two versions.
@@ -68,9 +69,9 @@ std::string explain(const FileArray& x, const Index& index, Mode mode, Caller& c
   io::ReadCount count;
   if (result.size_in_bytes() > 0) {
     io::Interrupts interrupts(caller);
-    io::for_selected_pieces(x, selection, result, interrupts, [&](const io::Pieces& pieces) {
-      io::count_ranges(pieces, count, interrupts);
-    });
+    io::for_selected_pieces(
+        x, selection, result, interrupts, nullptr,
+        [&](const io::Pieces& pieces) { io::count_ranges(pieces, count, interrupts); });
   }
   return joined("result:  ", selection.shape, ", ", counted(result.size_in_bytes(), "byte"),
                 "\nread:    ", counted(count.bytes, "byte"), " in ",

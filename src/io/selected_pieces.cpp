@@ -14,12 +14,13 @@ constexpr size_t kSortedEntries = 1 << 20;
 /// Lets the planner for memory plan a file: an address stands for a position in it.
 class PieceFinder {
  public:
-  PieceFinder(const FileArray& x, const Array& out, Interrupts& interrupts,
+  PieceFinder(const FileArray& x, const Array& out, Interrupts& interrupts, MappedReader* mapped,
               FunctionRef<void(const Pieces&)> visit)
       : offset_(x.offset()),
         stand_in_(out.bytes(), x.dtype(), x.shape(), x.strides(), Access::ReadOnly),
         out_(out),
         interrupts_(interrupts),
+        mapped_(mapped),
         visit_(visit) {}
 
   void find(const Selection& selection) {
@@ -42,14 +43,22 @@ class PieceFinder {
  private:
   static constexpr size_t kLongestBatch = cpu::Batch::kEntries + cpu::kLongestListed;
 
-  void cut(const Nest& nest, Loops around, std::span<const Offsets> entries) const {
+  void cut(const Nest& nest, Loops around, std::span<Offsets> entries) const {
     around.append(nest.loops.begin(), nest.loops.end());
     const Offsets first{nest.dst - out_.bytes(), nest.src - stand_in_.bytes() + offset_};
+    bool is_done = mapped_ != nullptr;
+    if (is_done) {
+      cut_into_pieces(first, around, nest.word, entries, [&](const Pieces& pieces) {
+        is_done = is_done && mapped_->try_read(pieces);
+      });
+    }
+    if (is_done) return;
+    if (!std::ranges::is_sorted(entries, {}, &Offsets::src)) sort(entries);
     cut_into_pieces(first, around, nest.word, entries, visit_);
   }
 
   void cut_once(const Nest& nest, const Loops& around) const {
-    const Offsets entry;
+    Offsets entry;
     cut(nest, around, {&entry, 1});
   }
 
@@ -70,14 +79,13 @@ class PieceFinder {
 
   void flush(const TablePlan& plan) {
     if (entries_.empty()) return;
-    if (!std::ranges::is_sorted(entries_, {}, &Offsets::src)) sort_entries();
     cut(plan.block, plan.outer, entries_);
     entries_.clear();
   }
 
-  void sort_entries() {
+  void sort(std::span<Offsets> entries) const {
     std::uint16_t comparisons = 0;
-    std::ranges::sort(entries_, [&](const Offsets& a, const Offsets& b) {
+    std::ranges::sort(entries, [&](const Offsets& a, const Offsets& b) {
       if (++comparisons == 0) interrupts_.check();
       return a.src < b.src;
     });
@@ -87,6 +95,7 @@ class PieceFinder {
   Array stand_in_;
   const Array& out_;
   Interrupts& interrupts_;
+  MappedReader* mapped_;
   FunctionRef<void(const Pieces&)> visit_;
   std::vector<Offsets> entries_;
 };
@@ -94,8 +103,10 @@ class PieceFinder {
 }  // namespace
 
 void for_selected_pieces(const FileArray& x, const Selection& selection, const Array& out,
-                         Interrupts& interrupts, FunctionRef<void(const Pieces&)> visit) {
-  if (std::ranges::count(x.shape(), 0) == 0) PieceFinder(x, out, interrupts, visit).find(selection);
+                         Interrupts& interrupts, MappedReader* mapped,
+                         FunctionRef<void(const Pieces&)> visit) {
+  if (std::ranges::count(x.shape(), 0) == 0)
+    PieceFinder(x, out, interrupts, mapped, visit).find(selection);
 }
 
 }  // namespace slicekit::io

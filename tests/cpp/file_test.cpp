@@ -67,7 +67,7 @@ TEST_F(Files, GoOnAfterEveryCheckForInterrupts) {
     CountingHost caller;
     io::Interrupts always(caller, 0);
     io::for_selected_pieces(stored, select(x_.shape(), index, Mode::Raise, caller), actual, always,
-                            [&](const io::Pieces& pieces) {
+                            nullptr, [&](const io::Pieces& pieces) {
                               io::read_ranges(stored.file(), pieces, actual.bytes(), always);
                             });
     EXPECT_GT(caller.checks, 0) << text;

@@ -64,11 +64,12 @@ def test_a_part_of_a_file_too_large_for_memory(tmp_path):
             onnx.gather(x, torch.tensor([2**20]))
 
 
-def test_other_stored_arrays_are_refused(tmp_path):
+def test_other_libraries_stored_arrays_are_read_in_part_or_refused(tmp_path):
     with h5py.File(tmp_path / "x.h5", "w") as file:
         for x in (file.create_dataset("x", data=X), zarr.array(X), dask.array.from_array(X)):
+            assert np.asarray(onnx.gather(x, [1])).tolist() == X[[1]].tolist()
             with pytest.raises(TypeError, match="would be read"):
-                onnx.gather(x, [0])
+                onnx.scatter_nd(x, [[0]], X[:1])
 
 
 def test_no_framework_is_imported(tmp_path):

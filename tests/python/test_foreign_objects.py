@@ -1,7 +1,6 @@
 """Other libraries' objects are read and written as their owners would, or else refused."""
 
 import dask.array as da
-import h5py
 import ml_dtypes
 import numpy as np
 import pandas as pd
@@ -9,7 +8,6 @@ import pyarrow as pa
 import pytest
 import torch
 import torch.fx
-import zarr
 
 import slicekit as sk
 from slicekit import s
@@ -104,20 +102,11 @@ def test_pandas_objects_of_one_type():
     assert np.isnan(sk.get(pd.Series([1.0, np.nan]), 1))
 
 
-@pytest.fixture(params=["h5py", "zarr", "dask"])
-def stored(request, tmp_path, monkeypatch):
-    values = np.arange(200)
-    with h5py.File(tmp_path / "x.h5", "w") as file:
-        file["x"] = values
-        array = {"h5py": file["x"], "zarr": zarr.array(values), "dask": da.from_array(values)}
-        x = array[request.param]
-        monkeypatch.setattr(type(x), "__array__", lambda *_, **__: pytest.fail("it was read"))
-        yield x
-
-
-def test_stored_arrays_are_not_read_whole(stored):
+def test_stored_arrays_of_other_libraries_are_not_read_whole():
+    members = {"__module__": "netCDF4", "__array__": lambda *_, **__: pytest.fail("it was read")}
+    stored = type("Variable", (), members)()
     for verb in (sk.get, sk.explain, lambda *a: sk.set(*a, 1), lambda *a: sk.updated(*a, 1)):
-        with pytest.raises(TypeError, match=r"slicekit\.dask"):
+        with pytest.raises(TypeError, match="all of this netCDF4 Variable would be read"):
             verb(stored, s[100:110])
 
 

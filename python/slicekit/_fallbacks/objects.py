@@ -42,23 +42,42 @@ def refuse_without_values(source: Any) -> None:
         )
 
 
+def is_instance(source: Any, module: str, name: str) -> bool:
+    """A library that has not been imported can have no instances."""
+    return module in sys.modules and isinstance(source, getattr(sys.modules[module], name, ()))
+
+
+def is_dask_array(source: Any) -> bool:
+    return is_instance(source, "dask.array", "Array")
+
+
+def is_read_in_part(x: Any) -> bool:
+    """True for an array in storage that `get` takes."""
+    if is_instance(x, "zarr", "Array"):
+        return hasattr(x, "async_array")  # An older Zarr is refused like any other library.
+    return is_instance(x, "h5py", "Dataset") or is_dask_array(x)
+
+
 def refuse_stored(x: Any) -> None:
-    """Taking a part of such an array would first read or compute all of it."""
+    """For a call that would first read or compute all of such an array."""
     name, library = type(x).__name__, library_of(type(x))
-    if library == "xarray" and not getattr(getattr(x, "variable", x), "_in_memory", True):
+    if is_dask_array(x):
+        way = "use slicekit.get or slicekit.updated, which give another Dask array"
+    elif is_read_in_part(x):
+        way = "slicekit.get reads a part of it, and its own brackets write one"
+    elif library == "xarray" and not getattr(getattr(x, "variable", x), "_in_memory", True):
         way = "index it with isel(), or call its load() first"
     elif library != "xarray" and hasattr(type(x), "__dask_graph__"):
-        way = "use slicekit.dask.get or slicekit.dask.updated"
+        way = "convert it to a Dask array"
     elif any(library_of(base) in _STORAGE_LIBRARIES for base in type(x).__mro__):
-        way = "index it with its own brackets, or use slicekit.dask.get on dask.array.from_array(x)"
+        way = "index it with its own brackets, or use slicekit.get on dask.array.from_array(x)"
     else:
         return
-    raise TypeError(f"all of this {library} {name} would be read to take a part of it; {way}")
+    raise TypeError(f"all of this {library} {name} would be read for this call; {way}")
 
 
 def is_jax_array(source: Any) -> bool:
-    jax = sys.modules.get("jax")
-    return jax is not None and isinstance(source, jax.Array)
+    return is_instance(source, "jax", "Array")
 
 
 def has_own_assignment(array: Any, value: Any = None) -> bool:

@@ -79,7 +79,7 @@ def updated(x: Any, index: Any, value: Part, **options: Any) -> Any:
 
 @names_target
 def embed(value: Part, shape: Any, index: Any, **options: Any) -> Any:
-    if _is_dask(value.x):
+    if objects.is_dask_array(value.x):
         return _dask("_writes").embed(value, shape, index, **options)
     if isinstance(value.x, np.ndarray) and _is_swapped_number(value.x.dtype):
         values = read(value)
@@ -149,9 +149,9 @@ def read(part: Part, get: Callable[..., Any] = _core.get) -> Any:
 def in_memory(part: Part) -> Part:
     """The same value, as a part of an array that the engine can borrow."""
     x = part.x
-    if _is_dask(x):
-        return Part(read(part, _dask("_reads").get).compute(), ..., scale=part.scale)
-    if hasattr(x, "_slicekit_file"):
+    if objects.is_dask_array(x):
+        return Part(read(part).compute(), ..., scale=part.scale)
+    if hasattr(x, "_slicekit_file") or objects.is_read_in_part(x):
         return Part(read(part), ..., scale=part.scale)
     if _core._is_array(x):
         return part
@@ -179,10 +179,6 @@ def _is_swapped_number(dtype: np.dtype[Any]) -> bool:
 def _is_numpys_own(dtype: np.dtype[Any]) -> bool:
     """True for a type that the engine only moves."""
     return not _core._is_number(dtype)
-
-
-def _is_dask(x: Any) -> bool:
-    return type(x).__module__.startswith("dask.array")
 
 
 def _dask(module: str) -> Any:

@@ -13,6 +13,7 @@ import numpy as np
 
 from slicekit import _core
 from slicekit._fallbacks.ndarrays import dtype_named, refuse_float_index
+from slicekit._fallbacks.objects import is_read_in_part
 from slicekit._files.arrays import LazyArray
 from slicekit._frameworks.shared.encoding import known, leaves, map_positions
 
@@ -47,7 +48,7 @@ def call(convention: Any, arguments: tuple[Any, ...]) -> Any:
 
 def described(operand: Any) -> tuple[Any, list[int | None], Any] | None:
     """What a stand-in is for, its shape and its type. None for what needs no stand-in."""
-    if not isinstance(operand, LazyArray):
+    if not _is_stored(operand):
         bridge = _framework_of(operand)
         if bridge is None:
             return None
@@ -64,7 +65,7 @@ def described_index(index: Any) -> Any:
 
 def reads_part_of_file(arguments: tuple[Any, ...]) -> bool:
     """A program that gets its index only when it runs keeps all of x, as a constant."""
-    return isinstance(arguments[0], LazyArray) and not any(
+    return _is_stored(arguments[0]) and not any(
         isinstance(leaf, _core.Tensor) and leaf._is_traced for leaf in leaves(arguments)
     )
 
@@ -88,6 +89,10 @@ def padded(mask: Any, shape: tuple[int, ...]) -> Any:
             f"but has {length}"
         )
     return (mask if length == size else _core.embed(mask, size, slice(length))).reshape(shape)
+
+
+def _is_stored(operand: Any) -> bool:
+    return isinstance(operand, LazyArray) or is_read_in_part(operand)
 
 
 def _numpy_type(dtype: Any) -> np.dtype[Any]:

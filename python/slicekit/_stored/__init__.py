@@ -1,0 +1,1 @@
+"""The verbs on arrays that h5py, Zarr or Dask holds."""

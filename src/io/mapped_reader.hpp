@@ -1,0 +1,30 @@
+#pragma once
+
+#include "io/mapping.hpp"
+#include "io/pieces.hpp"
+#include "io/rounds.hpp"
+
+namespace slicekit::io {
+
+/// Copies pieces from the page cache through a mapping, in any order and with no system call for
+/// each. It gives up for good once they turn out not to be cached, because a disk is read better in
+/// sorted ranges.
+class MappedReader {
+ public:
+  MappedReader(Mapping& mapping, byte* out, Interrupts& interrupts)
+      : mapping_(mapping), out_(out), interrupts_(interrupts) {}
+
+  /// If it returns false, all of the pieces are still to be read.
+  bool try_read(const Pieces& pieces);
+
+ private:
+  bool try_copy(const Pieces& pieces, Backlog& backlog) const;
+
+  Mapping& mapping_;
+  byte* out_;
+  Interrupts& interrupts_;
+  std::atomic<bool> has_given_up_ = false;
+  Deferred<Mapping::Guard> guard_;
+};
+
+}  // namespace slicekit::io
