@@ -7,8 +7,8 @@ import threading
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import dask.array as da
 import numpy as np
+from dask.array.core import normalize_chunks
 from dask.base import tokenize
 from dask.highlevelgraph import MaterializedLayer
 from numpy.typing import NDArray
@@ -17,7 +17,11 @@ from slicekit._boxes import BoxRead, Resolved
 from slicekit._files.arrays import LazyArray
 from slicekit._files.opening import choose, open, reopen
 from slicekit._files.versions import Stamp, Version, stamp_of
+from slicekit._selections import select
+from slicekit.dask._arrays import as_dask, as_result
 from slicekit.dask._graphs import array_of, sides_of, whole_rows
+from slicekit.dask._grid import Frame, rearranged
+from slicekit.dask._tables import BlockIndex, Table
 
 _opening = threading.Lock()  # Threads then share one unpacked copy of a compressed array.
 
@@ -99,7 +103,7 @@ def from_file(
     result = read_in_chunks(source, Resolved(array.shape, (), "raise"), chunks)
     if isinstance(layer := result.dask.layers[result.name], FileLayer):
         layer.source = source
-    return result
+    return as_result(result)
 
 
 def source_of(x: Any) -> Source | None:
@@ -109,16 +113,45 @@ def source_of(x: Any) -> Source | None:
 
 def read_in_chunks(source: Source, resolved: Resolved, chunks: Any, fill: Any = 0) -> Any:
     if 0 in resolved.shape:
-        return da.from_array(np.empty(resolved.shape, source.dtype), chunks=-1)
+        return as_dask(np.empty(resolved.shape, source.dtype))
     if chunks == "auto":
         chunks = whole_rows(resolved.shape, source.dtype.itemsize)
-    chunks = da.core.normalize_chunks(chunks, resolved.shape, dtype=source.dtype)
+    chunks = normalize_chunks(chunks, resolved.shape, dtype=source.dtype)
     parts = [resolved.part(box) for box in itertools.product(*map(sides_of, chunks))]
     name = "slicekit-read-" + tokenize(source, parts, fill)
     keys = [(name, *place) for place in np.ndindex(*map(len, chunks))]
     tasks = [(_Read(source, part, fill),) for part in parts[:-1]]
     tasks.append((_Read(source, parts[-1], fill, resolved.shape),))
     return array_of(name, FileLayer(dict(zip(keys, tasks, strict=True))), chunks, source.dtype)
+
+
+def read_by_table(source: Source, table: Table, fill: Any) -> Any:
+    """Each block of a lazy index is read from the file, so no chunk of x is ever made."""
+    grid, tasks = table.grid, {}
+    name = "slicekit-read-" + tokenize(table.token, fill)
+    stripes = [(stripe.numbers, grid.slices_in_x(stripe)) for stripe in grid.stripes()]
+    for block in table.blocks():
+        index, keys = table.index_at(block)
+        for numbers, slices in stripes:
+            key = (name, *grid.place_in_result(numbers | table.numbers(block)))
+            arguments = source, grid.frame, index, slices, table.mode, fill
+            tasks[key] = (functools.partial(_read_block, *arguments), keys)
+    return grid.result(name, tasks, table.inputs)
+
+
+def _read_block(
+    source: Source, frame: Frame, index: BlockIndex, slices: Any, mode: Any, fill: Any, chunks: Any
+) -> NDArray[Any]:
+    lookups, _ = index.filled(chunks)
+    by_axis = slices | lookups
+    items = tuple(by_axis[axis] for axis in range(len(by_axis)))
+    walking = [axis for axis in frame.axes if not isinstance(by_axis[axis], np.ndarray)]
+    labels = dict(zip(walking, frame.labels[len(index.labels) :], strict=True))
+    selection = select(source.shape, items, mode)
+    found = [labels[axis] for axis in sorted(walking)]
+    found[selection.table_begin : selection.table_begin] = index.labels
+    block = _Read(source, BoxRead(items, mode, selection.shape, (), ()), fill)()
+    return rearranged(block, found, range(frame.rank))
 
 
 @functools.lru_cache(maxsize=4)

@@ -42,12 +42,12 @@ def gather(
                 tasks[key] = (read, (x.name, *piece.chunk, *other))
             rest = tuple(along[i] for along, i in zip(other_chunks, other, strict=True))
             shapes = (*flat, *rest), (chunks[0][row], *inner, *rest)
-            merge = functools.partial(_merge, *shapes, x.dtype, places, None if is_full else fill)
-            tasks[(name, row, *[0] * len(inner), *other)] = (merge, keys)
+            join = functools.partial(merge, *shapes, x.dtype, places, None if is_full else fill)
+            tasks[(name, row, *[0] * len(inner), *other)] = (join, keys)
     return array_of(name, tasks, (*chunks, *other_chunks), x.dtype, [x])
 
 
-def _merge(
+def merge(
     flat: tuple[int, ...],
     shape: tuple[int, ...],
     dtype: np.dtype[Any],

@@ -3,32 +3,51 @@
 import functools
 from typing import Any
 
-import dask.array as da
 import numpy as np
+from dask.base import tokenize
 
 from slicekit import _core
 from slicekit._fallbacks import parts
 from slicekit._fallbacks.ndarrays import refuse_masked
 from slicekit._parts import Part
-from slicekit.dask._graphs import as_dask, computed
-from slicekit.dask._reads import get
+from slicekit.dask._arrays import as_dask, is_dask
+from slicekit.dask._cuts import cuts_of
+from slicekit.dask._graphs import array_of, shape_of
+from slicekit.dask._grid import fitted_to
+from slicekit.dask._indices import computed, described, is_lazy
+from slicekit.dask._reads import selected
 
 
 def values_of(part: Part, reduce: Any) -> Any:
-    values, scale = parts.read(part, get if isinstance(part.x, da.Array) else _get_now), part.scale
+    # To tell whose fault an error is, the index is resolved again, which must compute nothing.
+    outline = Part(part.x, described(part.index), mode=part.mode)
+    values, scale = parts.on_part_side(outline, functools.partial(_read, part)), part.scale
     if scale is None:
         return values
     values, dtype = parts.for_product(values, scale, reduce)
-    meta = np.empty((0,) * values.ndim, dtype)
     if type(scale) in parts.NUMBERS:
         scaled = functools.partial(parts.scaled, scale=scale, result=dtype)
-        return da.map_blocks(scaled, values, meta=meta)
+        return values.map_blocks(scaled, meta=np.empty((0,) * values.ndim, dtype))
     refuse_masked(scale)
-    scale = as_dask(scale if isinstance(scale, da.Array) else np.array(scale))
-    _core._scaled_type(values.shape, complex, scale.shape, bool)
-    scale = da.broadcast_to(scale, values.shape).rechunk(values.chunks)
-    return da.map_blocks(functools.partial(parts.scaled, result=dtype), values, scale, meta=meta)
+    return _scaled(values, as_dask(scale if is_dask(scale) else np.array(scale)), dtype)
 
 
-def _get_now(x: Any, index: Any, **options: Any) -> Any:
-    return as_dask(_core.Tensor(_core.get(x, computed(index), **options)).to("cpu").numpy())
+def _read(part: Part) -> Any:
+    """An array that workers cannot be sent, such as an open file or a GPU's, is read here."""
+    if is_dask(part.x) or (type(part.x) is np.ndarray and is_lazy(part.index)):
+        return selected(as_dask(part.x), part.index, part.mode, part.fill)
+    values = parts.read(Part(part.x, computed(part.index), mode=part.mode, fill=part.fill))
+    return as_dask(_core.Tensor(values).to("cpu").numpy())
+
+
+def _scaled(values: Any, scale: Any, dtype: np.dtype[Any]) -> Any:
+    _core._scaled_type(shape_of(values), complex, shape_of(scale), bool)
+    cuts: dict[Any, Any] = {axis: cuts_of(values, axis) for axis in range(values.ndim)}
+    scale, key_for = fitted_to(scale, cuts, values.ndim)
+    name = "slicekit-scaled-" + tokenize(values, scale, dtype)
+    scaled = functools.partial(parts.scaled, result=dtype)
+    tasks = {
+        (name, *place): (scaled, (values.name, *place), key_for(dict(enumerate(place))))
+        for place in np.ndindex(values.numblocks)
+    }
+    return array_of(name, tasks, values.chunks, dtype, [values, scale])

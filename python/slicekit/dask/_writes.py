@@ -1,14 +1,14 @@
 """`updated` on a Dask array. Each chunk applies, in order, the writes that fall in it."""
 
-import bisect
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any
 
-import dask.array as da
 import numpy as np
+from dask.array.core import broadcast_to
+from dask.array.wrap import zeros
 from dask.base import tokenize
 from numpy.typing import NDArray
 
@@ -18,9 +18,14 @@ from slicekit._chunks import PIECE_MODE, Entries, by_chunk, index_of
 from slicekit._fallbacks.parts import on_target_side
 from slicekit._parts import Part
 from slicekit._selections import select
+from slicekit.dask import _masks, _routing
+from slicekit.dask._arrays import as_dask, as_result, is_dask, refuse_unfit_chunks
 from slicekit.dask._gather import gather
-from slicekit.dask._graphs import array_of, as_dask, computed, sides_of
+from slicekit.dask._graphs import array_of, shape_of
+from slicekit.dask._grid import spans_of
+from slicekit.dask._indices import CheckedIndex, described, is_lazy, settled
 from slicekit.dask._parts import values_of
+from slicekit.dask._tables import Table
 
 
 def updated(
@@ -34,12 +39,14 @@ def updated(
     deterministic: bool = False,
     include_self: bool = True,
 ) -> Any:
-    """Return `slicekit.updated` of a Dask array, as another. The index is checked at once.
+    """Return `slicekit.updated` of a Dask array, as another.
 
     Args:
-        x: A Dask array.
-        index: As for `slicekit.updated`.
-        value: An array, a number, another Dask array, or a `part` of any array.
+        x: A Dask array. Its lengths may be unknown where they may be for `slicekit.dask.get`.
+        index: As for `slicekit.updated`. It is checked at once, but the Dask arrays in it stay on
+            the workers, so a fault in their values is raised when the result is computed.
+        value: An array, a number, another Dask array, or a `part` of any array. A length that
+            is unknown, in it or in the selection, is checked when the result is computed.
         reduce: None to replace the elements, or "add", "mul", "min", "max" or "mean".
         mode: As for `slicekit.updated`.
         unique: A promise that no target is repeated.
@@ -51,36 +58,40 @@ def updated(
 
     Raises:
         IndexError: A position is out of range, or the index is not valid for x's shape.
-        ValueError: x's shape is not known, the value does not broadcast, or an option is unknown.
-        TypeError: The value is reduced into a lower kind, such as floats into integers.
+        ValueError: The index needs a length that is not known, the value does not broadcast, or
+            an option is unknown.
+        TypeError: The value is reduced into a lower kind, such as floats into integers, or the
+            chunks of an array are masked arrays or hold objects.
 
     Example:
         >>> import dask.array as da
         >>> sk.dask.updated(da.arange(5, chunks=2), [4, 4], 10, reduce="add").compute()
         array([ 0,  1,  2,  3, 24])
+        >>> x = da.arange(5, chunks=2)
+        >>> sk.dask.updated(x, x > 2, 2 * sk.dask.get(x, x > 2)).compute()
+        array([0, 1, 2, 6, 8])
     """
-    x = as_dask(x)
+    x, index = as_dask(x), settled(index)
     _core._option_numbers(reduce, mode)
-    write = functools.partial(
-        _core.updated, reduce=reduce, unique=unique, include_self=include_self
-    )
+    options = {"reduce": reduce, "unique": unique, "include_self": include_self}
     if isinstance(value, Part):
-        apply = functools.partial(_updated, x, index, values_of(value, reduce), reduce, mode, write)
-        return on_target_side(x, index, {"mode": mode}, apply)
-    return _updated(x, index, value, reduce, mode, write)
+        apply = functools.partial(_updated, x, index, values_of(value, reduce), mode, options)
+        return as_result(on_target_side(x, described(index), {"mode": mode}, apply))
+    return as_result(_updated(x, index, value, mode, options))
 
 
-def _updated(
-    x: Any, index: Any, value: Any, reduce: Any, mode: Any, write: Callable[..., Any]
-) -> Any:
-    if isinstance(index, da.Array) and (index.dtype, index.shape) == (bool, x.shape):
-        value = _converted(value, x, _core.Spec(x.shape, bool), reduce)
-        if not isinstance(value, da.Array):
-            fill = functools.partial(write, value=value)
-            return da.map_blocks(fill, x, as_dask(index).rechunk(x.chunks), meta=x._meta)
-    index = computed(index)
-    value = _converted(value, x, index, reduce)
-    is_single = not isinstance(value, da.Array)
+def _updated(x: Any, index: Any, value: Any, mode: Any, options: dict[str, Any]) -> Any:
+    value = _converted(value, x, described(index), options["reduce"])
+    if not is_lazy(index) and None not in shape_of(x) + shape_of(value):
+        return _split_here(x, index, value, mode, functools.partial(_core.updated, **options))
+    checked = CheckedIndex(x, index, mode, shape_of(value))
+    if checked.lone_mask or not checked.lookups:
+        return _masks.write(x, checked, as_dask(value), options)
+    return _routing.write(Table(x, checked), as_dask(value), options)
+
+
+def _split_here(x: Any, index: Any, value: Any, mode: Any, write: Callable[..., Any]) -> Any:
+    is_single = not is_dask(value)
     resolved = Resolved(x.shape, index, mode, value.shape)
     targets = _Targets(x, resolved) if 0 not in resolved.shape else None
     if targets is None or not targets.has_any:
@@ -90,31 +101,27 @@ def _updated(
 
 def embed(value: Part, shape: Any, index: object, *, reduce: Any = None, **options: Any) -> Any:
     """`slicekit.embed` of a part of a Dask array."""
-    zeros, index = da.zeros(shape, dtype=value.dtype), computed(index)
+    refuse_unfit_chunks(value.x)
+    x, index = zeros(shape, dtype=value.dtype), settled(index)
     if reduce not in (None, "add"):
-        return updated(zeros, index, value, reduce=reduce, include_self=False, **options)
+        return updated(x, index, value, reduce=reduce, include_self=False, **options)
     # The only value of a target is moved there, so its type needs no sum, and -0.0 keeps its sign.
-    selected = functools.partial(select, zeros.shape, index, options.get("mode", "raise"))
-    adds = not options.get("unique") and on_target_side(zeros, index, options, selected).may_repeat
-    return updated(zeros, index, value, reduce="add" if adds else None, **options)
+    outline = described(index)
+    selected = functools.partial(select, x.shape, outline, options.get("mode", "raise"))
+    adds = not options.get("unique") and on_target_side(x, outline, options, selected).may_repeat
+    return updated(x, index, value, reduce="add" if adds else None, **options)
 
 
 def _converted(value: Any, x: Any, index: object, reduce: Any) -> Any:
     """A Dask array, or a single value that each task can carry."""
-    if isinstance(value, da.Array):
+    if is_dask(value):
+        value = as_dask(value)
         _core._value(np.empty(0, value.dtype), x.dtype, reduce, True)
-        return as_dask(value)
-    value = value if reduce else _core._assigned(value, x.dtype, x.shape, index)
+        return value
+    value = value if reduce else _core._assigned(value, x.dtype, shape_of(x), index)
     # It is a copy, which keeps later changes to the caller's array out of the graph.
     array = _core._value(value, x.dtype, reduce, False)
     return as_dask(array) if array.ndim else array
-
-
-class _Span(NamedTuple):
-    """The part of a slice that falls in one chunk."""
-
-    chunk: int
-    positions: range
 
 
 class _Targets:
@@ -124,7 +131,7 @@ class _Targets:
         self.resolved, self.entries = resolved, Entries(resolved, resolved.lookups)
         chunks = [x.chunks[axis] for axis in self.entries.axes]
         self.pieces = list(by_chunk(self.entries.lookups, chunks, resolved.mode)) if chunks else []
-        self.spans = {axis: _spans(p, x.chunks[axis]) for axis, p in resolved.ranges.items()}
+        self.spans = {axis: spans_of(p, x.chunks[axis]) for axis, p in resolved.ranges.items()}
         self.has_any = bool(self.pieces or not chunks)
 
     def __iter__(self) -> Iterator[tuple[tuple[int, ...], tuple[Any, ...], tuple[int, ...]]]:
@@ -143,7 +150,7 @@ class _Targets:
         """With a chunk for each piece on its first axis, if there are any, and then the ranges."""
         shape, result_axes = self.resolved.shape, self.resolved.result_axes
         # One more axis keeps a lone element from becoming a scalar, which cannot be indexed.
-        value = da.broadcast_to(value[(None, *[0] * (value.ndim - len(shape)))], (1, *shape))
+        value = broadcast_to(value[(None, *[0] * (value.ndim - len(shape)))], (1, *shape))
         order = self.entries.result_axes + [result_axes[a] for a in self.spans if a in result_axes]
         unit_axes = [axis for axis in range(len(shape)) if axis not in order]
         value = value.transpose(0, *(1 + axis for axis in unit_axes + order))
@@ -163,22 +170,8 @@ class _Targets:
         return gather(value[0] if table else value, parts, [lengths], "raise")
 
 
-def _spans(positions: range, lengths: Sequence[int]) -> list[_Span]:
-    """In the order of `positions`."""
-    direction = 1 if positions.step > 0 else -1
-    rising, spans = positions[::direction], []
-    for chunk, side in enumerate(sides_of(lengths)):
-        inside = rising[
-            bisect.bisect_left(rising, side.start) : bisect.bisect_left(rising, side.stop)
-        ]
-        if inside:
-            local = range(inside.start - side.start, inside.stop - side.start, inside.step)
-            spans.append(_Span(chunk, local[::direction]))
-    return spans[::direction]
-
-
 def _written(x: Any, targets: _Targets, value: Any, write: Callable[..., Any]) -> Any:
-    is_single, changes = not isinstance(value, da.Array), list(targets)
+    is_single, changes = not is_dask(value), list(targets)
     name = "slicekit-updated-" + tokenize(x, changes, value, write)
     tasks: dict[Any, Any] = {(name, *place): (x.name, *place) for place in np.ndindex(x.numblocks)}
     for place, index, value_place in changes:
