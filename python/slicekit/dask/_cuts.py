@@ -181,12 +181,14 @@ def recut(array: Any, axis: int, lengths: tuple[int, ...]) -> Any:
     return _joined(array, axis, sources, lengths)
 
 
-def merged(array: Any, axis: int) -> Any:
-    """With one chunk along the axis."""
-    if array.numblocks[axis] == 1:
+def merged(array: Any, axis: int, most: int | None = None) -> Any:
+    """With one chunk along the axis, or one for each run of `most` chunks."""
+    numbers = range(array.numblocks[axis])
+    if len(numbers) == 1:
         return array
-    sources = [[(i, ()) for i in range(array.numblocks[axis])]]
-    return _joined(array, axis, sources, (array.shape[axis],))
+    groups = [numbers[i : i + most] for i in numbers[::most]] if most else [numbers]
+    lengths = tuple(sum(array.chunks[axis][i] for i in group) for group in groups)
+    return _joined(array, axis, [[(i, ()) for i in group] for group in groups], lengths)
 
 
 def _joined(array: Any, axis: int, sources: Any, lengths: tuple[Any, ...]) -> Any:

@@ -17,9 +17,14 @@ def sides_of(lengths: Sequence[int]) -> list[slice]:
     return [slice(*ends) for ends in itertools.pairwise([0, *itertools.accumulate(lengths)])]
 
 
+def preferred_bytes() -> int:
+    """Of a chunk."""
+    return int(parse_bytes(dask.config.get("array.chunk-size")))
+
+
 def whole_rows(shape: Sequence[int], element_bytes: int) -> tuple[int, ...]:
     """A chunk of Dask's preferred size that is contiguous in C order."""
-    room = max(parse_bytes(dask.config.get("array.chunk-size")) // max(element_bytes, 1), 1)
+    room = max(preferred_bytes() // max(element_bytes, 1), 1)
     return tuple(max(min(n, room // math.prod(shape[i + 1 :])), 1) for i, n in enumerate(shape))
 
 

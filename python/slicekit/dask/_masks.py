@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,9 +21,11 @@ from slicekit.dask._cuts import (
     merged,
     recut,
 )
-from slicekit.dask._graphs import shape_of
+from slicekit.dask._graphs import preferred_bytes, shape_of
 from slicekit.dask._grid import Frame, Grid, Label
 from slicekit.dask._indices import CheckedIndex
+
+_JOINED_AT_ONCE = 4
 
 
 def beside(mask: Any, x: Any, axes: Sequence[int]) -> Any:
@@ -33,17 +35,39 @@ def beside(mask: Any, x: Any, axes: Sequence[int]) -> Any:
     return mask
 
 
-def banded(array: Any, axes: Sequence[int]) -> Any:
-    """With several chunks only along the first of `axes`, so that they follow in C order.
+def banded(array: Any, axes: Sequence[int], x: Any) -> Any:
+    """x or its mask, with several chunks only along the first of `axes`: they follow in C order."""
+    return list(_stages_of_banding(array, axes, x))[-1]
 
-    The bands are made thinner as they are made wider, which keeps a chunk's size.
+
+def _stages_of_banding(array: Any, axes: Sequence[int], x: Any) -> Iterator[Any]:
+    """Each stage makes the chunks wider, and as much thinner if those of x would be too large.
+
+    To do it all in one would take a task for each pair of chunks in a row.
     """
-    first, *others = axes
-    count = math.prod(array.numblocks[axis] for axis in others)
-    if count > 1 and shape_of(array)[first] is not None:
-        shares = (even_share(n, i, count) for n in array.chunks[first] for i in range(count))
-        array = recut(array, first, tuple(filter(None, map(len, shares))) or (0,))
-    return functools.reduce(merged, others, array)
+    yield array
+    size = math.prod(x.chunksize) * x.itemsize
+    for axis in axes[1:]:
+        while (count := min(array.numblocks[axis], _JOINED_AT_ONCE)) > 1:
+            size *= count
+            array = array if size <= preferred_bytes() else _thinned(array, axes[0], count)
+            yield (array := merged(array, axis, count))
+
+
+def _thinned(array: Any, axis: int, count: int) -> Any:
+    if shape_of(array)[axis] is None:
+        return array
+    shares = (even_share(n, i, count) for n in array.chunks[axis] for i in range(count))
+    return recut(array, axis, tuple(filter(None, map(len, shares))) or (0,))
+
+
+def _unbanded(array: Any, like: Any, axes: Sequence[int]) -> Any:
+    """With the chunks of `like`, by way of the same stages."""
+    for stage in list(_stages_of_banding(like, axes, like))[-2::-1]:
+        for axis in reversed(axes):
+            if array.numblocks[axis] != stage.numblocks[axis]:
+                array = fitted(array, axis, cuts_of(stage, axis))
+    return array
 
 
 def _mask_of(x: Any, index: CheckedIndex) -> tuple[Any, range, Label]:
@@ -63,7 +87,7 @@ def _mask_of(x: Any, index: CheckedIndex) -> tuple[Any, range, Label]:
 def read(x: Any, index: CheckedIndex) -> Any:
     mask, axes, label = _mask_of(x, index)
     if axes:
-        x, mask = banded(x, axes), banded(mask, range(mask.ndim))
+        x, mask = banded(x, axes, x), banded(mask, range(mask.ndim), x)
     grid = Grid(x, index.selection, axes, {label: _entries(mask, index)})
     details = x, mask, index.selection
     name = masked_name(mask, *details) if axes else "slicekit-sliced-" + tokenize(*details)
@@ -91,7 +115,9 @@ def write(x: Any, index: CheckedIndex, value: Any, options: dict[str, Any]) -> A
     from_end = 0 if label is None else len(index.selection.shape) - label
     # The order of the true elements matters only if each has a value of its own.
     is_ordered = bool(axes) and from_end <= value.ndim and value.shape[-from_end] != 1
-    source, mask = (banded(x, axes), banded(mask, range(mask.ndim))) if is_ordered else (x, mask)
+    source, mask = (
+        (banded(x, axes, x), banded(mask, range(mask.ndim), x)) if is_ordered else (x, mask)
+    )
     grid = Grid(source, index.selection, axes, {label: _entries(mask, index)})
     value, key_for = grid.fit(value)
     name = "slicekit-updated-" + tokenize(source, mask, index.selection, value, options)
@@ -105,10 +131,7 @@ def write(x: Any, index: CheckedIndex, value: Any, options: dict[str, Any]) -> A
             key_for({**stripe.numbers, label: sum(place[:1])}),
         )
     result = grid.changed(name, tasks, [mask, value])
-    for axis in reversed(axes):
-        if result.numblocks[axis] != x.numblocks[axis]:
-            result = fitted(result, axis, cuts_of(x, axis))
-    return result
+    return _unbanded(result, x, axes) if is_ordered else result
 
 
 def _write(frame: Frame, slices: Any, options: Any, chunk: Any, mask: Any, value: Any) -> Any:

@@ -21,7 +21,7 @@ def of_mask(mask: Any, x: Any, axes: Sequence[int]) -> list[Any]:
     """An array for each of the mask's `axes` in x."""
     if not is_dask(mask):
         return list(np.nonzero(mask))
-    bands = banded(beside(mask, x, axes), range(mask.ndim))
+    bands = banded(beside(mask, x, axes), range(mask.ndim), x)
     return [_of_bands(bands, axis) for axis in range(mask.ndim)]
 
 
