@@ -63,10 +63,19 @@ def test_random_jobs(tmp_path, rng):
         assert_same(computed(actual), sk.updated(x, index, value, **options), context)
 
 
-def test_a_mask_that_is_a_dask_array():
-    x = da.arange(6, chunks=2)
-    assert computed(skd.updated(x, (x > 3).rechunk(3), -1)).tolist() == [0, 1, 2, 3, -1, -1]
-    assert computed(skd.get(x, x > 3)).tolist() == [4, 5]
+def test_a_mask_stays_on_the_workers(client):
+    def total(x):
+        changed = skd.updated(x, x > 0, 2 * skd.get(x, x > 0))
+        return client.compute(skd.get(changed, changed > 1).sum(), sync=True)
+
+    total(da.ones((2, 2), chunks=1))  # The first call imports what the client needs.
+    x = da.ones((2000, 2000), chunks=(1000, 2000))
+    tracemalloc.start()
+    found = total(x)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert found == 2 * x.size
+    assert peak < x.size / 2  # The mask alone has a byte for each element.
 
 
 @pytest.mark.parametrize(
@@ -183,15 +192,16 @@ def test_every_kind_on_a_cluster(client, tmp_path, rng):
             assert_same(np.asarray(actual), sk.get(array, index, mode=mode), kind)
 
 
-def test_workers_read_only_their_rows(client, tmp_path, rng):
+@pytest.mark.parametrize("given", [np.asarray, da.from_array], ids=["NumPy's", "Dask's"])
+def test_workers_read_only_their_rows(client, tmp_path, rng, given):
     np.save(tmp_path / "x.npy", x := rng.integers(0, 256, (10_000, 4096), np.uint8))
     rows, source = (
         rng.integers(0, len(x), 500),
         skd.from_file(tmp_path / "x.npy", chunks=(2500, -1)),
     )
-    client.compute(skd.get(source, [0]), sync=True)  # The workers import what they need.
+    client.compute(skd.get(source, given([0])), sync=True)  # The workers import what they need.
     before = sum(client.run(bytes_read).values())
-    assert_same(client.compute(skd.get(source, rows), sync=True), x[rows])
+    assert_same(client.compute(skd.get(source, given(rows)), sync=True), x[rows])
     assert sum(client.run(bytes_read).values()) - before < 1.2 * x[rows].nbytes
 
 
