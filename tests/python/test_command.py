@@ -126,6 +126,26 @@ def test_info_and_explain(run):
     )
 
 
+@pytest.mark.parametrize(
+    "shape",
+    ["-1,4", "(-1, 4)", "[3,4]", "3x4", "3 X -1", " 3 4 ", "3,4,", "3*4", "\u22121\u00d74"],
+)
+def test_shapes_as_they_are_typed(run, shape):
+    X.tofile("x.bin")
+    listing = run("info", "x.bin", "--dtype", "int32", "--shape", shape)
+    assert listing == (0, "x.bin  (3, 4)  int32  48 B\n", "")
+
+
+def test_a_raw_file(run):
+    X.astype(">i2").tofile("x.bin")
+    options = ["--dtype", ">i2", "--shape=-1,4", "--offset", "0x8"]
+    assert run("get", "x.bin", "-1", *options)[1] == "[ 8,  9, 10, 11]\n"
+    assert "16 bytes in 1 range" in run("explain", *options, "x.bin", ":")[1]
+    assert run("get", "x.bin", "::-1", "-o", "y.npy", *options)[0] == 0
+    assert_same(np.load("y.npy"), X[:0:-1].astype(">i2"))
+    assert run("get", "x.bin", "...", "--dtype=>i2", "--shape=()", "--offset=22")[1] == "11\n"
+
+
 def test_writing_in_boxes(run, rng, monkeypatch):
     monkeypatch.setattr(writing, "_BOX_BYTES", 150)
     for _ in range(150):
@@ -181,6 +201,13 @@ def test_the_input_may_be_replaced_through_a_link(run):
         ("get x.npy 0 -o none/y.npy", "No such file or directory: 'none/y.npy'"),
         (f"get x.npy window(0,{2**55}) --mode drop -o y.npy", "do not fit"),
         ("get x.npy 0 --tensor w", "leave out --tensor"),
+        ("get x.npy 0 --dtype int32", "give an offset of 128"),
+        ("info x.npy --shape 3,4", "needs a dtype"),
+        ("info x.npy --dtype fp16", "'fp16' is not a dtype"),
+        ("info x.npy --dtype u1 --shape 1,024", "'1,024' is not a shape"),
+        ("info x.npy --dtype u1 --shape (3,4", "'(3,4' is not a shape"),
+        ("info x.npy --dtype u1 --offset 1k", "'1k' is not a number of bytes"),
+        ("info x.npy --dtype u1 --offset -8", "but is -8"),
         ("get m.safetensors 0", "holds 3 arrays"),
         ("get m.safetensors 0 --tensor wte", "has no array named 'wte'"),
         ("get m.safetensors 0 --tensor wte.weights", "did you mean 'wte.weight'?"),

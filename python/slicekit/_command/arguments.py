@@ -11,6 +11,7 @@ _EXAMPLES = """\
 examples:
   slicekit info model.safetensors
   slicekit get tokens.npy '-20:'
+  slicekit get tokens.bin '[[7, 2]]' --dtype uint16 --shape -1,512
   slicekit get images.npy '[::2, ..., ::-1]' -o flipped.npy
   slicekit get model.safetensors '[[3, 1]]' --tensor wte.weight
   slicekit get model.safetensors.index.json ':, :1024' --tensor lm_head.weight -o shard.safetensors
@@ -64,6 +65,26 @@ def _text(argument: str) -> str:
     return argument.removeprefix(_NOT_AN_OPTION)
 
 
+def _shape(argument: str) -> tuple[int, ...]:
+    """A length has no leading zero, so 1,024 is refused and not taken for two axes."""
+    text = _text(argument).replace("\N{MINUS SIGN}", "-").strip()
+    inner = text[1:-1] if text[:1] + text[-1:] in ("()", "[]") else text
+    lengths = re.split(r"\s*[,xX*\N{MULTIPLICATION SIGN}]\s*|\s+", inner.strip().removesuffix(","))
+    try:
+        return () if text and not inner else tuple(int(length, 0) for length in lengths)
+    except ValueError:
+        message = f"{text!r} is not a shape, such as -1,512 or 100x512"
+        raise argparse.ArgumentTypeError(message) from None
+
+
+def _offset(argument: str) -> int:
+    try:
+        return int(_text(argument), 0)
+    except ValueError:
+        message = f"{_text(argument)!r} is not a number of bytes, such as 1024 or 0x400"
+        raise argparse.ArgumentTypeError(message) from None
+
+
 def _parser() -> _Parser:
     parser = _Parser(
         prog="slicekit", description="Reads parts of the arrays in a file, or speeds up a script."
@@ -103,7 +124,10 @@ def _parser() -> _Parser:
 
 def _add_command(commands: Any, name: str, summary: str) -> Any:
     command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
-    command.add_argument(
-        "file", type=_text, metavar="FILE", help=".npy, .npz, .safetensors or an index.json"
-    )
+    kinds = ".npy, .npz, .safetensors, an index.json, or a raw file"
+    command.add_argument("file", type=_text, metavar="FILE", help=kinds)
+    raw = command.add_argument_group("for a raw file, which has no header")
+    raw.add_argument("--dtype", type=_text, help="as in NumPy: uint16, bfloat16, '>f4'")
+    raw.add_argument("--shape", type=_shape, help="as 100x512, or -1,512 for as many rows as fit")
+    raw.add_argument("--offset", type=_offset, default=0, metavar="BYTES", help="skip this many")
     return command

@@ -77,14 +77,16 @@ def _fail(message: str, status: int) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> None:
+    opened = open(
+        arguments.file, dtype=arguments.dtype, shape=arguments.shape, offset=arguments.offset
+    )
     if arguments.command == "info":
-        opened = open(arguments.file)
         is_whole = arguments.tensor is None and isinstance(opened, Archive)
         printing.print_info(opened if is_whole else choose(opened, arguments.tensor, "--tensor"))
         return
     # Bytes that are not UTF-8 must still reach the parser, which says where they are.
     index = _core.parse_index(" ".join(arguments.index).encode(errors="replace").decode())
-    array = choose(open(arguments.file), arguments.tensor, "--tensor")
+    array = choose(opened, arguments.tensor, "--tensor")
     if arguments.command == "explain":
         print(_core.explain(array, index, mode=arguments.mode))
         return

@@ -76,6 +76,7 @@ class LazyArray(_Closable):
         layout: Layout,
         elements: Callable[[], Elements] | None = None,
         verify: Callable[[], None] | None = None,
+        is_raw: bool = False,
     ) -> None:
         """Without `elements`, they lie in the handle's own file.
 
@@ -83,6 +84,7 @@ class LazyArray(_Closable):
         """
         super().__init__(handle)
         self.name, self.shape, self.dtype = name, layout.shape, layout.dtype
+        self._raw_offset = layout.offset if is_raw else None
         if layout.dtype.itemsize == 0 and layout.dtype.kind in "SU":
             strings = _EmptyStrings(layout)
             self.dtype, elements = strings.array.dtype, lambda: strings

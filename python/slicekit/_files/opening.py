@@ -4,41 +4,62 @@ import copyreg
 import errno
 import functools
 import os
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, SupportsIndex
 
 import numpy as np
 
-from slicekit._files import foreign, npy, safetensors, shards
+from slicekit._files import foreign, npy, raw, safetensors, shards, signatures
 from slicekit._files.arrays import Archive, LazyArray
 from slicekit._files.damage import reporting
 from slicekit._files.handles import Handle, open_stream
+from slicekit._files.layouts import Layout
 from slicekit._files.scratch import Scratch
 from slicekit._files.versions import Stamp, Version
 
-_ZIP_MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
 
-
-def open(path: str | bytes | os.PathLike[Any]) -> Any:
+def open(
+    path: str | bytes | os.PathLike[Any],
+    *,
+    dtype: Any = None,
+    shape: SupportsIndex | Iterable[SupportsIndex] | None = None,
+    offset: SupportsIndex = 0,
+) -> Any:
     """Open a file of arrays, and read nothing but its header.
 
     Args:
         path: A .npy, .npz or .safetensors file, or the index.json of a sharded checkpoint. The
-            format is told from the first bytes, not from the suffix.
+            format is told from the first bytes, not from the suffix. With `dtype`, a raw file.
+        dtype: The type of a raw file's elements: any of NumPy's without objects, in either byte
+            order, or a name such as "bfloat16".
+        shape: A raw file's shape, in C order. One length may be -1, which stands for what fits.
+            The default is `(-1,)`.
+        offset: The number of bytes before a raw file's first element.
 
     Returns:
-        A `LazyArray` for a .npy file. For the others, an `Archive`, which maps names to those.
+        A `LazyArray` for a .npy file or a raw one. For the others, an `Archive`, which maps names
+        to those.
 
     Raises:
         OSError: The file cannot be opened or read.
-        ValueError: The file is damaged, holds pickled objects, or is of another format.
+        ValueError: The file is damaged, holds pickled objects, or is of another format. A raw
+            array does not end where its file does, or would begin with another format's header.
+        TypeError: `dtype` is not a type, or `shape` or `offset` is not made of integers.
 
     Example:
         >>> np.save("tokens.npy", np.arange(1000))
         >>> sk.open("tokens.npy")[-3:]
         array([997, 998, 999])
+        >>> np.arange(6, dtype=np.uint16).tofile("tokens.bin")
+        >>> sk.open("tokens.bin", dtype="uint16", shape=(-1, 3))[1]
+        array([3, 4, 5], dtype=uint16)
     """
     file = Path(os.fsdecode(path)).absolute()
+    if dtype is not None:
+        return _open_raw(file, raw.layout_for(dtype, shape, offset))
+    if shape is not None or offset != 0:
+        raise ValueError("a shape and an offset describe a raw file, which needs a dtype too")
     try:
         return _open(file, Scratch(), is_shard=False)
     except IsADirectoryError:
@@ -74,8 +95,11 @@ def reopen(
     dtype: np.dtype[Any],
     version: Version | None = None,
     trusts_copies: bool = False,
+    raw_offset: int | None = None,
 ) -> LazyArray:
     """The array that another process had. Stored pickles name this, and some have no version."""
+    if raw_offset is not None:
+        return _open_raw(path, Layout(dtype, shape, raw_offset), version, trusts_copies)
     opened = open(path)
     if version is not None:
         version.check(opened._version(), path, trusts_copies)
@@ -95,31 +119,50 @@ def reopen_archive(path: Path, version: Version, shard_stamps: dict[Path, Stamp]
     return archive
 
 
-copyreg.pickle(LazyArray, lambda a: (reopen, (a.path, a.name, a.shape, a.dtype, a._version())))
+def _pickled(array: LazyArray) -> tuple[Any, tuple[Any, ...]]:
+    raw_only = () if array._raw_offset is None else (False, array._raw_offset)
+    return reopen, (array.path, array.name, array.shape, array.dtype, array._version(), *raw_only)
+
+
+copyreg.pickle(LazyArray, _pickled)
 copyreg.pickle(Archive, lambda a: (reopen_archive, (a.path, a._version(), dict(a._shards))))
 
 
-def _open(path: Path, scratch: Scratch, is_shard: bool) -> LazyArray | Archive:
+def _open_raw(
+    path: Path, layout: Layout, version: Version | None = None, trusts_copies: bool = False
+) -> LazyArray:
     with open_stream(path) as stream, reporting(path):
+        handle = Handle(stream, path)
+        if version is not None:
+            version.check(handle.version(), path, trusts_copies)
+        return raw.read_array(handle, layout)
+
+
+def _open(path: Path, scratch: Scratch, is_shard: bool) -> LazyArray | Archive:
+    with open_stream(path) as stream:
         handle = Handle(stream, path)
         if is_shard:
             handle.join_pool()
-        if handle.start.startswith(npy.MAGIC):
-            return LazyArray(handle, None, npy.read_header(stream))
-        return _read_archive(stream, handle, scratch, is_shard)
+        try:
+            with reporting(path):
+                if signatures.is_npy(handle.start):
+                    return LazyArray(handle, None, npy.read_header(stream))
+                return _read_archive(stream, handle, scratch, is_shard)
+        except ValueError as error:
+            if is_shard or signatures.describe_certain(handle.start, path):
+                raise
+            raise ValueError(f"{error}; if it is a raw file, give its dtype") from error.__cause__
 
 
 def _read_archive(stream: BinaryIO, handle: Handle, scratch: Scratch, is_shard: bool) -> Archive:
     start = handle.start
-    # GGUF's number of tensors can look like the brace that begins a header.
-    if safetensors.is_safetensors(start) and not start.startswith(foreign.GGUF):
+    if signatures.may_be_safetensors(start):
         return safetensors.read_archive(stream, handle)
-    if start.startswith(_ZIP_MAGICS):
+    if signatures.may_be_zip(start):
         from slicekit._files import npz  # zipfile would double the time of importing slicekit.
 
         return npz.read_archive(handle, scratch)
-    # Before the brace there may be a byte order mark, and the zeros of UTF-16.
-    if not is_shard and start.lstrip(b"\xef\xbb\xbf\xfe\xff\0 \t\r\n").startswith(b"{"):
+    if not is_shard and signatures.may_be_json(start):
         return shards.read_archive(stream, handle, functools.partial(_open_shard, scratch))
     if not start:
         raise ValueError("it is empty")

@@ -41,11 +41,6 @@ class _Entry(NamedTuple):
     shape: tuple[int, ...]
 
 
-def is_safetensors(start: bytes) -> bool:
-    """The format has no magic number, but its header is a JSON object."""
-    return len(start) > 8 and start[7] == 0 and start[6] == 0 and start[8:].lstrip()[:1] == b"{"
-
-
 def read_archive(stream: BinaryIO, handle: Handle) -> Archive:
     length, size = int.from_bytes(stream.read(8), "little"), os.fstat(stream.fileno()).st_size
     if length > LONGEST_JSON:
