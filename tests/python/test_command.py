@@ -146,6 +146,12 @@ def test_a_raw_file(run):
     assert run("get", "x.bin", "...", "--dtype=>i2", "--shape=()", "--offset=22")[1] == "11\n"
 
 
+def test_a_folder(run):
+    assert "2 candidates: 'm.safetensors', 'x.npy'" in run("info", ".")[2]
+    os.remove("x.npy")
+    assert run("get", ".", "1, 2", "--tensor", "wte.weight") == (0, "6\n", "")
+
+
 def test_writing_in_boxes(run, rng, monkeypatch):
     monkeypatch.setattr(writing, "_BOX_BYTES", 150)
     for _ in range(150):

@@ -10,6 +10,7 @@ from slicekit._core import __version__, _modes
 _EXAMPLES = """\
 examples:
   slicekit info model.safetensors
+  slicekit info models/gpt2/
   slicekit get tokens.npy '-20:'
   slicekit get tokens.bin '[[7, 2]]' --dtype uint16 --shape -1,512
   slicekit get images.npy '[::2, ..., ::-1]' -o flipped.npy
@@ -124,7 +125,7 @@ def _parser() -> _Parser:
 
 def _add_command(commands: Any, name: str, summary: str) -> Any:
     command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
-    kinds = ".npy, .npz, .safetensors, an index.json, or a raw file"
+    kinds = ".npy, .npz, .safetensors, an index.json, a model's folder, or a raw file"
     command.add_argument("file", type=_text, metavar="FILE", help=kinds)
     raw = command.add_argument_group("for a raw file, which has no header")
     raw.add_argument("--dtype", type=_text, help="as in NumPy: uint16, bfloat16, '>f4'")

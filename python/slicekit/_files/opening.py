@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, SupportsIndex
 
 import numpy as np
 
-from slicekit._files import foreign, npy, raw, safetensors, shards, signatures
+from slicekit._files import folders, foreign, npy, raw, safetensors, shards, signatures
 from slicekit._files.arrays import Archive, LazyArray
 from slicekit._files.damage import reporting
 from slicekit._files.handles import Handle, open_stream
@@ -30,7 +30,8 @@ def open(
 
     Args:
         path: A .npy, .npz or .safetensors file, or the index.json of a sharded checkpoint. The
-            format is told from the first bytes, not from the suffix. With `dtype`, a raw file.
+            format is told from the first bytes, not from the suffix. A model's folder stands for
+            the one such file in it. With `dtype`, a raw file.
         dtype: The type of a raw file's elements: any of NumPy's without objects, in either byte
             order, or a name such as "bfloat16".
         shape: A raw file's shape, in C order. One length may be -1, which stands for what fits.
@@ -42,9 +43,10 @@ def open(
         to those.
 
     Raises:
-        OSError: The file cannot be opened or read.
+        OSError: The file cannot be opened or read, or the folder has none to open.
         ValueError: The file is damaged, holds pickled objects, or is of another format. A raw
-            array does not end where its file does, or would begin with another format's header.
+            array does not end where its file does, or would begin with another format's header. A
+            folder has several candidates.
         TypeError: `dtype` is not a type, or `shape` or `offset` is not made of integers.
 
     Example:
@@ -60,12 +62,7 @@ def open(
         return _open_raw(file, raw.layout_for(dtype, shape, offset))
     if shape is not None or offset != 0:
         raise ValueError("a shape and an offset describe a raw file, which needs a dtype too")
-    try:
-        return _open(file, Scratch(), is_shard=False)
-    except IsADirectoryError:
-        if not foreign.is_zarr(os.listdir(file)):
-            raise
-        raise IsADirectoryError(errno.EISDIR, foreign.ZARR, str(file)) from None
+    return _open(folders.file_in(file) if file.is_dir() else file, Scratch(), is_shard=False)
 
 
 def choose(opened: LazyArray | Archive, name: str | None, option: str) -> LazyArray:
@@ -131,6 +128,9 @@ copyreg.pickle(Archive, lambda a: (reopen_archive, (a.path, a._version(), dict(a
 def _open_raw(
     path: Path, layout: Layout, version: Version | None = None, trusts_copies: bool = False
 ) -> LazyArray:
+    if path.is_dir():
+        message = "a dtype describes one raw file; name the file, or leave out the dtype"
+        raise IsADirectoryError(errno.EISDIR, message, str(path))
     with open_stream(path) as stream, reporting(path):
         handle = Handle(stream, path)
         if version is not None:

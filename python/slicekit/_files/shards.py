@@ -5,21 +5,19 @@ import functools
 import os
 from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from slicekit._files import foreign
 from slicekit._files.arrays import Archive, LazyArray
-from slicekit._files.damage import LONGEST_JSON, json_object
-from slicekit._files.handles import Handle
+from slicekit._files.damage import LONGEST_JSON, json_object, reporting
+from slicekit._files.handles import Handle, open_stream
 from slicekit._files.versions import Stamp, changed, stamp_of
 
 
 def read_archive(
     stream: BinaryIO, handle: Handle, open_shard: Callable[[Path], Archive]
 ) -> Archive:
-    if (size := os.fstat(stream.fileno()).st_size) > LONGEST_JSON:
-        raise ValueError(f"it has {size} bytes, but the limit for an index is {LONGEST_JSON}")
-    index = json_object(stream.read(), "it")
+    index = _read_index(stream)
     names, metadata = index.get("weight_map"), index.get("metadata")
     if not isinstance(names, dict):
         if "zarr_format" in index:
@@ -29,6 +27,19 @@ def read_archive(
     shards = _Shards(handle, set(paths.values()), open_shard)
     members = {name: functools.partial(shards.tensor, name, path) for name, path in paths.items()}
     return Archive(handle, members, metadata if isinstance(metadata, dict) else None, shards.stamps)
+
+
+def names_in(path: Path) -> set[str]:
+    """The shards that an index lists. Other JSON lists none."""
+    with open_stream(path) as stream, reporting(path):
+        names = _read_index(stream).get("weight_map")
+        return set(map(_checked_name, names.values())) if isinstance(names, dict) else set()
+
+
+def _read_index(stream: BinaryIO) -> dict[str, Any]:
+    if (size := os.fstat(stream.fileno()).st_size) > LONGEST_JSON:
+        raise ValueError(f"it has {size} bytes, but the limit for an index is {LONGEST_JSON}")
+    return json_object(stream.read(), "it")
 
 
 class _Shards:
