@@ -9,6 +9,7 @@ Example:
     array([5, 3, 1])
 """
 
+from slicekit import _startup  # noqa: F401  # isort: skip
 from slicekit import mindspore, oneflow, onnx, paddle, tf, xla
 from slicekit._core import (
     ChainedAssignmentError,

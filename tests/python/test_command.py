@@ -17,6 +17,7 @@ import safetensors.numpy
 import drawing
 import slicekit as sk
 from reference import assert_same
+from slicekit import _startup
 from slicekit._command import main, writing
 
 X = np.arange(12, dtype=np.int32).reshape(3, 4)
@@ -232,6 +233,39 @@ def test_help_and_version():
     text = subprocess.check_output([*COMMAND, "--help"], text=True)
     assert all(words in text for words in ["slicekit get tokens.npy", *drawing.MODES])
     assert subprocess.check_output([*COMMAND, "--version"], text=True).split()[1] == sk.__version__
+
+
+AT_EXIT = """\
+import atexit, os, sys
+atexit.register(lambda: print(os.getenv("OPENBLAS_NUM_THREADS"), *sys.modules))
+"""
+
+
+@pytest.mark.parametrize(
+    ("start", "threads"), [("-m slicekit", "1"), ("bin/slicekit", "1"), ("-m other", "None")]
+)
+def test_a_small_job_starts_only_what_it_needs(monkeypatch, start, threads):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    monkeypatch.setenv("PYTHONPATH", os.getcwd(), prepend=os.pathsep)
+    for name, text in {
+        "sitecustomize.py": AT_EXIT,
+        "bin/slicekit": "import slicekit.__main__",
+        "other/__init__.py": "import slicekit",
+        "other/__main__.py": "import slicekit.__main__",
+    }.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
+    command = [sys.executable, *start.split(), "get", "x.npy", "0", "-o", "y.npy"]
+    setting, *modules = subprocess.check_output(command, text=True).split()
+    assert setting == threads
+    unused = ["safetensors", "npz", "shards", "folders"]
+    assert {f"slicekit._files.{name}" for name in unused}.isdisjoint(modules)
+
+
+@pytest.mark.parametrize("arguments", [["slicekit", "run", "get"], ["train.py", "get"], []])
+def test_other_programs_start_as_usual(monkeypatch, arguments):
+    monkeypatch.setattr(sys, "argv", arguments)
+    assert not _startup._is_command_on_a_file()
 
 
 def test_progress_on_a_terminal_and_a_stop_half_way():

@@ -1,6 +1,7 @@
 """The command line."""
 
 import argparse
+import functools
 import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -45,7 +46,9 @@ class UsageError(Exception):
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         options.setdefault("epilog", _EXAMPLES)
-        super().__init__(formatter_class=argparse.RawDescriptionHelpFormatter, **options)
+        # To find the terminal's width, argparse would import shutil and three compressors.
+        formatter = functools.partial(argparse.RawDescriptionHelpFormatter, width=80)
+        super().__init__(formatter_class=formatter, **options)
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message.replace(_NOT_AN_OPTION, '')}; see '{self.prog} --help'")

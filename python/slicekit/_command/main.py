@@ -13,7 +13,7 @@ from typing import NoReturn
 
 from slicekit import _core
 from slicekit._boxes import Resolved
-from slicekit._command import printing, running, writing
+from slicekit._command import printing, writing
 from slicekit._command.arguments import UsageError, parse
 from slicekit._command.fills import parse_fill
 from slicekit._files.arrays import Archive
@@ -32,6 +32,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 _prepare_process()
                 _run(parsed)
                 return 0
+            from slicekit._command import running
+
             script = running.prepare(parsed.script, parsed.arguments)
     except BrokenPipeError:
         return 128 + signal.SIGPIPE

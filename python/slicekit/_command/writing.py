@@ -4,7 +4,7 @@ import contextlib
 import errno
 import math
 import os
-import shutil
+import stat
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -15,7 +15,7 @@ import numpy as np
 
 from slicekit._boxes import Resolved
 from slicekit._command.printing import in_units
-from slicekit._files import npy, safetensors
+from slicekit._files import npy
 from slicekit._files.arrays import LazyArray
 from slicekit._files.damage import NO_ROOM
 
@@ -41,6 +41,8 @@ def _format_for(
         return npy.header_for(shape, array.dtype), array.dtype
     if path.suffix.lower() != ".safetensors":
         raise ValueError(f"the output must end in .npy or .safetensors, but is {str(path)!r}")
+    from slicekit._files import safetensors  # It imports json, which .npy does without.
+
     name = array.path.stem if array.name is None else array.name
     return safetensors.header_for(name, shape, array.dtype), array.dtype.newbyteorder("=")
 
@@ -69,11 +71,12 @@ def _atomically(path: Path, may_replace: bool, size: int) -> Iterator[BinaryIO]:
     target = Path(os.path.realpath(path))  # A link stays a link.
     partial = target.with_name(f".slicekit-{os.urandom(8).hex()}.partial")
     try:
-        if size > (free := shutil.disk_usage(target.parent).free) > 0:
+        disk = os.statvfs(target.parent)
+        if size > (free := disk.f_bavail * disk.f_frsize) > 0:
             raise OSError(errno.ENOSPC, f"{in_units(size)} do not fit in the {in_units(free)} free")
         with partial.open("xb") as stream:
             if target.exists():
-                shutil.copymode(target, partial)
+                partial.chmod(stat.S_IMODE(target.stat().st_mode))
             yield stream
             stream.flush()
             os.fsync(stream.fileno())

@@ -1,17 +1,23 @@
 """What `slicekit.open` returns."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
-from typing import Any, Protocol, TypeVar, final
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, final
 
 import numpy as np
-from numpy.typing import NDArray
 
 from slicekit import _core
-from slicekit._files.handles import Handle
-from slicekit._files.layouts import Layout
-from slicekit._files.versions import Stamp, Version
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from numpy.typing import NDArray
+
+    from slicekit._files.handles import Handle
+    from slicekit._files.layouts import Layout
+    from slicekit._files.versions import Stamp, Version
 
 Self = TypeVar("Self", bound="_Closable")
 
@@ -38,7 +44,7 @@ class _EmptyStrings:
 
 class _Closable:
     def __init__(self, handle: Handle) -> None:
-        self.path = handle.path
+        self.path: Path = handle.path
         self._version: Callable[[], Version] = handle.version
 
     def close(self) -> None:

@@ -2,7 +2,6 @@
 
 import contextlib
 import errno
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -30,6 +29,8 @@ def reporting(path: Path, name: str | None = None) -> Iterator[None]:
 
 
 def json_object(text: bytes, what: str) -> dict[str, Any]:
+    import json  # A .npy file or a raw one has no need of it.
+
     try:
         parsed = json.loads(text, object_pairs_hook=_without_repeats)
     except (json.JSONDecodeError, UnicodeDecodeError) as error:

@@ -1,16 +1,14 @@
 """Where an array's elements lie in a file."""
 
-import dataclasses
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from slicekit import _core
 
 
-@dataclasses.dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
     offset: int
@@ -21,7 +19,7 @@ class Layout:
         return math.prod(self.shape) * self.dtype.itemsize
 
     def moved_by(self, distance: int) -> "Layout":
-        return dataclasses.replace(self, offset=self.offset + distance)
+        return self._replace(offset=self.offset + distance)
 
     def in_file(self, file: _core._File) -> _core._FileArray:
         if not all(length < 2**63 for length in self.shape):

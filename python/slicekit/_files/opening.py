@@ -1,22 +1,20 @@
-"""Finds a file's format from its first bytes, because caches store files without their suffix."""
+"""The ways in to a file. `formats` is imported on first use, so that other programs do not pay."""
+
+from __future__ import annotations
 
 import copyreg
-import errno
-import functools
 import os
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Any, BinaryIO, SupportsIndex
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
-from slicekit._files import folders, foreign, npy, raw, safetensors, shards, signatures
 from slicekit._files.arrays import Archive, LazyArray
-from slicekit._files.damage import reporting
-from slicekit._files.handles import Handle, open_stream
-from slicekit._files.layouts import Layout
-from slicekit._files.scratch import Scratch
-from slicekit._files.versions import Stamp, Version
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from slicekit._files.versions import Stamp, Version
 
 
 def open(
@@ -57,12 +55,13 @@ def open(
         >>> sk.open("tokens.bin", dtype="uint16", shape=(-1, 3))[1]
         array([3, 4, 5], dtype=uint16)
     """
-    file = Path(os.fsdecode(path)).absolute()
+    from slicekit._files import formats
+
     if dtype is not None:
-        return _open_raw(file, raw.layout_for(dtype, shape, offset))
+        return formats.open_raw(os.fsdecode(path), dtype, shape, offset)
     if shape is not None or offset != 0:
         raise ValueError("a shape and an offset describe a raw file, which needs a dtype too")
-    return _open(folders.file_in(file) if file.is_dir() else file, Scratch(), is_shard=False)
+    return formats.open_by_header(os.fsdecode(path))
 
 
 def choose(opened: LazyArray | Archive, name: str | None, option: str) -> LazyArray:
@@ -96,7 +95,9 @@ def reopen(
 ) -> LazyArray:
     """The array that another process had. Stored pickles name this, and some have no version."""
     if raw_offset is not None:
-        return _open_raw(path, Layout(dtype, shape, raw_offset), version, trusts_copies)
+        from slicekit._files import formats
+
+        return formats.open_raw(path, dtype, shape, raw_offset, version, trusts_copies)
     opened = open(path)
     if version is not None:
         version.check(opened._version(), path, trusts_copies)
@@ -123,55 +124,3 @@ def _pickled(array: LazyArray) -> tuple[Any, tuple[Any, ...]]:
 
 copyreg.pickle(LazyArray, _pickled)
 copyreg.pickle(Archive, lambda a: (reopen_archive, (a.path, a._version(), dict(a._shards))))
-
-
-def _open_raw(
-    path: Path, layout: Layout, version: Version | None = None, trusts_copies: bool = False
-) -> LazyArray:
-    if path.is_dir():
-        message = "a dtype describes one raw file; name the file, or leave out the dtype"
-        raise IsADirectoryError(errno.EISDIR, message, str(path))
-    with open_stream(path) as stream, reporting(path):
-        handle = Handle(stream, path)
-        if version is not None:
-            version.check(handle.version(), path, trusts_copies)
-        return raw.read_array(handle, layout)
-
-
-def _open(path: Path, scratch: Scratch, is_shard: bool) -> LazyArray | Archive:
-    with open_stream(path) as stream:
-        handle = Handle(stream, path)
-        if is_shard:
-            handle.join_pool()
-        try:
-            with reporting(path):
-                if signatures.is_npy(handle.start):
-                    return LazyArray(handle, None, npy.read_header(stream))
-                return _read_archive(stream, handle, scratch, is_shard)
-        except ValueError as error:
-            if is_shard or signatures.describe_certain(handle.start, path):
-                raise
-            raise ValueError(f"{error}; if it is a raw file, give its dtype") from error.__cause__
-
-
-def _read_archive(stream: BinaryIO, handle: Handle, scratch: Scratch, is_shard: bool) -> Archive:
-    start = handle.start
-    if signatures.may_be_safetensors(start):
-        return safetensors.read_archive(stream, handle)
-    if signatures.may_be_zip(start):
-        from slicekit._files import npz  # zipfile would double the time of importing slicekit.
-
-        return npz.read_archive(handle, scratch)
-    if not is_shard and signatures.may_be_json(start):
-        return shards.read_archive(stream, handle, functools.partial(_open_shard, scratch))
-    if not start:
-        raise ValueError("it is empty")
-    kinds = ".safetensors" if is_shard else ".npy, .npz, .safetensors or an index.json"
-    raise ValueError(foreign.describe_file(start) or f"it is damaged, or is not {kinds}")
-
-
-def _open_shard(scratch: Scratch, path: Path) -> Archive:
-    shard = _open(path, scratch, is_shard=True)
-    if not isinstance(shard, Archive):
-        raise ValueError(f"the shard {str(path)!r} has no named arrays")
-    return shard

@@ -74,7 +74,7 @@ def _lengths(shape: Any) -> tuple[int, ...]:
 def _completed(wanted: Layout, size: int) -> Layout:
     """A -1 becomes the most that fits into `size` bytes."""
     shape = tuple(size // _bytes_per_step(wanted) if n == -1 else n for n in wanted.shape)
-    return Layout(wanted.dtype, shape, wanted.offset)
+    return wanted._replace(shape=shape)
 
 
 def _bytes_per_step(wanted: Layout) -> int:

@@ -1,8 +1,8 @@
 """Room for unpacked arrays, because a compressed stream has no ranges to read."""
 
 import os
-import threading
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 
 from slicekit import _core
 from slicekit._files.damage import NO_ROOM
@@ -19,12 +19,14 @@ class Scratch:
     def __init__(self) -> None:
         self.arrays: dict[object, _core._FileArray] = {}
         self._files: dict[int, _core._File] = {}
-        self._locks: dict[int, threading.Lock] = {}
+        self._locks: dict[int, AbstractContextManager[bool]] = {}
 
     def array(
         self, key: object, layout: Layout, unpack: Callable[[], Iterable[bytes]]
     ) -> _core._FileArray:
         """`unpack` is called only the first time that `key` is asked for."""
+        import threading  # Only a compressed array needs it.
+
         with self._locks.setdefault(os.getpid(), threading.Lock()):
             if key not in self.arrays:
                 self.arrays[key] = self._append(layout, unpack())
