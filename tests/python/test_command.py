@@ -3,10 +3,13 @@
 import json
 import os
 import pty
+import re
 import shlex
 import signal
 import subprocess
 import sys
+import time
+import zipfile
 from pathlib import Path
 
 import ml_dtypes
@@ -18,7 +21,7 @@ import drawing
 import slicekit as sk
 from reference import assert_same
 from slicekit import _startup
-from slicekit._command import main, writing
+from slicekit._command import main, printing, progress, writing
 
 X = np.arange(12, dtype=np.int32).reshape(3, 4)
 COMMAND = [sys.executable, "-m", "slicekit"]
@@ -280,6 +283,58 @@ def test_progress_on_a_terminal_and_a_stop_half_way():
     assert process.wait() == 128 + signal.SIGTERM
     os.close(terminal)
     assert sorted(os.listdir()) == ["huge.npy", "m.safetensors", "x.npy"]
+
+
+def test_printing_from_a_slow_file_shows_progress_and_stops():
+    """A sleep stands for a slow disk."""
+    np.save("x.npy", np.zeros(100_000, np.uint8))
+    code = """if True:
+        import signal, time
+        from slicekit import _boxes
+        from slicekit._command import main, progress
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        progress._FIRST_SECONDS, read = 0.05, _boxes.BoxRead.read
+        _boxes.BoxRead.read = lambda *arguments: time.sleep(1) or read(*arguments)
+        raise SystemExit(main.main(["get", "x.npy", ":"]))"""
+    terminal, other_end = pty.openpty()
+    process = subprocess.Popen([sys.executable, "-c", code], stderr=other_end)
+    assert os.read(terminal, 100).startswith(b"\rreading  ")
+    process.send_signal(signal.SIGINT)
+    assert process.wait(10) == 128 + signal.SIGINT
+    shown = b""
+    while not shown.endswith(b"\n"):
+        shown += os.read(terminal, 1000)
+    assert shown.endswith(b"\r\x1b[Kslicekit: stopped by SIGINT\r\n")
+    os.close(terminal)
+    os.close(other_end)
+
+
+@pytest.mark.parametrize(
+    ("save", "arguments", "activity"),
+    [
+        (np.savez, "get a.npz :", "verifying"),
+        (np.savez, "get a.npz : -o y.npy", "verifying"),
+        (np.savez_compressed, "get a.npz 0", "unpacking"),
+        (np.savez_compressed, "explain a.npz 0", "unpacking"),
+    ],
+)
+def test_a_pass_over_a_member_shows_progress(run, monkeypatch, save, arguments, activity):
+    save("a.npz", np.zeros(20_000))
+    expected, read = run(*arguments.replace("y.npy", "z.npy").split())[1], zipfile.ZipExtFile.read
+    monkeypatch.setattr(zipfile.ZipExtFile, "read", lambda *a: time.sleep(0.02) or read(*a))
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(progress, "_FIRST_SECONDS", 0)
+    monkeypatch.setattr(progress, "_NEXT_SECONDS", 0.002)
+    status, output, shown = run(*arguments.split())
+    assert (status, output) == (0, expected)
+    assert re.search(rf"\r{activity}  [1-9]\d+%  [\d.]+ kB of 160.1 kB  \d+ s", shown)
+    assert shown.endswith("\r\x1b[K")
+
+
+def test_printing_in_boxes(run, monkeypatch):
+    whole = run("get", "x.npy", "::-1, [3, 0, 1, 1, 2]")
+    monkeypatch.setattr(printing, "_BOX_ELEMENTS", 2)
+    assert run("get", "x.npy", "::-1, [3, 0, 1, 1, 2]") == whole
 
 
 def test_memory_does_not_grow_with_the_output():

@@ -13,7 +13,7 @@ from typing import NoReturn
 
 from slicekit import _core
 from slicekit._boxes import Resolved
-from slicekit._command import printing, writing
+from slicekit._command import printing, progress, writing
 from slicekit._command.arguments import UsageError, parse
 from slicekit._command.fills import parse_fill
 from slicekit._files.arrays import Archive
@@ -90,7 +90,9 @@ def _run(arguments: argparse.Namespace) -> None:
     index = _core.parse_index(" ".join(arguments.index).encode(errors="replace").decode())
     array = choose(opened, arguments.tensor, "--tensor")
     if arguments.command == "explain":
-        print(_core.explain(array, index, mode=arguments.mode))
+        with progress.showing("planning"):
+            text = _core.explain(array, index, mode=arguments.mode)
+        print(text)
         return
     resolved = Resolved(array.shape, index, arguments.mode)
     fill = parse_fill(arguments.fill, array.dtype)

@@ -3,17 +3,23 @@
 import itertools
 import math
 import sys
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from slicekit._boxes import Resolved
+from slicekit._command import progress
+from slicekit._command.pieces import boxes
+from slicekit._command.units import in_units
 from slicekit._files.arrays import Archive, LazyArray
 
 MOST_PRINTED = 100_000
 """Of a larger result, only the ends of each axis are read and shown."""
 
 _EDGE = 3
+_BOX_ELEMENTS = 2048
+"""Few enough to show progress if each element has to be sought on a disk."""
 _MOST_PRINTED_BYTES = 64 << 20
 
 
@@ -22,21 +28,17 @@ def escaped(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
-def in_units(count: float) -> str:
-    power = min(int(math.log10(max(count, 1))) // 3, 5)
-    return f"{count / 1000**power:.{bool(power):d}f} {('B', 'kB', 'MB', 'GB', 'TB', 'PB')[power]}"
-
-
 def print_info(opened: LazyArray | Archive) -> None:
     """An array that cannot be read is reported after the others have been listed."""
     if isinstance(opened, LazyArray):
         return _print_table([_row_for(opened)])
     rows, failures = [], []
-    for name in opened:
-        try:
-            rows.append(_row_for(opened[name]))
-        except (ValueError, OSError) as error:
-            failures.append(error)
+    with progress.showing("reading headers"):
+        for name in opened:
+            try:
+                rows.append(_row_for(opened[name]))
+            except (ValueError, OSError) as error:
+                failures.append(error)
     _print_table(rows)
     print(f"{len(rows)} array{'s' * (len(rows) != 1)}, {in_units(sum(size for _, size in rows))}")
     for key, value in opened.metadata.items():
@@ -68,14 +70,28 @@ def print_values(array: LazyArray, resolved: Resolved, fill: Any) -> None:
     ):
         raise ValueError(f"a result of shape {resolved.shape} is too large to print; use -o")
     shown = np.zeros(shape, array.dtype)
-    for sides in itertools.product(*map(_sides, resolved.shape, shape)) if shown.size else ():
-        part = resolved.part([at for at, _ in sides])
-        shown[tuple(to for _, to in sides)] = part.read(array, fill)
+    with progress.showing("reading", shown.nbytes) as stage:
+        if not is_cut:
+            array._verify_for(resolved.shape)
+        for box, place in _parts(resolved.shape, shown.shape) if shown.size else ():
+            shown[tuple(place)] = values = resolved.part(box).read(array, fill)
+            stage.done += values.nbytes
     threshold = 0 if is_cut else sys.maxsize
     with np.printoptions(threshold=threshold, edgeitems=_EDGE, floatmode="unique", linewidth=100):
         print(np.array2string(shown, separator=", "))
     if is_cut:
         print(f"slicekit: shown in part; -o writes all of {resolved.shape}", file=sys.stderr)
+
+
+def _parts(
+    shape: tuple[int, ...], shown: tuple[int, ...]
+) -> Iterator[tuple[Sequence[slice], Sequence[slice]]]:
+    """Boxes of the result, each with its place in what is shown."""
+    if shown == shape:
+        yield from ((box, box) for box in boxes(shape, _BOX_ELEMENTS))
+    else:
+        for sides in itertools.product(*map(_sides, shape, shown)):
+            yield [at for at, _ in sides], [to for _, to in sides]
 
 
 def _sides(length: int, shown: int) -> list[tuple[slice, slice]]:

@@ -5,33 +5,46 @@ import errno
 import math
 import os
 import stat
-import sys
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from slicekit._boxes import Resolved
-from slicekit._command.printing import in_units
+from slicekit._command import progress
+from slicekit._command.pieces import boxes
+from slicekit._command.units import in_units
 from slicekit._files import npy
 from slicekit._files.arrays import LazyArray
 from slicekit._files.damage import NO_ROOM
 
 _BOX_BYTES = 16 << 20
+_MOST_UNSAVED_BYTES = 256 << 20
 
 
 def write(array: LazyArray, resolved: Resolved, fill: Any, path: Path, may_replace: bool) -> None:
     header, dtype = _format_for(path, array, resolved.shape)
     total = math.prod(resolved.shape) * dtype.itemsize
-    with _atomically(path, may_replace, total) as stream, _progress(total) as show:
+    with (
+        progress.showing("writing", total) as stage,
+        _atomically(path, may_replace, total) as stream,
+    ):
         array._verify_for(resolved.shape)
         stream.write(header)
-        for box in _boxes(resolved.shape, _box_elements(array, total)) if total else ():
+        for box in boxes(resolved.shape, _box_elements(array, total)) if total else ():
             values = np.ascontiguousarray(resolved.part(box).read(array, fill), dtype)
             stream.write(values.reshape(-1).view(np.uint8).data)
-            show(stream.tell() - len(header))
+            stage.done += values.nbytes
+            if stage.done < total:
+                _start_saving(stream, values.nbytes)
+
+
+def _start_saving(stream: BinaryIO, count: int) -> None:
+    """Send the last bytes to the disk now. No signal stops an `fsync`, so each must be short."""
+    os.posix_fadvise(stream.fileno(), stream.tell() - count, count, os.POSIX_FADV_DONTNEED)
+    if stream.tell() % _MOST_UNSAVED_BYTES < count:
+        os.fdatasync(stream.fileno())
 
 
 def _format_for(
@@ -51,18 +64,6 @@ def _box_elements(array: LazyArray, total: int) -> int:
     """A sparse selection takes long for its size, so its boxes are smaller."""
     share = min(max(16 * total / max(array.nbytes, 1), 1 / 64), 1)
     return max(int(_BOX_BYTES * share) // array.dtype.itemsize, 1)
-
-
-def _boxes(shape: tuple[int, ...], elements: int) -> Iterator[list[slice]]:
-    """Consecutive pieces of a C-contiguous array that is not empty."""
-    if not shape:
-        yield []
-    elif rows := elements // math.prod(shape[1:]):
-        for row in range(0, shape[0], rows):
-            yield [slice(row, min(row + rows, shape[0])), *(slice(0, n) for n in shape[1:])]
-    else:
-        for row in range(shape[0]):
-            yield from ([slice(row, row + 1), *box] for box in _boxes(shape[1:], elements))
 
 
 @contextlib.contextmanager
@@ -95,22 +96,3 @@ def _check_target(path: Path, may_replace: bool) -> None:
         raise ValueError(f"{str(path)!r} exists and is not a regular file")
     if os.path.lexists(path) and not may_replace:
         raise ValueError(f"{str(path)!r} exists; use --force to replace it")
-
-
-@contextlib.contextmanager
-def _progress(total: int) -> Iterator[Callable[[int], None]]:
-    """One line on a terminal, once the work has taken half a second."""
-    first = due = time.monotonic() + 0.5
-
-    def show(done: int) -> None:
-        nonlocal due
-        if sys.stderr.isatty() and time.monotonic() >= due:
-            due = time.monotonic() + 0.2
-            line = f"{done / total:.0%}  {in_units(done)} of {in_units(total)}"
-            print(f"\r{line}\x1b[K", end="", file=sys.stderr, flush=True)
-
-    try:
-        yield show
-    finally:
-        if due != first:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)

@@ -16,6 +16,7 @@ from slicekit._files.damage import reporting
 from slicekit._files.handles import Handle
 from slicekit._files.layouts import Layout
 from slicekit._files.scratch import Scratch
+from slicekit._files.stages import stage
 
 _LOCAL_HEADER = struct.Struct("<26xHH")  # It ends with the lengths of two fields that follow it.
 
@@ -98,10 +99,11 @@ class _Members:
         header = os.pread(file.fileno(), _LOCAL_HEADER.size, entry.header_offset)
         return entry.header_offset + len(header) + int(sum(_LOCAL_HEADER.unpack(header)))
 
-    def blocks(self, entry: zipfile.ZipInfo) -> Iterator[bytes]:
+    def blocks(self, entry: zipfile.ZipInfo, activity: str) -> Iterator[bytes]:
         """zipfile compares the checksum when it reaches the end."""
-        with self.stream(entry) as member:
+        with stage(activity, entry.file_size) as progress, self.stream(entry) as member:
             while block := member.read(_BLOCK_BYTES):
+                progress.done += len(block)
                 yield block
 
     def unpacked(self, name: str, entry: zipfile.ZipInfo, layout: Layout) -> _core._FileArray:
@@ -109,12 +111,12 @@ class _Members:
         if known := self.scratch.arrays.get(entry):
             return known
         with reporting(self.handle.path, name):
-            return self.scratch.array(entry, layout, lambda: self.blocks(entry))
+            return self.scratch.array(entry, layout, lambda: self.blocks(entry, "unpacking"))
 
     def verify(self, name: str, entry: zipfile.ZipInfo) -> None:
         if entry not in self.verified:
             with reporting(self.handle.path, name):
-                for _ in self.blocks(entry):
+                for _ in self.blocks(entry, "verifying"):
                     pass
             self.verified.add(entry)
 
