@@ -108,6 +108,12 @@ def test_an_index_that_was_not_fetched(tmp_path):
         sk.open(tmp_path)
 
 
+def test_an_empty_path_is_not_the_current_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(make(tmp_path, ["model.safetensors"]))
+    with pytest.raises(IsADirectoryError):
+        sk.open("")
+
+
 def test_a_folder_has_no_dtype(tmp_path):
     with pytest.raises(IsADirectoryError, match="leave out the dtype"):
         sk.open(make(tmp_path, ["model.safetensors"]), dtype="bfloat16")
