@@ -11,6 +11,7 @@ import pytest
 import safetensors.numpy
 
 import slicekit as sk
+import slicekit.dask
 from reference import assert_same
 from slicekit import s
 from slicekit._files import opening
@@ -155,6 +156,13 @@ def test_parts_conventions_and_explain():
     ]:
         assert_same(call(lazy), call(x))
     assert "16 bytes in 1 range" in sk.explain(lazy, s[1:3])
+
+
+def test_dask():
+    chunked = sk.dask.from_file("x.bin", chunks=2, dtype="u2", shape=(-1, 4), offset=8)
+    x = X[4:].reshape(-1, 4)
+    assert_same(pickle.loads(pickle.dumps(chunked)).compute(), x)
+    assert_same(sk.dask.get(chunked, s[[4, 0], ::-1]).compute(), x[[4, 0], ::-1])
 
 
 def test_a_pickle_refuses_a_file_that_has_changed():

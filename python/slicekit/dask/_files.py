@@ -35,6 +35,7 @@ class Source(NamedTuple):
     dtype: np.dtype[Any]
     version: Version
     trusts_copies: bool
+    raw_offset: int | None = None
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -73,7 +74,14 @@ class FileLayer(MaterializedLayer):  # type: ignore[misc]
 
 
 def from_file(
-    path: Any, name: str | None = None, chunks: Any = "auto", *, trust_copies: bool = False
+    path: Any,
+    name: str | None = None,
+    chunks: Any = "auto",
+    *,
+    trust_copies: bool = False,
+    dtype: Any = None,
+    shape: Any = None,
+    offset: int = 0,
 ) -> Any:
     """Return an array in a file as a Dask array, reading nothing but the header.
 
@@ -83,6 +91,9 @@ def from_file(
         chunks: Chunks as Dask takes them. By default they are of whole rows.
         trust_copies: Lets a worker take any file at the path for a copy of this one, if it has the
             same size, time of modification and first 4 KiB.
+        dtype: The type of a raw file's elements, as in `slicekit.open`.
+        shape: A raw file's shape, in which one length may be -1.
+        offset: The number of bytes before a raw file's first element.
 
     Returns:
         A Dask array, from which `get` reads only what it selects.
@@ -96,9 +107,15 @@ def from_file(
         >>> sk.dask.from_file("tokens.npy", chunks=400).chunks
         ((400, 400, 200),)
     """
-    array = choose(open(path), name, "name=")
+    array = choose(open(path, dtype=dtype, shape=shape, offset=offset), name, "name=")
     source = Source(
-        array.path, array.name, array.shape, array.dtype, array._version(), trust_copies
+        array.path,
+        array.name,
+        array.shape,
+        array.dtype,
+        array._version(),
+        trust_copies,
+        array._raw_offset,
     )
     result = read_in_chunks(source, Resolved(array.shape, (), "raise"), chunks)
     if isinstance(layer := result.dask.layers[result.name], FileLayer):
