@@ -62,6 +62,28 @@ def from_files() -> Iterator[Row]:
                 yield Row(f"{x.shape} {x.dtype} ", job, race(ways_to_read(Path(name), index)))
 
 
+def ways_to_read_again(path: Path, index: Any) -> dict[str, Call]:
+    """The file stays open, and the mapping has its pages, as in a data loader."""
+    x, mapped = sk.open(path), np.load(path, mmap_mode="r").view(np.ndarray)
+    np.testing.assert_array_equal(x[index], mapped[index])
+    if isinstance(index, np.ndarray):
+        return {"slicekit": lambda: x[index], "NumPy mmap": lambda: mapped.take(index, 0)}
+    return {"slicekit": lambda: x[index], "NumPy mmap": lambda: np.array(mapped[index])}
+
+
+def from_open_files() -> Iterator[Row]:
+    rng = np.random.default_rng(0)
+    for rows, columns, dtype in [(50_257, 768, "f2"), (1_000_000, 64, "f4"), (8_000_000, 4, "f4")]:
+        with tempfile.TemporaryDirectory() as name:
+            np.save(
+                path := Path(name, "x.npy"), np.resize(np.arange(99, dtype=dtype), (rows, columns))
+            )
+            os.sync()
+            jobs = {f"{n:,} random rows": rng.integers(0, rows, n) for n in (256, 4096, 100_000)}
+            for job, index in (jobs | {"a column": np.s_[:, 1]}).items():
+                yield Row(f"{rows, columns} {dtype} ", job, race(ways_to_read_again(path, index)))
+
+
 def on_a_cluster() -> Iterator[Row]:
     rng = np.random.default_rng(0)
     x, rows = rng.random((2_000_000, 64), np.float32), rng.integers(0, 2_000_000, 100_000)
@@ -86,4 +108,4 @@ def on_a_cluster() -> Iterator[Row]:
             yield Row("gather", f"100,000 rows {place}", race(ways, rounds=3))
 
 
-SETTINGS = {"Files": from_files, "Dask": on_a_cluster}
+SETTINGS = {"Files": from_files, "Files that stay open": from_open_files, "Dask": on_a_cluster}

@@ -1,6 +1,5 @@
 """An index, split among the chunks of an array. A window is split into runs, not into elements."""
 
-import bisect
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Final, NamedTuple
@@ -18,7 +17,7 @@ PIECE_MODE: Final = "edge"
 """The mode under which a piece's lookups apply to its chunk."""
 
 
-class Grid(NamedTuple):
+class ChunkGrid(NamedTuple):
     """How one axis is cut into chunks, none of which is empty."""
 
     length: int
@@ -28,7 +27,7 @@ class Grid(NamedTuple):
     """None if every chunk but the last has that width."""
 
     @classmethod
-    def of(cls, lengths: Sequence[int]) -> "Grid":
+    def of(cls, lengths: Sequence[int]) -> "ChunkGrid":
         return cls(sum(lengths), max(lengths, default=1), np.cumsum([0, *lengths[:-1]]))
 
     @property
@@ -43,16 +42,16 @@ class Grid(NamedTuple):
     def start_of(self, chunks: Any) -> Any:
         return chunks * self.width if self.starts is None else self.starts[chunks]
 
+    def _end_of(self, chunk: int) -> Any:
+        return self.start_of(chunk + 1) if chunk + 1 < self.chunk_count else self.length
+
     def cuts(self, positions: range, fewest: int = 1) -> list[slice]:
         """Consecutive parts of `positions` that share no chunk. Only the last is below `fewest`."""
-
-        def rank(position: int) -> Any:
-            return self.chunk_at(position) * (1 if positions.step > 0 else -1)
-
         sides, begin = [], 0
         while begin < len(positions):
-            last = min(begin + fewest, len(positions)) - 1
-            end = bisect.bisect(positions, rank(positions[last]), last, key=rank)
+            chunk = self.chunk_at(positions[min(begin + fewest, len(positions)) - 1])
+            edge = self._end_of(chunk) if positions.step > 0 else self.start_of(chunk) - 1
+            end = min(len(range(positions.start, edge, positions.step)), len(positions))
             sides.append(slice(begin, end))
             begin = end
         return sides
@@ -132,7 +131,7 @@ class Split:
     The boxes of a chunk are together, and in the selection's order.
     """
 
-    def __init__(self, lookups: Sequence[Lookup], grids: Sequence[Grid], mode: Any) -> None:
+    def __init__(self, lookups: Sequence[Lookup], grids: Sequence[ChunkGrid], mode: Any) -> None:
         runs = [_runs_of(lookup, grid, mode) for lookup, grid in zip(lookups, grids, strict=True)]
         entries, picks = _combinations(runs, len(lookups[0].starts))
         owners = 0
@@ -167,7 +166,7 @@ def by_chunk(
     """A piece for each chunk that has any element. Its boxes are in the selection's order."""
     if not all(map(sum, chunks)):
         return
-    grids = list(map(Grid.of, chunks))
+    grids = list(map(ChunkGrid.of, chunks))
     split = Split(lookups, grids, mode)
     for number, chunk in enumerate(zip(*(along.tolist() for along in split.chunks), strict=True)):
         found, places = split.boxes(number, number + 1)
@@ -186,7 +185,7 @@ class _Runs(NamedTuple):
     """In the window, if it is one."""
 
 
-def _runs_of(lookup: Lookup, grid: Grid, mode: Any) -> _Runs:
+def _runs_of(lookup: Lookup, grid: ChunkGrid, mode: Any) -> _Runs:
     starts = lookup.starts
     if lookup.size is None and starts.view(np.uint64).max(initial=0) < grid.length:
         return _Runs(lookup, grid.chunk_at(starts))

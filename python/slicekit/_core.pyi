@@ -25,7 +25,7 @@ def get(
 
     Args:
         x: An array of NumPy, PyTorch, JAX or any library that speaks DLPack, a `Tensor`, an array
-            from `open`, or a list.
+            from `open`, h5py, Zarr or Dask, or a list.
         index: Any index that NumPy takes, with `window` and `segments` among its items, or else
             `along(...)` or `outer[...]` as the whole index. `s[...]` spells one.
         out: An array to write the result into. It has the result's exact shape and dtype, and any

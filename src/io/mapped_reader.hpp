@@ -3,6 +3,7 @@
 #include "io/mapping.hpp"
 #include "io/pieces.hpp"
 #include "io/rounds.hpp"
+#include "plan/plan.hpp"
 
 namespace slicekit::io {
 
@@ -17,8 +18,13 @@ class MappedReader {
   /// If it returns false, all of the pieces are still to be read.
   bool try_read(const Pieces& pieces);
 
+  /// The same for one piece at each entry of a table, whose offsets the threads draw themselves.
+  /// `piece` is what an entry with an offset of zero would read.
+  bool try_read(const Pieces& piece, const TablePlan& plan);
+
  private:
-  bool try_copy(const Pieces& pieces, Backlog& backlog) const;
+  template <class List>
+  bool try_batches(const Pieces& pieces, int64_t count, bool keeps_pages, const List& list);
 
   Mapping& mapping_;
   byte* out_;

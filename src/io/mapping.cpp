@@ -107,6 +107,13 @@ bool Mapping::try_open() {
   return true;
 }
 
+bool Mapping::is_revisit(Range range) {
+  const int64_t middle = range.begin + range.size / 2;
+  const int64_t begin = visited_begin_.exchange(range.begin, std::memory_order_relaxed);
+  const int64_t end = visited_end_.exchange(range.end(), std::memory_order_relaxed);
+  return middle >= begin && middle < end;
+}
+
 void Mapping::release(Range range) const {
   const int64_t begin = (range.begin - range_.begin) / kHugePage * kHugePage;
   const int64_t end = std::min(round_up(range.end() - range_.begin, kHugePage), range_.size);

@@ -42,6 +42,9 @@ class Mapping : Immovable {
   /// If so, what has been read may be zeros.
   bool is_broken() const { return is_broken_; }
 
+  /// True if the range that was last asked about holds the middle of this one.
+  bool is_revisit(Range range);
+
   /// The process no longer counts these pages as its memory. They stay in the page cache.
   void release(Range range) const;
 
@@ -54,6 +57,8 @@ class Mapping : Immovable {
   Range range_;
   std::atomic<byte*> start_ = nullptr;
   std::atomic<bool> is_broken_ = false;
+  std::atomic<int64_t> visited_begin_ = 0;
+  std::atomic<int64_t> visited_end_ = 0;
 };
 
 }  // namespace slicekit::io

@@ -35,7 +35,7 @@ struct Pieces {
   /// Calls `visit(offsets)` for pieces `begin` to `end`, as nearly as may be in the file's order,
   /// until it returns false.
   template <class Visit>
-  void for_each_while(int64_t begin, int64_t end, Visit visit) const {
+  void for_each_while(int64_t begin, int64_t end, const Visit& visit) const {
     const int64_t steps = iterations(inner);
     Odometer far(outer, begin / steps / std::ssize(entries));
     Odometer near(inner, begin % steps);

@@ -12,13 +12,12 @@ Selection checked_selection(const FileArray& x, const Index& index, Mode mode, C
   Selection selection = select(x.shape(), index, mode, caller);
   place_lookups(selection, {});
   check_indices(selection);
-  x.check();
   return selection;
 }
 
 void read(const FileArray& x, const Selection& selection, const Array& out, ReadMode options,
-          Caller& caller) {
-  if (out.size_in_bytes() == 0) return;
+          Caller& caller) try {
+  if (out.size_in_bytes() == 0) return x.check();
   caller.expect_work(Caller::kLongWork);  // Even one byte may wait for a disk.
   if (selection.reads_fill && selection.has_table())
     run_on({}, plan_copy(out, moved_to(fill_element(options, x.dtype()), {})));
@@ -28,6 +27,9 @@ void read(const FileArray& x, const Selection& selection, const Array& out, Read
     io::read_ranges(x.file(), pieces, out.bytes(), interrupts);
   });
   x.check();  // What was read may be of two versions.
+} catch (const FileError&) {
+  x.check();  // It knows the cause, if that is a change.
+  throw;
 }
 
 }  // namespace
@@ -42,6 +44,7 @@ Array get(const FileArray& x, const Index& index, ReadMode options, Caller& call
 void get(const FileArray& x, const Index& index, const Array& out, ReadMode options,
          Caller& caller) {
   Selection selection = checked_selection(x, index, options.mode, caller);
+  x.check();  // A file that has changed already leaves `out` as it was.
   check_out(out, x.dtype(), selection.shape);
   require_on({}, out, "out");
   detach_lookups(selection, extent_of(out));
@@ -65,6 +68,7 @@ std::string explain(const FileArray& x, const Index& index, Mode mode) {
 
 std::string explain(const FileArray& x, const Index& index, Mode mode, Caller& caller) {
   const Selection selection = checked_selection(x, index, mode, caller);
+  x.check();
   const Array result = layout_only(selection.shape, x.dtype());
   io::ReadCount count;
   if (result.size_in_bytes() > 0) {

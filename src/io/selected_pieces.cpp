@@ -27,6 +27,7 @@ class PieceFinder {
     const Transfer transfer{Direction::Read, stand_in_, selection, out_};
     if (!selection.has_table()) return cut_once(plan_strided(transfer), {});
     const TablePlan plan(transfer);
+    if (try_mapping_table(plan)) return;
     entries_.reserve(std::min<size_t>(plan.entries, kSortedEntries + 2 * kLongestBatch));
     cpu::Batch batch;
     if (plan.has_mask()) {
@@ -43,23 +44,38 @@ class PieceFinder {
  private:
   static constexpr size_t kLongestBatch = cpu::Batch::kEntries + cpu::kLongestListed;
 
-  void cut(const Nest& nest, Loops around, std::span<Offsets> entries) const {
+  void cut(const Nest& nest, Loops around, std::span<const Offsets> entries,
+           FunctionRef<void(const Pieces&)> visit) const {
     around.append(nest.loops.begin(), nest.loops.end());
     const Offsets first{nest.dst - out_.bytes(), nest.src - stand_in_.bytes() + offset_};
+    cut_into_pieces(first, around, nest.word, entries, visit);
+  }
+
+  /// It spares the list of entries, where each has just one piece.
+  bool try_mapping_table(const TablePlan& plan) const {
+    if (mapped_ == nullptr || plan.has_mask()) return false;
+    bool is_done = true;
+    const Offsets entry;
+    cut(plan.block, plan.outer, {&entry, 1}, [&](const Pieces& piece) {
+      is_done = is_done && piece.count() == 1 && mapped_->try_read(piece, plan);
+    });
+    return is_done;
+  }
+
+  void hand_over(const Nest& nest, const Loops& around, std::span<Offsets> entries) const {
     bool is_done = mapped_ != nullptr;
     if (is_done) {
-      cut_into_pieces(first, around, nest.word, entries, [&](const Pieces& pieces) {
-        is_done = is_done && mapped_->try_read(pieces);
-      });
+      cut(nest, around, entries,
+          [&](const Pieces& pieces) { is_done = is_done && mapped_->try_read(pieces); });
     }
     if (is_done) return;
     if (!std::ranges::is_sorted(entries, {}, &Offsets::src)) sort(entries);
-    cut_into_pieces(first, around, nest.word, entries, visit_);
+    cut(nest, around, entries, visit_);
   }
 
   void cut_once(const Nest& nest, const Loops& around) const {
     Offsets entry;
-    cut(nest, around, {&entry, 1});
+    hand_over(nest, around, {&entry, 1});
   }
 
   void add(const TablePlan& plan, const cpu::Batch& batch) {
@@ -79,7 +95,7 @@ class PieceFinder {
 
   void flush(const TablePlan& plan) {
     if (entries_.empty()) return;
-    cut(plan.block, plan.outer, entries_);
+    hand_over(plan.block, plan.outer, entries_);
     entries_.clear();
   }
 

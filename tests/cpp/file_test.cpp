@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -73,6 +74,32 @@ TEST_F(Files, GoOnAfterEveryCheckForInterrupts) {
     EXPECT_GT(caller.checks, 0) << text;
     EXPECT_EQ(std::memcmp(actual.bytes(), expected.bytes(), actual.size_in_bytes()), 0) << text;
   }
+}
+
+TEST_F(Files, SurviveLosingPagesThatAreMapped) {
+  const FileArray stored(path_, 3, x_.dtype(), x_.shape());
+  const Index column{all, 7};
+  EXPECT_EQ(get(stored, column).data<int>()[599], 599 * 1500 + 7);
+  std::filesystem::resize_file(path_, 100'000);
+  void (*const handler)(int) = [](int /*number*/) { std::abort(); };
+  const auto before = std::signal(SIGBUS, handler);
+  EXPECT_THROW(get(stored, column), ValueError);
+  EXPECT_TRUE(stored.mapping().is_broken());
+  EXPECT_EQ(std::signal(SIGBUS, before), handler);
+}
+
+TEST_F(Files, PassOnAFaultThatIsNotTheirs) {
+  const FileArray stored(path_, 3, x_.dtype(), x_.shape());
+  static volatile std::sig_atomic_t seen = 0;
+  const auto before = std::signal(SIGBUS, [](int number) { seen = number; });
+  {
+    const io::Mapping::Guard guard(stored.mapping());
+    ASSERT_TRUE(guard.is_active());
+    std::raise(SIGBUS);
+  }
+  std::signal(SIGBUS, before);
+  EXPECT_EQ(seen, SIGBUS);
+  EXPECT_FALSE(stored.mapping().is_broken());
 }
 
 TEST_F(Files, NoticeAWriteThatKeepsTheSizeAndTime) {

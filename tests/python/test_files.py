@@ -4,8 +4,10 @@ import concurrent.futures
 import io
 import json
 import multiprocessing
+import os
 import pickle
 import signal
+import subprocess
 import sys
 import time
 import zipfile
@@ -198,6 +200,40 @@ def test_whole_rows_read_nothing_else(tmp_path, rows):
     size = lazy[rows].nbytes
     assert bytes_read() - before < size + 200
     assert f"read:    {size} bytes" in sk.explain(lazy, rows)
+
+
+def test_cached_rows_take_no_system_call_each(tmp_path, rng):
+    np.save(tmp_path / "x.npy", x := rng.normal(size=(20_000, 32)))
+    lazy, rows = sk.open(tmp_path / "x.npy"), rng.integers(0, len(x), 500)
+    # A thread that is kept waiting takes the file for a slow one, so there are several tries.
+    assert min(-bytes_read() + len(lazy[rows]) + bytes_read() for _ in range(5)) < 1000
+    assert_same(lazy[rows], x[rows])
+
+
+def test_a_file_that_cannot_be_mapped(tmp_path):
+    np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.uint8, (2**24, 2**16))[:: 2**22, 0] = 5
+    code = (
+        "import resource, sys, slicekit as sk;"
+        "resource.setrlimit(resource.RLIMIT_AS, (2**38,) * 2);"
+        "assert sk.open(sys.argv[1])[[2**23, 1, 0, 2**22], 0].tolist() == [5, 0, 5, 5]"
+    )
+    subprocess.run([sys.executable, "-c", code, tmp_path / "x.npy"], check=True)
+
+
+def test_a_file_that_shrinks_while_threads_read_it(tmp_path, rng):
+    np.save(tmp_path / "x.npy", np.ones((2**16, 64), "f4"))
+    lazy, rows = sk.open(tmp_path / "x.npy"), rng.integers(0, 2**16, 50_000)
+
+    def read_until_it_fails():
+        with pytest.raises(ValueError, match="truncated"):
+            all(lazy[rows].all() for _ in range(10_000))
+
+    with concurrent.futures.ThreadPoolExecutor(3) as pool:
+        readers = [pool.submit(read_until_it_fails) for _ in range(3)]
+        lazy[rows]
+        os.truncate(tmp_path / "x.npy", 4096)
+        for reader in readers:
+            reader.result()
 
 
 def test_offsets_past_32_bits(tmp_path):

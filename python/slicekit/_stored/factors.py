@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slicekit._boxes import Lookup
-from slicekit._chunks import Entries, Grid, Split
+from slicekit._chunks import Entries, ChunkGrid, Split
 
 Integers = NDArray[np.int64]
 
@@ -61,7 +61,9 @@ class Factor(Protocol):
 class SliceFactor:
     """A slice or an integer."""
 
-    def __init__(self, axis: int, result_axis: int | None, positions: range, grid: Grid) -> None:
+    def __init__(
+        self, axis: int, result_axis: int | None, positions: range, grid: ChunkGrid
+    ) -> None:
         self.axes, self.walk_axes = [axis], [result_axis]
         self.table_axes: list[int | None] = []
         self.positions, self.grid, step = positions, grid, abs(positions.step)
@@ -81,7 +83,7 @@ class SliceFactor:
 class LookupFactor:
     """Index arrays and windows that vary together."""
 
-    def __init__(self, entries: Entries, grids: Sequence[Grid]) -> None:
+    def __init__(self, entries: Entries, grids: Sequence[ChunkGrid]) -> None:
         self.axes, self.table_shape = entries.axes, entries.table_shape or (1,)
         self.table_axes: list[int | None] = [*entries.table_axes] or [None]
         self.walk_axes: list[int | None] = [*entries.window_axes]
@@ -93,7 +95,7 @@ class LookupFactor:
             self.starts, self.lengths = self._bounds(grids)
             self.count_boxes(True)
 
-    def _bounds(self, grids: Sequence[Grid]) -> tuple[Integers, Integers]:
+    def _bounds(self, grids: Sequence[ChunkGrid]) -> tuple[Integers, Integers]:
         """Of what is selected in each chunk."""
         firsts, lows, highs = self.split.firsts[:-1], [], []
         for axis, lookup in zip(self.axes, self.split.lookups, strict=True):
@@ -126,7 +128,9 @@ class LookupFactor:
 class MaskFactor:
     """A mask that selects much of its chunks. Only one batch at a time has a list of its places."""
 
-    def __init__(self, mask: NDArray[Any], axes: range, table: int, grids: Sequence[Grid]) -> None:
+    def __init__(
+        self, mask: NDArray[Any], axes: range, table: int, grids: Sequence[ChunkGrid]
+    ) -> None:
         self.mask, self.axes = mask, list(axes)
         self.table_axes: list[int | None] = [table]
         self.walk_axes: list[int | None] = []

@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 
 from slicekit import _core
-from slicekit._chunks import Grid
+from slicekit._chunks import ChunkGrid
 from slicekit._files.layouts import Layout
 from slicekit._stored.hdf5_selections import read_boxes, read_entries
 from slicekit._stored.reading import Read, check_type
@@ -66,15 +66,15 @@ def _suits_h5py(x: Any, index: object, shape: tuple[Any, ...]) -> bool:
     return math.prod(shape) <= most or x.chunks is not None
 
 
-def _grids_of(x: Any) -> list[Grid]:
+def _grids_of(x: Any) -> list[ChunkGrid]:
     if chunks := x.chunks:
-        return list(map(Grid, x.shape, chunks))
+        return list(map(ChunkGrid, x.shape, chunks))
     room = _SIEVE_BYTES // x.dtype.itemsize
     widths: list[int] = []
     for length in reversed(x.shape):
         widths.insert(0, max(min(length, room), 1))
         room //= widths[0]
-    return list(map(Grid, x.shape, widths))
+    return list(map(ChunkGrid, x.shape, widths))
 
 
 def _in_file(x: Any) -> _core._FileArray | None:

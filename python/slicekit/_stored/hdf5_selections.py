@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slicekit._boxes import Resolved
-from slicekit._chunks import Grid
+from slicekit._chunks import ChunkGrid
 from slicekit._selections import select
 from slicekit._stored.factors import Boxes, Integers
 
@@ -30,7 +30,7 @@ def read_boxes(x: Any, boxes: Boxes, buffer: NDArray[Any], offsets: Integers) ->
         read(target, source, buffer, memory_type)
 
 
-def read_entries(x: Any, grids: Sequence[Grid], index: object, mode: Any) -> Any:
+def read_entries(x: Any, grids: Sequence[ChunkGrid], index: object, mode: Any) -> Any:
     """The result, if it is a list of plain boxes that seldom share a chunk, and otherwise None."""
     selection, counts = select(x.shape, index, mode), [grid.chunk_count for grid in grids]
     count = math.prod(selection.shape[: selection.table_end])

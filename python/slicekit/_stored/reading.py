@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from slicekit import _core
 from slicekit._boxes import Resolved, as_fill, as_slice
-from slicekit._chunks import Grid, separate_entries
+from slicekit._chunks import ChunkGrid, separate_entries
 from slicekit._selections import Selection, select
 from slicekit._stored.factors import Batch, Factor, LookupFactor, MaskFactor, SliceFactor, steps_of
 from slicekit._stored.staging import spread
@@ -30,7 +30,7 @@ def check_type(dtype: np.dtype[Any]) -> None:
 class Read:
     """An index that has been checked, and split by the chunks of an array."""
 
-    def __init__(self, x: Any, grids: Sequence[Grid], index: Any, mode: Any) -> None:
+    def __init__(self, x: Any, grids: Sequence[ChunkGrid], index: Any, mode: Any) -> None:
         selection = select(x.shape, index, mode)
         self.x, self.grids, self.shape = x, grids, selection.shape
         self.reads_fill = selection.reads_fill
@@ -93,7 +93,7 @@ class Read:
         return (*entries, *walks)
 
 
-def _dense_mask(selection: Selection, index: Any, grids: Sequence[Grid]) -> MaskFactor | None:
+def _dense_mask(selection: Selection, index: Any, grids: Sequence[ChunkGrid]) -> MaskFactor | None:
     if not selection.has_lone_mask:
         return None
     items = zip(index if isinstance(index, tuple) else (index,), selection.first_axes, strict=False)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from zarr.core.sync import sync
 
 from slicekit._boxes import as_slice
-from slicekit._chunks import Grid
+from slicekit._chunks import ChunkGrid
 from slicekit._stored.factors import Batch, Boxes, Factor, Integers, LookupFactor
 from slicekit._stored.reading import Read, check_type
 from slicekit._stored.staging import staged
@@ -42,11 +42,11 @@ def explain(x: Any, index: object, mode: Any) -> str:
     return str(Read(x, _grids_of(x), index, mode))
 
 
-def _grids_of(x: Any) -> list[Grid]:
+def _grids_of(x: Any) -> list[ChunkGrid]:
     try:
-        return list(map(Grid, x.shape, x.chunks))
+        return list(map(ChunkGrid, x.shape, x.chunks))
     except NotImplementedError:  # Its chunks have several sizes.
-        return list(map(Grid.of, x.read_chunk_sizes))
+        return list(map(ChunkGrid.of, x.read_chunk_sizes))
 
 
 def _listable(read: Read) -> list[LookupFactor]:
@@ -101,7 +101,8 @@ def _positions(starts: Integers, size: int, steps: Integers, counts: Integers) -
 
 
 def _by_oindex(x: Any, items: Sequence[_Item]) -> NDArray[Any]:
-    index, directions, shape = [], [], []
+    index, directions = [], []
+    shape: list[int] = []
     for positions, _ in items:
         is_range = isinstance(positions, range)
         directions.append(slice(None, None, -1 if is_range and positions.step < 0 else 1))

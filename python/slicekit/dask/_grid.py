@@ -5,7 +5,6 @@ then one for each axis of x that is not looked up. Each axis is labelled by its 
 or by None if it has length one and the result lacks it.
 """
 
-import bisect
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -15,9 +14,10 @@ from numpy.typing import NDArray
 
 from slicekit import _core
 from slicekit._boxes import as_slice
+from slicekit._chunks import ChunkGrid
 from slicekit._selections import Selection
 from slicekit.dask._cuts import Cuts, cuts_of, fitted
-from slicekit.dask._graphs import array_of, shape_of, sides_of
+from slicekit.dask._graphs import array_of, shape_of
 
 Label = int | None
 _UNIT = Cuts((1,))
@@ -32,16 +32,12 @@ class Span(NamedTuple):
 
 def spans_of(positions: range, lengths: Sequence[int]) -> list[Span]:
     """In the order of `positions`."""
-    direction = 1 if positions.step > 0 else -1
-    rising, spans = positions[::direction], []
-    for chunk, side in enumerate(sides_of(lengths)):
-        inside = rising[
-            bisect.bisect_left(rising, side.start) : bisect.bisect_left(rising, side.stop)
-        ]
-        if inside:
-            local = range(inside.start - side.start, inside.stop - side.start, inside.step)
-            spans.append(Span(chunk, local[::direction]))
-    return spans[::direction]
+    grid, spans = ChunkGrid.of(lengths), []
+    for side in grid.cuts(positions):
+        own = positions[side]
+        start = int(grid.start_of(chunk := int(grid.chunk_at(own[0]))))
+        spans.append(Span(chunk, range(own.start - start, own.stop - start, own.step)))
+    return spans
 
 
 def rearranged(block: Any, labels: Sequence[Label], wanted: Sequence[Label]) -> NDArray[Any]:
