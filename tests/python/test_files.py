@@ -291,7 +291,7 @@ def test_sorting_and_explaining_can_be_interrupted(tmp_path, rng):
     lazy, rows = sk.open(tmp_path / "x.npy"), rng.integers(0, 1000, 20_000_000, np.int16)
     interrupt(lambda: sk.explain(lazy, s[:, 0]))
     interrupt(lambda: sk.explain(lazy, s[rows, 0]))
-    interrupt(lambda: lazy[rows, 0])
+    interrupt(lambda: lazy[np.broadcast_to(rows, (20, len(rows))), 0])
 
 
 def test_unpacking_can_be_interrupted(tmp_path, rng):

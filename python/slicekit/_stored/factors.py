@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slicekit._boxes import Lookup
-from slicekit._chunks import Entries, ChunkGrid, Split
+from slicekit._chunks import ChunkGrid, Entries, Split
 
 Integers = NDArray[np.int64]
 
