@@ -236,6 +236,40 @@ def test_a_file_that_shrinks_while_threads_read_it(tmp_path, rng):
             reader.result()
 
 
+@pytest.mark.parametrize(
+    "start",
+    [
+        "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGBUS])",
+        "threading.Thread(target=lambda: [x[rows] is None for _ in range(999)]).start()\n"
+        "time.sleep(0.01); (child := os.fork()) and os._exit(os.waitpid(child, 0)[1] != 0)\n"
+        "faulthandler.enable()",
+    ],
+    ids=["blocked", "forked"],
+)
+def test_a_file_that_shrinks_where_the_signal_is_not_ours(tmp_path, start):
+    for name in "xy":
+        np.save(tmp_path / f"{name}.npy", np.ones((2**14, 64), "f4"))
+    code = f"""if True:
+        import faulthandler, os, signal, threading, time, numpy as np, slicekit as sk
+        x, y, rows = sk.open("x.npy"), sk.open("y.npy"), np.arange(10**5) % 2**14
+        y[rows]
+        exec({start!r})
+        os.truncate("y.npy", 4096)
+        try:
+            y[rows]
+        except ValueError:
+            os._exit(0)
+        os._exit(1)"""
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
+def test_the_arrays_of_a_file_share_one_mapping(tmp_path):
+    safetensors.numpy.save_file({str(i): np.ones((8, 512)) for i in range(50)}, tmp_path / "m")
+    archive = sk.open(tmp_path / "m")
+    assert all(archive[name][:, :8].all() for name in archive)
+    assert Path("/proc/self/maps").read_text().count(str(tmp_path / "m")) <= 2
+
+
 def test_offsets_past_32_bits(tmp_path):
     sparse = np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.uint8, (81921, 65536))
     sparse[-1, -2:] = 3, 4

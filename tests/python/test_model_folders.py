@@ -110,8 +110,9 @@ def test_an_index_that_was_not_fetched(tmp_path):
 
 def test_an_empty_path_is_not_the_current_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(make(tmp_path, ["model.safetensors"]))
-    with pytest.raises(IsADirectoryError):
-        sk.open("")
+    for dtype in (None, "u1"):
+        with pytest.raises(FileNotFoundError, match="empty"):
+            sk.open("", dtype=dtype)
 
 
 def test_a_folder_has_no_dtype(tmp_path):

@@ -120,14 +120,15 @@ def test_each_touched_chunk_is_read_once(index, touched, positions_for_call, mon
     assert sorted(x.store.keys) == [f"c/{key}" for key in touched]
 
 
-@pytest.mark.parametrize("kind", ["gzip", "zarr"])
-@pytest.mark.parametrize("form", ["mask", "flip", "padding", "outer"])
+@pytest.mark.parametrize("kind", ["gzip", "zarr", "zarr shards"])
+@pytest.mark.parametrize("form", ["mask", "flip", "padding", "outer", "rows"])
 def test_memory_is_the_result_and_a_few_chunks(kind, form, tmp_path, rng, monkeypatch):
     for library in (hdf5, zarr_arrays):
         monkeypatch.setattr(library, "_STEP_BYTES", 1 << 18)
     values, lines = np.resize(np.arange(251, dtype="f4"), (1024, 1024)), rng.integers(0, 1024, 1024)
     index = {
         "mask": values > 60,
+        "rows": lines,
         "flip": s[::-1, ::-1],
         "padding": s[sk.window(-9, 1050), sk.window(-9, 1050)],
         "outer": sk.outer[lines, lines],
@@ -180,9 +181,18 @@ def test_hdf5_layouts_that_are_not_plain_bytes(tmp_path):
         for source, options in [("x.h5", {}), ("x.h5", {"driver": "core"}), ("link.h5", {})]:
             with h5py.File(tmp_path / source, **options) as file:
                 for x in file.values():
-                    index = s[[2, 0], ::-1] if x.ndim else s[None]
+                    index = s[[2, 0], ::-1] if x.ndim else s[True]
                     assert_same(sk.get(x, index), np.asarray(x)[index], x.name)
         assert_same(sk.get(h5py.File(stream)["plain"], [2, 0]), X[[2, 0]])
+
+
+@pytest.mark.parametrize("chunks", [None, (10, 10)])
+@pytest.mark.parametrize("index", [s[[55, 3], 50:53], s[[55, 3], [1, 2]], s[5:2:-1, :2]])
+def test_what_was_never_written_is_zero(chunks, index, tmp_path):
+    with h5py.File(tmp_path / "x.h5", "w") as file:
+        x = file.create_dataset("x", (100, 100), "i8", chunks=chunks, fill_time="never")
+        np.full(sk.shape(x.shape, index), 77)  # NumPy hands out this memory again.
+        assert not sk.get(x, index).any()
 
 
 def test_only_a_file_that_cannot_change_is_read_directly(tmp_path):

@@ -48,7 +48,10 @@ def is_instance(source: Any, module: str, name: str) -> bool:
 
 
 def is_dask_array(source: Any) -> bool:
-    return is_instance(source, "dask.array", "Array")
+    """Under query planning the two classes differ."""
+    return is_instance(source, "dask.array", "Array") or is_instance(
+        source, "dask.array.core", "Array"
+    )
 
 
 def is_read_in_part(x: Any) -> bool:

@@ -19,8 +19,7 @@ from slicekit._files.versions import Version
 
 def open_by_header(name: str) -> LazyArray | Archive:
     path = Path(name).absolute()
-    # An empty name, as from a variable that is not set, must not open the current folder.
-    if name and path.is_dir():
+    if path.is_dir():
         from slicekit._files import folders
 
         path = folders.file_in(path)

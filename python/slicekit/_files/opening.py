@@ -57,11 +57,14 @@ def open(
     """
     from slicekit._files import formats
 
+    # An empty name, as from a variable that is not set, must not mean the current folder.
+    if not (name := os.fsdecode(path)):
+        raise FileNotFoundError("the path is empty")
     if dtype is not None:
-        return formats.open_raw(os.fsdecode(path), dtype, shape, offset)
+        return formats.open_raw(name, dtype, shape, offset)
     if shape is not None or offset != 0:
         raise ValueError("a shape and an offset describe a raw file, which needs a dtype too")
-    return formats.open_by_header(os.fsdecode(path))
+    return formats.open_by_header(name)
 
 
 def choose(opened: LazyArray | Archive, name: str | None, option: str) -> LazyArray:

@@ -19,6 +19,9 @@ Integers = NDArray[np.int64]
 # The libraries visit every chunk between a slice's ends, which takes long where most are skipped.
 _MOST_SKIPPED_CHUNKS = 16
 
+# Each true element of a batch takes 16 bytes for its place.
+_MOST_MASKED = 1 << 18
+
 
 class Boxes(NamedTuple):
     """Boxes of the array, with a row for each and a column for each of some axes."""
@@ -140,24 +143,29 @@ class MaskFactor:
         self.total, self.chunk_count = mask.size, len(self.touched)
 
     def batches(self, size: int) -> Iterator[Batch]:
-        counts = np.count_nonzero(self.mask, axis=-1, keepdims=True)
-        cursors = counts.cumsum().reshape(counts.shape) - counts
-        touched = iter(self.touched)
-        while group := list(itertools.islice(touched, max(size // self.least, 1))):
-            starts = np.array([[side.start for side in box] for box in group])
-            lengths = np.array([self.mask[box].shape for box in group])
-            places = np.concatenate([self._places(box, cursors) for box in group])
-            boxes = Boxes(starts, lengths, (1,) * len(self.axes))
-            yield Batch(boxes, [[self.mask[box] for box in group]], [Lookup(places)])
+        placed = self._placed()
+        count = max(min(size, _MOST_MASKED) // self.least, 1)
+        while group := list(itertools.islice(placed, count)):
+            masks = [self.mask[box] for box, _ in group]
+            starts = np.array([[side.start for side in box] for box, _ in group])
+            boxes = Boxes(starts, np.array([own.shape for own in masks]), (1,) * len(self.axes))
+            yield Batch(boxes, [masks], [Lookup(np.concatenate([own for _, own in group]))])
 
-    def _places(self, box: tuple[slice, ...], cursors: Integers) -> Integers:
-        """`cursors` has the place of the next true element in each row of the mask."""
-        counts = np.count_nonzero(self.mask[box], axis=-1, keepdims=True)
-        firsts = cursors[box[:-1]].ravel() - (counts.cumsum() - counts.ravel())
-        cursors[box[:-1]] += counts
-        places: Integers = firsts.repeat(counts.ravel())
-        places += np.arange(len(places))
-        return places
+    def _placed(self) -> Iterator[tuple[tuple[slice, ...], Integers]]:
+        """Each box, with the place of each of its true elements among them all."""
+        done = 0
+        for band, boxes in itertools.groupby(self.touched, lambda box: box[0]):
+            # For each row of the band, the place of its next true element.
+            counts = np.count_nonzero(self.mask[band], axis=-1, keepdims=True)
+            cursors = done + counts.cumsum().reshape(counts.shape) - counts
+            done += int(counts.sum())
+            for box in boxes:
+                rows = cursors[(slice(None), *box[1:-1])]
+                counts = np.count_nonzero(self.mask[box], axis=-1, keepdims=True)
+                places = (rows.ravel() - counts.cumsum() + counts.ravel()).repeat(counts.ravel())
+                places += np.arange(len(places))
+                rows += counts
+                yield box, places
 
 
 def _unravelled(entries: Integers, shape: tuple[int, ...]) -> Sequence[Integers]:

@@ -34,7 +34,9 @@ def read_entries(x: Any, grids: Sequence[ChunkGrid], index: object, mode: Any) -
     """The result, if it is a list of plain boxes that seldom share a chunk, and otherwise None."""
     selection, counts = select(x.shape, index, mode), [grid.chunk_count for grid in grids]
     count = math.prod(selection.shape[: selection.table_end])
-    if selection.is_strided or 0 in selection.shape or count > _MOST_POINTS * math.prod(counts):
+    if selection.is_strided or not grids or 0 in selection.shape:
+        return None
+    if count > _MOST_POINTS * math.prod(counts):
         return None
     box = tuple(map(len, selection.ranges()))
     corners = _corners(Resolved(x.shape, index, mode), x.shape)
@@ -45,7 +47,7 @@ def read_entries(x: Any, grids: Sequence[ChunkGrid], index: object, mode: Any) -
     touched = 1 + np.count_nonzero(np.diff(chunks[order]))
     if count > (_MOST_POINTS if are_points else _MOST_BLOCKS) * touched:
         return None
-    result = np.empty((len(corners), *box), x.dtype)
+    result = np.zeros((len(corners), *box), x.dtype)  # HDF5 may skip chunks that it lacks.
     _read_points(x, corners, result) if are_points else _read_blocks(x, corners, order, result)
     return result.reshape(selection.shape)
 

@@ -29,7 +29,8 @@ def staged(x: Any, read: ReadBoxes, factors: Sequence[Factor], batches: Sequence
         tuple(steps[i] for i in order),
     )
     extents = boxes.counts.max(0).tolist()
-    buffer = np.empty((len(boxes.starts), *extents), x.dtype)
+    # HDF5 may leave alone what stands for a chunk that was never written.
+    buffer = np.zeros((len(boxes.starts), *extents), x.dtype)
     read(boxes, buffer, _product(offsets)[:, order])
 
     tables = [batch for batch in batches if not isinstance(batch.items[0], range)]

@@ -27,13 +27,19 @@ _POSITIONS_FOR_CALL = 1536
 _COUNTS_FOR_CALL = 1 << 16
 
 
+# What Zarr takes for each element where it lists the coordinates of them all.
+_COORDINATE_BYTES = 64
+
+
 def get(x: Any, index: object, mode: Any, fill: Any) -> Any:
     check_type(x.dtype)
     read = Read(x, _grids_of(x), index, mode)
     if lookups := _listable(read):
         for factor in lookups:
             factor.count_boxes(False)
-        return read.run(functools.partial(_listed, x), _STEP_BYTES, fill)
+        size = x.dtype.itemsize
+        share = size / (size + _COORDINATE_BYTES) if _has_coordinates(x, lookups) else 1
+        return read.run(functools.partial(_listed, x), int(_STEP_BYTES * share), fill)
     fetch = functools.partial(staged, x, functools.partial(_read_boxes, x))
     return read.run(fetch, _STEP_BYTES, fill)
 
@@ -54,6 +60,10 @@ def _listable(read: Read) -> list[LookupFactor]:
     factors = [factor for factor in read.tables if isinstance(factor, LookupFactor)]
     if not factors or not read.chunk_count or any(own.is_sparse for own in read.slices):
         return []
+    in_chunk = math.prod(int(f.counts.max()) * f.run_size for f in factors)
+    in_chunk *= math.prod(own.least for own in read.slices)
+    if _has_coordinates(read.x, factors) and in_chunk * _COORDINATE_BYTES > _STEP_BYTES / 4:
+        return []
     listed = [int(factor.counts.sum()) * factor.run_size for factor in factors]
     counts = [grid.chunk_count for grid in read.grids]
     if _is_outer(factors):
@@ -63,6 +73,10 @@ def _listable(read: Read) -> list[LookupFactor]:
         counted = math.prod(counts)
     calls = positions / _POSITIONS_FOR_CALL + counted / _COUNTS_FOR_CALL
     return factors if calls < read.chunk_count else []
+
+
+def _has_coordinates(x: Any, factors: Sequence[Factor]) -> bool:
+    return x.shards is not None or not _is_outer(factors)
 
 
 def _is_outer(factors: Sequence[Factor]) -> bool:

@@ -8,15 +8,12 @@ import numpy as np
 from dask.array import core
 
 from slicekit._fallbacks.ndarrays import refuse_masked
+from slicekit._fallbacks.objects import is_dask_array
 from slicekit.dask._graphs import array_of
 
 _IS_PLANNING = da.Array is not core.Array
 if _IS_PLANNING:
     from slicekit.dask import _planning
-
-
-def is_dask(x: object) -> bool:
-    return isinstance(x, da.Array | core.Array)
 
 
 def as_dask(x: Any) -> Any:
@@ -26,7 +23,7 @@ def as_dask(x: Any) -> Any:
         _refuse_objects(x.dtype)
         # Dask's choice of chunks divides by zero for an empty array with a long axis.
         return core.from_array(x, chunks="auto" if x.size else -1, asarray=True)
-    array = x if is_dask(x) else da.asarray(x)
+    array = x if is_dask_array(x) else da.asarray(x)
     refuse_unfit_chunks(array)
     is_classic = isinstance(array, core.Array)
     return _without_empty_chunks(array if is_classic else _planning.as_classic(array))

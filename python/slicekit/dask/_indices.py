@@ -7,9 +7,10 @@ import numpy as np
 
 from slicekit import _core
 from slicekit._fallbacks.ndarrays import index_array
+from slicekit._fallbacks.objects import is_dask_array
 from slicekit._index import Along, Outer, Segments, Window
 from slicekit._selections import Selection, select
-from slicekit.dask._arrays import as_dask, is_dask, refuse_unfit_chunks
+from slicekit.dask._arrays import as_dask, refuse_unfit_chunks
 from slicekit.dask._graphs import shape_of
 
 
@@ -40,18 +41,20 @@ def leaves_of(index: Any) -> list[Any]:
 
 
 def is_lazy(index: Any) -> bool:
-    return any(map(is_dask, leaves_of(index)))
+    return any(map(is_dask_array, leaves_of(index)))
 
 
 def computed(index: Any) -> Any:
-    return with_leaves(index, lambda leaf: np.asarray(leaf.compute()) if is_dask(leaf) else leaf)
+    return with_leaves(
+        index, lambda leaf: np.asarray(leaf.compute()) if is_dask_array(leaf) else leaf
+    )
 
 
 def settled(index: Any) -> Any:
     """A Dask bool with no axes is computed, because the shape of the result depends on it."""
 
     def settle(leaf: Any) -> Any:
-        is_flag = is_dask(leaf) and leaf.ndim == 0 and leaf.dtype == bool
+        is_flag = is_dask_array(leaf) and leaf.ndim == 0 and leaf.dtype == bool
         return computed(leaf) if is_flag else leaf
 
     return with_leaves(index, settle)
@@ -61,7 +64,7 @@ def described(index: Any) -> Any:
     """With a `Spec` for each Dask array, so that the engine can check all but their values."""
 
     def describe(leaf: Any) -> Any:
-        if not is_dask(leaf):
+        if not is_dask_array(leaf):
             return leaf
         refuse_unfit_chunks(leaf)
         return _core.Spec(shape_of(leaf), leaf.dtype.newbyteorder("="))
@@ -71,7 +74,7 @@ def described(index: Any) -> Any:
 
 def is_array(leaf: Any) -> bool:
     """It tells apart the leaves of a `CheckedIndex`."""
-    return isinstance(leaf, np.ndarray) or is_dask(leaf)
+    return isinstance(leaf, np.ndarray) or is_dask_array(leaf)
 
 
 def is_mask(leaf: Any) -> bool:
@@ -100,7 +103,7 @@ class CheckedIndex:
         if len(self.lookups) != 1 or not all(self.flags):
             return None
         item = self.lookups[0][1]
-        return self.lookups[0] if is_dask(item) and is_mask(item) else None
+        return self.lookups[0] if is_dask_array(item) and is_mask(item) else None
 
     def _require_known_lengths(self, x: Any) -> None:
         allowed = {axis for axis, _ in self.selection.walks}
@@ -118,7 +121,7 @@ class CheckedIndex:
 
 
 def _standard(leaf: Any) -> Any:
-    if is_dask(leaf):
+    if is_dask_array(leaf):
         return as_dask(leaf)
     is_integer = isinstance(leaf, np.integer) or (
         hasattr(leaf, "__index__") and not hasattr(leaf, "shape")

@@ -9,8 +9,9 @@ from dask.base import tokenize
 from slicekit import _core
 from slicekit._fallbacks import parts
 from slicekit._fallbacks.ndarrays import refuse_masked
+from slicekit._fallbacks.objects import is_dask_array
 from slicekit._parts import Part
-from slicekit.dask._arrays import as_dask, is_dask
+from slicekit.dask._arrays import as_dask
 from slicekit.dask._cuts import cuts_of
 from slicekit.dask._graphs import array_of, shape_of
 from slicekit.dask._grid import fitted_to
@@ -29,12 +30,12 @@ def values_of(part: Part, reduce: Any) -> Any:
         scaled = functools.partial(parts.scaled, scale=scale, result=dtype)
         return values.map_blocks(scaled, meta=np.empty((0,) * values.ndim, dtype))
     refuse_masked(scale)
-    return _scaled(values, as_dask(scale if is_dask(scale) else np.array(scale)), dtype)
+    return _scaled(values, as_dask(scale if is_dask_array(scale) else np.array(scale)), dtype)
 
 
 def _read(part: Part) -> Any:
     """An array that workers cannot be sent, such as an open file or a GPU's, is read here."""
-    if is_dask(part.x) or (type(part.x) is np.ndarray and is_lazy(part.index)):
+    if is_dask_array(part.x) or (type(part.x) is np.ndarray and is_lazy(part.index)):
         return selected(as_dask(part.x), part.index, part.mode, part.fill)
     values = parts.read(Part(part.x, computed(part.index), mode=part.mode, fill=part.fill))
     return as_dask(_core.Tensor(values).to("cpu").numpy())

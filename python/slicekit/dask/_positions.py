@@ -10,8 +10,8 @@ from dask.base import tokenize
 from numpy.typing import NDArray
 
 from slicekit import _core
+from slicekit._fallbacks.objects import is_dask_array
 from slicekit._index import Segments
-from slicekit.dask._arrays import is_dask
 from slicekit.dask._cuts import even_share, masked_name, merged
 from slicekit.dask._graphs import array_of, sides_of
 from slicekit.dask._masks import banded, beside
@@ -19,7 +19,7 @@ from slicekit.dask._masks import banded, beside
 
 def of_mask(mask: Any, x: Any, axes: Sequence[int]) -> list[Any]:
     """An array for each of the mask's `axes` in x."""
-    if not is_dask(mask):
+    if not is_dask_array(mask):
         return list(np.nonzero(mask))
     bands = banded(beside(mask, x, axes), range(mask.ndim), x)
     return [_of_bands(bands, axis) for axis in range(mask.ndim)]
@@ -40,7 +40,7 @@ def _nonzero(axis: int, first_row: int, band: NDArray[Any]) -> NDArray[np.intp]:
 
 def of_segments(segments: Segments) -> Any:
     """Lazy offsets meet on one worker, and give as many chunks as they had."""
-    if not is_dask(segments.offsets):
+    if not is_dask_array(segments.offsets):
         return _share_of_segments(0, 1, segments.offsets)
     offsets, total, count = (
         merged(segments.offsets, 0),

@@ -16,9 +16,9 @@ from dask.base import tokenize
 
 from slicekit._boxes import Lookup, Resolved
 from slicekit._chunks import Entries, Piece, by_chunk
+from slicekit._fallbacks.objects import is_dask_array
 from slicekit._index import Along, Segments, Window
 from slicekit.dask import _positions
-from slicekit.dask._arrays import is_dask
 from slicekit.dask._cuts import INDEX_FAULT, Cuts, cuts_of, fitted, refined, shared_cuts
 from slicekit.dask._graphs import shape_of, sides_of
 from slicekit.dask._grid import Grid, Label, rearranged
@@ -109,7 +109,7 @@ class Table:
         }
         self.lookups = {axis: _with_operands(item, self._fitted) for axis, item in lookups.items()}
         arrays = [operand.array for operand in _operands_in(tuple(self.lookups.values()))]
-        self.inputs = list(filter(is_dask, arrays))
+        self.inputs = list(filter(is_dask_array, arrays))
         self.grid = Grid(x, selection, list(lookups), self.cuts, windows)
         self._sides = {label: sides_of(cuts.chunks) for label, cuts in self.cuts.items()}
         leaves = [leaves_of((item,)) for item in self.lookups.values()]
@@ -118,7 +118,7 @@ class Table:
     def _fitted(self, operand: Operand) -> Operand:
         array = operand.array
         for axis, label in enumerate(operand.labels):
-            if is_dask(array) and operand.array.shape[axis] != 1:
+            if is_dask_array(array) and operand.array.shape[axis] != 1:
                 array = fitted(array, axis, self.cuts[label], INDEX_FAULT)
         return Operand(array, operand.labels)
 
@@ -136,7 +136,7 @@ class Table:
         def cut(operand: Operand) -> Any:
             array, labels = operand
             own = [None if n == 1 else i for n, i in zip(array.shape, labels, strict=True)]
-            if is_dask(array):
+            if is_dask_array(array):
                 keys.append((array.name, *(numbers.get(i, 0) for i in own)))
                 return Slot(len(keys) - 1, labels)
             box = [slice(None) if i is None else self._sides[i][numbers[i]] for i in own]
@@ -173,7 +173,9 @@ def _cuts_for(label: int, length: int | None, operands: list[Operand], given: li
     """Along one axis of the table. They keep every edge of `given` and of the Dask arrays."""
     sides = [(array, labels.index(label)) for array, labels in operands if label in labels]
     own = [
-        cuts_of(array, axis) for array, axis in sides if is_dask(array) and array.shape[axis] != 1
+        cuts_of(array, axis)
+        for array, axis in sides
+        if is_dask_array(array) and array.shape[axis] != 1
     ]
     if length is None:
         return shared_cuts(own)

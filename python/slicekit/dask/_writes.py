@@ -15,11 +15,12 @@ from numpy.typing import NDArray
 from slicekit import _core
 from slicekit._boxes import Lookup, Resolved, as_slice
 from slicekit._chunks import PIECE_MODE, Entries, by_chunk, index_of
+from slicekit._fallbacks.objects import is_dask_array
 from slicekit._fallbacks.parts import on_target_side
 from slicekit._parts import Part
 from slicekit._selections import select
 from slicekit.dask import _masks, _routing
-from slicekit.dask._arrays import as_dask, as_result, is_dask, refuse_unfit_chunks
+from slicekit.dask._arrays import as_dask, as_result, refuse_unfit_chunks
 from slicekit.dask._gather import gather
 from slicekit.dask._graphs import array_of, shape_of
 from slicekit.dask._grid import spans_of
@@ -91,7 +92,7 @@ def _updated(x: Any, index: Any, value: Any, mode: Any, options: dict[str, Any])
 
 
 def _split_here(x: Any, index: Any, value: Any, mode: Any, write: Callable[..., Any]) -> Any:
-    is_single = not is_dask(value)
+    is_single = not is_dask_array(value)
     resolved = Resolved(x.shape, index, mode, value.shape)
     targets = _Targets(x, resolved) if 0 not in resolved.shape else None
     if targets is None or not targets.has_any:
@@ -114,7 +115,7 @@ def embed(value: Part, shape: Any, index: object, *, reduce: Any = None, **optio
 
 def _converted(value: Any, x: Any, index: object, reduce: Any) -> Any:
     """A Dask array, or a single value that each task can carry."""
-    if is_dask(value):
+    if is_dask_array(value):
         value = as_dask(value)
         _core._value(np.empty(0, value.dtype), x.dtype, reduce, True)
         return value
@@ -171,7 +172,7 @@ class _Targets:
 
 
 def _written(x: Any, targets: _Targets, value: Any, write: Callable[..., Any]) -> Any:
-    is_single, changes = not is_dask(value), list(targets)
+    is_single, changes = not is_dask_array(value), list(targets)
     name = "slicekit-updated-" + tokenize(x, changes, value, write)
     tasks: dict[Any, Any] = {(name, *place): (x.name, *place) for place in np.ndindex(x.numblocks)}
     for place, index, value_place in changes:
