@@ -1,18 +1,23 @@
 cmake_minimum_required(VERSION 4.4)
 project(slicekit VERSION 0.2.0 DESCRIPTION "A tensor slicing engine" LANGUAGES CXX)
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+# Cross compilers come a release later.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16
+    AND NOT (CMAKE_CROSSCOMPILING AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 15))
   message(FATAL_ERROR "slicekit needs GCC 16 or later, but ${CMAKE_CXX_COMPILER} is "
     "${CMAKE_CXX_COMPILER_VERSION}. Name a newer one in the environment variable CXX.")
 endif()
 
 option(SLICEKIT_PYTHON "Build the Python module instead of installing the C++ library" OFF)
-option(SLICEKIT_TESTS "Build the C++ tests and the example" OFF)
+option(SLICEKIT_INSTALL "Add rules that install the libraries" ${PROJECT_IS_TOP_LEVEL})
+option(SLICEKIT_OPENMP "Share work among OpenMP's threads unless the host gives its own" ON)
+option(SLICEKIT_TESTS "Build the C++ tests and the examples" OFF)
 option(SLICEKIT_BENCH "Build the C++ benchmark" OFF)
 option(SLICEKIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(SLICEKIT_UNITY "Compile the files of each folder together" ON)
 option(SLICEKIT_WERROR "Treat warnings as errors" OFF)
 
 set(SLICEKIT_CUDA AUTO CACHE STRING "AUTO (if a recent nvcc is found), ON, OFF, or EMULATED on the host for tests")
+set(SLICEKIT_C AUTO CACHE STRING "The C interface: AUTO (if dlpack.h is found), ON or OFF")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -24,12 +29,12 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
+include(cmake/platform.cmake)
 include(cmake/unity.cmake)
 slicekit_require(hwy)
 if(NOT TARGET hwy::hwy)
   add_library(hwy::hwy ALIAS hwy)
 endif()
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 # What everything that sees the internal headers is compiled with.
 add_library(slicekit_internal INTERFACE)
@@ -38,6 +43,8 @@ target_compile_options(slicekit_internal INTERFACE
   -Wall -Wextra $<$<BOOL:${SLICEKIT_WERROR}>:-Werror>
   # g++ gives this falsely for std::variant and std::optional, when it optimises.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
+  # The kernels join bools with & and |, so that no branch keeps them from vectorising.
+  "$<$<CXX_COMPILER_ID:Clang,AppleClang>:-Wno-bitwise-instead-of-logical;-Wno-bitwise-conditional-parentheses>"
   # No fused multiply-add, so that results have the same bits on every instruction set.
   -ffp-contract=off
   # Nothing reads the floating-point flags; keeping them exact would stop loops from vectorising.
@@ -48,7 +55,7 @@ if(SLICEKIT_SANITIZE)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/src/cuda/")
+list(FILTER sources EXCLUDE REGEX "/src/(c|cuda)/")
 add_library(slicekit ${sources})
 add_library(slicekit::slicekit ALIAS slicekit)
 # Outside the kernels, loops run over a few axes, and vectorising them only slows small calls.
@@ -60,7 +67,11 @@ set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-ftree-vector
 target_compile_features(slicekit PUBLIC cxx_std_20)
 file(GLOB headers CONFIGURE_DEPENDS include/slicekit/*.hpp)
 target_sources(slicekit PUBLIC FILE_SET HEADERS BASE_DIRS include FILES ${headers})
-target_link_libraries(slicekit PRIVATE $<BUILD_INTERFACE:slicekit_internal> hwy::hwy OpenMP::OpenMP_CXX)
+target_link_libraries(slicekit PRIVATE $<BUILD_INTERFACE:slicekit_internal> hwy::hwy)
+if(SLICEKIT_OPENMP)
+  find_package(OpenMP REQUIRED COMPONENTS CXX)
+  target_link_libraries(slicekit PRIVATE OpenMP::OpenMP_CXX)
+endif()
 target_compile_definitions(slicekit PRIVATE
   # Highway 1.0 leaves out the target with AVX-512's byte permutations unless asked.
   HWY_WANT_AVX3_DL
@@ -74,13 +85,21 @@ slicekit_compile_by_folder(slicekit)
 
 if(SLICEKIT_PYTHON)
   add_subdirectory(python)
-else()
+endif()
+if(SLICEKIT_C AND (NOT SLICEKIT_PYTHON OR NOT SLICEKIT_C STREQUAL AUTO))
+  include(cmake/c-interface.cmake)
+endif()
+if(SLICEKIT_INSTALL AND NOT SLICEKIT_PYTHON)
   include(cmake/install.cmake)
 endif()
 if(SLICEKIT_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
   add_subdirectory(examples/cpp)
+  if(TARGET slicekit_c)
+    add_subdirectory(examples/c)
+    add_test(NAME CExample COMMAND runtime)
+  endif()
 endif()
 if(SLICEKIT_BENCH)
   add_subdirectory(bench/cpp)

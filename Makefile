@@ -4,12 +4,14 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export CMAKE_GENERATOR := Ninja
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
-CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.cu' '*.cuh')
-# Where no GPU can run the kernels, one architecture shows that they compile.
-export CUDAARCHS ?= $(shell nvidia-smi >/dev/null 2>&1 || echo 90)
+CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.c' '*.h' '*.cu' '*.cuh')
+# Where no GPU can run the kernels, only `lint` compiles them, and for one architecture.
+has_gpu := $(shell nvidia-smi >/dev/null 2>&1 && echo yes)
+CUDA ?= $(if $(has_gpu),AUTO,OFF)
+export CUDAARCHS ?= $(if $(has_gpu),,90)
 
 .PHONY: demo test test-cpp test-python test-emulated test-gpu gpu-kit test-install test-frameworks fuzz \
-  fuzz-parser bench-programs bench sweep lint lint-kernels format package clean
+  wheel test-wheel test-arm check-macos fuzz-parser bench-programs bench sweep lint lint-kernels format package clean
 
 demo: package .venv/demo.group
 	python examples/photo.py build/demo.png
@@ -17,8 +19,8 @@ demo: package .venv/demo.group
 test: test-cpp test-python
 
 test-cpp: .venv/build.group
-	scripts/install-system-packages libgtest-dev
-	cmake -S . -B build/sanitized -DSLICEKIT_TESTS=ON -DSLICEKIT_SANITIZE=ON -DSLICEKIT_WERROR=ON \
+	scripts/install-system-packages libgtest-dev libdlpack-dev
+	cmake -S . -B build/sanitized -DSLICEKIT_C=ON -DSLICEKIT_TESTS=ON -DSLICEKIT_SANITIZE=ON -DSLICEKIT_WERROR=ON \
 	  -DSLICEKIT_CUDA=EMULATED -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1"
 	cmake --build build/sanitized
 	OMP_WAIT_POLICY=passive ctest --test-dir build/sanitized --output-on-failure --parallel 2
@@ -46,7 +48,30 @@ gpu-kit: .venv/build.group
 	scripts/install-system-packages libgtest-dev
 	scripts/prepare-gpu-kit $(GPU_PYTHON)
 
+wheel: .venv/platforms.group
+	scripts/build-wheel python
+
+test-wheel: wheel
+	scripts/check-wheel $$(ls -t dist/*.whl | head -n 1)
+
+# Debian's cross compiler is too old for C++23's library.
+test-arm: .venv/build.group
+	scripts/install-system-packages qemu-user googletest
+	scripts/install-toolchain arm gxx_impl_linux-aarch64 sysroot_linux-aarch64=2.28
+	scripts/install-toolchain arm-libraries --platform linux-aarch64 libhwy
+	cmake -S . -B build/arm --toolchain cmake/arm-toolchain.cmake -DSLICEKIT_TESTS=ON -DSLICEKIT_WERROR=ON \
+	  -DSLICEKIT_CUDA=OFF -DFETCHCONTENT_SOURCE_DIR_GTEST=/usr/src/googletest
+	cmake --build build/arm
+	OMP_WAIT_POLICY=passive ctest --test-dir build/arm --output-on-failure --parallel 2
+
+check-macos: .venv/platforms.group
+	scripts/check-macos
+	scripts/install-toolchain actionlint actionlint
+	build/toolchains/actionlint/bin/actionlint
+	cibuildwheel --platform macos --archs arm64 --print-build-identifiers
+
 test-install: .venv/build.group
+	scripts/install-system-packages libdlpack-dev pkg-config
 	scripts/check-installs
 
 test-frameworks: package
@@ -85,7 +110,7 @@ sweep: bench-programs
 	python bench/lookups.py --docs docs
 
 lint: .venv/lint.group lint-kernels
-	scripts/install-system-packages libgtest-dev libeigen3-dev libxtensor-dev libomp-dev
+	scripts/install-system-packages libgtest-dev libdlpack-dev libeigen3-dev libxtensor-dev libomp-dev
 	clang-format --dry-run --Werror $(CPP_FILES)
 	ruff format --check .
 	ruff check .
@@ -93,19 +118,14 @@ lint: .venv/lint.group lint-kernels
 	scripts/check-layers
 	scripts/run-clang-tidy
 
-kernels_in = $(patsubst %,$(1)/CMakeFiles/slicekit_cuda.dir/%.o,$(wildcard src/cuda/*.cu))
-ifneq ($(shell command -v nvcc),)
-lint-kernels: .venv/lint.group package
-	scripts/check-kernels $(call kernels_in,build/python)
-else
 # PyPI's toolkit stays out of .venv, where it would replace parts of PyTorch's.
+system_nvcc := $(shell command -v nvcc)
 lint-kernels: .venv/lint.group
-	$(INSTALL) --target build/toolkit --group nvcc
+	$(if $(system_nvcc),,$(INSTALL) --target build/toolkit --group nvcc)
 	cmake -S . -B build/kernels --log-level=WARNING -DSLICEKIT_CUDA=ON \
-	  -DCMAKE_CUDA_COMPILER=$(CURDIR)/build/toolkit/nvidia/cu13/bin/nvcc
+	  -DCMAKE_CUDA_COMPILER=$(or $(system_nvcc),$(CURDIR)/build/toolkit/nvidia/cu13/bin/nvcc)
 	cmake --build build/kernels --target slicekit_cuda
-	scripts/check-kernels $(call kernels_in,build/kernels)
-endif
+	scripts/check-kernels $(patsubst %,build/kernels/CMakeFiles/slicekit_cuda.dir/%.o,$(wildcard src/cuda/*.cu))
 
 format: .venv/lint.group
 	clang-format -i $(CPP_FILES)
@@ -114,7 +134,8 @@ format: .venv/lint.group
 
 # Builds in build/python, so that only what has changed is compiled again.
 package: .venv/build.group
-	$(INSTALL) --no-build-isolation --reinstall-package slicekit -C build-dir=build/python .
+	$(INSTALL) --no-build-isolation --reinstall-package slicekit -C build-dir=build/python \
+	  -C cmake.define.SLICEKIT_CUDA=$(CUDA) .
 
 .PRECIOUS: .venv/%.group
 .venv/%.group: pyproject.toml | $(BIN)/uv

@@ -43,14 +43,16 @@ else()
   message(STATUS "CUDA architectures: ${CMAKE_CUDA_ARCHITECTURES}")
   find_package(CUDAToolkit REQUIRED)
   set(slicekit_has_cuda ON)
-  add_library(slicekit_cuda OBJECT ${kernel_sources})
+  add_library(slicekit_cuda OBJECT ${kernel_sources} ${host_sources})
+  slicekit_compile_by_folder(slicekit_cuda)
   target_include_directories(slicekit_cuda PRIVATE include src)
+  target_link_libraries(slicekit_cuda PRIVATE CUDA::cudart_static)
   target_compile_definitions(slicekit_cuda PRIVATE SLICEKIT_LAUNCH_HEADER="cuda/launch.hpp")
   # nvcc 13.0 has no later standard.
-  set_target_properties(slicekit_cuda PROPERTIES CUDA_STANDARD 20)
+  set_target_properties(slicekit_cuda PROPERTIES CUDA_STANDARD 20 CXX_VISIBILITY_PRESET hidden)
   # Without fused multiply-add, results have the CPU's bits.
-  target_compile_options(slicekit_cuda PRIVATE --expt-relaxed-constexpr --fmad=false
-    -Xcompiler=-fvisibility=hidden -Werror=cross-execution-space-call)
-  target_sources(slicekit PRIVATE ${host_sources} $<TARGET_OBJECTS:slicekit_cuda>)
+  target_compile_options(slicekit_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--fmad=false>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fvisibility=hidden;-Werror=cross-execution-space-call>")
+  target_sources(slicekit PRIVATE $<TARGET_OBJECTS:slicekit_cuda>)
   target_link_libraries(slicekit PRIVATE CUDA::cudart_static)
 endif()

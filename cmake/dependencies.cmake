@@ -27,6 +27,8 @@ function(slicekit_fetch name)
   foreach(part HWY_ENABLE_CONTRIB HWY_ENABLE_EXAMPLES HWY_ENABLE_TESTS BUILD_GMOCK INSTALL_GTEST)
     set(${part} OFF)
   endforeach()
+  # An installed static library needs Highway beside it. Nothing else is installed.
+  set(HWY_ENABLE_INSTALL ${SLICEKIT_INSTALL})
   FetchContent_Declare(${name} GIT_REPOSITORY ${repository} GIT_TAG ${tag} GIT_SHALLOW ON)
   FetchContent_MakeAvailable(${name})
 endfunction()

@@ -51,12 +51,6 @@ endif()
 target_link_options(_core PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=200
   --param=max-inline-insns-auto=80>)
 
-# An RPATH, unlike a RUNPATH, lets the interpreter's own apply too. Under conda the system's older
-# libstdc++ would otherwise be loaded first, and PyTorch's import would then fail.
-target_link_options(_core PRIVATE LINKER:--disable-new-dtags)
-set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN)
+slicekit_search_own_folder(_core)
 install(TARGETS _core LIBRARY DESTINATION slicekit COMPONENT python)
-get_target_property(hwy_type hwy::hwy TYPE)
-if(hwy_type STREQUAL SHARED_LIBRARY)
-  install(IMPORTED_RUNTIME_ARTIFACTS hwy::hwy LIBRARY DESTINATION slicekit COMPONENT python)
-endif()
+include(${PROJECT_SOURCE_DIR}/cmake/bundle.cmake)

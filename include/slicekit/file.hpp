@@ -43,6 +43,9 @@ class File {
   /// Throws FileError unless it can read them all.
   void read(std::byte* to, std::int64_t offset, std::int64_t bytes) const;
 
+  /// For the library's own use.
+  io::Mapping& mapping() const;
+
  private:
   struct State;
   explicit File(std::shared_ptr<const State> state) : state_(std::move(state)) {}
@@ -68,11 +71,11 @@ class FileArray {
   const Shape& shape() const { return shape_; }
   const Strides& strides() const { return strides_; }
 
+  /// The position after its last byte, or zero if it has none.
+  std::int64_t end() const { return end_; }
+
   /// Throws ValueError if the file has shrunk or changed, so that the layout may no longer hold.
   void check() const;
-
-  /// For the library's own use.
-  io::Mapping& mapping() const { return *mapping_; }
 
  private:
   void check_extent() const;
@@ -82,8 +85,7 @@ class FileArray {
   DType dtype_;
   Shape shape_;
   Strides strides_;
-  std::int64_t end_ = 0;  // Of its last byte in the file, or zero if it has none.
-  std::shared_ptr<io::Mapping> mapping_;
+  std::int64_t end_ = 0;
 };
 
 // As for an `Array`, with results on the host. If reading fails, part of `out` has been written.

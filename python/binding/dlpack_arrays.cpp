@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "binding/numpy_arrays.hpp"
+#include "core/dlpack.hpp"
 #include "cuda/backend.hpp"
 
 namespace slicekit::python {
@@ -53,15 +54,6 @@ Export export_by_capsule(nb::handle object, const Producer& producer) {
   const bool is_read_only =
       (managed->flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED)) != 0;
   return {managed->dl_tensor, std::move(capsule), is_read_only || producer.is_immutable};
-}
-
-Device device_of(DLDevice device) {
-  if (device.device_type == kDLCPU) return {};
-  if (device.device_type == kDLCUDAHost) return {Device::Pinned};
-  if (device.device_type == kDLCUDA || device.device_type == kDLCUDAManaged)
-    return {Device::Cuda, static_cast<std::uint8_t>(device.device_id)};
-  fail<ValueError>("the array is neither on the CPU nor on CUDA: its DLPack device type is ",
-                   device.device_type);
 }
 
 /// A result on its way to another library, which frees it from any thread and without the GIL.
@@ -129,20 +121,8 @@ Export export_array(nb::handle object, const Producer& producer) {
 }
 
 Array borrow_export(const Export& exported) {
-  const DLTensor& tensor = exported.tensor;
-  const Device device = device_of(tensor.device);
-  const DType dtype = dtype_of(tensor.dtype);
-  const std::span<const int64_t> shape(tensor.shape, tensor.ndim);
-  Strides strides;
-  if (!tensor.strides) strides = Array::contiguous_strides({shape.begin(), shape.end()}, dtype);
-  for (int axis = strides.size(); axis < tensor.ndim; ++axis) {
-    // A lone element's stride may be anything, even a number that would overflow.
-    strides.push_back(shape[axis] > 1 ? tensor.strides[axis] * dtype.size() : 0);
-  }
-  byte* data = tensor.data ? static_cast<byte*>(tensor.data) + tensor.byte_offset : nullptr;
-  return {
-      data,    dtype, shape, strides, exported.is_read_only ? Access::ReadOnly : Access::ReadWrite,
-      nullptr, device};
+  return dlpack::borrow(exported.tensor, dtype_of(exported.tensor.dtype),
+                        exported.is_read_only ? Access::ReadOnly : Access::ReadWrite);
 }
 
 nb::object import_array(const Array& array, DLDataType type, nb::handle like,

@@ -4,6 +4,7 @@
 #include <limits>
 #include <map>
 #include <vector>
+#include "core/dlpack.hpp"
 
 namespace slicekit::python {
 namespace {
@@ -27,26 +28,10 @@ constexpr auto kTypeByNumber = [] {
 
 std::array<PyArray_Descr*, DType::Opaque> descr_by_code;
 
-/// DLPack's code for each of `DType::Code` but the last.
-constexpr DLDataTypeCode kCodes[DType::Opaque] = {kDLBool,
-                                                  kDLInt,
-                                                  kDLInt,
-                                                  kDLInt,
-                                                  kDLInt,
-                                                  kDLUInt,
-                                                  kDLUInt,
-                                                  kDLUInt,
-                                                  kDLUInt,
-                                                  kDLFloat8_e4m3fn,
-                                                  kDLFloat8_e4m3fnuz,
-                                                  kDLFloat8_e5m2,
-                                                  kDLFloat8_e5m2fnuz,
-                                                  kDLFloat,
-                                                  kDLBfloat,
-                                                  kDLFloat,
-                                                  kDLFloat,
-                                                  kDLComplex,
-                                                  kDLComplex};
+static_assert(dlpack::kBool == kDLBool && dlpack::kFloat8E4M3FN == kDLFloat8_e4m3fn &&
+              dlpack::kFloat8E4M3FNUZ == kDLFloat8_e4m3fnuz &&
+              dlpack::kFloat8E5M2 == kDLFloat8_e5m2 &&
+              dlpack::kFloat8E5M2FNUZ == kDLFloat8_e5m2fnuz);
 
 /// The types that DLPack and ml_dtypes both have, but the engine only moves.
 constexpr std::pair<DLDataTypeCode, const char*> kOtherFloat8s[] = {
@@ -169,14 +154,8 @@ DType dtype_of(PyArray_Descr* descr) {
 }
 
 DType dtype_of(DLDataType type) {
-  const unsigned bits = type.bits * type.lanes;
-  if (bits % 8 != 0)
-    fail<TypeError>("elements of ", bits, " bits are not supported: they must be whole bytes");
-  for (int code = DType::Opaque - 1; code >= 0 && type.lanes == 1; --code) {
-    const DType dtype = static_cast<DType::Code>(code);
-    if (kCodes[code] == type.code && dtype.size() * 8 == bits) return dtype;
-  }
-  return uncommon_dtype_of(type);
+  const std::optional<DType> number = dlpack::number_type_of(type);
+  return number ? *number : uncommon_dtype_of(type);
 }
 
 DType to_dtype(nb::handle name) {
@@ -201,8 +180,7 @@ bool only_numpy_can_reduce(DType dtype) {
 
 std::optional<DLDataType> dlpack_type_of(DType dtype) {
   const auto bits = static_cast<std::uint8_t>(dtype.size() * 8);
-  if (dtype.code() != DType::Opaque)
-    return DLDataType{static_cast<std::uint8_t>(kCodes[dtype.code()]), bits, 1};
+  if (dtype.code() != DType::Opaque) return DLDataType{dlpack::kCodes[dtype.code()], bits, 1};
   for (const auto& [code, name] : kOtherFloat8s) {
     if (dtype.name() == name) return DLDataType{static_cast<std::uint8_t>(code), bits, 1};
   }

@@ -1,5 +1,6 @@
 #include "binding/index.hpp"
 
+#include "binding/arguments.hpp"
 #include "binding/tensors.hpp"
 #include "slicekit/program.hpp"
 #include "tensor/state.hpp"

@@ -1,12 +1,10 @@
 #include "binding/operand.hpp"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include "binding/errors.hpp"
 #include "binding/gpu_arrays.hpp"
 #include "binding/pytorch.hpp"
 #include "binding/tensors.hpp"
+#include "core/platform.hpp"
 
 namespace slicekit::python {
 bool Operand::is_watched_by_pytorch(nb::handle object) {
@@ -96,7 +94,7 @@ void Operand::note_write() const {
 
 void PythonCaller::check_interrupt() {
   // Only the main thread runs signal handlers, so another would wait for the GIL in vain.
-  if (syscall(SYS_gettid) != getpid()) return;
+  if (!platform::is_main_thread()) return;
   gil_.take();
   if (PyErr_CheckSignals() < 0) nb::raise_python_error();
   gil_.release();

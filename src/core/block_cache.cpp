@@ -13,6 +13,7 @@
 #include <string_view>
 
 #include "core/caches.hpp"
+#include "core/platform.hpp"
 #include "core/text.hpp"
 #include "slicekit/resources.hpp"
 
@@ -34,9 +35,10 @@ std::optional<int64_t> limit_from_environment() {
   const std::string_view text = setting == nullptr ? "" : setting;
   if (text.empty()) return kDefaultLimit;
   int64_t limit = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), limit);
-  return error == std::errc() && end == text.end() && limit >= 0 ? std::optional(limit)
-                                                                 : std::nullopt;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), limit);
+  return error == std::errc() && end == text.data() + text.size() && limit >= 0
+             ? std::optional(limit)
+             : std::nullopt;
 }
 
 /// The most bytes that have lately been in use at once. Its clock is the bytes that are allocated:
@@ -190,9 +192,7 @@ Pages map_pages(int64_t bytes) {
   if (head > 0) munmap(start, head);
   start += head;
   munmap(start + length, slack - head);
-#ifdef MADV_HUGEPAGE
-  madvise(start, length, MADV_HUGEPAGE);
-#endif
+  platform::ask_for_huge_pages(start, length);
   return {start, length};
 }
 

@@ -1,6 +1,7 @@
 #include "core/memory.hpp"
 
 #include <cstdlib>
+#include <cstring>
 
 #include "core/layout.hpp"
 #include "core/text.hpp"
@@ -19,15 +20,30 @@ struct alignas(kCacheLine) Header {
   int64_t capacity;
   bool is_mapped;
   bool is_reusable;
+  Allocator host{};  ///< Empty unless the block is the host's.
 };
+
+constexpr int64_t kSlack = 2 * sizeof(Header);
+
+constinit Allocator host_allocator{};
 
 Header* header_of(const void* block) { return static_cast<Header*>(const_cast<void*>(block)) - 1; }
 
 // malloc with slack is several times faster than aligned_alloc.
 Header* allocate_small(int64_t bytes) {
-  void* allocation = std::malloc(bytes + 2 * sizeof(Header));
+  void* allocation = std::malloc(bytes + kSlack);
   if (allocation == nullptr) return nullptr;
   return new (align_up(allocation, kCacheLine)) Header{allocation, bytes, false, false};
+}
+
+Header* allocate_from_host(int64_t bytes, Contents contents) {
+  const Allocator host = host_allocator;
+  void* allocation = bytes > kAddressSpace ? nullptr : host.allocate(host.context, bytes + kSlack);
+  if (allocation == nullptr) return nullptr;
+  auto* header =
+      new (align_up(allocation, kCacheLine)) Header{allocation, bytes, false, false, host};
+  if (contents == Contents::LazyZeros) std::memset(static_cast<void*>(header + 1), 0, bytes);
+  return header;
 }
 
 Header* allocate_large(int64_t bytes, Contents contents) {
@@ -41,6 +57,7 @@ Header* allocate_large(int64_t bytes, Contents contents) {
 }
 
 Header* allocate_header(int64_t bytes, Contents contents) {
+  if (host_allocator.allocate != nullptr) return allocate_from_host(bytes, contents);
   if (contents == Contents::Any && bytes < kLargeBlock) return allocate_small(bytes);
   if (Header* header = allocate_large(bytes, contents)) return header;
   release_memory();
@@ -48,6 +65,12 @@ Header* allocate_header(int64_t bytes, Contents contents) {
 }
 
 }  // namespace
+
+void set_allocator(const Allocator& allocator) {
+  if ((allocator.allocate == nullptr) != (allocator.deallocate == nullptr))
+    fail<ValueError>("an allocator needs both allocate and deallocate");
+  host_allocator = allocator;
+}
 
 void* allocate_block(int64_t bytes, Contents contents) {
   Header* header = allocate_header(bytes, contents);
@@ -58,6 +81,8 @@ void* allocate_block(int64_t bytes, Contents contents) {
 void free_block(void* block) noexcept {
   if (block == nullptr) return;
   Header* header = header_of(block);
+  if (const Allocator host = header->host; host.deallocate != nullptr)
+    return host.deallocate(host.context, header->allocation, header->capacity + kSlack);
   if (!header->is_mapped) return std::free(header->allocation);
   const Pages pages{static_cast<byte*>(header->allocation),
                     header->capacity + int64_t{sizeof(Header)}};

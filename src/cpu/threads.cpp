@@ -1,13 +1,11 @@
 #include "cpu/threads.hpp"
 
-#include <omp.h>
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 
 #include "core/floating_point.hpp"
 #include "core/text.hpp"
+#include "cpu/team.hpp"
 #include "slicekit/resources.hpp"
 
 namespace slicekit {
@@ -15,62 +13,46 @@ namespace {
 
 constexpr int kMaxThreads = 1024;
 
-std::atomic<int> thread_limit = 0;  // Zero follows OpenMP.
-
-// Two teams at once would only take cores from each other.
-std::atomic_flag threads_are_taken;
-
-// A child has only the thread that forked, but OpenMP would wait for that thread's old team. The
-// soft pause dismisses the team; the hard one hangs LLVM's runtime.
-[[maybe_unused]] const int fork_handlers = pthread_atfork(
-    [] { omp_pause_resource_all(omp_pause_soft); }, nullptr, [] { threads_are_taken.clear(); });
-
-std::atomic<bool> threads_are_forced = false;
+std::atomic<int> thread_limit = 0;  // Zero follows whoever has the threads.
 std::atomic<int64_t> teams_run = 0;
 
-// Guarded by `threads_are_taken`. In seconds, as `omp_get_wtime` counts them.
-double serial_until = 0;
-double time_saved = 0;
+constinit ThreadPool host_pool{};
 
-/// A team waits for a thread whose core another process holds, and that takes milliseconds. Once
-/// such stalls outweigh what the threads have lately saved, calls stay on one thread for a while.
-void run_team(int threads, FunctionRef<void(cpu::Share)> work, double start) {
-  constexpr double kMostCredit = 0.05;
-  constexpr double kMostDebt = 0.02;
-  constexpr double kRest = 0.5;
-  double worked = 0;
-  std::fenv_t callers{};
-  std::fegetenv(&callers);
-#pragma omp parallel num_threads(threads) reduction(+ : worked)
-  {
-    const cpu::Share share{omp_get_thread_num(), omp_get_num_threads()};
-    Deferred<FloatingPointScope> scope;
-    // A worker has the state of whoever started it, and may go on to serve another library.
-    if (share.index > 0) scope.emplace(&callers);
-    if (share.index == 1) teams_run.fetch_add(1, std::memory_order_relaxed);
-    worked -= omp_get_wtime();
-    work(share);
-    worked += omp_get_wtime();
-  }
-  const double end = omp_get_wtime();
-  time_saved = std::min(time_saved + worked - (end - start), kMostCredit);
-  if (time_saved > -kMostDebt) return;
-  serial_until = end + kRest;
-  time_saved = -kMostDebt / 2;
+thread_local bool is_in_share = false;
+
+void check_thread_count(int count) {
+  if (count >= 1 && count <= kMaxThreads) return;
+  fail<ValueError>("the number of threads must be from 1 to ", kMaxThreads, ", but is ", count);
+}
+
+/// A pool may deadlock if one of its tasks waits for others, so shares are not split again.
+void run_on_pool(int threads, FunctionRef<void(cpu::Share)> work) {
+  if (is_in_share) return work({});
+  auto run_share = [&](int index) {
+    const bool was_in_share = std::exchange(is_in_share, true);
+    work({index, threads});
+    is_in_share = was_in_share;
+  };
+  const auto task = [](void* job, int index) { (*static_cast<decltype(run_share)*>(job))(index); };
+  host_pool.parallel_for(host_pool.context, threads, task, &run_share);
 }
 
 }  // namespace
 
 void set_num_threads(int count) {
-  if (count < 1 || count > kMaxThreads) {
-    fail<ValueError>("the number of threads must be from 1 to ", kMaxThreads, ", but is ", count);
-  }
+  check_thread_count(count);
   thread_limit = count;
 }
 
 int get_num_threads() {
   const int limit = thread_limit.load(std::memory_order_relaxed);
-  return limit > 0 ? limit : omp_get_max_threads();
+  if (host_pool.parallel_for == nullptr) return limit > 0 ? limit : cpu::default_team_size();
+  return limit > 0 ? std::min(limit, host_pool.threads) : host_pool.threads;
+}
+
+void set_thread_pool(const ThreadPool& pool) {
+  if (pool.parallel_for != nullptr) check_thread_count(pool.threads);
+  host_pool = pool;
 }
 
 namespace cpu {
@@ -80,19 +62,19 @@ int threads_for(double bytes) {
   return worthwhile < 2 ? 1 : static_cast<int>(std::min<double>(worthwhile, get_num_threads()));
 }
 
-void force_threads(bool forces) { threads_are_forced = forces; }
-
 int64_t count_of_teams() { return teams_run; }
 
 void run_on_threads(int threads, FunctionRef<void(Share)> work) {
-  if (threads_are_taken.test_and_set(std::memory_order_acquire)) return work(Share{});
-  const double start = omp_get_wtime();
-  if (start < serial_until && !threads_are_forced.load(std::memory_order_relaxed)) {
-    work(Share{});
-  } else {
-    run_team(threads, work, start);
-  }
-  threads_are_taken.clear(std::memory_order_release);
+  std::fenv_t callers{};
+  std::fegetenv(&callers);
+  const bool has_pool = host_pool.parallel_for != nullptr;
+  (has_pool ? run_on_pool : run_on_team)(threads, [&](Share share) {
+    Deferred<FloatingPointScope> scope;
+    // A worker has the state of whoever started it, and may go on to serve another library.
+    if (share.index > 0 || has_pool) scope.emplace(&callers);
+    if (share.index == 1) teams_run.fetch_add(1, std::memory_order_relaxed);
+    work(share);
+  });
 }
 
 }  // namespace cpu

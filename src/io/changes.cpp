@@ -7,6 +7,7 @@
 #include <string_view>
 #include <thread>
 
+#include "core/platform.hpp"
 #include "core/text.hpp"
 
 namespace slicekit::io {
@@ -24,10 +25,9 @@ size_t hash_of_first_bytes(int descriptor) {
 }
 
 /// It covers the number of links, and the name and folder of the one that was opened, which are
-/// unknown where /proc is not mounted. A folder that is itself renamed stays the same.
+/// unknown on Linux without /proc. A folder that is itself renamed stays the same.
 size_t hash_of_links(int descriptor, const struct stat& status) {
-  std::error_code ignored;
-  const auto path = std::filesystem::read_symlink(joined("/proc/self/fd/", descriptor), ignored);
+  const std::filesystem::path path = platform::path_of(descriptor);
   struct stat folder{};
   stat(path.parent_path().c_str(), &folder);
   return std::hash<std::string>()(
@@ -39,10 +39,10 @@ size_t hash_of_links(int descriptor, const struct stat& status) {
 ChangeDetector::ChangeDetector(int descriptor, const struct stat& status)
     : descriptor_(descriptor),
       size_(status.st_size),
-      modified_(nanoseconds(status.st_mtim)),
+      modified_(nanoseconds(platform::time_of_modification(status))),
       first_bytes_(hash_of_first_bytes(descriptor)),
       truncation_(descriptor),
-      status_changed_(nanoseconds(status.st_ctim)),
+      status_changed_(nanoseconds(platform::time_of_status_change(status))),
       attributes_(hash_of_attributes(status)) {}
 
 bool ChangeDetector::has_changed(FunctionRef<struct stat()> status) const {
@@ -59,12 +59,13 @@ bool ChangeDetector::accept(FunctionRef<struct stat()> status) const {
   const size_t known_attributes = attributes_;
   const std::uint64_t known_time = status_changed_;
   const struct stat found = status();
-  if (found.st_size != size_ || nanoseconds(found.st_mtim) != modified_) return false;
-  if (nanoseconds(found.st_ctim) == known_time) return true;
+  if (found.st_size != size_ || nanoseconds(platform::time_of_modification(found)) != modified_)
+    return false;
+  if (nanoseconds(platform::time_of_status_change(found)) == known_time) return true;
   const size_t attributes = hash_of_attributes(found);
   if (attributes == known_attributes || truncation_.was_truncated()) return false;
   if (hash_of_first_bytes(descriptor_) != first_bytes_) return false;
-  status_changed_ = nanoseconds(found.st_ctim);
+  status_changed_ = nanoseconds(platform::time_of_status_change(found));
   attributes_ = attributes;
   return true;
 }

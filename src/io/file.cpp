@@ -41,12 +41,14 @@ struct File::State : Immovable {
     if (!S_ISREG(status.st_mode))
       throw FileError(joined(state->name, " is not a regular file"), EINVAL);
     if (is_watched) state->changes.emplace(state->descriptor, status);
+    state->mapping.emplace(state->descriptor);
     return state;
   }
 
   std::string name;
   int descriptor = -1;
   std::optional<io::ChangeDetector> changes;
+  mutable std::optional<io::Mapping> mapping;
 };
 
 // Without `O_NONBLOCK`, opening a pipe would wait for a writer.
@@ -68,6 +70,8 @@ const std::string& File::name() const { return state_->name; }
 int File::descriptor() const { return state_->descriptor; }
 
 int64_t File::size() const { return state_->status().st_size; }
+
+io::Mapping& File::mapping() const { return *state_->mapping; }
 
 bool File::is_watched() const { return state_->changes.has_value(); }
 
@@ -93,8 +97,8 @@ void File::read(byte* to, int64_t offset, int64_t bytes) const {
 
 namespace {
 
-io::Range range_of(const FileArray& x) {
-  if (checked_size(x.shape(), x.dtype()) * x.dtype().size() == 0) return {0, 0};
+int64_t end_of(const FileArray& x) {
+  if (checked_size(x.shape(), x.dtype()) * x.dtype().size() == 0) return 0;
   int64_t begin = x.offset();
   int64_t end = 0;
   bool overflows = __builtin_add_overflow(begin, x.dtype().size(), &end);
@@ -108,7 +112,7 @@ io::Range range_of(const FileArray& x) {
     fail<ValueError>("an array of shape ", x.shape(), " at byte ", x.offset(),
                      " lies outside any file");
   }
-  return {begin, end - begin};
+  return end;
 }
 
 }  // namespace
@@ -120,10 +124,8 @@ FileArray::FileArray(File file, int64_t offset, DType dtype, const Shape& shape,
     fail<ValueError>("an array with ", shape.size(), " axes needs as many strides, but got ",
                      strides.size());
   }
-  const io::Range range = range_of(*this);
-  end_ = range.end();
+  end_ = end_of(*this);
   check_extent();
-  mapping_ = std::make_shared<io::Mapping>(file_.descriptor(), range);
 }
 
 void FileArray::check() const {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <ctime>
-
+#include "core/platform.hpp"
 #include "verbs/caller.hpp"
 
 namespace slicekit::io {
@@ -25,12 +24,7 @@ class Interrupts {
   }
 
  private:
-  /// In nanoseconds. The coarse clock is cheap enough to read every few system calls.
-  static int64_t now() {
-    timespec time{};
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-    return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-  }
+  static int64_t now() { return platform::coarse_time(); }
 
   Caller& caller_;
   int64_t interval_;

@@ -98,21 +98,22 @@ template <class List>
 bool MappedReader::try_batches(const Pieces& pieces, int64_t count, bool keeps_pages,
                                const List& list) {
   const bool are_few = !guard_ && count <= kFewPieces;
-  if (has_given_up_ || (pieces.are_runs() && (are_few || pieces.span > kLongestMappedRun)))
+  if (has_given_up_ || are_few || (pieces.are_runs() && pieces.span > kLongestMappedRun))
     return false;
-  if (!guard_ && !guard_.emplace(mapping_).is_active()) has_given_up_ = true;
+  if (!guard_ && !guard_.emplace(mapping_, end_).is_active()) has_given_up_ = true;
   if (has_given_up_) return false;
 
   const Nest nest = pieces.nest_at(out_);
   const cpu::Tiling tiling(nest, {.repeats = count});
   const byte* const source = mapping_.address_of(pieces.first.src) + (nest.src - out_);
   std::atomic<bool> is_listed = true;
-  const double cost = kMissCost + 2 * static_cast<double>(pieces.span);
+  const double cost = kMissCost + std::max(tiling.cost(), 2 * static_cast<double>(pieces.span));
   work_in_rounds(count, cost, interrupts_, [&](Backlog& backlog) {
     int64_t dst[kMostInBatch];
     int64_t src[kMostInBatch];
     Trail trail(mapping_, pieces.first.src, pieces.span);
     Pace pace(pieces.span);
+    if (!Mapping::can_catch_faults()) has_given_up_ = true;
     do {
       const int64_t size = std::min(pace.batch_size(), backlog.end - backlog.begin);
       if (!list(backlog.begin, size, dst, src)) is_listed = false;

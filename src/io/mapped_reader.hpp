@@ -4,6 +4,7 @@
 #include "io/pieces.hpp"
 #include "io/rounds.hpp"
 #include "plan/plan.hpp"
+#include "slicekit/file.hpp"
 
 namespace slicekit::io {
 
@@ -12,8 +13,8 @@ namespace slicekit::io {
 /// sorted ranges.
 class MappedReader {
  public:
-  MappedReader(Mapping& mapping, byte* out, Interrupts& interrupts)
-      : mapping_(mapping), out_(out), interrupts_(interrupts) {}
+  MappedReader(const FileArray& x, byte* out, Interrupts& interrupts)
+      : mapping_(x.file().mapping()), end_(x.end()), out_(out), interrupts_(interrupts) {}
 
   /// If it returns false, all of the pieces are still to be read.
   bool try_read(const Pieces& pieces);
@@ -27,6 +28,7 @@ class MappedReader {
   bool try_batches(const Pieces& pieces, int64_t count, bool keeps_pages, const List& list);
 
   Mapping& mapping_;
+  int64_t end_;
   byte* out_;
   Interrupts& interrupts_;
   std::atomic<bool> has_given_up_ = false;

@@ -1,6 +1,9 @@
 #include "io/mapping.hpp"
 
+#include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -24,18 +27,18 @@ struct Mapping::Handler {
 
   static bool try_breaking(const void* address) {
     ++searches;
-    const bool is_found = std::ranges::any_of(
-        guarded, [&](Mapping* mapping) { return mapping && try_breaking(*mapping, address); });
+    const bool is_found = std::ranges::any_of(guards, [&](const Guard* guard) {
+      return guard != nullptr && try_breaking(guard->mapping_, address);
+    });
     --searches;
     return is_found;
   }
 
   static bool try_breaking(Mapping& mapping, const void* address) {
-    byte* const start = mapping.start_;
-    if (address < start || address >= start + mapping.range_.size) return false;
+    if (address < mapping.start_ || address >= mapping.start_ + mapping.size_) return false;
     mapping.is_broken_ = true;
     const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE;
-    return mmap(start, mapping.range_.size, PROT_READ, flags, -1, 0) != MAP_FAILED;
+    return mmap(mapping.start_, mapping.size_, PROT_READ, flags, -1, 0) != MAP_FAILED;
   }
 
   static bool is_own(const struct sigaction& action) {
@@ -58,53 +61,67 @@ struct Mapping::Handler {
     if (!is_own(found)) sigaction(SIGBUS, &found, nullptr);
   }
 
-  static inline std::array<std::atomic<Mapping*>, 64> guarded{};
-  static inline std::atomic<int> searches = 0;  // A mapping must outlive those that may see it.
+  /// A child does not have the threads that were reading.
+  static void forget_guards() {
+    if (std::exchange(guard_count, 0) > 0) remove();
+    std::ranges::fill(guards, nullptr);
+    searches = 0;
+    mutex.unlock();
+  }
+
+  static inline std::array<std::atomic<const Guard*>, 64> guards{};
+  static inline std::atomic<int> searches = 0;  // A guard must outlive those that may see it.
 
   // The mutex guards the two others, and the taking of a slot.
   static inline std::mutex mutex;
-  static inline int guards = 0;
+  static inline int guard_count = 0;
   static inline struct sigaction previous{};
+
+  static const int fork_handlers;
 };
 
-// After a fork the mutex may belong to a thread that the child does not have, so nothing waits.
-Mapping::Guard::Guard(Mapping& mapping) {
-  if (!mapping.try_open()) return;
-  const std::unique_lock lock(Handler::mutex, std::try_to_lock);
-  auto* const free = std::ranges::find_if(Handler::guarded, [](Mapping* held) { return !held; });
-  if (!lock.owns_lock() || free == Handler::guarded.end()) return;
-  *(slot_ = free) = &mapping;
-  if (Handler::guards++ == 0) Handler::install();
+const int Mapping::Handler::fork_handlers =
+    pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, forget_guards);
+
+Mapping::Guard::Guard(Mapping& mapping, int64_t end) : mapping_(mapping) {
+  const std::scoped_lock lock(Handler::mutex);
+  if (mapping.start_ == nullptr && !mapping.is_broken_) mapping.open();
+  const auto free = std::ranges::find_if(Handler::guards, [](const Guard* held) { return !held; });
+  if (mapping.is_broken_ || end > mapping.size_ || free == Handler::guards.end()) return;
+  *(slot_ = &*free) = this;
+  if (Handler::guard_count++ == 0) Handler::install();
 }
 
 Mapping::Guard::~Guard() {
-  if (slot_ == nullptr) return;
+  if (slot_ == nullptr || *slot_ != this) return;
   const std::scoped_lock lock(Handler::mutex);
   *slot_ = nullptr;
   while (Handler::searches > 0) std::this_thread::yield();
-  if (--Handler::guards == 0) Handler::remove();
+  if (--Handler::guard_count == 0) Handler::remove();
 }
-
-// The kernel can map a huge page of the cache only where the file's offset is aligned to one.
-Mapping::Mapping(int descriptor, Range range)
-    : descriptor_(descriptor),
-      range_{range.begin - range.begin % kHugePage, range.size + range.begin % kHugePage} {}
 
 Mapping::~Mapping() {
-  if (start_ != nullptr) munmap(start_, range_.size);
+  if (start_ != nullptr) munmap(start_, size_);
 }
 
-bool Mapping::try_open() {
-  if (start_ != nullptr || is_broken_) return !is_broken_;
-  void* start = mmap(nullptr, range_.size, PROT_READ, MAP_SHARED, descriptor_, range_.begin);
-  if (start == MAP_FAILED) {
-    is_broken_ = true;
-    return false;
-  }
-  madvise(start, range_.size, MADV_RANDOM);  // A page that is not cached brings no others with it.
-  byte* none = nullptr;
-  if (!start_.compare_exchange_strong(none, static_cast<byte*>(start))) munmap(start, range_.size);
-  return true;
+/// Where the address space has a limit, the mapping would take it from the program's own arrays.
+void Mapping::open() {
+  struct stat status{};
+  rlimit limit{};
+  const bool may_map = fstat(descriptor_, &status) == 0 && getrlimit(RLIMIT_AS, &limit) == 0 &&
+                       limit.rlim_cur == RLIM_INFINITY;
+  void* start =
+      may_map ? mmap(nullptr, status.st_size, PROT_READ, MAP_SHARED, descriptor_, 0) : MAP_FAILED;
+  is_broken_ = start == MAP_FAILED;
+  if (is_broken_) return;
+  start_ = static_cast<byte*>(start);
+  size_ = status.st_size;
+  madvise(start, size_, MADV_RANDOM);  // A page that is not cached brings no others with it.
+}
+
+bool Mapping::can_catch_faults() {
+  sigset_t blocked{};
+  return pthread_sigmask(SIG_BLOCK, nullptr, &blocked) == 0 && sigismember(&blocked, SIGBUS) == 0;
 }
 
 bool Mapping::is_revisit(Range range) {
@@ -115,9 +132,8 @@ bool Mapping::is_revisit(Range range) {
 }
 
 void Mapping::release(Range range) const {
-  const int64_t begin = (range.begin - range_.begin) / kHugePage * kHugePage;
-  const int64_t end = std::min(round_up(range.end() - range_.begin, kHugePage), range_.size);
-  madvise(start_ + begin, end - begin, MADV_DONTNEED);
+  const int64_t begin = range.begin / kHugePage * kHugePage;
+  madvise(start_ + begin, std::min(round_up(range.end(), kHugePage), size_) - begin, MADV_DONTNEED);
 }
 
 }  // namespace slicekit::io

@@ -14,30 +14,35 @@ struct Range {
   int64_t size;
 };
 
-/// A range of a file that is mapped when it is first needed, and may be read without a crash.
+/// A file that is mapped when it is first needed, and may be read without a crash.
 ///
 /// Touching a page that the file has lost, or that its disk cannot read, raises SIGBUS. Under a
 /// `Guard`, a handler then puts zeros in place of the whole mapping, which is broken from then on.
 class Mapping : Immovable {
  public:
-  Mapping(int descriptor, Range range);
+  explicit Mapping(int descriptor) : descriptor_(descriptor) {}
   ~Mapping();
 
   /// The handler is installed only while some guard lives, and passes on every other signal.
   class Guard : Immovable {
    public:
-    explicit Guard(Mapping& mapping);
+    Guard(Mapping& mapping, int64_t end);
     ~Guard();
 
-    /// If true, any thread may read the mapping. It is false if the file cannot be mapped, and in
-    /// the rare case that the guard would have had to wait for another thread.
+    /// If true, any thread may read the mapping up to `end`.
     bool is_active() const { return slot_ != nullptr; }
 
    private:
-    std::atomic<Mapping*>* slot_ = nullptr;
+    Mapping& mapping_;
+    std::atomic<const Guard*>* slot_ = nullptr;
+
+    friend Mapping;
   };
 
-  const byte* address_of(int64_t position) const { return start_ + (position - range_.begin); }
+  /// False if this thread blocks SIGBUS, so that a fault would end the process.
+  static bool can_catch_faults();
+
+  const byte* address_of(int64_t position) const { return start_ + position; }
 
   /// If so, what has been read may be zeros.
   bool is_broken() const { return is_broken_; }
@@ -51,11 +56,11 @@ class Mapping : Immovable {
  private:
   struct Handler;
 
-  bool try_open();
+  void open();
 
   int descriptor_;
-  Range range_;
-  std::atomic<byte*> start_ = nullptr;
+  byte* start_ = nullptr;  // These two are set once, under the handler's mutex.
+  int64_t size_ = 0;
   std::atomic<bool> is_broken_ = false;
   std::atomic<int64_t> visited_begin_ = 0;
   std::atomic<int64_t> visited_end_ = 0;

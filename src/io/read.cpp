@@ -22,7 +22,7 @@ void read(const FileArray& x, const Selection& selection, const Array& out, Read
   if (selection.reads_fill && selection.has_table())
     run_on({}, plan_copy(out, moved_to(fill_element(options, x.dtype()), {})));
   io::Interrupts interrupts(caller);
-  io::MappedReader mapped(x.mapping(), out.bytes(), interrupts);
+  io::MappedReader mapped(x, out.bytes(), interrupts);
   io::for_selected_pieces(x, selection, out, interrupts, &mapped, [&](const io::Pieces& pieces) {
     io::read_ranges(x.file(), pieces, out.bytes(), interrupts);
   });

@@ -1,10 +1,10 @@
 #include "io/truncation.hpp"
 
 #include <sys/mman.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 #include <cstdint>
+
+#include "core/platform.hpp"
 
 namespace slicekit::io {
 namespace {
@@ -12,11 +12,8 @@ namespace {
 /// No format begins with these bytes.
 constexpr std::uint64_t kMark = 0x9e3779b97f4a7c15;
 
-/// The kernel makes the copy, because touching a page beyond the end of a file is a SIGBUS.
 bool copy_word(void* to, void* from) {
-  const iovec source{from, sizeof(kMark)};
-  const iovec target{to, sizeof(kMark)};
-  return process_vm_writev(getpid(), &source, 1, &target, 1, 0) == sizeof(kMark);
+  return platform::try_copy_in_kernel(to, from, sizeof(kMark));
 }
 
 }  // namespace

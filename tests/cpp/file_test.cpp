@@ -84,7 +84,7 @@ TEST_F(Files, SurviveLosingPagesThatAreMapped) {
   void (*const handler)(int) = [](int /*number*/) { std::abort(); };
   const auto before = std::signal(SIGBUS, handler);
   EXPECT_THROW(get(stored, column), ValueError);
-  EXPECT_TRUE(stored.mapping().is_broken());
+  EXPECT_TRUE(stored.file().mapping().is_broken());
   EXPECT_EQ(std::signal(SIGBUS, before), handler);
 }
 
@@ -93,13 +93,13 @@ TEST_F(Files, PassOnAFaultThatIsNotTheirs) {
   static volatile std::sig_atomic_t seen = 0;
   const auto before = std::signal(SIGBUS, [](int number) { seen = number; });
   {
-    const io::Mapping::Guard guard(stored.mapping());
+    const io::Mapping::Guard guard(stored.file().mapping(), stored.end());
     ASSERT_TRUE(guard.is_active());
     std::raise(SIGBUS);
   }
   std::signal(SIGBUS, before);
   EXPECT_EQ(seen, SIGBUS);
-  EXPECT_FALSE(stored.mapping().is_broken());
+  EXPECT_FALSE(stored.file().mapping().is_broken());
 }
 
 TEST_F(Files, NoticeAWriteThatKeepsTheSizeAndTime) {

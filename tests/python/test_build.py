@@ -1,12 +1,14 @@
 """What the build makes of a CUDA toolkit and a GPU. Small programs stand in for NVIDIA's."""
 
 import os
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from packaging.tags import parse_tag
 
 ROOT = Path(__file__).parents[2]
 CUDA_12_6 = "50 70 75 80 86 89 90"
@@ -92,3 +94,29 @@ def test_the_lint_names_each_kernel_that_is_over_a_limit(tmp_path):
         "256 bytes of stack, where 32 are allowed: spilling(int*)",
         "4100 bytes of parameters, where 4096 are allowed: greedy(Large)",
     ]
+
+
+def test_a_parent_project_gets_no_install_rules(cmake, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 4.4)\nproject(parent CXX)\nset(SLICEKIT_CUDA OFF)\n"
+        f"add_subdirectory({ROOT} slicekit)\n"
+    )
+    status, output = cmake("-S", tmp_path, "-B", tmp_path / "build", "-GNinja")
+    assert status == 0, output
+    assert cmake("--install", tmp_path / "build", "--prefix", tmp_path / "prefix")[0] == 0
+    assert not (tmp_path / "prefix").exists()
+
+
+@pytest.mark.parametrize(
+    ("tag", "expected"),
+    [
+        ("cp312-cp312-manylinux_2_27_aarch64", ["jaxlib==0.8.0"]),
+        ("cp312-cp312-musllinux_1_2_x86_64", []),
+        ("cp312-cp312-macosx_11_0_x86_64", []),
+        ("cp310-cp310-manylinux_2_27_x86_64", []),
+        ("cp399-cp399-manylinux_2_27_x86_64", []),
+    ],
+)
+def test_jaxlib_is_asked_for_only_where_it_has_a_build(tag, expected):
+    backend = runpy.run_path(str(ROOT / "scripts/build_backend.py"))
+    assert backend["jaxlib_for"](parse_tag(tag)) == expected

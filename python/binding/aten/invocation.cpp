@@ -1,12 +1,11 @@
 #include "binding/aten/invocation.hpp"
 
-#include <sys/mman.h>
-
 #include <cmath>
 #include <cstring>
 
 #include "binding/dlpack_arrays.hpp"
 #include "binding/pytorch.hpp"
+#include "core/platform.hpp"
 #include "core/reductions.hpp"
 #include "verbs/operands.hpp"
 
@@ -76,7 +75,7 @@ void ask_for_huge_pages(const Array& array) {
   const std::uintptr_t begin = round_up(extent.begin, kHugePage);
   const std::uintptr_t end = extent.end / kHugePage * kHugePage;
   // NOLINTNEXTLINE(*-int-to-ptr)
-  if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, MADV_HUGEPAGE);
+  if (begin < end) platform::ask_for_huge_pages(reinterpret_cast<void*>(begin), end - begin);
 }
 
 bool has_c_strides(nb::handle tensor) {

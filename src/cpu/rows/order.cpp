@@ -21,8 +21,8 @@ bool are_in_sequence(const Term& term, int64_t entries) {
   const Bounds& bounds = term.bounds;
   int64_t values[Batch::kEntries];
   int64_t end = 0;
-  for (int64_t first = 0; first < entries; first += std::ssize(values)) {
-    const int64_t count = std::min(entries - first, std::ssize(values));
+  for (int64_t first = 0; first < entries; first += Batch::kEntries) {
+    const int64_t count = std::min(entries - first, Batch::kEntries);
     fetch(term, first, count, values);
     for (int64_t i = 0; i < count; ++i) {
       if (values[i] < end || !bounds.is_inside(values[i])) return false;

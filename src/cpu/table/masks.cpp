@@ -61,7 +61,7 @@ void Cpu::list_positions(const Array& mask, const MaskTotals& totals, int axis, 
                         [&](const byte* piece, int64_t first, Loop run) {
                           int64_t found[kLongestListed];
                           const int64_t count = list_true(piece, run.count, first, run.dst, found);
-                          next = std::copy_n(found, std::min(count, stop - next), next);
+                          next = std::copy_n(found, std::min<int64_t>(count, stop - next), next);
                         });
     // Some are left only if another thread has changed the mask.
     std::fill(next, stop, 0);

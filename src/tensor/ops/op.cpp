@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/text.hpp"
 #include "verbs/caller.hpp"
 
 namespace slicekit {

@@ -10,6 +10,9 @@
 namespace slicekit {
 namespace {
 
+/// libc++ has no `std::views::enumerate`.
+auto numbered(auto& range) { return std::views::zip(std::views::iota(0), range); }
+
 constexpr int kNever = -1;
 
 bool shares_memory(const Instruction& instruction) {
@@ -24,7 +27,7 @@ struct Memories {
         last_write(last_use),
         is_fresh(owner.size()) {
     std::iota(owner.begin(), owner.end(), 0);
-    for (const auto [at, instruction] : std::views::enumerate(listing.instructions)) {
+    for (const auto [at, instruction] : numbered(listing.instructions)) {
       if (shares_memory(instruction)) owner[instruction.result] = owner[instruction.inputs[0]];
       is_fresh[instruction.result] = instruction.op->effect() == Effect::Fresh;
       for (const int input : instruction.inputs) last_use[owner[input]] = at;
@@ -66,7 +69,7 @@ void update_in_place(Listing& listing) {
   const Memories memories(listing);
   std::vector<int> renamed(listing.values.size());
   std::iota(renamed.begin(), renamed.end(), 0);
-  for (const auto [at, instruction] : std::views::enumerate(listing.instructions)) {
+  for (const auto [at, instruction] : numbered(listing.instructions)) {
     const OpPointer write = without_copy(instruction, Effect::Write);
     const bool is_last_use = write && memories.is_fresh[instruction.inputs[0]] &&
                              memories.last_use[instruction.inputs[0]] == at;
@@ -85,7 +88,7 @@ void view_in_place_of_copy(Listing& listing) {
   // The caller may pass the same memory for several inputs.
   const auto inputs = std::span(memories.last_write).first(listing.input_count());
   if (!inputs.empty()) std::ranges::fill(inputs, std::ranges::max(inputs));
-  for (const auto [at, instruction] : std::views::enumerate(listing.instructions)) {
+  for (const auto [at, instruction] : numbered(listing.instructions)) {
     const OpPointer view = without_copy(instruction, Effect::View);
     const bool is_output = std::ranges::contains(listing.outputs, instruction.result);
     if (view && !is_output && memories.last_write[instruction.result] == kNever &&
@@ -145,7 +148,7 @@ void fuse_slices(Listing& listing) {
 
 void note_lifetimes(Listing& listing) {
   listing.last_use.assign(listing.values.size(), kNever);
-  for (const auto [at, instruction] : std::views::enumerate(listing.instructions)) {
+  for (const auto [at, instruction] : numbered(listing.instructions)) {
     listing.last_use[instruction.result] = at;
     for (const int input : instruction.inputs) listing.last_use[input] = at;
   }

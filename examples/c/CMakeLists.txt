@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 4.4)
+project(slicekit_c_example LANGUAGES C)
+
+if(NOT TARGET slicekit::c)
+  find_package(slicekit REQUIRED)
+endif()
+find_package(Threads REQUIRED)
+add_executable(runtime runtime.c)
+set_target_properties(runtime PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+target_link_libraries(runtime PRIVATE slicekit::c Threads::Threads)
