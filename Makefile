@@ -49,7 +49,7 @@ gpu-kit: .venv/build.group
 	scripts/prepare-gpu-kit $(GPU_PYTHON)
 
 wheel: .venv/platforms.group
-	scripts/build-wheel python
+	scripts/build-wheel $(BIN)/python
 
 test-wheel: wheel
 	scripts/check-wheel $$(ls -t dist/*.whl | head -n 1)
