@@ -48,7 +48,7 @@ gpu-kit: .venv/build.group
 	scripts/install-system-packages libgtest-dev
 	scripts/prepare-gpu-kit $(GPU_PYTHON)
 
-wheel: .venv/platforms.group
+wheel: .venv/platforms.group build/toolkit
 	scripts/build-wheel $(BIN)/python
 
 test-wheel: wheel
@@ -118,10 +118,14 @@ lint: .venv/lint.group lint-kernels
 	scripts/check-layers
 	scripts/run-clang-tidy
 
-# PyPI's toolkit stays out of .venv, where it would replace parts of PyTorch's.
+# PyPI's toolkit stays out of .venv, where it would replace parts of PyTorch's. Its nvcc looks for
+# libraries in a folder that it lacks.
+build/toolkit: | $(BIN)/uv
+	$(INSTALL) --target $@ --group nvcc
+	ln -s lib $@/nvidia/cu13/lib64
+
 system_nvcc := $(shell command -v nvcc)
-lint-kernels: .venv/lint.group
-	$(if $(system_nvcc),,$(INSTALL) --target build/toolkit --group nvcc)
+lint-kernels: .venv/lint.group $(if $(system_nvcc),,build/toolkit)
 	cmake -S . -B build/kernels --log-level=WARNING -DSLICEKIT_CUDA=ON \
 	  -DCMAKE_CUDA_COMPILER=$(or $(system_nvcc),$(CURDIR)/build/toolkit/nvidia/cu13/bin/nvcc)
 	cmake --build build/kernels --target slicekit_cuda
