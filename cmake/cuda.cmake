@@ -48,8 +48,10 @@ else()
   target_include_directories(slicekit_cuda PRIVATE include src)
   target_link_libraries(slicekit_cuda PRIVATE CUDA::cudart_static)
   target_compile_definitions(slicekit_cuda PRIVATE SLICEKIT_LAUNCH_HEADER="cuda/launch.hpp")
-  # nvcc 13.0 has no later standard.
-  set_target_properties(slicekit_cuda PROPERTIES CUDA_STANDARD 20 CXX_VISIBILITY_PRESET hidden)
+  # nvcc 13.0 has no later standard. CMake asks the library that holds the objects too.
+  set_target_properties(slicekit_cuda slicekit PROPERTIES CUDA_STANDARD 20
+    CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
+  set_target_properties(slicekit_cuda PROPERTIES CXX_VISIBILITY_PRESET hidden)
   # Without fused multiply-add, results have the CPU's bits.
   target_compile_options(slicekit_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--fmad=false>"
     "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fvisibility=hidden;-Werror=cross-execution-space-call>")
