@@ -9,7 +9,9 @@ endif()
 
 option(SLICEKIT_PYTHON "Build the Python module instead of installing the C++ library" OFF)
 option(SLICEKIT_INSTALL "Add rules that install the libraries" ${PROJECT_IS_TOP_LEVEL})
-option(SLICEKIT_OPENMP "Share work among OpenMP's threads unless the host gives its own" ON)
+# Apple's compiler has no OpenMP, and a second runtime beside PyTorch's would abort the process.
+string(COMPARE NOTEQUAL ${CMAKE_SYSTEM_NAME} Darwin slicekit_suits_openmp)
+option(SLICEKIT_OPENMP "Share work among OpenMP's threads" ${slicekit_suits_openmp})
 option(SLICEKIT_TESTS "Build the C++ tests and the examples" OFF)
 option(SLICEKIT_BENCH "Build the C++ benchmark" OFF)
 option(SLICEKIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)

@@ -11,7 +11,7 @@ CUDA ?= $(if $(has_gpu),AUTO,OFF)
 export CUDAARCHS ?= $(if $(has_gpu),,90)
 
 .PHONY: demo test test-cpp test-python test-emulated test-gpu gpu-kit test-install test-frameworks fuzz \
-  wheel test-wheel test-arm check-macos fuzz-parser bench-programs bench sweep lint lint-kernels format package clean
+  wheel test-wheel test-arm test-threads check-macos fuzz-parser bench-programs bench sweep lint lint-kernels format package clean
 
 demo: package .venv/demo.group
 	python examples/photo.py build/demo.png
@@ -70,6 +70,18 @@ check-macos: .venv/platforms.group
 	build/toolchains/actionlint/bin/actionlint
 	cibuildwheel --platform macos --archs arm64 --print-build-identifiers
 
+# GCC's OpenMP hides its synchronisation from ThreadSanitizer. LLVM's reports it, through Archer.
+test-threads: openmp = $(CURDIR)/build/toolchains/openmp/lib
+test-threads: .venv/build.group
+	scripts/install-system-packages libgtest-dev libdlpack-dev
+	scripts/install-toolchain openmp llvm-openmp
+	cmake -S . -B build/threads -DSLICEKIT_TESTS=ON -DSLICEKIT_CUDA=OFF -DCMAKE_BUILD_TYPE=None \
+	  -DCMAKE_CXX_FLAGS="-O1 -g1 -fsanitize=thread -DHWY_COMPILE_ONLY_STATIC" -DCMAKE_C_FLAGS=-fsanitize=thread \
+	  -DOpenMP_CXX_FLAGS=-fopenmp -DOpenMP_CXX_LIB_NAMES=omp -DOpenMP_omp_LIBRARY=$(openmp)/libomp.so
+	cmake --build build/threads
+	OMP_TOOL_LIBRARIES=$(openmp)/libarcher.so.bak TSAN_OPTIONS=ignore_noninstrumented_modules=1 \
+	  OMP_WAIT_POLICY=passive ctest --test-dir build/threads --output-on-failure --parallel 2
+
 test-install: .venv/build.group
 	scripts/install-system-packages libdlpack-dev pkg-config
 	scripts/check-installs
@@ -91,7 +103,7 @@ fuzz-parser:
 	mkdir -p build/fuzz/corpus
 	clang++-22 -std=c++23 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 	  -Iinclude -Isrc tests/fuzz/parse_index.cpp $(addprefix src/index/,parse.cpp print.cpp scanner.cpp) \
-	  $(addprefix src/core/,array.cpp block_cache.cpp device.cpp layout.cpp memory.cpp text.cpp) -o build/fuzz/parser
+	  $(addprefix src/core/,array.cpp block_cache.cpp device.cpp layout.cpp memory.cpp platform.cpp text.cpp) -o build/fuzz/parser
 	cd build/fuzz && ./parser -dict=../../tests/fuzz/index.dict -max_total_time=$$((60 * $(MINUTES))) corpus
 
 bench-programs: package .venv/bench.group

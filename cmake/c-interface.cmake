@@ -13,7 +13,7 @@ add_library(slicekit_c SHARED ${c_sources})
 add_library(slicekit::c ALIAS slicekit_c)
 slicekit_compile_by_folder(slicekit_c)
 target_sources(slicekit_c PUBLIC FILE_SET HEADERS BASE_DIRS include FILES include/slicekit/slicekit.h)
-target_include_directories(slicekit_c SYSTEM PUBLIC ${SLICEKIT_DLPACK_INCLUDE})
+target_include_directories(slicekit_c SYSTEM PUBLIC $<BUILD_INTERFACE:${SLICEKIT_DLPACK_INCLUDE}>)
 target_link_libraries(slicekit_c PRIVATE $<BUILD_LOCAL_INTERFACE:slicekit>
   $<BUILD_LOCAL_INTERFACE:slicekit_internal>)
 target_compile_definitions(slicekit_c PRIVATE SLICEKIT_VERSION="${PROJECT_VERSION}")

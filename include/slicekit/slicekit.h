@@ -28,6 +28,9 @@ extern "C" {
 /* A bound or a step of a slice that is left out. */
 #define SLICEKIT_NONE INT64_MIN
 
+/* A mask's type is {SLICEKIT_DL_BOOL, 8, 1}. DLPack calls it kDLBool from version 0.8 on. */
+#define SLICEKIT_DL_BOOL 6
+
 typedef enum {
   SLICEKIT_OK,
   SLICEKIT_INDEX_ERROR,  /* An index is malformed, out of range or of the wrong shape. */
@@ -152,8 +155,8 @@ typedef struct {
   void* context;
 } slicekit_allocator;
 
-/* These two hold for the whole process, and must not be called while another call runs. Null goes
- * back to slicekit's own. */
+/* These two hold for all calls through this library, and must not be called while another call
+ * runs. Null goes back to slicekit's own. */
 slicekit_status slicekit_set_thread_pool(const slicekit_thread_pool* pool);
 slicekit_status slicekit_set_allocator(const slicekit_allocator* allocator);
 

@@ -1,5 +1,6 @@
 #include "c/arguments.hpp"
 
+#include <cmath>
 #include <vector>
 
 #include "core/dlpack.hpp"
@@ -11,6 +12,7 @@ namespace {
 
 static_assert(SLICEKIT_MAX_RANK == kMaxRank && SLICEKIT_UNKNOWN == kUnknown);
 static_assert(SLICEKIT_SYMMETRIC + 1 == std::size(kModes));
+static_assert(SLICEKIT_DL_BOOL == dlpack::kBool);
 static_assert(SLICEKIT_MEAN == std::size(kReductions));
 
 Mode mode_numbered(std::int32_t number) {
@@ -21,7 +23,20 @@ Mode mode_numbered(std::int32_t number) {
 /// The tag tells apart the types of one size that can only be moved.
 DType dtype_of(DLDataType type) {
   const auto tag = static_cast<std::uint16_t>(type.code << 8 | type.bits);
-  return dlpack::number_type_of(type).value_or(DType::opaque(type.bits * type.lanes / 8, tag));
+  if (const std::optional<DType> number = dlpack::number_type_of(type)) return *number;
+  const DType dtype = DType::opaque(type.bits * type.lanes / 8, tag);
+  dtype.set_name(joined("DLPack's type {", +type.code, ", ", +type.bits, ", ", type.lanes, "}"));
+  return dtype;
+}
+
+void check_reach(const DLTensor& tensor, DType dtype, const char* name) {
+  double bytes = 0;
+  for (int axis = 0; tensor.strides != nullptr && axis < tensor.ndim; ++axis) {
+    const auto steps = static_cast<double>(std::max<int64_t>(tensor.shape[axis], 1) - 1);
+    bytes += steps * std::abs(static_cast<double>(tensor.strides[axis])) *
+             static_cast<double>(dtype.size());
+  }
+  if (bytes > 0x1p62) fail<ValueError>("the strides of ", name, " reach beyond any memory");
 }
 
 std::optional<int64_t> unless_none(int64_t bound) {
@@ -52,10 +67,11 @@ Array Arguments::array(const DLTensor* tensor, const char* name) {
   if (tensor == nullptr) fail<ValueError>(name, " is null");
   const Shape shape = shape_from(tensor->shape, tensor->ndim, name);
   const DType dtype = dtype_of(tensor->dtype);
-  if (tensor->data == nullptr && !std::ranges::contains(shape, 0)) {
+  if (tensor->data == nullptr && !(is_known(shape) && std::ranges::contains(shape, 0))) {
     if (!takes_placeholders_) fail<ValueError>("the data of ", name, " is null");
     return Array::placeholder(shape, dtype);
   }
+  check_reach(*tensor, dtype, name);
   Array array = dlpack::borrow(*tensor, dtype, Access::ReadWrite);
   extents_.push_back(extent_of(array));
   return array;

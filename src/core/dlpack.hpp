@@ -3,7 +3,10 @@
 #include <dlpack/dlpack.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <optional>
+#include <utility>
 
 #include "core/text.hpp"
 
@@ -36,13 +39,17 @@ inline std::optional<DType> number_type_of(DLDataType type) {
   return std::nullopt;
 }
 
-inline Device device_of(DLDevice device) {
-  if (device.device_type == kDLCPU) return {};
-  if (device.device_type == kDLCUDAHost) return {Device::Pinned};
-  if (device.device_type == kDLCUDA || device.device_type == kDLCUDAManaged)
+inline Device device_of(const DLDevice& device) {
+  // A later DLPack has values that this header's enum cannot hold.
+  const std::int32_t type = std::bit_cast<std::array<std::int32_t, 2>>(device)[0];
+  if (type == kDLCPU) return {};
+  if (type == kDLCUDAHost) return {Device::Pinned};
+  if (type == kDLCUDA || type == kDLCUDAManaged) {
+    if (!std::in_range<std::uint8_t>(device.device_id))
+      fail<ValueError>("there is no GPU ", device.device_id);
     return {Device::Cuda, static_cast<std::uint8_t>(device.device_id)};
-  fail<ValueError>("the array is neither on the CPU nor on CUDA: its DLPack device type is ",
-                   device.device_type);
+  }
+  fail<ValueError>("the array is neither on the CPU nor on CUDA: its DLPack device type is ", type);
 }
 
 inline Array borrow(const DLTensor& tensor, DType dtype, Access access) {

@@ -128,6 +128,15 @@ TEST_F(CInterface, FailsWithAStatusAndChangesNothing) {
   slicekit_options options{};
   options.reduce = 17;
   expect(slicekit_set(&x_.tensor, &first, &value, &options), SLICEKIT_VALUE_ERROR, "reduction 17");
+  int64_t far[] = {int64_t{1} << 62, 1};
+  DLTensor malformed_x = x_.tensor;
+  malformed_x.strides = far;
+  expect(slicekit_get(&malformed_x, nullptr, &out.tensor, nullptr), SLICEKIT_VALUE_ERROR,
+         "strides");
+  malformed_x = x_.tensor;
+  malformed_x.device = {kDLCUDA, 256};
+  expect(slicekit_get(&malformed_x, nullptr, &out.tensor, nullptr), SLICEKIT_VALUE_ERROR,
+         "GPU 256");
   x_.tensor.dtype.code = kDLFloat;
   expect(slicekit_get(&x_.tensor, nullptr, &out.tensor, nullptr), SLICEKIT_TYPE_ERROR, "float32");
   EXPECT_EQ(out.values, Ints(6, -1));

@@ -46,6 +46,22 @@ TEST_F(Host, MayRunTasksOneAfterAnotherInAnyOrder) {
   EXPECT_THROW(set_thread_pool({backwards, &most, 0}), ValueError);
 }
 
+TEST_F(Host, MayMakeOtherCallsWhileItWaits) {
+  const Array tall = x_.with_layout(0, Shape{60'000, 5}, Strides{20, 4});
+  const Bytes expected = bytes_of(get(tall, {all, 3}));
+  const auto stealing = [](void* context, int count, void (*task)(void*, int), void* job) {
+    for (int i = 0; i < count; ++i) {
+      task(job, i);
+      for (int64_t step = 2; step < 100; ++step)
+        get(*static_cast<Array*>(context), {Slice{0, 200}, Slice{0, 2 * (step / 2), step / 2}});
+    }
+  };
+  set_thread_pool({stealing, &x_, 4});
+  const int64_t teams = cpu::count_of_teams();
+  for (int call = 0; call < 4; ++call) EXPECT_TRUE(bytes_of(get(tall, {all, 3})) == expected);
+  EXPECT_GT(cpu::count_of_teams(), teams);
+}
+
 TEST_F(Host, GetsBackEveryByteThatItGave) {
   const std::vector<Bytes> expected = results();
   std::atomic<int64_t> in_use = 0;

@@ -138,6 +138,9 @@ class MaskFactor:
         self.table_axes: list[int | None] = [table]
         self.walk_axes: list[int | None] = []
         sides = (grids[axis].cuts(range(grids[axis].length)) for axis in axes)
+        cut = [i for i, axis in enumerate(axes) if grids[axis].chunk_count > 1]
+        self.row_axes = tuple(range(max(cut, default=0), mask.ndim))
+        """A box's share of these is one stretch of the mask."""
         self.touched = [box for box in itertools.product(*sides) if mask[box].any()]
         self.least = math.prod(min(grids[axis].width, grids[axis].length) for axis in axes)
         self.total, self.chunk_count = mask.size, len(self.touched)
@@ -156,12 +159,12 @@ class MaskFactor:
         done = 0
         for band, boxes in itertools.groupby(self.touched, lambda box: box[0]):
             # For each row of the band, the place of its next true element.
-            counts = np.count_nonzero(self.mask[band], axis=-1, keepdims=True)
+            counts = np.count_nonzero(self.mask[band], axis=self.row_axes, keepdims=True)
             cursors = done + counts.cumsum().reshape(counts.shape) - counts
             done += int(counts.sum())
             for box in boxes:
-                rows = cursors[(slice(None), *box[1:-1])]
-                counts = np.count_nonzero(self.mask[box], axis=-1, keepdims=True)
+                rows = cursors[(slice(None), *box[1 : self.row_axes[0]])]
+                counts = np.count_nonzero(self.mask[box], axis=self.row_axes, keepdims=True)
                 places = (rows.ravel() - counts.cumsum() + counts.ravel()).repeat(counts.ravel())
                 places += np.arange(len(places))
                 rows += counts

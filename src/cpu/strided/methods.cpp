@@ -53,8 +53,10 @@ void run(const Nest& nest, byte* dst, const byte* src) {
   const Method method = method_for(nest);
   if (method == Method::SmallMove) return move_small_nest(nest, dst, src);
   if (method == Method::ShortFills) return fill_short_runs(nest, dst, src);
-  if (const Tiling* recent = cached_tiling(nest)) return recent->run(dst, src);
-  Tiling(nest).run(dst, src);
+  const Tiling* recent = cached_tiling(nest);
+  if (recent != nullptr && threads_for(recent->cost()) == 1) return recent->run(dst, src);
+  // While this thread waits, a host's pool may give it another call, which would change the cache.
+  (recent != nullptr ? Tiling(*recent) : Tiling(nest)).run(dst, src);
 }
 
 Description Cpu::describe(const Nest& nest) {
