@@ -25,6 +25,11 @@ class Executor : Immovable {
   /// A new C-contiguous array with `array`'s values, broadcast and cast.
   Array copied(const Array& array, const Shape& shape, DType dtype);
 
+  /// `array` itself if it has that type already.
+  Array as_type(const Array& array, DType dtype) {
+    return array.dtype() == dtype ? array : copied(array, array.shape(), dtype);
+  }
+
   Array binary(Binary operation, const Array& a, const Array& b);
 
   /// Sums over the axes that broadcasting an array of `shape` would have made or stretched.

@@ -79,15 +79,12 @@ bool ResolvedPart::reads(Extent extent) const {
 
 Array ResolvedPart::computed(ProductTypes types) const {
   Executor executor(device());
-  const auto as_type = [&](const Array& array, DType dtype) {
-    return array.dtype() == dtype ? array : executor.copied(array, array.shape(), dtype);
-  };
   Array values = executor.allocate(selection_.shape, x_.dtype());
   on_side(kPartSide,
           [&] { read(x_, selection_, values, {mode_, fill_ ? &*fill_ : nullptr}, check_); });
-  values = as_type(values, types.working);
-  if (scale_) executor.copy(values, as_type(*scale_, types.working), Reduce::Mul);
-  return as_type(values, types.result);
+  values = executor.as_type(values, types.working);
+  if (scale_) executor.copy(values, executor.as_type(*scale_, types.working), Reduce::Mul);
+  return executor.as_type(values, types.result);
 }
 
 Array scale_on(Device device, const Array& scale, DType working) {

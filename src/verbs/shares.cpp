@@ -75,12 +75,8 @@ Array Shares::own(const Array& gradient) {
                          Array::scalar(0.0F)));
 }
 
-Array Shares::as_type(const Array& array, DType dtype) {
-  return array.dtype() == dtype ? array : executor_.copied(array, array.shape(), dtype);
-}
-
 Array Shares::quotient(const Array& array, const Array& counts) {
-  const Array wide = as_type(array, dtype_);
+  const Array wide = executor_.as_type(array, dtype_);
   if (dtype_.kind() != DType::Kind::Complex) return executor_.binary(Binary::Divide, wide, counts);
   return executor_.binary(Binary::Multiply, wide,
                           executor_.binary(Binary::Divide, Array::scalar(1.0F), counts));
@@ -105,7 +101,7 @@ Shape Shares::compact_shape(const Selection& selection) const {
 /// A target that nothing counts for keeps its gradient whole.
 void Shares::keep_counts(const Array& counts) {
   executor_.copy(counts, Array::scalar(true), Reduce::Max);
-  counts_ = as_type(counts, real_type(dtype_));
+  counts_ = executor_.as_type(counts, real_type(dtype_));
 }
 
 void Shares::count_values() {

@@ -32,7 +32,6 @@ class Shares {
   Array own(const Array& gradient);
 
  private:
-  Array as_type(const Array& array, DType dtype);
   Array quotient(const Array& array, const Array& counts);
   Selection selection() const;
   Shape compact_shape(const Selection& selection) const;
