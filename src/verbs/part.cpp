@@ -101,4 +101,15 @@ RowPlan plan_rows(const RowTransfer& transfer) {
   return {transfer, transfer.operands[kTarget].array->device().is_host()};
 }
 
+bool try_running_rows(const RowTransfer& transfer, bool is_deterministic, Check check,
+                      FunctionRef<void()> check_indices) {
+  const Device device = compute_device(*transfer.operands[kTarget].array);
+  const RowPlan plan = plan_rows(transfer);
+  if (!takes(device, plan)) return false;
+  const TableOptions options{
+      .is_order_free = plan.is_unique, .is_deterministic = is_deterministic, .check = check};
+  if (!run_on(device, plan, options)) check_indices();
+  return true;
+}
+
 }  // namespace slicekit

@@ -71,4 +71,9 @@ Array scale_on(Device device, const Array& scale, DType working);
 /// Plans a transfer, after listing the masks that cannot be drawn as they are.
 RowPlan plan_rows(const RowTransfer& transfer);
 
+/// Plans and runs a transfer. Returns false, with nothing written, if the target's device does not
+/// take it. `check_indices` is called if any position may have been outside its array.
+bool try_running_rows(const RowTransfer& transfer, bool is_deterministic, Check check,
+                      FunctionRef<void()> check_indices);
+
 }  // namespace slicekit

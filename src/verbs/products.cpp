@@ -69,13 +69,7 @@ class ProductSum {
       rows.operands[kRivalScale] = parts_[kRival]->scale();
       rows.rival = parts_[kRival]->types(Reduce::Max);
     }
-    const RowPlan plan = plan_rows(rows);
-    if (!takes(out().device(), plan)) return false;
-    const TableOptions options{.is_order_free = plan.is_unique,
-                               .is_deterministic = products_.is_deterministic,
-                               .check = check};
-    if (!run_on(out().device(), plan, options)) check_indices();
-    return true;
+    return try_running_rows(rows, products_.is_deterministic, check, [&] { check_indices(); });
   }
 
   void run_in_steps() const {

@@ -102,17 +102,10 @@ void Write::into(const Array& target, bool is_blank) {
 
 /// A part that the device does not take is computed instead.
 bool Write::try_rows(const Array& target, bool is_blank) {
-  if (part_ == nullptr || part_->can_be_planned()) {
-    const RowTransfer rows = row_transfer(target, is_blank);
-    const RowPlan plan = plan_rows(rows);
-    if (takes(device_, plan)) {
-      const TableOptions options{.is_order_free = plan.is_unique,
-                                 .is_deterministic = is_deterministic_,
-                                 .check = check_of_both()};
-      if (!run_on(device_, plan, options)) check_indices();
-      return true;
-    }
-  }
+  const bool can_be_planned = part_ == nullptr || part_->can_be_planned();
+  if (can_be_planned && try_running_rows(row_transfer(target, is_blank), is_deterministic_,
+                                         check_of_both(), [&] { check_indices(); }))
+    return true;
   compute_part();
   return false;
 }
