@@ -39,6 +39,10 @@ std::vector<Item> owned_copy(std::span<const Item> items) {
   return copy;
 }
 
+std::optional<Array> owned_fill(const std::optional<Array>& fill) {
+  return fill ? std::optional(copy_as(*fill, fill->dtype())) : fill;
+}
+
 std::string brief_text_of(Item item) {
   std::vector<std::string> briefs;
   for (Array* array : arrays_in(item)) {

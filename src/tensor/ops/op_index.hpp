@@ -75,6 +75,9 @@ Index inferable_index(const Subscript& subscript, const Shape& shape);
 /// The items, with their arrays copied.
 std::vector<Item> owned_copy(std::span<const Item> items);
 
+/// A copy of the fill value, if there is one, for use after the caller's may have changed.
+std::optional<Array> owned_fill(const std::optional<Array>& fill);
+
 /// For printing programs: `?` stands for what is traced, and a long array is given by its shape.
 std::string brief_text_of(Item item);
 std::string text_of(const Bound& bound);

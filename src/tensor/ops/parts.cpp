@@ -131,10 +131,8 @@ Tensor write_part(WritingVerb verb, const Tensor& x, OpIndex op_index, const Ten
                   const WriteOptions& options) {
   if (options.reduce == Reduce::Mul)
     return multiply_by(verb, x, std::move(op_index), value, options);
-  const std::optional<Array>& fill = value.options.fill;
   PartWrite write{verb, options, OpIndex(value.subscript, value.x.shape(), value.options.mode),
-                  fill ? std::optional(copy_as(*fill, fill->dtype())) : fill,
-                  value.scale.has_value()};
+                  owned_fill(value.options.fill), value.scale.has_value()};
   SmallVector<Tensor, 4> inputs{x, value.x};
   if (value.scale) inputs.push_back(*value.scale);
   for (Tensor& operand : write.source.take_operands()) inputs.push_back(std::move(operand));

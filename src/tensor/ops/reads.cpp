@@ -112,8 +112,7 @@ class EmbedOp final : public IndexOp {
 }  // namespace
 
 Tensor get_at(const Tensor& x, OpIndex op_index, const std::optional<Array>& fill) {
-  return perform_at<ReadOp>({x}, std::move(op_index), Effect::Fresh,
-                            fill ? std::optional(copy_as(*fill, fill->dtype())) : fill);
+  return perform_at<ReadOp>({x}, std::move(op_index), Effect::Fresh, owned_fill(fill));
 }
 
 Tensor embed_at(const Tensor& value, const Tensor& like, OpIndex op_index, WriteOptions options) {
