@@ -48,7 +48,7 @@ class CompiledProgram::Compiler final : public Executor {
       values[instruction.result] = *result;
     }
     for (int base = kFirstInput + listing_.input_count(); const int output : listing_.outputs) {
-      homes_[buffer_of(values[output].bytes())] = {base++, 0};
+      homes_[buffer_of(absolute(values[output].bytes()).offset)] = {base++, 0};
     }
     for (Step& step : compiled_.steps_) {
       for (Address* address : {&step.result, &step.a, &step.b})
@@ -68,8 +68,8 @@ class CompiledProgram::Compiler final : public Executor {
   static Address absolute(const byte* address) {
     return {kAbsolute, reinterpret_cast<std::uintptr_t>(address)};
   }
-  static size_t buffer_of(const byte* address) {
-    return (absolute(address).offset - kFirstBuffer) >> kBufferBits;
+  static size_t buffer_of(std::uintptr_t address) {
+    return (address - kFirstBuffer) >> kBufferBits;
   }
 
   Array add_buffer(const Shape& shape, DType dtype, Address home) {
@@ -80,7 +80,7 @@ class CompiledProgram::Compiler final : public Executor {
 
   Address relocated(std::uintptr_t address) const {
     if (address < kFirstBuffer) return {kAbsolute, address};
-    const Address home = homes_[(address - kFirstBuffer) >> kBufferBits];
+    const Address home = homes_[buffer_of(address)];
     return {home.base, home.offset + address % (std::uintptr_t{1} << kBufferBits)};
   }
 
