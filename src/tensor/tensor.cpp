@@ -34,6 +34,7 @@ Tensor::Tensor(Array array, bool requires_grad)
 
 const Shape& Tensor::shape() const { return state_->array.shape(); }
 DType Tensor::dtype() const { return state_->array.dtype(); }
+Device Tensor::device() const { return state_->array.device(); }
 bool Tensor::requires_grad() const { return state_->accepts_grad || node_of(*this) != nullptr; }
 bool Tensor::is_traced() const { return state_->origin().traced_in != 0; }
 

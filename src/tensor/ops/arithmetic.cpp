@@ -191,8 +191,6 @@ Tensor Tensor::astype(DType dtype) const {
   return perform(std::make_shared<CastOp>(dtype), {*this});
 }
 
-Device Tensor::device() const { return state_->array.device(); }
-
 Tensor Tensor::to(Device device) const {
   return !is_traced() && device == this->device()
              ? *this
