@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "conventions/translation.hpp"
-#include "index/selection.hpp"
-#include "tensor/state.hpp"
+#include "index/bounds.hpp"
+#include "index/items.hpp"
 #include "verbs/views.hpp"
 
 namespace slicekit::mindspore {

@@ -1,6 +1,5 @@
 
 #include "conventions/translation.hpp"
-#include "tensor/ops/repeats.hpp"
 #include "verbs/views.hpp"
 
 namespace slicekit::onnx {

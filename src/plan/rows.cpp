@@ -5,8 +5,6 @@
 #include <cstdlib>
 #include <ranges>
 
-#include "core/layout.hpp"
-
 namespace slicekit {
 namespace {
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "index/selection.hpp"
+#include "index/items.hpp"
 #include "tensor/ops/indexing.hpp"
 #include "tensor/program/tracer.hpp"
 #include "tensor/state.hpp"

@@ -1,5 +1,4 @@
 // set, updated and embed, for a value that is an `Array` or a `ResolvedPart`.
-#include "core/reductions.hpp"
 #include "verbs/write.hpp"
 
 namespace slicekit {

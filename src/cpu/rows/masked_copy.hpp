@@ -1,6 +1,5 @@
 #pragma once
 
-#include "cpu/kernels/masks.hpp"
 #include "plan/backend.hpp"
 #include "plan/rows.hpp"
 

@@ -1,6 +1,5 @@
 // The gradients of a write with a part. verbs/derivatives.hpp explains them.
 #include "core/reductions.hpp"
-#include "core/text.hpp"
 #include "tensor/autograd/backward_context.hpp"
 #include "tensor/ops/indexing.hpp"
 #include "tensor/ops/part_write.hpp"

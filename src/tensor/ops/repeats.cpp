@@ -6,6 +6,7 @@
 #include "tensor/ops/index_op.hpp"
 #include "verbs/executor.hpp"
 #include "verbs/products.hpp"
+#include "verbs/views.hpp"
 
 namespace slicekit {
 namespace {

@@ -2,7 +2,6 @@
 
 #include "tensor/autograd/node.hpp"
 #include "tensor/ops/op_index.hpp"
-#include "verbs/views.hpp"
 
 // What gradients need to know about selected elements that share a target.
 namespace slicekit {
