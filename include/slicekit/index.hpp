@@ -108,7 +108,8 @@ enum class Mode : std::uint8_t {
 /// column, if the text is no index.
 Index parse_index(std::string_view text, std::span<const Array> arrays = {});
 
-/// The text of `index`, which `parse_index` reads back.
+/// The text of `index`, which `parse_index` reads back unless it has an unknown slice or an array
+/// on a GPU. A placeholder is a `?`.
 std::string to_string(const Index& index);
 
 }  // namespace slicekit

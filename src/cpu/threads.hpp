@@ -36,7 +36,7 @@ struct Share {
 void run_on_threads(int threads, FunctionRef<void(Share)> work);
 
 /// Calls `work`, which must not throw, once for each share. There are at most `threads` shares, and
-/// only one while another call has the threads.
+/// only one inside work that several threads share, or while another call has OpenMP's team.
 template <class Work>
 void parallel(int threads, const Work& work) {
   if (threads <= 1) return work(Share{});
