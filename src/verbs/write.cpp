@@ -121,6 +121,7 @@ void Write::run(const Array& target) {
 }
 
 bool Write::fuses(const Array& target) {
+  if (part_->reads(extent_of(target))) return false;
   return device_.is_host() ||
          (part_->can_be_planned() && takes(device_, plan_rows(row_transfer(target, false))));
 }

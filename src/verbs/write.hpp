@@ -31,8 +31,7 @@ class Write : Immovable {
   bool can_overlay() const { return !is_empty() && !selection_.has_table() && is_plain(); }
   void overlay(const Array& out, const byte* background) const;
 
-  /// False if the device would have the part computed first. `in_place` also computes one that
-  /// reads the target, which this does not look at.
+  /// False if `in_place` would compute the part first.
   bool fuses(const Array& target);
 
   /// The result borrows from this.

@@ -258,6 +258,7 @@ def test_explain():
     assert "3 rows of 2 elements" in lines[2]
     assert "whole runs" in sk.explain(x, sk.segments([0, 1, 3]), value=part, reduce="add")
     assert "segments" not in sk.explain(x, [1, 0, 1], value=part, reduce="add")
+    assert "is computed" in sk.explain(x, [1, 0], value=sk.part(x, [0, 1]))
     assert "kernel:  none" in sk.explain(x, [], value=sk.part(TABLE, []))
     assert "(3, 2) of float64" in sk.explain(x, sk.segments([0, 1, 3]))
     assert not x.any()
