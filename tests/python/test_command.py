@@ -168,6 +168,15 @@ def test_writing_in_boxes(run, rng, monkeypatch):
         assert_same(np.load("y.npy"), sk.get(x, index, mode=mode, fill=7), f"{x.shape} {arguments}")
 
 
+def test_writing_without_the_calls_that_macos_lacks(run, monkeypatch):
+    for name in ("posix_fadvise", "fdatasync"):
+        monkeypatch.delattr(os, name, raising=False)
+    monkeypatch.setattr(writing, "_BOX_BYTES", 16)
+    monkeypatch.setattr(writing, "_MOST_UNSAVED_BYTES", 16)
+    assert run("get", "x.npy", "::-1", "-o", "out.npy") == (0, "", "")
+    assert_same(np.load("out.npy"), X[::-1])
+
+
 def test_output_formats(run):
     np.save("big.npy", X.astype(">i4"))
     run("get", "big.npy", "::-1", "-o", "y.SafeTensors")

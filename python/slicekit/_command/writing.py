@@ -42,9 +42,10 @@ def write(array: LazyArray, resolved: Resolved, fill: Any, path: Path, may_repla
 
 def _start_saving(stream: BinaryIO, count: int) -> None:
     """Send the last bytes to the disk now. No signal stops an `fsync`, so each must be short."""
-    os.posix_fadvise(stream.fileno(), stream.tell() - count, count, os.POSIX_FADV_DONTNEED)
+    if hasattr(os, "posix_fadvise"):  # macOS has neither this nor `fdatasync`.
+        os.posix_fadvise(stream.fileno(), stream.tell() - count, count, os.POSIX_FADV_DONTNEED)
     if stream.tell() % _MOST_UNSAVED_BYTES < count:
-        os.fdatasync(stream.fileno())
+        getattr(os, "fdatasync", os.fsync)(stream.fileno())
 
 
 def _format_for(
