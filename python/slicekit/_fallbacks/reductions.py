@@ -157,16 +157,10 @@ def _combine_in_pieces(target: NDArray[Any], value: NDArray[Any], reduce: Any) -
     )
     with pieces:
         for piece, values in pieces:
-            _combine(piece, ..., values, reduce)
-
-
-def _combine(target: NDArray[Any], index: Any, values: NDArray[Any], reduce: Any) -> None:
-    if is_engine_number(target.dtype):
-        _core.set(target, index, values, reduce=reduce)
-    elif index is ...:
-        _UFUNCS[reduce](target, values, out=target, casting="unsafe")
-    else:
-        _UFUNCS[reduce].at(target, index, values)
+            if is_engine_number(piece.dtype):
+                _core.set(piece, ..., values, reduce=reduce)
+            else:
+                _UFUNCS[reduce](piece, values, out=piece, casting="unsafe")
 
 
 def _check_kind(value: np.dtype[Any], target: np.dtype[Any]) -> None:
