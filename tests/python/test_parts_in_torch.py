@@ -202,3 +202,9 @@ def test_the_plain_operators_refuse_a_mean(name):
     with pytest.raises(ValueError, match="have no mean"):
         operator(x, torch.ones(2), "mean", "...", [], [], "raise", False, False)
     assert not x.any()
+
+
+@pytest.mark.parametrize("reduce", ["", False, 0])
+def test_only_none_is_embeds_default_reduction(reduce):
+    with pytest.raises(ValueError, match="reduce must be None"):
+        sk.embed(torch.ones(2, requires_grad=True), 3, [0, 0], reduce=reduce)

@@ -81,8 +81,9 @@ def updated(
 @names_target
 def embed(value: Any, shape: Any, index: Any, *, reduce: Any = None, **options: Any) -> Any:
     value, shape = keys.computed(value), tuple(map(operator.index, lengths_in(shape)))
+    reduce = "add" if reduce is None else reduce
     if is_part_call(index, value, reduce, include_self=reduce == "add"):
-        return part_verbs.embed(value, shape, as_encoded(index, **options), reduce or "add")
+        return part_verbs.embed(value, shape, as_encoded(index, **options), reduce)
     if reduce == "mul":
         zeros = part_verbs.zeros_for(value, shape)
         return updated(zeros, index, value, reduce=reduce, include_self=False, **options)

@@ -37,10 +37,9 @@ def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any =
 
 @names_target
 def embed(value: Any, shape: Any, index: Any, *, reduce: Any = None, **options: Any) -> Any:
+    reduce = "add" if reduce is None else reduce
     if is_part_call(index, value, reduce, include_self=reduce == "add"):
-        return part_verbs.embed(
-            value, as_shape(shape), as_encoded(index, **options), reduce or "add"
-        )
+        return part_verbs.embed(value, as_shape(shape), as_encoded(index, **options), reduce)
     if reduce == "mul":
         zeros = part_verbs.zeros_for(value, as_shape(shape))
         return updated(zeros, index, value, reduce=reduce, include_self=False, **options)
