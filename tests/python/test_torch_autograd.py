@@ -246,3 +246,8 @@ def test_the_gradient_uses_the_index_that_a_hook_has_kept():
         part = sk.get(x, rows)
     rows += 1
     assert torch.autograd.grad(part.sum(), x)[0].tolist() == [2, 0]
+
+
+def test_an_out_that_is_no_array():
+    with pytest.raises(TypeError, match="out must be a NumPy array"):
+        sk.get(torch.ones(3, requires_grad=True), [0], out=[0])

@@ -6,6 +6,8 @@ from slicekit import _core
 
 
 def get(x: Any, index: object, *, out: Any, **options: Any) -> Any:
+    if not _core._is_array(out):
+        _core.get(0, ..., out=out)  # It raises the error that any other call would.
     result = _core.get(x, index, **options)
     # Symbolic lengths are compared by their framework, and read only to be reported.
     shapes = [(), ()] if out.shape == result.shape else [out.shape, result.shape]
