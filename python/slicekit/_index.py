@@ -1,5 +1,6 @@
-"""Ways to spell an index."""
+"""Ways to spell an index, and to reach the arrays in one."""
 
+from collections.abc import Callable
 from typing import Any, SupportsIndex, TypeVar, final
 
 Subscript = TypeVar("Subscript")
@@ -41,7 +42,7 @@ class Window:
         self.lengths = lengths
 
     def __repr__(self) -> str:
-        step = "" if type(self.step) is int and self.step == 1 else f", step={self.step!r}"
+        step = "" if is_default_step(self.step) else f", step={self.step!r}"
         lengths = "" if self.lengths is None else f", lengths={self.lengths!r}"
         return f"window({self.starts!r}, {self.size!r}{step}{lengths})"
 
@@ -167,6 +168,34 @@ class Speller:
 
     def __getitem__(self, subscript: Subscript) -> Subscript:
         return subscript
+
+
+def map_positions(function: Callable[[Any], Any], index: Any) -> Any:
+    """The same index with `function` of each plain item, and of the others' arrays.
+
+    A window's step and lengths are left out if they have their defaults.
+    """
+    if isinstance(index, tuple):
+        return tuple(_mapped_item(function, item) for item in index)
+    return _mapped_item(function, index)
+
+
+def _mapped_item(function: Callable[[Any], Any], item: Any) -> Any:
+    if isinstance(item, Window):
+        step = item.step if is_default_step(item.step) else function(item.step)
+        lengths = None if item.lengths is None else function(item.lengths)
+        return Window(function(item.starts), item.size, step=step, lengths=lengths)
+    if isinstance(item, Segments):
+        return Segments(function(item.offsets), item.total)
+    if isinstance(item, Along):
+        return Along(function(item.indices), item.axis, crop=item.crop)
+    if isinstance(item, Outer):
+        return Outer(map_positions(function, item.items))
+    return function(item)
+
+
+def is_default_step(step: Any) -> bool:
+    return type(step) is int and step == 1
 
 
 s = Speller()

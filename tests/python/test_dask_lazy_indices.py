@@ -160,6 +160,12 @@ def test_values_are_checked_when_computed(index, error, message):
             computed(result)
 
 
+def test_steps_and_lengths_give_different_tasks():
+    x, starts, twos = lazy(np.arange(8)), lazy([0, 1]), lazy([2, 2])
+    reads = (skd.get(x, sk.window(starts, 2, **{name: twos})) for name in ("step", "lengths"))
+    assert [read.tolist() for read in dask.compute(*reads)] == [[[0, 2], [1, 3]], [[0, 1], [1, 2]]]
+
+
 def test_a_chunk_rounds_once_whatever_the_blocks():
     x, rows = lazy(np.zeros(2, ml_dtypes.bfloat16), 1), lazy(np.zeros(1000, int), 77)
     assert computed(skd.updated(x, rows, 1, reduce="add")).tolist() == [1000, 0]

@@ -1,6 +1,5 @@
 """Indices that may hold Dask arrays, and what the client can know of them without computing."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,35 +7,15 @@ import numpy as np
 from slicekit import _core
 from slicekit._fallbacks.ndarrays import index_array
 from slicekit._fallbacks.objects import is_dask_array
-from slicekit._index import Along, Outer, Segments, Window
+from slicekit._index import Along, Outer, Segments, Window, map_positions
 from slicekit._selections import Selection, select
 from slicekit.dask._arrays import as_dask, refuse_unfit_chunks
 from slicekit.dask._graphs import shape_of
 
 
-def with_leaves(index: Any, convert: Callable[[Any], Any]) -> Any:
-    """The same index, with what `convert` makes of each plain item and each argument of another."""
-    if isinstance(index, tuple):
-        return tuple(_with_leaves_of_item(item, convert) for item in index)
-    return _with_leaves_of_item(index, convert)
-
-
-def _with_leaves_of_item(item: Any, convert: Callable[[Any], Any]) -> Any:
-    if isinstance(item, Window):
-        starts, step, lengths = map(convert, (item.starts, item.step, item.lengths))
-        return Window(starts, item.size, step=step, lengths=lengths)
-    if isinstance(item, Along):
-        return Along(convert(item.indices), item.axis, crop=item.crop)
-    if isinstance(item, Outer):
-        return Outer(with_leaves(item.items, convert))
-    if isinstance(item, Segments):
-        return Segments(convert(item.offsets), item.total)
-    return convert(item)
-
-
 def leaves_of(index: Any) -> list[Any]:
     leaves: list[Any] = []
-    with_leaves(index, leaves.append)
+    map_positions(leaves.append, index)
     return leaves
 
 
@@ -45,8 +24,8 @@ def is_lazy(index: Any) -> bool:
 
 
 def computed(index: Any) -> Any:
-    return with_leaves(
-        index, lambda leaf: np.asarray(leaf.compute()) if is_dask_array(leaf) else leaf
+    return map_positions(
+        lambda leaf: np.asarray(leaf.compute()) if is_dask_array(leaf) else leaf, index
     )
 
 
@@ -57,7 +36,7 @@ def settled(index: Any) -> Any:
         is_flag = is_dask_array(leaf) and leaf.ndim == 0 and leaf.dtype == bool
         return computed(leaf) if is_flag else leaf
 
-    return with_leaves(index, settle)
+    return map_positions(settle, index)
 
 
 def described(index: Any) -> Any:
@@ -69,7 +48,7 @@ def described(index: Any) -> Any:
         refuse_unfit_chunks(leaf)
         return _core.Spec(shape_of(leaf), leaf.dtype.newbyteorder("="))
 
-    return with_leaves(index, describe)
+    return map_positions(describe, index)
 
 
 def is_array(leaf: Any) -> bool:
@@ -87,7 +66,7 @@ class CheckedIndex:
     def __init__(self, x: Any, index: Any, mode: Any, value_shape: Any = None) -> None:
         self.mode = mode
         self.selection: Selection = select(shape_of(x), described(index), mode, value_shape)
-        items = with_leaves(index if isinstance(index, tuple) else (index,), _standard)
+        items = map_positions(_standard, index if isinstance(index, tuple) else (index,))
         self.is_outer = any(isinstance(item, Outer) for item in items)
         items = items[0].items if self.is_outer else items
         axes = self.selection.first_axes[::-1][: len(items)][::-1]

@@ -17,12 +17,12 @@ from dask.base import tokenize
 from slicekit._boxes import Lookup, Resolved
 from slicekit._chunks import Entries, Piece, by_chunk
 from slicekit._fallbacks.objects import is_dask_array
-from slicekit._index import Along, Segments, Window
+from slicekit._index import Along, Segments, Window, map_positions
 from slicekit.dask import _positions
 from slicekit.dask._cuts import INDEX_FAULT, Cuts, cuts_of, fitted, refined, shared_cuts
 from slicekit.dask._graphs import shape_of, sides_of
 from slicekit.dask._grid import Grid, Label, rearranged
-from slicekit.dask._indices import CheckedIndex, is_array, is_mask, leaves_of, with_leaves
+from slicekit.dask._indices import CheckedIndex, is_array, is_mask, leaves_of
 
 Block = tuple[int, ...]
 
@@ -59,10 +59,10 @@ class BlockIndex(NamedTuple):
         def spread(leaf: Any) -> Any:
             return np.broadcast_to(leaf, shape, subok=True) if is_array(leaf) else leaf
 
-        items = with_leaves(tuple(self.lookups.values()), fill)
+        items = map_positions(fill, tuple(self.lookups.values()))
         arrays = filter(is_array, leaves_of(items))
         shape = np.broadcast_shapes(self.lengths, *(array.shape for array in arrays))
-        return dict(zip(self.lookups, with_leaves(items, spread), strict=True)), shape
+        return dict(zip(self.lookups, map_positions(spread, items), strict=True)), shape
 
 
 def pieces_of(lookups: dict[int, Any], chunks: Sequence[Any], mode: Any) -> Iterator[Piece]:
@@ -112,8 +112,11 @@ class Table:
         self.inputs = list(filter(is_dask_array, arrays))
         self.grid = Grid(x, selection, list(lookups), self.cuts, windows)
         self._sides = {label: sides_of(cuts.chunks) for label, cuts in self.cuts.items()}
-        leaves = [leaves_of((item,)) for item in self.lookups.values()]
-        self.token = tokenize(x, list(lookups), leaves, selection, self.mode)
+        fields = [
+            (item.starts, item.step, item.lengths) if isinstance(item, Window) else item
+            for item in self.lookups.values()
+        ]
+        self.token = tokenize(x, list(lookups), fields, selection, self.mode)
 
     def _fitted(self, operand: Operand) -> Operand:
         array = operand.array
@@ -160,9 +163,10 @@ class Table:
 
 
 def _with_operands(item: Any, convert: Any) -> Any:
-    return with_leaves((item,), lambda leaf: convert(leaf) if isinstance(leaf, Operand) else leaf)[
-        0
-    ]
+    def converted(leaf: Any) -> Any:
+        return convert(leaf) if isinstance(leaf, Operand) else leaf
+
+    return map_positions(converted, (item,))[0]  # An operand is a tuple, but is one item.
 
 
 def _operands_in(items: tuple[Any, ...]) -> list[Operand]:
@@ -198,7 +202,7 @@ def _lookups_of(x: Any, index: CheckedIndex) -> Iterator[tuple[int, Any]]:
         elif isinstance(item, Segments):
             yield axis, label(_positions.of_segments(item))
         else:
-            yield axis, with_leaves(item, label)
+            yield axis, map_positions(label, item)
 
 
 def _labelled(end: int, leaf: Any) -> Any:

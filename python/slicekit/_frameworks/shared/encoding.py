@@ -8,7 +8,7 @@ import numpy as np
 
 from slicekit import _core
 from slicekit._fallbacks.ndarrays import index_array
-from slicekit._index import Along, Outer, Segments, Window
+from slicekit._index import Along, Outer, Segments, Window, is_default_step
 from slicekit._selections import Selection, select
 
 _CONSTANTS = {"...": Ellipsis, "None": None, "True": True, "False": False}
@@ -151,27 +151,6 @@ def items_in(index: Any) -> list[Any]:
     return items
 
 
-def map_positions(function: Callable[[Any], Any], index: Any) -> Any:
-    """The same index with `function` of each plain item, and of the others' arrays."""
-    if isinstance(index, tuple):
-        return tuple(_mapped_item(function, item) for item in index)
-    return _mapped_item(function, index)
-
-
-def _mapped_item(function: Callable[[Any], Any], item: Any) -> Any:
-    if isinstance(item, Window):
-        step = item.step if _is_default_step(item.step) else function(item.step)
-        lengths = None if item.lengths is None else function(item.lengths)
-        return Window(function(item.starts), item.size, step=step, lengths=lengths)
-    if isinstance(item, Segments):
-        return Segments(function(item.offsets), item.total)
-    if isinstance(item, Along):
-        return Along(function(item.indices), item.axis, crop=item.crop)
-    if isinstance(item, Outer):
-        return Outer(map_positions(function, item.items))
-    return function(item)
-
-
 def leaves(part: Any) -> Iterator[Any]:
     """All that an index, a value or a call's arguments hold, however deeply."""
     if isinstance(part, slice):
@@ -236,7 +215,7 @@ def encode_index(
             return ":".join("" if bound is None else integer(_static(bound)) for bound in bounds)
         if isinstance(item, Window):
             text = f"{field(item.starts, 'starts')}+{integer(item.size)}"
-            text += "" if _is_default_step(item.step) else f"*{field(item.step, 'steps')}"
+            text += "" if is_default_step(item.step) else f"*{field(item.step, 'steps')}"
             return text + ("" if item.lengths is None else f"<{field(item.lengths, 'lengths')}")
         if isinstance(item, Along):
             array(item.indices, "the indices of along")
@@ -271,10 +250,6 @@ def along_token(axis: int, crop: bool) -> str:
 def has_steps_or_lengths(pattern: str) -> bool:
     """Of a whole pattern, or of one of its tokens."""
     return any(mark in pattern for mark in _WINDOW_OPTIONS)
-
-
-def _is_default_step(step: Any) -> bool:
-    return type(step) is int and step == 1
 
 
 def _is_integer(item: Any) -> bool:

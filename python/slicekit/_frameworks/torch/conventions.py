@@ -8,8 +8,9 @@ import torch
 
 from slicekit import _core
 from slicekit._fallbacks import tensors
-from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask, known, map_positions
+from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask, known
 from slicekit._frameworks.torch.conversions import as_encoded, as_tensor
+from slicekit._index import map_positions
 
 _TYPES = {torch.SymInt: torch.int64, torch.SymFloat: torch.float64, torch.SymBool: torch.bool}
 SYMBOLS = tuple(_TYPES)
