@@ -50,6 +50,11 @@ def is_differentiated(tensor: Any) -> bool:
     return records_gradient(tensor) or is_transformed(tensor) or has_tangent(tensor)
 
 
+def is_only_bits(tensor: Any) -> bool:
+    """False if it is differentiated, or is lazily conjugated or negated."""
+    return not (tensor.is_conj() or tensor.is_neg() or is_differentiated(tensor))
+
+
 def is_fake(tensor: Any) -> bool:
     """One of the tensors with no values that `torch.compile` and `torch.export` trace with."""
     kinds = _torch()._subclasses

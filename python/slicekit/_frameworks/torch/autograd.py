@@ -11,7 +11,7 @@ from slicekit._frameworks.shared import batching
 from slicekit._frameworks.shared.encoding import EncodedIndex
 from slicekit._frameworks.torch import devices
 from slicekit._frameworks.torch.calls import Call, Updated
-from slicekit._frameworks.torch.framework import cast, framework
+from slicekit._frameworks.torch.framework import cast, dense, framework
 
 _PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter)
 _CONSTANTS = frozenset([int, bool, type(None), type(Ellipsis)])
@@ -30,15 +30,11 @@ def save(ctx: Any, call: Call, encoded: EncodedIndex, operands: Sequence[Any]) -
 
 def gradients_of(ctx: Any, wanted: Sequence[bool], gradient: Any) -> list[Any]:
     """One for each operand."""
-    results = ctx.call.backward(*_saved(ctx), wanted, _dense(gradient))
+    results = ctx.call.backward(*_saved(ctx), wanted, dense(gradient))
     return [
         _rounded(result, dtype) if is_wanted else None
         for result, is_wanted, dtype in zip(results, wanted, ctx.dtypes, strict=False)
     ]
-
-
-def _dense(gradient: Any) -> Any:
-    return gradient.to_dense() if gradient.is_sparse else gradient
 
 
 def _rounded(gradient: Any, dtype: Any) -> Any:
@@ -173,7 +169,7 @@ class PlainGet(torch.autograd.Function):  # type: ignore[misc]
         saved = iter(arrays)
         items = ctx.index if type(ctx.index) is tuple else (ctx.index,)
         index = tuple(next(saved) if type(item) is torch.Tensor else item for item in items)
-        gradient = _dense(gradient)
+        gradient = dense(gradient)
         is_deterministic = torch.are_deterministic_algorithms_enabled()
         mode = devices.checked_mode("raise", arrays)
         dx = _core.embed(gradient, ctx.shape, index, mode=mode, deterministic=is_deterministic)

@@ -15,6 +15,10 @@ def cast(tensor: Any, dtype: Any) -> Any:
     return _core.updated(tensor.new_empty(tensor.shape, dtype=dtype), ..., tensor)
 
 
+def dense(gradient: Any) -> Any:
+    return gradient.to_dense() if gradient.is_sparse else gradient
+
+
 class PyTorch:
     xp = torch
     may_shard = False

@@ -1,6 +1,5 @@
 """`torch.ops.slicekit`, for whatever traces a program. The schemas are stored in exported ones."""
 
-import importlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,7 +8,7 @@ import torch
 from slicekit import _core
 from slicekit._fallbacks import tensors
 from slicekit._frameworks.shared.encoding import EncodedIndex
-from slicekit._frameworks.torch import autograd, devices, numbers, parts  # noqa: F401 (They register more.)
+from slicekit._frameworks.torch import autograd, devices, numbers, parts  # noqa: F401 (It registers one more.)
 from slicekit._frameworks.torch.calls import Call, Embed, Get, Updated
 from slicekit._frameworks.torch.shapes import result_shape
 
@@ -114,8 +113,7 @@ def _set(x: Any, value: Any, reduce: Any, *index: Any) -> None:
 
 
 def _infer_set(x: Any, *arguments: Any) -> None:
-    if tensors.is_fake(x):  # Inductor takes seconds to import, so this waits for a tracer.
-        importlib.import_module("slicekit._frameworks.torch.inductor")
+    parts.prepare_inductor_for_write(x)
     _infer(*_decode_updated(x, *arguments))
 
 

@@ -35,8 +35,7 @@ def updated(x: Any, encoded: EncodedIndex, value: Any, reduce: Any, include_self
 def set(x: Any, encoded: EncodedIndex, value: Any, reduce: Any, include_self: bool) -> None:
     call, operands = _write(x, encoded, value, reduce, include_self)
     given = [tensor for tensor in operands if tensor is not None]
-    is_plain = not any(t.is_conj() or t.is_neg() or tensors.is_differentiated(t) for t in given)
-    if is_plain and not tensors.is_inside_transform():
+    if all(map(tensors.is_only_bits, given)) and not tensors.is_inside_transform():
         parts.dispatch_set(call, operands)
         return
     # The copies are what the gradient reads, after x and anything inside it have changed.

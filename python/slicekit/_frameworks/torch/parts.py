@@ -11,7 +11,7 @@ from slicekit._fallbacks import tensors
 from slicekit._frameworks.shared import parts
 from slicekit._frameworks.shared.encoding import EncodedIndex
 from slicekit._frameworks.shared.parts import SLOTS, Operands, PartCall
-from slicekit._frameworks.torch.framework import framework
+from slicekit._frameworks.torch.framework import dense, framework
 
 _SCHEMA = (
     "Tensor? source, Tensor? scale, Tensor? fill, Tensor? target_factor, Tensor? source_factor, "
@@ -57,7 +57,7 @@ def _saved(ctx: Any) -> tuple[PartCall, Operands]:
 def _gradients(ctx: Any, wanted: Sequence[bool], gradient: Any) -> list[Any]:
     """PyTorch's gradient of a complex product has the conjugates of the other factors."""
     call, operands = _saved(ctx)
-    conjugate = (gradient.to_dense() if gradient.is_sparse else gradient).conj()
+    conjugate = dense(gradient).conj()
     results: list[Any] = [None] * len(SLOTS)
     for slot in parts.differentiable_slots(call):
         if wanted[slot]:
@@ -165,11 +165,14 @@ def _set(*arguments: Any) -> None:
     _core.set(operands[parts.X], call.encoded.index, call.part(operands), **call.options)
 
 
-def _infer_set(*arguments: Any) -> None:
-    if tensors.is_fake(
-        arguments[0]
-    ):  # Inductor takes seconds to import, so this waits for a tracer.
+def prepare_inductor_for_write(x: Any) -> None:
+    """Inductor takes seconds to import, so this waits for a tracer."""
+    if tensors.is_fake(x):
         importlib.import_module("slicekit._frameworks.torch.inductor")
+
+
+def _infer_set(*arguments: Any) -> None:
+    prepare_inductor_for_write(arguments[0])
     _infer(*arguments)
 
 

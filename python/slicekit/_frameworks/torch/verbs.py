@@ -86,9 +86,7 @@ def set(
         x.copy_(updated(x, index, value.clone(), reduce=reduce, include_self=False, **options))
         return
     call = Updated(reduce, value.shape, value.dtype)
-    is_plain = not any(
-        t.is_conj() or t.is_neg() or tensors.is_differentiated(t) for t in (x, value)
-    )
+    is_plain = tensors.is_only_bits(x) and tensors.is_only_bits(value)
     if is_plain and tensors.is_inside_transform():
         autograd.set_inside_transform(call, encoded, x, value)
     elif is_plain:
