@@ -18,7 +18,7 @@ struct Call {
   PyObject* keywords;
 };
 
-/// Passes a call on, unchanged, to a function in `slicekit._fallbacks`.
+/// Passes a call on, unchanged, to the function that `bridge` finds.
 inline nb::object delegate(const char* module, const char* name, const Call& call) {
   PyObject* function = bridge(module, name).function.ptr();
   return checked(entering_python([&] {

@@ -43,7 +43,7 @@ Export export_array(nb::handle object, const Producer& producer);
 /// Through the C table alone. False if there is none, or if it refuses.
 bool export_quickly(nb::handle object, const Producer& producer, DLTensor& tensor);
 
-/// The exported memory. Throws unless it is on the CPU and its elements are whole bytes.
+/// The exported memory. Throws unless it is the host's or CUDA's, with elements of whole bytes.
 Array borrow_export(const Export& exported);
 
 /// Changes the element type of a capsule that has not been consumed, to one of the same size.

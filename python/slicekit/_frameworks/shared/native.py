@@ -1,4 +1,4 @@
-"""Resolved slices in the terms of a framework's own operations, which its compiler can fuse."""
+"""Slices and masked fills in the terms of a framework's own operations."""
 
 import math
 from collections.abc import Sequence
