@@ -251,3 +251,11 @@ def test_the_gradient_uses_the_index_that_a_hook_has_kept():
 def test_an_out_that_is_no_array():
     with pytest.raises(TypeError, match="out must be a NumPy array"):
         sk.get(torch.ones(3, requires_grad=True), [0], out=[0])
+
+
+def test_vmap_over_no_masks():
+    x, masks = torch.ones(0, 3, requires_grad=True), torch.ones(0, 3, dtype=torch.bool)
+    updated = torch.vmap(lambda own, mask: sk.updated(own, mask, 1.0, reduce="add"))(x, masks)
+    embedded = torch.vmap(lambda own, mask: sk.embed(own[0], (3, 2), mask))(x, masks)
+    assert (updated.shape, embedded.shape) == ((0, 3), (0, 3, 2))
+    assert torch.autograd.grad(updated.sum() + embedded.sum(), x)[0].shape == (0, 3)

@@ -73,7 +73,9 @@ def get(batch: Batch) -> tuple[Any, int]:
             is_batched=[batch.is_batched[0], *batch.is_batched[2:]],
         )
         return _one_by_one(
-            rest, lambda at, own: _core.get(own, at.index, mode=at.mode, fill=fill)
+            rest,
+            batch.encoded.resolve(batch.shape_of(0)).shape,
+            lambda at, own: _core.get(own, at.index, mode=at.mode, fill=fill),
         ), 0
     table = _table_axes(batch, batch.shape_of(0))
     if not batch.is_batched[0]:
@@ -91,7 +93,7 @@ def write(verb: Callable[..., Any], batch: Batch, reduce: str | None) -> Any:
 
     if batch.goes_one_by_one:
         # No member is written until all have succeeded.
-        results = _one_by_one(batch, call)
+        results = _one_by_one(batch, batch.shape_of(0), call)
         return results if verb is _core.updated else verb(batch.operands[0], ..., results)
     encoded, value = _arranged(batch, batch.shape_of(0), 1)
     return call(
@@ -103,7 +105,7 @@ def embed(batch: Batch, shape: Sequence[int]) -> Any:
     """The operand is the value."""
     if batch.goes_one_by_one:
         return _one_by_one(
-            batch, lambda at, value: _core.embed(value, shape, at.index, **at.options)
+            batch, shape, lambda at, value: _core.embed(value, shape, at.index, **at.options)
         )
     encoded, value = _arranged(batch, shape, 0)
     return _core.embed(value, (batch.size, *shape), encoded.index, **encoded.options)
@@ -218,8 +220,10 @@ def _arranged(batch: Batch, shape: Sequence[int], position: int) -> tuple[Encode
     return _for_batched_target(batch, table, shape), value
 
 
-def _one_by_one(batch: Batch, call: Callable[..., Any]) -> Any:
-    """For a batch that no single index serves."""
+def _one_by_one(batch: Batch, shape: Sequence[Any], call: Callable[..., Any]) -> Any:
+    """For a batch that no single index serves. Each result has `shape` and operand 0's type."""
+    if batch.size == 0:  # There is no member whose result could be stacked.
+        return batch.stretched(0).reshape((0, *(length or 0 for length in shape)))
     first = batch.array_positions.start
 
     def member(*operands: Any) -> Any:
