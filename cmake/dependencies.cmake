@@ -23,7 +23,9 @@ function(slicekit_fetch name)
     message(FATAL_ERROR "slicekit needs ${name}, which is not installed and could not be fetched "
       "from ${repository}. Install ${slicekit_${name}_advice}.")
   endif()
+  # The variables below then outweigh both its options and its cache entries.
   set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
+  set(CMAKE_POLICY_DEFAULT_CMP0126 NEW)
   foreach(part HWY_ENABLE_CONTRIB HWY_ENABLE_EXAMPLES HWY_ENABLE_TESTS BUILD_GMOCK INSTALL_GTEST)
     set(${part} OFF)
   endforeach()
