@@ -43,7 +43,8 @@ class CInterface : public testing::Test {
     int32_t rank = 0;
     EXPECT_EQ(slicekit_shape(x_.shape.data(), 2, &index, &options, shape.data(), &rank), 0);
     shape.resize(rank);
-    const Owned out(Ints(std::reduce(shape.begin(), shape.end(), 1, std::multiplies())), shape);
+    const Owned out(Ints(std::reduce(shape.begin(), shape.end(), int64_t{1}, std::multiplies())),
+                    shape);
     EXPECT_EQ(slicekit_get(&x_.tensor, &index, &out.tensor, &options), 0) << slicekit_last_error();
     return out.values;
   }
