@@ -269,6 +269,7 @@ calls = [
 for call in calls:
     call(sk.s[:1_000_000:2])
     for index in windows:
+        stored[np.arange(0, size, 4096)]  # The page cache counts as memory once it is mapped.
         sk.release_memory()
         open("/proc/self/clear_refs", "w").write("5")
         before = kib("VmRSS")

@@ -74,7 +74,7 @@ def get(batch: Batch) -> tuple[Any, int]:
         )
         return _one_by_one(
             rest,
-            batch.encoded.resolve(batch.shape_of(0)).shape,
+            _single(batch).resolve(batch.shape_of(0)).shape,
             lambda at, own: _core.get(own, at.index, mode=at.mode, fill=fill),
         ), 0
     table = _table_axes(batch, batch.shape_of(0))
