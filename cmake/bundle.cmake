@@ -11,7 +11,9 @@ endfunction()
 get_target_property(hwy_type hwy::hwy TYPE)
 if(SLICEKIT_PORTABLE)
   target_link_options(_core PRIVATE -static-libstdc++ -static-libgcc)
-  set_target_properties(_core PROPERTIES INSTALL_REMOVE_ENVIRONMENT_RPATH ON)
+  # The compiler adds its own folder to the search path, and CMake leaves that in.
+  install(CODE [[execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND patchelf --force-rpath
+    --set-rpath $ORIGIN ${CMAKE_INSTALL_PREFIX}/slicekit/$<TARGET_FILE_NAME:_core>)]] COMPONENT python)
   slicekit_export_only(_core PyInit__core)
   slicekit_bundle(${OpenMP_gomp_LIBRARY} libgomp.so.1)
 endif()
