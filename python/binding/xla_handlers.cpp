@@ -91,15 +91,21 @@ struct PlainCall {
         .template Attr<bool>("deterministic");
   }
 
-  /// The operands are x and the fill for `get`, x and the value for `set`, and the value for
-  /// `embed`, and then the index's arrays. For `set`, the result is x's memory.
+  /// The operands are x and the fill for `get`, x and the value for `set`, the value for
+  /// `embed`, and an assignment's gradient for `last_writes`. The index's arrays follow them. For
+  /// `set`, the result is x's memory.
   void operator()(std::span<const Array> operands, const Array& result) const {
     const WriteOptions options = options_numbered(reduce, mode, unique, deterministic);
-    const Index index = parse_index(text, operands.subspan(verb == "embed" ? 1 : 2));
+    const Index index = parse_index(text, operands.subspan(verb == "get" || verb == "set" ? 2 : 1));
     XlaCaller caller(result);
     if (verb == "get") get(operands[0], index, {options.mode, &operands[1]}, caller);
     if (verb == "set") set(result, index, operands[1], options, caller);
     if (verb == "embed") embed(operands[0], result.shape(), index, options, caller);
+    if (verb != "last_writes") return;
+    const Index everything;
+    EncodedPartCall call{{}, index, options, everything, Mode::Raise, false};
+    call.operands[EncodedPartCall::kTargetFactor] = operands[0];
+    call.derivative("source", result, caller);
   }
 
   std::string_view verb;

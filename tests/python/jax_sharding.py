@@ -86,6 +86,17 @@ def test_overlapping_windows_and_a_scaled_product(mesh):
     check(mesh, jax.grad(lambda x: loss(x).sum()), [X], [COLUMNS], COLUMNS)
 
 
+def test_the_gradient_of_assigning_to_windows_numbers_no_elements(mesh):
+    def total(value, x, starts):
+        return (sk.updated(x, sk.window(starts, 2000), value, mode="reflect") ** 2).sum()
+
+    arrays, specs = (X[:1], X, np.arange(100, dtype="i4")), (COLUMNS, COLUMNS, P())
+    check(mesh, jax.grad(total), arrays, specs, COLUMNS)
+    inputs = [placed(mesh, array, spec) for array, spec in zip(arrays, specs, strict=True)]
+    memory = jax.jit(jax.grad(total)).lower(*inputs).compile().memory_analysis()
+    assert memory.temp_size_in_bytes < 2000, "the windows have 200,000 rows"
+
+
 def test_fori_loop(mesh):
     def step(i, x, rows):
         x = sk.updated(x, sk.window(i, 2), sk.get(x, rows[:2]), reduce="add")

@@ -1,5 +1,7 @@
 """The rules that the frameworks share must give Tensor's gradients, ties and zeros included."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -11,7 +13,6 @@ from slicekit._frameworks.shared.encoding import encode_index
 
 class NumPy:
     xp = np
-    may_shard = False
 
     def cast(self, array, dtype):
         return np.asarray(array, dtype)
@@ -38,7 +39,9 @@ def by_the_rules(x, place, value, reduce, upstream):
         dvalue = (
             gradients.added_gradient(*given)
             if reduce
-            else gradients.assigned_gradient(parts.run, *given)
+            else gradients.assigned_gradient(
+                functools.partial(parts.last_writes, parts.run), *given
+            )
         )
         return gradients.target_gradient(upstream, place, reduce), dvalue
     p, q = gradients.partials(NumPy(), x, place, value, reduce)

@@ -13,10 +13,6 @@ from slicekit._frameworks.jax.sharding import replicated, with_whole_first_axis
 class Jax:
     xp = jnp
 
-    @property
-    def may_shard(self) -> bool:
-        return bool(jax.device_count() > 1)
-
     def cast(self, array: Any, dtype: Any) -> Any:
         return array.astype(dtype)
 

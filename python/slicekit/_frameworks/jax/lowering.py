@@ -21,6 +21,7 @@ from slicekit._frameworks.jax.primitives import (
     fill_p,
     get_p,
     labels_of,
+    last_writes_p,
     split,
     updated_p,
 )
@@ -30,7 +31,7 @@ from slicekit._frameworks.shared.encoding import EncodedIndex
 from slicekit._frameworks.shared.native import Box, box_of, is_small
 
 _TARGET = "slicekit"
-_VERBS = {get_p: "get", updated_p: "set", embed_p: "embed"}
+_VERBS = {get_p: "get", updated_p: "set", embed_p: "embed", last_writes_p: "last_writes"}
 
 
 def _lower_verb(
@@ -40,23 +41,26 @@ def _lower_verb(
     encoded: EncodedIndex,
     shape: Any,
     reduce: Any = None,
+    **_: Any,
 ) -> Any:
     types, (result,) = context.avals_in, context.avals_out
-    if primitive is not get_p and reduce is None and (box := _fused_box(types, encoded, shape)):
+    is_read = primitive in (get_p, last_writes_p)
+    if not is_read and reduce is None and (box := _fused_box(types, encoded, shape)):
         write = _set_box if primitive is updated_p else functools.partial(_pad_box, shape)
         return lower(functools.partial(write, box), context, values)
     unsharded = split(encoded, shape, types)[0]
 
     def call(operands: Sequence[Any], result_shape: Any) -> Any:
         """The operands and the result may be those of one shard."""
-        indexed = operands[0].shape if primitive is get_p else result_shape
+        indexed = operands[0].shape if is_read else result_shape
         whole, given = split(encoded, indexed, operands, jnp)
         whole = with_shared_errors(whole, unsharded, indexed)
-        return _foreign_call(primitive, whole, given, result_shape, reduce)
+        form = jax.ShapeDtypeStruct(result_shape, result.dtype)
+        return _foreign_call(primitive, whole, given, form, reduce)
 
     if not partitioning.is_partitioned(context):
         return lower(lambda *operands: call(operands, result.shape), context, values)
-    labels = labels_of(primitive, types, encoded, shape)
+    labels = labels_of(primitive, types, result, encoded, shape)
     devices = context.module_context.axis_context.num_devices
     function = partitioning.partitioned(call, labels, result, devices)
     return lower(function, partitioning.with_devices(context), values)
@@ -76,12 +80,12 @@ def lower(function: Callable[..., Any], context: Any, values: Sequence[Any]) -> 
 
 
 def _foreign_call(
-    primitive: Any, encoded: EncodedIndex, operands: Sequence[Any], shape: Any, reduce: Any
+    primitive: Any, encoded: EncodedIndex, operands: Sequence[Any], form: Any, reduce: Any
 ) -> Any:
     reduce_number, mode_number = _core._option_numbers(reduce, encoded.mode)
     call = jax.ffi.ffi_call(
         _TARGET,
-        jax.ShapeDtypeStruct(shape, operands[0].dtype),
+        form,
         # XLA copies x first, unless it is donated or nothing else reads it.
         input_output_aliases={0: 0} if primitive is updated_p else {},
     )

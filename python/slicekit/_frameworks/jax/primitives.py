@@ -1,4 +1,4 @@
-"""A primitive for each verb, and one for a masked fill.
+"""A primitive for each verb, one for the gradient of an assignment, and one for a masked fill.
 
 The operands are x and the fill for `get`, x and the value for `updated`, and the value for `embed`.
 The index's arrays follow them. `encoded` has the rest of it, with a `Count` or None for each
@@ -22,6 +22,9 @@ from slicekit._frameworks.shared.encoding import EncodedIndex
 get_p = Primitive("slicekit_get")
 updated_p = Primitive("slicekit_updated")
 embed_p = Primitive("slicekit_embed")
+
+last_writes_p = Primitive("slicekit_last_writes")
+"""Of the gradient of an assignment's result. `form` has the shape and type of the value's."""
 
 fill_p = Primitive("slicekit_fill")
 """Of x, a value and a mask, which have one rank: `where(mask, value, x)` with the engine's bits."""
@@ -60,7 +63,7 @@ def split(
 
 
 def labels_of(
-    primitive: Any, operands: Sequence[Any], encoded: EncodedIndex, shape: Sequence[int]
+    primitive: Any, operands: Sequence[Any], result: Any, encoded: EncodedIndex, shape: Any
 ) -> list[Labels]:
     """Of each operand, and then of the result."""
     whole, (first, *others) = split(encoded, shape, operands)
@@ -68,7 +71,9 @@ def labels_of(
     indices = [axes.of_index(i, a) for i, a in enumerate(whole.arrays) if not encoded.arrays[i]]
     if primitive is get_p:
         fill = (None,) * others[0].ndim
-        return [axes.indexed, fill, *indices, axes.of_part(whole.resolve(shape).shape)]
+        return [axes.indexed, fill, *indices, axes.of_part(result.shape)]
+    if primitive is last_writes_p:
+        return [axes.indexed, *indices, axes.of_part(result.shape)]
     if primitive is updated_p:
         return [axes.indexed, axes.of_part(others[0].shape), *indices, axes.indexed]
     return [axes.of_part(first.shape), *indices, axes.indexed]
@@ -89,12 +94,15 @@ def varying_alike(operands: list[Any]) -> tuple[Any, ...]:
 
 
 def _infer_new(
-    primitive: Any, *operands: Any, encoded: EncodedIndex, shape: tuple[int, ...]
+    primitive: Any, *operands: Any, encoded: EncodedIndex, shape: tuple[int, ...], form: Any = None
 ) -> Any:
-    labels = functools.partial(labels_of, primitive, operands, encoded, shape)
-    if primitive is get_p:
-        shape = split(encoded, shape, operands)[0].resolve(shape).shape
-    return operands[0].update(shape=shape, sharding=sharding.inferred(operands, labels))
+    if form is None:
+        is_read = primitive is get_p
+        lengths = split(encoded, shape, operands)[0].resolve(shape).shape if is_read else shape
+        form = jax.ShapeDtypeStruct(lengths, operands[0].dtype)
+    labels = functools.partial(labels_of, primitive, operands, form, encoded, shape)
+    placement = sharding.inferred(operands, labels)
+    return operands[0].update(shape=form.shape, dtype=form.dtype, sharding=placement)
 
 
 def _infer_as_first(*operands: Any, **_: Any) -> Any:
@@ -103,7 +111,8 @@ def _infer_as_first(*operands: Any, **_: Any) -> Any:
 
 get_p.def_abstract_eval(functools.partial(_infer_new, get_p))
 embed_p.def_abstract_eval(functools.partial(_infer_new, embed_p))
+last_writes_p.def_abstract_eval(functools.partial(_infer_new, last_writes_p))
 updated_p.def_abstract_eval(_infer_as_first)
 fill_p.def_abstract_eval(_infer_as_first)
-for _primitive in (get_p, updated_p, embed_p, fill_p):
+for _primitive in (get_p, updated_p, embed_p, last_writes_p, fill_p):
     _primitive.def_impl(functools.partial(xla.apply_primitive, _primitive))

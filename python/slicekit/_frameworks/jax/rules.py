@@ -1,5 +1,6 @@
 """How JAX differentiates, transposes and batches the primitives."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from jax.interpreters import ad
 from jax.interpreters import batching as jax_batching
 
 from slicekit import _core
-from slicekit._frameworks.jax import parts
+from slicekit._frameworks.jax.axes import Axes, counts_in
 from slicekit._frameworks.jax.conversions import is_canonical
 from slicekit._frameworks.jax.framework import batch_framework, framework
 from slicekit._frameworks.jax.primitives import (
@@ -18,6 +19,7 @@ from slicekit._frameworks.jax.primitives import (
     embed_p,
     fill_p,
     get_p,
+    last_writes_p,
     split,
     updated_p,
 )
@@ -44,9 +46,11 @@ def _get_transpose(gradient: Any, *operands: Any, encoded: EncodedIndex, shape: 
     return _cotangents(operands, _cotangent_for(x, dx))
 
 
-def _embed_jvp(primals: Sequence[Any], tangents: Sequence[Any], **parameters: Any) -> Any:
-    result = embed_p.bind(*primals, **parameters)
-    return result, embed_p.bind(tangents[0], *primals[1:], **parameters)
+def _linear_jvp(
+    primitive: Any, primals: Sequence[Any], tangents: Sequence[Any], **parameters: Any
+) -> Any:
+    result = primitive.bind(*primals, **parameters)
+    return result, primitive.bind(tangents[0], *primals[1:], **parameters)
 
 
 def _embed_transpose(gradient: Any, *operands: Any, encoded: EncodedIndex, shape: Any) -> list[Any]:
@@ -114,6 +118,27 @@ def _updated_transpose(
     return _cotangents(operands, dx, dvalue)
 
 
+def _last_writes(gradient: Any, encoded: EncodedIndex, shape: Sequence[int], dtype: Any) -> Any:
+    """The engine sums over the axes that the value lacks, unless devices may share them."""
+    whole = gradient.shape
+    own = gradients.shape_with_rank(shape, len(encoded.resolve(whole).shape))
+    labels = Axes(encoded, counts_in(encoded, whole), whole, is_read=False).indexed
+    shared = dict(zip(labels, whole, strict=True))
+    lengths = tuple(shared.get(label, length) for label, length in enumerate(own))
+    exact = dtype if lengths == own else gradients.working_type(framework, dtype, dtype)
+    form = jax.ShapeDtypeStruct(lengths, exact)
+    sums = bind(last_writes_p, encoded, gradient, shape=whole, form=form)
+    return gradients.summed_to(framework, sums, own, dtype).reshape(shape).astype(dtype)
+
+
+def _last_writes_transpose(
+    value: Any, *operands: Any, encoded: EncodedIndex, shape: Any, form: Any
+) -> list[Any]:
+    encoded, (gradient,) = split(encoded, shape, operands)
+    zeros, value = ad.instantiate_zeros(ad.Zero(gradient.aval)), ad.instantiate_zeros(value)
+    return _cotangents(operands, bind(updated_p, encoded, zeros, value, shape=shape, reduce=None))
+
+
 def _fill_jvp(primals: Sequence[Any], tangents: Sequence[Any]) -> Any:
     result, (x, value, mask) = fill_p.bind(*primals), primals
     if not jnp.issubdtype(x.dtype, jnp.inexact):
@@ -138,7 +163,7 @@ def _value_gradient(gradient: Any, value: Any, encoded: EncodedIndex, reduce: An
     arguments = framework, gradient, shape, dtype, encoded
     if reduce:
         return _cotangent_for(value, gradients.added_gradient(*arguments))
-    return _cotangent_for(value, gradients.assigned_gradient(parts.apply, *arguments))
+    return _cotangent_for(value, gradients.assigned_gradient(_last_writes, *arguments))
 
 
 def _cotangent_for(operand: Any, gradient: Any) -> Any:
@@ -174,6 +199,13 @@ def _batched_embed(
     return batching.embed(_batch(operands, axes, encoded, shape), shape), 0
 
 
+def _batched_last_writes(
+    operands: Any, axes: Any, *, encoded: EncodedIndex, shape: Any, form: Any
+) -> tuple[Any, int]:
+    batch = _batch(operands, axes, encoded, shape)
+    return batching.last_writes(_last_writes, batch, form.shape, form.dtype), 0
+
+
 def _batched_fill(operands: Any, axes: Any) -> tuple[Any, int]:
     pairs = list(zip(operands, axes, strict=True))
     size = next(array.shape[axis] for array, axis in pairs if axis is not None)
@@ -184,7 +216,13 @@ def _batched_fill(operands: Any, axes: Any) -> tuple[Any, int]:
 for primitive, jvp, transpose, batched in [
     (get_p, _get_jvp, _get_transpose, _batched_get),
     (updated_p, _updated_jvp, _updated_transpose, _batched_updated),
-    (embed_p, _embed_jvp, _embed_transpose, _batched_embed),
+    (embed_p, functools.partial(_linear_jvp, embed_p), _embed_transpose, _batched_embed),
+    (
+        last_writes_p,
+        functools.partial(_linear_jvp, last_writes_p),
+        _last_writes_transpose,
+        _batched_last_writes,
+    ),
     (fill_p, _fill_jvp, _fill_transpose, _batched_fill),
 ]:
     ad.primitive_jvps[primitive] = jvp

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from slicekit import _core
 from slicekit._frameworks.shared.encoding import EncodedIndex, Framework, along_token, is_mask
-from slicekit._frameworks.shared.gradients import with_rank
+from slicekit._frameworks.shared.gradients import LastWrites, shape_with_rank, with_rank
 
 
 class Batch(NamedTuple):
@@ -111,6 +111,20 @@ def embed(batch: Batch, shape: Sequence[int]) -> Any:
     return _core.embed(value, (batch.size, *shape), encoded.index, **encoded.options)
 
 
+def last_writes(verb: LastWrites, batch: Batch, shape: Sequence[int], dtype: Any) -> Any:
+    """The operand is the gradient of an assignment's result. `shape` is that of one value."""
+    if batch.goes_one_by_one:
+        results = _one_by_one(batch, shape, lambda at, gradient: verb(gradient, at, shape, dtype))
+        return batch.framework.cast(results, dtype)
+    indexed = batch.shape_of(0)
+    table = _table_axes(batch, indexed)
+    own = shape_with_rank(shape, len(_single(batch).resolve(indexed).shape))
+    others = (length for axis, length in enumerate(own, 1) if axis not in table)
+    lengths = (batch.size, *(own[axis - 1] for axis in table), *others)
+    result = verb(batch.stretched(0), _for_batched_target(batch, table, indexed), lengths, dtype)
+    return batch.framework.move_axes(result, _leading(table), table).reshape(batch.size, *shape)
+
+
 def _get_from_shared(batch: Batch, table: tuple[int, ...], x: Any, fill: Any) -> tuple[Any, int]:
     """Only the index differs among the members, so x is not repeated for each."""
     if batch.encoded.is_along:
@@ -167,7 +181,7 @@ def _with_batch(batch: Batch, position: int, rank: int) -> Any:
     array, shape = batch.operands[position], batch.shape_of(position)
     if not batch.is_batched[position]:
         return with_rank(array, 1 + rank)
-    return array.reshape(batch.size, *((1,) * rank + shape)[len(shape) :])
+    return array.reshape(batch.size, *shape_with_rank(shape, rank))
 
 
 def _aligned(batch: Batch, table: tuple[int, ...]) -> EncodedIndex:

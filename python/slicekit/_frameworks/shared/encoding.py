@@ -23,10 +23,6 @@ class Framework(Protocol):
     def xp(self) -> Any:
         """The module with `where`, `argsort` and so on."""
 
-    @property
-    def may_shard(self) -> bool:
-        """True if an array may be spread over several devices."""
-
     def cast(self, array: Any, dtype: Any) -> Any: ...
 
     def move_axes(self, array: Any, sources: Any, destinations: Any) -> Any: ...
@@ -79,10 +75,6 @@ class EncodedIndex(NamedTuple):
     @property
     def is_along(self) -> bool:
         return "@" in self.pattern
-
-    @property
-    def has_window(self) -> bool:
-        return "+" in self.pattern
 
     @property
     def array_tokens(self) -> list[str]:

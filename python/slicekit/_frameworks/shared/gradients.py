@@ -5,13 +5,18 @@ so by its `partials`. Narrow floats are summed and multiplied in a wider type, a
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from slicekit._core import embed, get, updated
-from slicekit._frameworks.shared.encoding import EncodedIndex, Framework, is_mask, known
-from slicekit._frameworks.shared.parts import SLOTS, TARGET_FACTOR, Apply, PartCall
+from slicekit._frameworks.shared.encoding import EncodedIndex, Framework, is_mask
 from slicekit._index import Window
+
+LastWrites = Callable[[Any, EncodedIndex, Sequence[Any], Any], Any]
+"""The engine's transpose of an assignment, which it works out with no list of the selection.
+
+It takes the result's gradient, the index, and the shape and type of the value's gradient.
+"""
 
 
 def transposed_get(gradient: Any, shape: Any, encoded: EncodedIndex) -> Any:
@@ -33,28 +38,19 @@ def added_gradient(
 
 
 def assigned_gradient(
-    apply: Apply, framework: Framework, gradient: Any, shape: Any, dtype: Any, encoded: EncodedIndex
+    last_writes: LastWrites,
+    framework: Framework,
+    gradient: Any,
+    shape: Any,
+    dtype: Any,
+    encoded: EncodedIndex,
 ) -> Any:
     """The same for one that was assigned, of which only the last write to each target counts."""
     if not _may_repeat(gradient, encoded):
         return added_gradient(framework, gradient, shape, dtype, encoded)
-    if encoded.has_window and _are_numbers_costly(framework, gradient, encoded):
-        dtype = dtype if dtype == gradient.dtype else working_type(framework, gradient.dtype, dtype)
-        whole = EncodedIndex("", (), ())
-        call = PartCall(
-            "source",
-            list(shape),
-            dtype,
-            reduce=None,
-            include_self=True,
-            source_has_fill=False,
-            encoded=encoded,
-            source=whole,
-        )
-        return apply(call, [gradient if slot == TARGET_FACTOR else None for slot in SLOTS])
-    part = get(gradient, encoded.index, mode=encoded.mode)
-    numbers, last = _groups(framework, gradient, part, encoded)
-    return summed_to(framework, updated(part, numbers != last, 0), shape, dtype)
+    if dtype != gradient.dtype:
+        dtype = working_type(framework, gradient.dtype, dtype)
+    return last_writes(gradient, encoded, shape, dtype)
 
 
 def with_static_count(
@@ -136,38 +132,29 @@ def partials(
     )
     if not _may_repeat(x, encoded):
         return products, before
-    return products, before * _product_of_others(
-        framework, _groups(framework, x, value, encoded)[1], value
-    )
+    groups = _groups(framework, x, value, encoded)
+    return products, before * _product_of_others(framework, groups, value)
 
 
 def with_rank(value: Any, rank: int) -> Any:
     """Adds or drops leading axes of length one."""
-    return value.reshape(((1,) * rank + tuple(value.shape))[value.ndim :])
+    return value.reshape(shape_with_rank(value.shape, rank))
+
+
+def shape_with_rank(shape: Sequence[Any], rank: int) -> tuple[Any, ...]:
+    return ((1,) * rank + tuple(shape))[len(shape) :]
 
 
 def _may_repeat(x: Any, encoded: EncodedIndex) -> bool:
     return not encoded.unique and encoded.resolve(x.shape).may_repeat
 
 
-def _are_numbers_costly(framework: Framework, x: Any, encoded: EncodedIndex) -> bool:
-    """A part's derivative numbers no element, but is not sharded, and vmap takes it in a loop.
-
-    So numbers stay for a few elements, and for shards unless they would outweigh x.
-    """
-    selected: Any = encoded.resolve(x.shape).shape
-    if None in (*selected, *known(x.shape)):
-        return not framework.may_shard
-    allowed = 2 * math.prod(x.shape) if framework.may_shard else 0
-    return bool(math.prod(selected) > max(allowed, 2**16))
-
-
-def _groups(framework: Framework, x: Any, part: Any, encoded: EncodedIndex) -> tuple[Any, Any]:
-    """Each selected element's number, and that of the last one with its target, or -1."""
+def _groups(framework: Framework, x: Any, part: Any, encoded: EncodedIndex) -> Any:
+    """For each selected element, the number of the last one with its target, or -1."""
     numbers = framework.count(math.prod(part.shape), x).reshape(part.shape)
     blank = framework.xp.zeros_like(x, dtype=numbers.dtype)
     last = updated(blank, encoded.index, numbers, mode=encoded.mode)
-    return numbers, get(last, encoded.index, mode=encoded.mode, fill=-1)
+    return get(last, encoded.index, mode=encoded.mode, fill=-1)
 
 
 def _product_of_others(framework: Framework, groups: Any, factors: Any) -> Any:

@@ -74,6 +74,28 @@ class PartCall(NamedTuple):
         return {"reduce": self.reduce, "include_self": self.include_self, **self.encoded.options}
 
 
+def last_writes(
+    apply: Apply, gradient: Any, encoded: EncodedIndex, shape: Sequence[Any], dtype: Any
+) -> Any:
+    """With `apply` bound, this is a `LastWrites`."""
+    call = PartCall(
+        "source",
+        list(shape),
+        dtype,
+        reduce=None,
+        include_self=True,
+        source_has_fill=False,
+        encoded=encoded,
+        source=EncodedIndex("", (), ()),
+    )
+    return apply(call, [gradient if slot == TARGET_FACTOR else None for slot in SLOTS])
+
+
+def is_last_writes(call: PartCall, operands: Operands) -> bool:
+    is_plain = not call.source.pattern and operands[SCALE_FACTOR] is None
+    return is_plain and call.verb == "source" and call.reduce is None
+
+
 def is_part_call(index: Any, value: Any, reduce: Any, include_self: Any) -> bool:
     """Segments come here too, because these derivatives do not need to know their total."""
     if reduce == "mul":

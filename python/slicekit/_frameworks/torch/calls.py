@@ -92,7 +92,7 @@ class Updated:
         arguments = framework, gradient, shape, dtype, encoded
         if self.reduce:
             return dx, gradients.added_gradient(*arguments)
-        return dx, gradients.assigned_gradient(parts.apply, *arguments)
+        return dx, gradients.assigned_gradient(parts.last_writes, *arguments)
 
     def forward(self, encoded: EncodedIndex, kept: Any, dx: Any, dvalue: Any) -> Any:
         dvalue = dx.new_zeros(()) if dvalue is None else dvalue  # Integers have no tangent.

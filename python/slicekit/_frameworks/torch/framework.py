@@ -21,7 +21,6 @@ def dense(gradient: Any) -> Any:
 
 class PyTorch:
     xp = torch
-    may_shard = False
 
     def cast(self, array: Any, dtype: Any) -> Any:
         return array.to(dtype)  # The rules only widen, which is exact.

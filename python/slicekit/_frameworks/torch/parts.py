@@ -1,5 +1,6 @@
 """Calls with a part, as nodes of autograd's graph and as operators, which exports store."""
 
+import functools
 import importlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ import torch
 
 from slicekit import _core
 from slicekit._fallbacks import tensors
-from slicekit._frameworks.shared import parts
+from slicekit._frameworks.shared import batching, parts
 from slicekit._frameworks.shared.encoding import EncodedIndex
 from slicekit._frameworks.shared.parts import SLOTS, Operands, PartCall
 from slicekit._frameworks.torch.framework import dense, framework
@@ -28,6 +29,9 @@ def apply(call: PartCall, operands: Operands) -> Any:
         return torch.ops.slicekit.part.default(*_arguments(call, operands))
     function = _TransformedPart if tensors.is_inside_transform() else _Part
     return function.apply(_Step(call.with_arrays(())), *operands, *call.arrays)
+
+
+last_writes = functools.partial(parts.last_writes, apply)
 
 
 def dispatch_set(call: PartCall, operands: Operands) -> None:
@@ -118,7 +122,12 @@ class _TransformedPart(_Part):
         if batch.batch_size == 0:  # There is no member whose result could be stacked.
             like = next(tensor for tensor in inputs if tensor is not None)
             return like.new_empty((0, *step.call.shape), dtype=step.call.dtype), 0
-        return parts.for_each_member(framework, apply, *step.split(inputs), axes[1:]), 0
+        (call, operands), axes = step.split(inputs), axes[1:]
+        if not parts.is_last_writes(call, operands):
+            return parts.for_each_member(framework, apply, call, operands, axes), 0
+        axes = [axes[parts.TARGET_FACTOR], *axes[len(SLOTS) :]]
+        members = batching.batch_of(framework, call.encoded, [operands[parts.TARGET_FACTOR]], axes)
+        return batching.last_writes(last_writes, members, call.shape, call.dtype), 0
 
 
 def _arguments(call: PartCall, operands: Operands) -> list[Any]:
