@@ -283,6 +283,15 @@ def test_bands_take_about_as_many_tasks_as_dasks_own(side):
     assert tasks_in(skd.get(x, x > 0)) < 1.25 * tasks_in(x[x > 0])
 
 
+def test_bands_of_a_square_grid_grow_no_faster_than_dasks_own():
+    def counts(chunks):
+        x = da.ones((4000 * chunks,) * 2, chunks=4000)
+        return tasks_in(skd.get(x, x > 0)), tasks_in(x[x > 0])
+
+    ours, theirs = np.subtract(counts(16), counts(4))
+    assert ours < theirs
+
+
 def test_only_selected_elements_leave_a_chunk():
     x, rows = da.ones((1000, 500), chunks=(250, 500)), lazy([1, 999, 500])
     for result in (skd.get(x, rows), skd.get(x, da.arange(1000) % 400 == 0)):

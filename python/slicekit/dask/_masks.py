@@ -50,8 +50,14 @@ def _stages_of_banding(array: Any, axes: Sequence[int], x: Any) -> Iterator[Any]
     for axis in axes[1:]:
         while (count := min(array.numblocks[axis], _JOINED_AT_ONCE)) > 1:
             size *= count
-            array = array if size <= preferred_bytes() else _thinned(array, axes[0], count)
-            yield (array := merged(array, axis, count))
+            if size <= preferred_bytes():
+                array = merged(array, axis, count)
+            elif array.itemsize * count <= x.itemsize:
+                # A mask's chunks stay smaller than x's in this order, which takes fewer tasks.
+                array = _thinned(merged(array, axis, count), axes[0], count)
+            else:
+                array = merged(_thinned(array, axes[0], count), axis, count)
+            yield array
 
 
 def _thinned(array: Any, axis: int, count: int) -> Any:
