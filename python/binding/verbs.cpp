@@ -42,9 +42,10 @@ bool may_be_stored(nb::handle x) {
   return !is_common(x) && !Operand::is_plain_data(x) && !Operand::is_array(x);
 }
 
-/// The same for another library's array in storage, of which `_stored` can read a part.
+/// The same for another library's array in storage, of which `_stored` can read a part. It throws
+/// for one of which it cannot.
 bool is_stored(nb::handle x) {
-  return may_be_stored(x) && nb::cast<bool>(bridge("objects", "is_read_in_part")(x));
+  return may_be_stored(x) && nb::cast<bool>(bridge("objects", "accept_stored")(x));
 }
 
 /// For the calls that have no way to take only a part of such an array.
@@ -92,7 +93,7 @@ nb::object get(const Call& call) {
       bind(call, "get", {"x", "index", "out", "mode", "fill"}, 2);
   if (is_in_file(x_object)) return delegate("files", "get", call);
   if (is_stored(x_object)) return delegate("_stored.verbs", "get", call);
-  const Subject subject(unless_stored(x_object));
+  const Subject subject(x_object);
   const PythonIndex index(subscript, &form_of(subject, x_object).shape());
   const bool has_out = out_object && !out_object.is_none();
   if (!subject || index.is_traced() || (has_out && is_tensor(out_object))) {
@@ -158,9 +159,8 @@ nb::object updated(const Call& call) {
       bind(call, "updated", kWriteNames, 3);
   if (is_stored(x_object)) return delegate("_stored.verbs", "updated", call);
   const WriteOptions options = write_options(reduce, mode, unique, deterministic, include_self);
-  if (is_part(given_value))
-    return updated_part(unless_stored(x_object), {call, given_value, subscript, options});
-  const Subject subject(unless_stored(x_object));
+  if (is_part(given_value)) return updated_part(x_object, {call, given_value, subscript, options});
+  const Subject subject(x_object);
   const PythonIndex index(subscript, &form_of(subject, x_object).shape());
   const nb::object value_object =
       value_at(given_value, form_of(subject, x_object), index, options.reduce);
@@ -224,7 +224,7 @@ nb::object explain(const Call& call) {
   }
   if (is_in_file(x_object)) return delegate("files", "explain", call);
   if (is_stored(x_object)) return delegate("_stored.verbs", "explain", call);
-  const Operand x(unless_stored(x_object));
+  const Operand x(x_object);
   const PythonIndex index(subscript, &x.array().shape());
   return nb::str(slicekit::explain(x.array(), index.index(), to_mode(mode)).c_str());
 }

@@ -92,17 +92,21 @@ Range range_of(const Pieces& pieces) {
 
 }  // namespace
 
+/// False if the mapping cannot be read safely, or is not worth it for `count` such pieces.
+bool MappedReader::try_guarding(const Pieces& pieces, int64_t count) {
+  const bool are_few = !guard_ && count <= kFewPieces;
+  if (has_given_up_ || are_few || (pieces.are_runs() && pieces.span > kLongestMappedRun))
+    return false;
+  if (!guard_ && !guard_.emplace(mapping_, end_).is_active()) has_given_up_ = true;
+  return !has_given_up_;
+}
+
 /// `list(first, count, dst, src)` stores the offsets of some pieces from `pieces.first`, or returns
 /// false if it cannot.
 template <class List>
 bool MappedReader::try_batches(const Pieces& pieces, int64_t count, bool keeps_pages,
                                const List& list) {
-  const bool are_few = !guard_ && count <= kFewPieces;
-  if (has_given_up_ || are_few || (pieces.are_runs() && pieces.span > kLongestMappedRun))
-    return false;
-  if (!guard_ && !guard_.emplace(mapping_, end_).is_active()) has_given_up_ = true;
-  if (has_given_up_) return false;
-
+  if (!try_guarding(pieces, count)) return false;
   const Nest nest = pieces.nest_at(out_);
   const cpu::Tiling tiling(nest, {.repeats = count});
   const byte* const source = mapping_.address_of(pieces.first.src) + (nest.src - out_);

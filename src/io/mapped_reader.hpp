@@ -24,6 +24,8 @@ class MappedReader {
   bool try_read(const Pieces& piece, const TablePlan& plan);
 
  private:
+  bool try_guarding(const Pieces& pieces, int64_t count);
+
   template <class List>
   bool try_batches(const Pieces& pieces, int64_t count, bool keeps_pages, const List& list);
 

@@ -51,24 +51,28 @@ class PieceFinder {
     cut_into_pieces(first, around, nest.word, entries, visit);
   }
 
-  /// It spares the list of entries, where each has just one piece.
-  bool try_mapping_table(const TablePlan& plan) const {
-    if (mapped_ == nullptr || plan.has_mask()) return false;
+  /// False if `try_read` fails for any form of piece. It is then not asked again.
+  bool try_mapping(const Nest& nest, const Loops& around, std::span<const Offsets> entries,
+                   FunctionRef<bool(const Pieces&)> try_read) const {
+    if (mapped_ == nullptr) return false;
     bool is_done = true;
-    const Offsets entry;
-    cut(plan.block, plan.outer, {&entry, 1}, [&](const Pieces& piece) {
-      is_done = is_done && piece.count() == 1 && mapped_->try_read(piece, plan);
-    });
+    cut(nest, around, entries,
+        [&](const Pieces& pieces) { is_done = is_done && try_read(pieces); });
     return is_done;
   }
 
+  /// It spares the list of entries, where each has just one piece.
+  bool try_mapping_table(const TablePlan& plan) const {
+    const Offsets entry;
+    const auto try_read = [&](const Pieces& piece) {
+      return piece.count() == 1 && mapped_->try_read(piece, plan);
+    };
+    return !plan.has_mask() && try_mapping(plan.block, plan.outer, {&entry, 1}, try_read);
+  }
+
   void hand_over(const Nest& nest, const Loops& around, std::span<Offsets> entries) const {
-    bool is_done = mapped_ != nullptr;
-    if (is_done) {
-      cut(nest, around, entries,
-          [&](const Pieces& pieces) { is_done = is_done && mapped_->try_read(pieces); });
-    }
-    if (is_done) return;
+    const auto try_read = [&](const Pieces& pieces) { return mapped_->try_read(pieces); };
+    if (try_mapping(nest, around, entries, try_read)) return;
     if (!std::ranges::is_sorted(entries, {}, &Offsets::src)) sort(entries);
     cut(nest, around, entries, visit_);
   }

@@ -61,6 +61,13 @@ def is_read_in_part(x: Any) -> bool:
     return is_instance(x, "h5py", "Dataset") or is_dask_array(x)
 
 
+def accept_stored(x: Any) -> bool:
+    """The same, but raises for an array in storage that `get` does not take."""
+    if not (is_accepted := is_read_in_part(x)):
+        refuse_stored(x)
+    return is_accepted
+
+
 def refuse_stored(x: Any) -> None:
     """For a call that would first read or compute all of such an array."""
     name, library = type(x).__name__, library_of(type(x))

@@ -29,11 +29,11 @@ def get(x: Any, index: object, mode: Any, fill: Any) -> Any:
         return np.asarray(x[index], x.dtype)
     if elements := _in_file(x):
         return elements.read(index, None, mode, fill)
-    grids = _grids_of(x)
-    if (result := read_entries(x, grids, index, mode)) is not None:
+    read = Read(x, _grids_of(x), index, mode)
+    if (result := read_entries(read)) is not None:
         return result
     fetch = functools.partial(staged, x, functools.partial(read_boxes, x))
-    return Read(x, grids, index, mode).run(fetch, _STEP_BYTES, fill)
+    return read.run(fetch, _STEP_BYTES, fill)
 
 
 def explain(x: Any, index: object, mode: Any) -> str:
@@ -53,7 +53,7 @@ def _check(x: Any) -> None:
 
 
 def _is_plain(index: object) -> bool:
-    """True for integers and slices that h5py reads as NumPy does."""
+    """True for integers and slices that h5py reads as NumPy does, which need no plan at all."""
     for item in index if type(index) is tuple else (index,):
         if type(item) is not int and not (type(item) is slice and item.step is None):
             return False

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slicekit._boxes import Resolved
-from slicekit._chunks import ChunkGrid
-from slicekit._selections import select
 from slicekit._stored.factors import Boxes, Integers
+from slicekit._stored.reading import Read
 
 # With more than this in each chunk, it is faster to read the chunk and let the engine pick them.
 _MOST_POINTS, _MOST_BLOCKS = 16, 3
@@ -30,16 +29,17 @@ def read_boxes(x: Any, boxes: Boxes, buffer: NDArray[Any], offsets: Integers) ->
         read(target, source, buffer, memory_type)
 
 
-def read_entries(x: Any, grids: Sequence[ChunkGrid], index: object, mode: Any) -> Any:
+def read_entries(read: Read) -> Any:
     """The result, if it is a list of plain boxes that seldom share a chunk, and otherwise None."""
-    selection, counts = select(x.shape, index, mode), [grid.chunk_count for grid in grids]
+    x, grids, selection = read.x, read.grids, read.selection
+    counts = [grid.chunk_count for grid in grids]
     count = math.prod(selection.shape[: selection.table_end])
     if selection.is_strided or not grids or 0 in selection.shape:
         return None
     if count > _MOST_POINTS * math.prod(counts):
         return None
     box = tuple(map(len, selection.ranges()))
-    corners = _corners(Resolved(x.shape, index, mode), x.shape)
+    corners = _corners(read.resolved, x.shape)
     if corners is None or len(corners) * math.prod(box) != math.prod(selection.shape):
         return None
     chunks: Any = np.ravel_multi_index((corners // [grid.width for grid in grids]).T, counts)

@@ -1,5 +1,6 @@
 """Any index on a chunked array, in steps that each read a few chunks and write their elements."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -31,26 +32,33 @@ class Read:
     """An index that has been checked, and split by the chunks of an array."""
 
     def __init__(self, x: Any, grids: Sequence[ChunkGrid], index: Any, mode: Any) -> None:
-        selection = select(x.shape, index, mode)
-        self.x, self.grids, self.shape = x, grids, selection.shape
-        self.reads_fill = selection.reads_fill
-        self.tables: list[Factor] = []
-        """The factors with entries. The one with the most chunks is the first."""
-        if mask := _dense_mask(selection, index, grids):
-            self.tables.append(mask)
-        elif not selection.is_strided:
-            resolved = Resolved(x.shape, index, mode)
-            self.tables += [LookupFactor(own, grids) for own in separate_entries(resolved, x.shape)]
-            self.tables.sort(key=lambda factor: -factor.chunk_count)
-        self.slices = [] if 0 in self.shape else self._slices(selection)
+        self.x, self.grids, self._index, self._mode = x, grids, index, mode
+        self.selection = select(x.shape, index, mode)
+        self.shape = self.selection.shape
 
-    def _slices(self, selection: Selection) -> list[SliceFactor]:
+    @functools.cached_property
+    def resolved(self) -> Resolved:
+        return Resolved(self.x.shape, self._index, self._mode)
+
+    @functools.cached_property
+    def tables(self) -> list[Factor]:
+        """The factors with entries. The one with the most chunks is the first."""
+        if mask := _dense_mask(self.selection, self._index, self.grids):
+            return [mask]
+        if self.selection.is_strided:
+            return []
+        groups = separate_entries(self.resolved, self.x.shape)
+        factors = (LookupFactor(entries, self.grids) for entries in groups)
+        return sorted(factors, key=lambda factor: -factor.chunk_count)
+
+    @functools.cached_property
+    def slices(self) -> list[SliceFactor]:
         taken = {axis for factor in self.tables for axis in factor.axes}
-        result_axes = {axis: i for i, (axis, _) in enumerate(selection.walks)}
+        result_axes = {axis: i for i, (axis, _) in enumerate(self.selection.walks)}
         return [
             SliceFactor(axis, result_axes.get(axis), positions, self.grids[axis])
-            for axis, positions in enumerate(selection.ranges())
-            if axis not in taken
+            for axis, positions in enumerate(self.selection.ranges())
+            if axis not in taken and 0 not in self.shape
         ]
 
     @property
@@ -63,7 +71,7 @@ class Read:
         return f"result:  {self.shape}\nread:    {self.chunk_count} of {total} chunks"
 
     def run(self, fetch: Fetch, step_bytes: int, fill: Any) -> NDArray[Any]:
-        fill = as_fill(fill, self.x.dtype) if self.reads_fill else None
+        fill = as_fill(fill, self.x.dtype) if self.selection.reads_fill else None
         if self._is_one_box():
             box = tuple(as_slice(factor.positions) for factor in self.slices)
             return np.asarray(self.x[(*box, ...)], self.x.dtype, order="C").reshape(self.shape)

@@ -1,4 +1,4 @@
-"""What the binding calls for an x that `objects.is_read_in_part` accepts."""
+"""What the binding calls for an x that `objects.accept_stored` accepts."""
 
 import functools
 import importlib
