@@ -1,5 +1,8 @@
 #include "verbs/shares.hpp"
 
+#include <numeric>
+#include <utility>
+
 #include "core/arithmetic.hpp"
 #include "verbs/views.hpp"
 #include "verbs/write.hpp"
@@ -17,6 +20,12 @@ bool has_window_on(const Shape& shape, const Index& index, int axis) {
     if (axes[item] == axis && std::holds_alternative<Window>(index[item])) return true;
   }
   return false;
+}
+
+Array short_numbers(const Shape& shape) {
+  Array numbers = Array::empty(shape, DType::Int32);
+  std::ranges::iota(std::span(numbers.data<std::int32_t>(), numbers.size()), 0);
+  return numbers;
 }
 
 }  // namespace
@@ -124,18 +133,27 @@ Shape Shares::repeating_shape(const Selection& selection) const {
   return lengths;
 }
 
-/// Each write that may share its target has a number.
+/// Each write that may share its target has a number. One for each entry takes less memory than the
+/// index does, and is written faster if it is stored. Those of a window's elements never are.
 void Shares::find_last_writes() {
   const Selection selected = selection();
   const Shape lengths = repeating_shape(selected);
-  const Array numbers =
-      device_.is_host() ? unstored_numbers(lengths) : numbers_on(device_, lengths);
-  const Array last = executor_.allocate(compact_shape(selected), DType::Int64);
-  const Part whole{numbers};
-  ResolvedPart value(whole, caller_);
-  Write(last.shape(), last.dtype(), device_, call_.index, value, {.mode = call_.options.mode},
-        caller_)
-      .into(last);
+  const int64_t count = checked_size(lengths, DType::Bool);
+  const bool are_stored =
+      !device_.is_host() ||
+      (count <= checked_size(selected.table_shape(), DType::Bool) && std::in_range<int>(count));
+  const Array numbers = !are_stored         ? unstored_numbers(lengths)
+                        : device_.is_host() ? short_numbers(lengths)
+                                            : numbers_on(device_, lengths);
+  const Array last = executor_.allocate(compact_shape(selected), numbers.dtype());
+  const WriteOptions options{.mode = call_.options.mode};
+  if (are_stored) {
+    set(last, call_.index, numbers, options);
+  } else {
+    const Part whole{numbers};
+    ResolvedPart value(whole, caller_);
+    Write(last.shape(), last.dtype(), device_, call_.index, value, options, caller_).into(last);
+  }
   ties_ = {{numbers}, {broadcast_view(last, shape_), call_.index, {}, {call_.options.mode}}};
 }
 

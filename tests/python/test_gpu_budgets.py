@@ -116,3 +116,13 @@ def test_a_default_gather_on_cuda_waits_once_and_its_gradient_never(rng):
     results = []
     assert counts_of(lambda: results.append(sk.get(table, rows).sum())).waits == 1
     assert counts_of(results[0].backward).waits == 0
+
+
+@pytest.mark.parametrize("size", [None, 3])
+@pytest.mark.parametrize("width", [1, 8])
+def test_the_gradient_of_an_assignment_on_cuda_never_waits(rng, size, width):
+    starts = on_gpu(rng.integers(-50, 50, 300))
+    index = starts if size is None else sk.window(starts, size)
+    x, value = on_gpu(rng.random((50, 8))), sk.Tensor(on_gpu(rng.random(width)), True)
+    total = sk.updated(x, index, value, mode="reflect").sum()
+    assert counts_of(total.backward).waits == 0

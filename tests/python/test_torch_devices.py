@@ -11,7 +11,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import slicekit as sk
 import slicekit.torch
 from slicekit import s
-from slicekit._frameworks.torch import devices
+from slicekit._frameworks.shared.encoding import EncodedIndex
+from slicekit._frameworks.torch import devices, parts
 
 
 class Recorder(TorchDispatchMode):
@@ -34,6 +35,10 @@ def recorded(call):
     return recorder.operators
 
 
+def last_writes(gradient, rows, mode):
+    return parts.last_writes(gradient, EncodedIndex("?", [], [rows], mode), [2], gradient.dtype)
+
+
 CAPTURABLE = {
     "slice": lambda x, rows, mask: sk.get(x, s[::-1]),
     "clip": lambda x, rows, mask: sk.get(x, rows, mode="clip"),
@@ -41,8 +46,10 @@ CAPTURABLE = {
     "masked fill": lambda x, rows, mask: sk.set(x, mask, 0.5),
     "along": lambda x, rows, mask: sk.get(x, sk.along(rows), mode="reflect"),
     "wrap": lambda x, rows, mask: sk.updated(x, rows, 2, reduce="mul", mode="wrap"),
+    "last writes": lambda x, rows, mask: last_writes(x, rows, "clip"),
 }
 WAITING = {
+    "checked last writes": lambda x, rows, mask: last_writes(x, rows, "raise"),
     "gather": lambda x, rows, mask: sk.get(x, rows),
     "scatter": lambda x, rows, mask: sk.set(x, rows, 1),
     "steps": lambda x, rows, mask: sk.get(x, sk.window(rows, 2, step=-1), mode="edge"),

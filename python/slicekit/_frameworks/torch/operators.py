@@ -8,7 +8,7 @@ import torch
 from slicekit import _core
 from slicekit._fallbacks import tensors
 from slicekit._frameworks.shared.encoding import EncodedIndex
-from slicekit._frameworks.torch import autograd, devices, numbers, parts  # noqa: F401 (It registers one more.)
+from slicekit._frameworks.torch import autograd, devices, numbers, overloads, parts  # noqa: F401 (It registers one more.)
 from slicekit._frameworks.torch.calls import Call, Embed, Get, Updated
 from slicekit._frameworks.torch.shapes import result_shape
 
@@ -22,10 +22,6 @@ _SCHEMAS = {
     "updated": f"(Tensor x, Tensor value, str? reduce, {_INDEX}) -> Tensor",
     "set": f"(Tensor(a!) x, Tensor value, str? reduce, {_INDEX}) -> ()",
 }
-
-# A call may wait for the GPU, so Inductor must keep the default overloads out of CUDA graphs. The
-# others mean the same, and serve the calls that are known not to wait.
-_TAGS = {"default": [torch.Tag.cudagraph_unsafe], "capturable": []}
 
 Decoded = tuple[Call, EncodedIndex, Sequence[Any]]
 
@@ -43,12 +39,7 @@ def dispatch_set(encoded: EncodedIndex, x: Any, value: Any, reduce: str | None) 
 
 
 def _overload(name: str, encoded: EncodedIndex, operands: Sequence[Any], written: Any) -> Any:
-    """An exported program may be run on other devices than it was traced on."""
-    packet = getattr(torch.ops.slicekit, name)
-    is_capturable = devices.is_capturable(encoded, operands, written)
-    return (
-        packet.capturable if is_capturable and not torch.compiler.is_exporting() else packet.default
-    )
+    return overloads.chosen(name, devices.is_capturable(encoded, operands, written))
 
 
 def _decode_get(x: Any, fill: Any, *encoded: Any) -> Decoded:
@@ -95,15 +86,7 @@ def _register(name: str, decode: Callable[..., Decoded]) -> None:
 
 
 def _define(name: str, run: Any, infer: Any) -> list[str]:
-    """Returns the overloads' names."""
-    names = [f"slicekit::{name}.{overload}".removesuffix(".default") for overload in _TAGS]
-    for qualified, tags in zip(names, _TAGS.values(), strict=True):
-        torch.library.define(qualified, _SCHEMAS[name], tags=[torch.Tag.pt2_compliant_tag, *tags])
-        torch.library.impl(qualified, "default", run)
-        torch.library.register_fake(qualified, infer)
-        # Under torch.func the verbs record themselves. An operator's tangent would be zero.
-        torch.library.impl(qualified, "FuncTorchDynamicLayerFrontMode", run)
-    return names
+    return overloads.define(name, _SCHEMAS[name], run, run, infer)
 
 
 def _set(x: Any, value: Any, reduce: Any, *index: Any) -> None:

@@ -12,6 +12,7 @@ from slicekit._fallbacks import tensors
 from slicekit._frameworks.shared import batching, parts
 from slicekit._frameworks.shared.encoding import EncodedIndex
 from slicekit._frameworks.shared.parts import SLOTS, Operands, PartCall
+from slicekit._frameworks.torch import devices, overloads
 from slicekit._frameworks.torch.framework import dense, framework
 
 _SCHEMA = (
@@ -26,7 +27,9 @@ _SCHEMA = (
 def apply(call: PartCall, operands: Operands) -> Any:
     given = [tensor for tensor in (*operands, *call.arrays) if tensor is not None]
     if tensors.goes_through_operator(given):
-        return torch.ops.slicekit.part.default(*_arguments(call, operands))
+        is_plain = parts.is_last_writes(call, operands)
+        is_capturable = is_plain and devices.is_capturable(call.encoded, operands, None)
+        return overloads.chosen("part", is_capturable)(*_arguments(call, operands))
     function = _TransformedPart if tensors.is_inside_transform() else _Part
     return function.apply(_Step(call.with_arrays(())), *operands, *call.arrays)
 
@@ -185,19 +188,10 @@ def _infer_set(*arguments: Any) -> None:
     _infer(*arguments)
 
 
-def _define(name: str, schema: str, run: Any, run_transformed: Any, infer: Any) -> None:
-    torch.library.define(
-        name, schema, tags=[torch.Tag.pt2_compliant_tag, torch.Tag.cudagraph_unsafe]
+overloads.define("set_part", f"(Tensor(a!) x, {_SCHEMA}) -> ()", _set, _set, _infer_set)
+for _name in overloads.define(
+    "part", f"(Tensor? x, {_SCHEMA}) -> Tensor", _run, _run_transformed, _infer
+):
+    torch.library.register_autograd(
+        _name, _backward, setup_context=lambda ctx, inputs, output: _save(ctx, *_decoded(inputs))
     )
-    torch.library.impl(name, "default", run)
-    torch.library.impl(name, "FuncTorchDynamicLayerFrontMode", run_transformed)
-    torch.library.register_fake(name, infer)
-
-
-_define("slicekit::part", f"(Tensor? x, {_SCHEMA}) -> Tensor", _run, _run_transformed, _infer)
-_define("slicekit::set_part", f"(Tensor(a!) x, {_SCHEMA}) -> ()", _set, _set, _infer_set)
-torch.library.register_autograd(
-    "slicekit::part",
-    _backward,
-    setup_context=lambda ctx, inputs, output: _save(ctx, *_decoded(inputs)),
-)
