@@ -1,6 +1,6 @@
 // From an `Index` back to Python's objects.
 #include "binding/index.hpp"
-#include "verbs/views.hpp"
+#include "verbs/integers.hpp"
 
 namespace slicekit::python {
 namespace {

@@ -10,6 +10,7 @@
 #include "tensor/ops/index_op.hpp"
 #include "tensor/state.hpp"
 #include "verbs/devices.hpp"
+#include "verbs/integers.hpp"
 #include "verbs/views.hpp"
 
 namespace slicekit::python {

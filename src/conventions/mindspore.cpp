@@ -3,7 +3,7 @@
 #include "conventions/translation.hpp"
 #include "index/bounds.hpp"
 #include "index/items.hpp"
-#include "verbs/views.hpp"
+#include "verbs/integers.hpp"
 
 namespace slicekit::mindspore {
 namespace {

@@ -1,5 +1,6 @@
 
 #include "conventions/translation.hpp"
+#include "verbs/integers.hpp"
 #include "verbs/views.hpp"
 
 namespace slicekit::onnx {

@@ -2,6 +2,7 @@
 
 #include "tensor/program/tracer.hpp"
 #include "tensor/state.hpp"
+#include "verbs/integers.hpp"
 #include "verbs/views.hpp"
 
 namespace slicekit {

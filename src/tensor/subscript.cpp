@@ -4,7 +4,7 @@
 #include "tensor/ops/op_index.hpp"
 #include "tensor/program/tracer.hpp"
 #include "tensor/state.hpp"
-#include "verbs/views.hpp"
+#include "verbs/integers.hpp"
 
 namespace slicekit {
 namespace {

@@ -5,6 +5,7 @@
 #include "tensor/ops/function.hpp"
 #include "tensor/ops/indexing.hpp"
 #include "tensor/ops/joins.hpp"
+#include "verbs/integers.hpp"
 #include "verbs/views.hpp"
 
 // With traced positions the slots hold everything that may be an element, and a range that the

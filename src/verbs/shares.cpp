@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/arithmetic.hpp"
+#include "verbs/integers.hpp"
 #include "verbs/views.hpp"
 #include "verbs/write.hpp"
 

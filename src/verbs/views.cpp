@@ -1,12 +1,11 @@
 #include "verbs/views.hpp"
 
 #include <algorithm>
+#include <complex>
 #include <cstdlib>
-#include <numeric>
 
-#include "core/elements.hpp"
 #include "core/layout.hpp"
-#include "verbs/executor.hpp"
+#include "plan/plan.hpp"
 
 namespace slicekit {
 namespace {
@@ -53,23 +52,6 @@ Array reshaped(const Array& array, const Shape& shape) {
   return array.with_layout(0, shape, Array::contiguous_strides(shape, array.dtype()));
 }
 
-Array numbers_on(Device device, const Shape& shape) {
-  // So few numbers reach a GPU without a wait. More are made there, as rows of that many.
-  constexpr int64_t kRow = 128;
-  const int64_t count = Array::placeholder(shape, DType::Int64).size();
-  if (device.is_host() || count <= kRow) {
-    const Array numbers = Array::empty(shape, DType::Int64);
-    std::iota(numbers.data<int64_t>(), numbers.data<int64_t>() + count, 0);
-    return moved_to(numbers, device);
-  }
-  Executor executor(device);
-  const Array rows = numbers_on(device, {ceil_div(count, kRow), 1});
-  const Array numbers =
-      executor.copied(numbers_on(device, {kRow}), {rows.size(), kRow}, DType::Int64);
-  executor.copy(numbers, executor.binary(Binary::Multiply, rows, Array::scalar(kRow)), Reduce::Add);
-  return reshaped(numbers, shape);
-}
-
 Array view_at(const Array& array, const Index& index) {
   const Selection selection = resolve(array.shape(), index, Mode::Raise,
                                       [](const Array& /*mask*/) { return MaskTotals(); });
@@ -95,15 +77,6 @@ Index index_of_view(const Array& base, const Array& view) {
   }
   for (; axis < base.rank(); ++axis) index.emplace_back(origin[axis]);
   return index;
-}
-
-int64_t integer_in(const Array& array) {
-  if (!array.device().is_host()) return integer_in(moved_to(array, {}));
-  return visit_integer(array.dtype(), [&]<class T>(T /*type*/) {
-    const T value = load<T>(array.bytes());
-    return std::in_range<int64_t>(value) ? static_cast<int64_t>(value)
-                                         : std::numeric_limits<int64_t>::max();
-  });
 }
 
 }  // namespace slicekit

@@ -4,6 +4,7 @@
 #include "core/text.hpp"
 #include "tensor/autograd/backward_context.hpp"
 #include "tensor/ops/indexing.hpp"
+#include "verbs/integers.hpp"
 #include "verbs/views.hpp"
 
 namespace slicekit {

@@ -13,6 +13,7 @@
 #include "tensor/autograd/backward_context.hpp"
 #include "tensor/ops/indexing.hpp"
 #include "tensor/ops/repeats.hpp"
+#include "verbs/integers.hpp"
 #include "verbs/views.hpp"
 
 namespace slicekit {

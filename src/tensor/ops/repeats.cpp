@@ -5,8 +5,8 @@
 #include "core/text.hpp"
 #include "tensor/ops/index_op.hpp"
 #include "verbs/executor.hpp"
+#include "verbs/integers.hpp"
 #include "verbs/products.hpp"
-#include "verbs/views.hpp"
 
 namespace slicekit {
 namespace {
