@@ -6,7 +6,7 @@
 #include "core/layout.hpp"
 #include "core/text.hpp"
 #include "tensor/autograd/backward_context.hpp"
-#include "tensor/ops/arithmetic.hpp"
+#include "tensor/ops/conversions.hpp"
 #include "tensor/ops/indexing.hpp"
 #include "tensor/program/tracer.hpp"
 #include "tensor/state.hpp"

@@ -3,6 +3,7 @@
 #include "core/layout.hpp"
 #include "core/reductions.hpp"
 #include "tensor/ops/arithmetic.hpp"
+#include "tensor/ops/conversions.hpp"
 #include "tensor/ops/indexing.hpp"
 
 namespace slicekit {

@@ -5,7 +5,7 @@
 
 #include "core/layout.hpp"
 #include "core/release.hpp"
-#include "tensor/ops/arithmetic.hpp"
+#include "tensor/ops/op.hpp"
 #include "tensor/program/tracer.hpp"
 #include "tensor/state.hpp"
 #include "verbs/views.hpp"
@@ -15,13 +15,25 @@ namespace {
 
 thread_local bool recording = true;
 
+/// `Form::zeros`, for a shape that is known only when the program runs.
+class ZerosLikeOp final : public Op {
+ public:
+  Effect effect() const override { return Effect::Constant; }
+  Array infer(Arrays inputs) const override { return inputs[0]; }
+  Array evaluate(Arrays inputs) const override {
+    return moved_to(broadcast_zeros(inputs[0].shape(), inputs[0].dtype()),
+                    compute_device(inputs[0]));
+  }
+  std::string text(Names inputs) const override { return call_text("zeros_like", inputs); }
+};
+
 }  // namespace
 
 Form::Form(const Tensor& tensor)
     : shape_(tensor.shape()),
       dtype_(tensor.dtype()),
       device_(compute_device(tensor.state()->array)) {
-  if (!is_known(shape_)) traced_zeros_ = traced_zeros_like(tensor);
+  if (!is_known(shape_)) traced_zeros_ = perform(std::make_shared<ZerosLikeOp>(), {tensor});
 }
 
 Tensor Form::zeros() const {

@@ -1,10 +1,10 @@
 #include "tensor/ops/arithmetic.hpp"
 
-#include "core/text.hpp"
+#include "core/layout.hpp"
 #include "tensor/autograd/backward_context.hpp"
+#include "tensor/ops/conversions.hpp"
 #include "tensor/ops/indexing.hpp"
 #include "tensor/state.hpp"
-#include "verbs/operands.hpp"
 #include "verbs/views.hpp"
 
 namespace slicekit {
@@ -59,32 +59,6 @@ class BinaryOp final : public Op {
   Binary operation_;
 };
 
-class CastOp final : public Op {
- public:
-  explicit CastOp(DType dtype) : dtype_(dtype) {}
-
-  Array infer(Arrays inputs) const override {
-    return Array::placeholder(inputs[0].shape(), dtype_);
-  }
-
-  std::optional<Array> lower(Executor& executor, Arrays inputs) const override {
-    return executor.copied(inputs[0], inputs[0].shape(), dtype_);
-  }
-
-  Backward differentiate(Tensors inputs) const override {
-    return [dtype = inputs[0].dtype()](BackwardContext& context) {
-      context.add(0, context.gradient().astype(dtype));
-    };
-  }
-
-  std::string text(Names inputs) const override {
-    return joined("astype(", inputs[0], ", ", dtype_, ")");
-  }
-
- private:
-  DType dtype_;
-};
-
 /// Sums to the shape of its second input, or to no axes if it has none.
 class SumOp final : public Op {
  public:
@@ -118,43 +92,6 @@ class SumOp final : public Op {
   static Shape shape_for(Arrays inputs) { return inputs.size() == 1 ? Shape() : inputs[1].shape(); }
 };
 
-/// Copies to a device, or to that of its second input.
-class TransferOp final : public Op {
- public:
-  explicit TransferOp(Device device) : device_(device) {}
-
-  Array infer(Arrays inputs) const override {
-    return Array::placeholder(inputs[0].shape(), inputs[0].dtype());
-  }
-  Array evaluate(Arrays inputs) const override {
-    return copy_to(inputs[0], inputs.size() == 1 ? device_ : compute_device(inputs[1]));
-  }
-
-  Backward differentiate(Tensors inputs) const override {
-    return [form = Form(inputs[0])](BackwardContext& context) {
-      context.add(0, moved_like(context.gradient(), form.zeros()));
-    };
-  }
-
-  std::string text(Names inputs) const override {
-    return joined("to(", inputs[0], ", ", inputs.size() == 1 ? device_.name() : inputs[1], ")");
-  }
-
- private:
-  Device device_;
-};
-
-class ZerosLikeOp final : public Op {
- public:
-  Effect effect() const override { return Effect::Constant; }
-  Array infer(Arrays inputs) const override { return inputs[0]; }
-  Array evaluate(Arrays inputs) const override {
-    return moved_to(broadcast_zeros(inputs[0].shape(), inputs[0].dtype()),
-                    compute_device(inputs[0]));
-  }
-  std::string text(Names inputs) const override { return call_text("zeros_like", inputs); }
-};
-
 Tensor binary(Binary operation, const Tensor& a, const Tensor& b);
 
 /// No type holds both uint64 and a signed integer, so the sign is looked at first.
@@ -186,27 +123,10 @@ Tensor operator<=(const Tensor& a, const Tensor& b) { return binary(Binary::Less
 Tensor equal(const Tensor& a, const Tensor& b) { return binary(Binary::Equal, a, b); }
 Tensor not_equal(const Tensor& a, const Tensor& b) { return binary(Binary::NotEqual, a, b); }
 
-Tensor Tensor::astype(DType dtype) const {
-  check_types(dtype, this->dtype(), Reduce::None);
-  return perform(std::make_shared<CastOp>(dtype), {*this});
-}
-
-Tensor Tensor::to(Device device) const {
-  return !is_traced() && device == this->device()
-             ? *this
-             : perform(std::make_shared<TransferOp>(device), {*this});
-}
-
-Tensor moved_like(const Tensor& x, const Tensor& like) {
-  return perform(std::make_shared<TransferOp>(Device{}), {x, like});
-}
-
 Tensor Tensor::sum() const { return perform(std::make_shared<SumOp>(), {*this}); }
 
 Tensor sum_to(const Tensor& x, const Tensor& like) {
   return perform(std::make_shared<SumOp>(), {x, like});
 }
-
-Tensor traced_zeros_like(const Tensor& x) { return perform(std::make_shared<ZerosLikeOp>(), {x}); }
 
 }  // namespace slicekit

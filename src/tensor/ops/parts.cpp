@@ -1,7 +1,7 @@
 // The writing verbs with a part.
 #include "tensor/ops/parts.hpp"
 
-#include "tensor/ops/arithmetic.hpp"
+#include "tensor/ops/conversions.hpp"
 #include "tensor/ops/indexing.hpp"
 #include "tensor/program/tracer.hpp"
 #include "verbs/part.hpp"

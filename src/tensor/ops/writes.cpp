@@ -2,7 +2,7 @@
 #include "core/arithmetic.hpp"
 #include "core/text.hpp"
 #include "tensor/autograd/backward_context.hpp"
-#include "tensor/ops/arithmetic.hpp"
+#include "tensor/ops/conversions.hpp"
 #include "tensor/ops/index_op.hpp"
 #include "tensor/ops/indexing.hpp"
 #include "tensor/ops/parts.hpp"
