@@ -17,10 +17,6 @@ PyObject* indices_name = nullptr;
 PyObject* axis_name = nullptr;
 PyObject* crop_name = nullptr;
 
-nb::object field(nb::handle item, PyObject* name) {
-  return checked(PyObject_GetAttr(item.ptr(), name));
-}
-
 int64_t to_integer(nb::handle object) {
   const int64_t value = PyNumber_AsSsize_t(object.ptr(), PyExc_IndexError);
   if (value == -1 && PyErr_Occurred()) nb::raise_python_error();
@@ -179,8 +175,9 @@ void PythonIndex::add_unusual(nb::handle item) {
   } else if (item.type().is(item_classes.window)) {
     add_window(item);
   } else if (item.type().is(item_classes.along)) {
-    index_.emplace_back(Along{to_array(field(item, indices_name), "the indices of along"),
-                              to_integer(field(item, axis_name)), to_flag(field(item, crop_name))});
+    index_.emplace_back(Along{to_array(attribute(item, indices_name), "the indices of along"),
+                              to_integer(attribute(item, axis_name)),
+                              to_flag(attribute(item, crop_name))});
   } else if (item.type().is(item_classes.outer)) {
     add_outer(item);
   } else if (item.type().is(item_classes.segments)) {
@@ -198,13 +195,13 @@ void PythonIndex::add_unusual(nb::handle item) {
 }
 
 void PythonIndex::add_window(nb::handle item) {
-  Array starts = to_integers(field(item, starts_name), "the starts of a window");
+  Array starts = to_integers(attribute(item, starts_name), "the starts of a window");
   auto& window = std::get<Window>(index_.emplace_back(std::in_place_type<Window>, std::move(starts),
-                                                      to_integer(field(item, size_name))));
-  const nb::object step = field(item, step_name);
+                                                      to_integer(attribute(item, size_name))));
+  const nb::object step = attribute(item, step_name);
   if (!PyLong_CheckExact(step.ptr()) || to_integer(step) != 1)
     window.step = to_integers(step, "the steps of a window");
-  if (const nb::object lengths = field(item, lengths_name); !lengths.is_none())
+  if (const nb::object lengths = attribute(item, lengths_name); !lengths.is_none())
     window.lengths = to_integers(lengths, "the lengths of a window");
 }
 

@@ -5,13 +5,6 @@
 #include "core/reductions.hpp"
 
 namespace slicekit::python {
-namespace {
-
-nb::object attribute(nb::handle object, PyObject* name) {
-  return checked(PyObject_GetAttr(object.ptr(), name));
-}
-
-}  // namespace
 
 PyObject* part_class = nullptr;
 

@@ -24,6 +24,11 @@ inline PyObject* interned(const char* name) {
   return checked(PyUnicode_InternFromString(name)).release().ptr();
 }
 
+/// `name` comes from `interned`.
+inline nb::object attribute(nb::handle object, PyObject* name) {
+  return checked(PyObject_GetAttr(object.ptr(), name));
+}
+
 inline const char* class_name(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
 
 [[noreturn]] inline void reject_slice_bound(nb::handle bound) {
