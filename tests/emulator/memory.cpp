@@ -84,7 +84,7 @@ byte* host_address(const void* pointer, int64_t bytes, const Stream& stream, con
 /// Null if the host has too little memory.
 Block* add_block(size_t bytes, int gpu) {
   if (bytes > kLargestBlock) return nullptr;
-  const int64_t size = round_up(static_cast<int64_t>(bytes), 4);
+  const auto size = static_cast<int64_t>(bytes);
   void* host = std::aligned_alloc(kAlignment, round_up(size, kAlignment));
   if (host == nullptr) return nullptr;
   std::memset(host, kGarbage, size);
