@@ -125,6 +125,27 @@ class GpuMethods : public ::testing::Test {
     }
   }
 
+  /// An index array or segments, which give each of `entries` one of `targets`.
+  Item draw_targets(int64_t entries, int64_t targets) {
+    if (below(2) == 0) return integers({entries}, DType::Int32, 0, targets - 1);
+    const Array offsets = integers({targets + 1}, DType::Int64, 0, entries);
+    const std::span values(offsets.data<int64_t>(), targets + 1);
+    std::ranges::sort(values);
+    values.front() = 0;
+    values.back() = entries;
+    return segments(offsets);
+  }
+
+  /// Rows of a table, some of which may be dropped, with or without a scale.
+  Part draw_part(int64_t entries, int64_t width, DType dtype) {
+    const int64_t margin = pick({0, 0, 2});
+    Part part{integers({50, width}, dtype, 1, 9),
+              {integers({entries}, DType::Int64, 0, 49 + margin)}};
+    if (margin > 0) part.options = {Mode::Drop, integers({}, dtype, 1, 9)};
+    if (below(2) == 0) part.scale = integers({entries, 1}, dtype, 1, 3);
+    return part;
+  }
+
   /// Overwrites the memory of an array that fills it.
   static void overwrite(const Array& array, const Array& values) {
     std::memcpy(array.bytes(), values.bytes(), array.size_in_bytes());
@@ -197,6 +218,45 @@ TEST_F(GpuMethods, Reduces) {
     const Array x = on_gpu(job.x);
     set(x, on_gpu(job.index), value.rank() == 0 ? value : on_gpu(value), options);
     EXPECT_TRUE(has_same_bits(x, updated(job.x, job.index, value, options)));
+  }
+}
+
+TEST_F(GpuMethods, WritesParts) {
+  for (int i = 0; i < kJobs / 2 && !HasFailure(); ++i) {
+    const DType dtype =
+        pick<DType>({DType::Float32, DType::BFloat16, DType::Float64, DType::Int32});
+    const int64_t width = pick({1, 4, 8, 11, 40});
+    const int64_t entries = 1 + below(pick({300, 3000}));
+    const Array x = integers({1 + entries / pick({1, 5, 1500}), width}, dtype, 1, 9);
+    const Index index{draw_targets(entries, x.shape()[0])};
+    const Part part = draw_part(entries, width, dtype);
+    const WriteOptions options{
+        .reduce = pick({Reduce::None, Reduce::Add, Reduce::Max, Reduce::Mean}),
+        .include_self = below(2) == 0};
+    EXPECT_TRUE(has_same_bits(updated(on_gpu(x), on_gpu(index), on_gpu(part), options),
+                              updated(x, index, part, options)))
+        << "job " << i << ": " << explain(x, index, part, options);
+  }
+}
+
+// A smaller scale would get its gradient from a temporary, and not from the dot products.
+TEST_F(GpuMethods, DifferentiatesAScale) {
+  constexpr int64_t kEntries = 4100;
+  for (const DType dtype : {DType::Float32, DType::Float16}) {
+    for (const int64_t width : {11, 40}) {
+      const Array table = integers({50, width}, dtype, -3, 3);
+      const Array weights = integers({70, width}, dtype, -3, 3);
+      const Array sources = integers({kEntries}, DType::Int64, 0, 49);
+      const Array targets = integers({kEntries}, DType::Int64, 0, 69);
+      const Array scales = integers({kEntries, 1}, dtype, 1, 3);
+      const auto gradient_on = [&](Device device) {
+        const auto there = [&](const Array& array) { return Tensor(copy_to(array, device)); };
+        const Tensor scale(copy_to(scales, device), true);
+        const TensorPart part{there(table), {there(sources)}, scale};
+        return grad(embed(part, weights.shape(), {there(targets)}), {scale}, there(weights))[0];
+      };
+      EXPECT_TRUE(has_same_bits(gradient_on(kGpu).array(), gradient_on({}).array()));
+    }
   }
 }
 

@@ -22,10 +22,15 @@ inline Index on_gpu(Index index) {
   return index;
 }
 
+inline Part on_gpu(const Part& part) {
+  return {on_gpu(part.x), on_gpu(part.index),
+          part.scale.transform([](const Array& scale) { return on_gpu(scale); }), part.options};
+}
+
 inline bool has_same_bits(const Array& a, const Array& b) {
   const Array first = copy_to(a, {});
   const Array second = copy_to(b, {});
-  return a.shape() == b.shape() &&
+  return a.dtype() == b.dtype() && a.shape() == b.shape() &&
          std::memcmp(first.bytes(), second.bytes(), first.size_in_bytes()) == 0;
 }
 
