@@ -17,10 +17,13 @@ namespace slicekit::io {
 
 struct Mapping::Handler {
   static void on_signal(int number, siginfo_t* info, void* context) {
-    if (info->si_code > 0 && try_breaking(info->si_addr)) return;
+    const bool is_fault = info->si_code > 0;
+    if (is_fault && try_breaking(info->si_addr)) return;
     if ((previous.sa_flags & SA_SIGINFO) != 0) return previous.sa_sigaction(number, info, context);
     if (previous.sa_handler != SIG_DFL && previous.sa_handler != SIG_IGN)
       return previous.sa_handler(number);
+    // The process lives on after a signal that it ignores, so the guards still need this handler.
+    if (previous.sa_handler == SIG_IGN && !is_fault) return;
     sigaction(number, &previous, nullptr);
     raise(number);
   }

@@ -17,7 +17,7 @@ namespace slicekit {
 namespace {
 
 /// 600 rows of 1,500 numbers, after a header of three bytes.
-class Files : public testing::Test {
+class Files : public ::testing::Test {
  protected:
   Files() {
     std::iota(x_.data<int>(), x_.data<int>() + x_.size(), 0);
@@ -26,7 +26,7 @@ class Files : public testing::Test {
   ~Files() override { std::filesystem::remove(path_); }
 
   Array x_ = Array::empty({600, 1500}, DType::Int32);
-  std::filesystem::path path_ = testing::TempDir() + "slicekit-" + std::to_string(getpid());
+  std::filesystem::path path_ = ::testing::TempDir() + "slicekit-" + std::to_string(getpid());
 };
 
 TEST_F(Files, GiveWhatMemoryGives) {
@@ -101,6 +101,20 @@ TEST_F(Files, PassOnAFaultThatIsNotTheirs) {
   EXPECT_EQ(seen, SIGBUS);
   EXPECT_FALSE(stored.file().mapping().is_broken());
 }
+
+#ifdef __linux__  // Elsewhere a signal that was sent may look like a fault.
+TEST_F(Files, StayGuardedAfterASignalThatIsIgnored) {
+  const FileArray stored(path_, 3, x_.dtype(), x_.shape());
+  const auto before = std::signal(SIGBUS, SIG_IGN);
+  {
+    const io::Mapping::Guard guard(stored.file().mapping(), stored.end());
+    std::raise(SIGBUS);
+    std::filesystem::resize_file(path_, 100'000);
+    EXPECT_THROW(get(stored, {all, 7}), ValueError);
+  }
+  EXPECT_EQ(std::signal(SIGBUS, before), SIG_IGN);
+}
+#endif
 
 TEST_F(Files, NoticeAWriteThatKeepsTheSizeAndTime) {
   const FileArray stored(path_, 3, x_.dtype(), x_.shape());
