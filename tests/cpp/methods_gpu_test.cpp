@@ -9,6 +9,7 @@
 #include "core/basics.hpp"
 #include "core/text.hpp"
 #include "on_gpu.hpp"
+#include "verbs/integers.hpp"
 
 namespace slicekit::testing {
 namespace {
@@ -376,7 +377,7 @@ TEST_F(GpuMethods, ABadIndexIsFoundBeforeAnyWrite) {
   const Array before = integers({5000, 4}, DType::Float32, 0, 9);
   const Array x = on_gpu(before);
   for (const int64_t count : {3, 3000}) {
-    const Array rows = integers({count}, DType::Int64, 0, 4999);
+    const Array rows = numbers_on({}, {count});  // They keep the promise of `unique`.
     set(rows, {count - 2}, Array::scalar(5000));
     const Array value = on_gpu(integers({count, 4}, DType::Float32, 10, 19));
     for (const WriteOptions options :
