@@ -23,7 +23,10 @@ class OnEachTarget : public ::testing::TestWithParam<std::string> {
     cpu::force_threads(true);
   }
 
-  void TearDown() override { cpu::use_simd_target(cpu::simd_targets().front()); }
+  void TearDown() override {
+    cpu::force_threads(false);
+    cpu::use_simd_target(cpu::simd_targets().front());
+  }
 
   Jobs jobs_;
 };
