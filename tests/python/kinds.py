@@ -4,7 +4,7 @@ import numpy as np
 
 import slicekit as sk
 from slicekit import s
-from slicekit._frameworks.shared.encoding import leaves
+from slicekit._frameworks.shared.arguments import leaves
 
 SHAPE = (3, 4, 2)
 MASK = np.array([[1, 0, 0, 1], [0, 0, 1, 0], [1, 1, 0, 0]], bool)

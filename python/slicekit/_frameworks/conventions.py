@@ -15,7 +15,7 @@ from slicekit import _core
 from slicekit._fallbacks.ndarrays import dtype_named, refuse_float_index
 from slicekit._fallbacks.objects import is_read_in_part
 from slicekit._files.arrays import LazyArray
-from slicekit._frameworks.shared.encoding import known, leaves
+from slicekit._frameworks.shared.arguments import known, leaves
 from slicekit._index import map_positions
 
 get = _core.get

@@ -6,7 +6,7 @@ from typing import Any
 from slicekit import _core
 from slicekit._fallbacks import parts
 from slicekit._frameworks.conventions import described_index
-from slicekit._frameworks.shared.encoding import known, lengths_in
+from slicekit._frameworks.shared.arguments import known, lengths_in
 from slicekit._parts import Part
 
 

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask
+from slicekit._frameworks.shared.arguments import is_mask
+from slicekit._frameworks.shared.encoding import EncodedIndex
 
 Labels = tuple[int | None, ...]
 """For each axis of an array, the selection's axis that it follows, or None if it stays whole."""

@@ -11,7 +11,8 @@ import numpy as np
 from slicekit import _core
 from slicekit._fallbacks.ndarrays import index_array, refuse_masked
 from slicekit._frameworks.jax.primitives import cast
-from slicekit._frameworks.shared.encoding import EncodedIndex, encode_index, is_mask
+from slicekit._frameworks.shared.arguments import is_mask
+from slicekit._frameworks.shared.encoding import EncodedIndex, encode_index
 from slicekit._frameworks.shared.values import refuse_tensor_gradient
 from slicekit._index import Segments
 

@@ -17,7 +17,8 @@ from slicekit._frameworks.jax.conversions import (
 )
 from slicekit._frameworks.jax.primitives import bind, bind_fill, embed_p, get_p, updated_p
 from slicekit._frameworks.jax.sharding import can_be_sliced
-from slicekit._frameworks.shared.encoding import EncodedIndex, lengths_in
+from slicekit._frameworks.shared.arguments import lengths_in
+from slicekit._frameworks.shared.encoding import EncodedIndex
 from slicekit._frameworks.shared.gradients import with_rank
 from slicekit._frameworks.shared.native import box_of, filling_mask
 from slicekit._frameworks.shared.parts import is_part_call

@@ -4,7 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from slicekit import _core
-from slicekit._frameworks.shared.encoding import EncodedIndex, Framework, along_token, is_mask
+from slicekit._frameworks.shared.arguments import is_mask
+from slicekit._frameworks.shared.encoding import EncodedIndex, along_token
+from slicekit._frameworks.shared.framework import Framework
 from slicekit._frameworks.shared.gradients import LastWrites, shape_with_rank, with_rank
 
 

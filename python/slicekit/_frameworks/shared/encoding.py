@@ -2,39 +2,19 @@
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from slicekit import _core
 from slicekit._fallbacks.ndarrays import index_array
+from slicekit._frameworks.shared.arguments import known
 from slicekit._index import Along, Outer, Segments, Window, is_default_step
 from slicekit._selections import Selection, select
 
 _CONSTANTS = {"...": Ellipsis, "None": None, "True": True, "False": False}
 _OUTER = "outer"
 _WINDOW_OPTIONS = {"*": "step", "<": "lengths"}
-
-
-class Framework(Protocol):
-    """What the shared rules need besides the verbs, where the frameworks spell it differently."""
-
-    @property
-    def xp(self) -> Any:
-        """The module with `where`, `argsort` and so on."""
-
-    def cast(self, array: Any, dtype: Any) -> Any: ...
-
-    def move_axes(self, array: Any, sources: Any, destinations: Any) -> Any: ...
-
-    def count(self, length: int, like: Any) -> Any:
-        """0, 1, 2, ... on the device of `like`."""
-
-    def positions(self, mask: Any, count: Any) -> Sequence[Any]:
-        """Those of the true elements on each axis, padded with -1 to `count`."""
-
-    def map(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Any:
-        """The stacked results for each position on the arrays' first axis."""
 
 
 class EncodedIndex(NamedTuple):
@@ -123,47 +103,6 @@ class EncodedIndex(NamedTuple):
                 number, array = next(arrays)
                 axes |= {number: next(unwalked)} if len(array.shape) else {}
         return axes
-
-
-def known(shape: Sequence[Any]) -> list[int | None]:
-    """None stands for a symbolic length."""
-    return [length if type(length) is int else None for length in shape]
-
-
-def lengths_in(shape: Any) -> Any:
-    """A shape may be given as one length."""
-    return [shape] if getattr(shape, "ndim", 1) == 0 or not hasattr(shape, "__len__") else shape
-
-
-def items_in(index: Any) -> list[Any]:
-    """The items of an index, with those between the brackets of `outer` in its place."""
-    items = []
-    for item in index if isinstance(index, tuple) else (index,):
-        items += list(item.items) if isinstance(item, Outer) else [item]
-    return items
-
-
-def leaves(part: Any) -> Iterator[Any]:
-    """All that an index, a value or a call's arguments hold, however deeply."""
-    if isinstance(part, slice):
-        part = (part.start, part.stop, part.step)
-    elif isinstance(part, Window):
-        part = (part.starts, part.size, part.step, part.lengths)
-    elif isinstance(part, Along):
-        part = (part.indices, part.axis)
-    elif isinstance(part, Outer):
-        part = part.items
-    elif isinstance(part, Segments):
-        part = (part.offsets, part.total)
-    if isinstance(part, list | tuple):
-        for element in part:
-            yield from leaves(element)
-    else:
-        yield part
-
-
-def is_mask(array: Any) -> bool:
-    return str(array.dtype).endswith("bool")
 
 
 def encode_index(

@@ -9,7 +9,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from slicekit._core import embed, get, updated
-from slicekit._frameworks.shared.encoding import EncodedIndex, Framework, is_mask
+from slicekit._frameworks.shared.arguments import is_mask
+from slicekit._frameworks.shared.encoding import EncodedIndex
+from slicekit._frameworks.shared.framework import Framework
 from slicekit._index import Window
 
 LastWrites = Callable[[Any, EncodedIndex, Sequence[Any], Any], Any]

@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask
+from slicekit._frameworks.shared.arguments import is_mask
+from slicekit._frameworks.shared.encoding import EncodedIndex
 from slicekit._frameworks.shared.gradients import with_rank
 from slicekit._selections import Selection
 

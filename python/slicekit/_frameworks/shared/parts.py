@@ -13,7 +13,9 @@ import numpy as np
 from slicekit import _core
 from slicekit._fallbacks.ndarrays import dtype_named
 from slicekit._fallbacks.parts import on_part_side, read
-from slicekit._frameworks.shared.encoding import EncodedIndex, Framework, known
+from slicekit._frameworks.shared.arguments import known
+from slicekit._frameworks.shared.encoding import EncodedIndex
+from slicekit._frameworks.shared.framework import Framework
 from slicekit._index import Segments
 from slicekit._parts import Part
 

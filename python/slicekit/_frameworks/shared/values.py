@@ -6,7 +6,8 @@ import numpy as np
 
 from slicekit import _core
 from slicekit._fallbacks import objects
-from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask, items_in, known
+from slicekit._frameworks.shared.arguments import is_mask, items_in, known
+from slicekit._frameworks.shared.encoding import EncodedIndex
 from slicekit._index import Window
 
 

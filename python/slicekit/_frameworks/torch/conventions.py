@@ -8,7 +8,8 @@ import torch
 
 from slicekit import _core
 from slicekit._fallbacks import tensors
-from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask, known
+from slicekit._frameworks.shared.arguments import is_mask, known
+from slicekit._frameworks.shared.encoding import EncodedIndex
 from slicekit._frameworks.torch.conversions import as_encoded, as_tensor
 from slicekit._index import map_positions
 

@@ -11,13 +11,8 @@ from slicekit import _core
 from slicekit._fallbacks import gpus, tensors
 from slicekit._fallbacks.ndarrays import dtype_named, index_array
 from slicekit._fallbacks.parts import NUMBERS
-from slicekit._frameworks.shared.encoding import (
-    EncodedIndex,
-    encode_index,
-    items_in,
-    leaves,
-    lengths_in,
-)
+from slicekit._frameworks.shared.arguments import items_in, leaves, lengths_in
+from slicekit._frameworks.shared.encoding import EncodedIndex, encode_index
 from slicekit._frameworks.shared.values import refuse_tensor_gradient, takes_fill
 from slicekit._frameworks.torch import devices, numbers
 from slicekit._frameworks.torch.framework import cast

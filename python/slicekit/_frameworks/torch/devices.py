@@ -8,7 +8,8 @@ import torch
 from slicekit import _core
 from slicekit._fallbacks import gpus, tensors
 from slicekit._fallbacks.ndarrays import dtype_named
-from slicekit._frameworks.shared.encoding import EncodedIndex, has_steps_or_lengths, is_mask, known
+from slicekit._frameworks.shared.arguments import is_mask, known
+from slicekit._frameworks.shared.encoding import EncodedIndex, has_steps_or_lengths
 
 
 def copied_on_gpu(array: Any, gpu: int) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from slicekit import _core
-from slicekit._frameworks.shared.encoding import items_in
+from slicekit._frameworks.shared.arguments import items_in
 from slicekit._frameworks.shared.values import check_takes_plain_values, takes_fill
 from slicekit._frameworks.torch import frames  # noqa: F401 (It prepares for a graph break.)
 from slicekit._frameworks.torch.conversions import (

@@ -9,7 +9,8 @@ from typing import Any
 import torch
 from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols, statically_known_true
 
-from slicekit._frameworks.shared.encoding import EncodedIndex, is_mask
+from slicekit._frameworks.shared.arguments import is_mask
+from slicekit._frameworks.shared.encoding import EncodedIndex
 from slicekit._index import Along, Segments, Window
 
 

@@ -9,7 +9,8 @@ import torch
 from slicekit import _core
 from slicekit._fallbacks import outputs, tensors
 from slicekit._fallbacks.parts import names_target
-from slicekit._frameworks.shared.encoding import EncodedIndex, known
+from slicekit._frameworks.shared.arguments import known
+from slicekit._frameworks.shared.encoding import EncodedIndex
 from slicekit._frameworks.shared.native import filling_mask
 from slicekit._frameworks.shared.parts import is_part_call
 from slicekit._frameworks.shared.values import as_assigned, check_takes_plain_values
