@@ -28,6 +28,12 @@ def as_ndarray(source: Any) -> NDArray[Any]:
     return array
 
 
+def as_array(operand: Any) -> Any:
+    """Something with a shape and a type. What is in storage is not read."""
+    has_form = hasattr(operand, "shape") and hasattr(operand, "dtype")
+    return operand if has_form else as_ndarray(operand)
+
+
 def refuse_without_values(source: Any) -> None:
     """For what lacks values that NumPy would make up, or stumble over."""
     if type(source).__module__ == "torch.fx.proxy":

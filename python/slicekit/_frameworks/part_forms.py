@@ -4,14 +4,15 @@ import sys
 from typing import Any
 
 from slicekit import _core
-from slicekit._fallbacks import parts
+from slicekit._fallbacks.objects import as_array
+from slicekit._fallbacks.scales import promoted_type
 from slicekit._frameworks.conventions import described_index
 from slicekit._frameworks.shared.arguments import known, lengths_in
 from slicekit._parts import Part
 
 
 def shape_of(part: Part) -> tuple[Any, ...]:
-    return selected_shape(parts.as_array(part.x).shape, part.index, part.mode)
+    return selected_shape(as_array(part.x).shape, part.index, part.mode)
 
 
 def selected_shape(shape: Any, index: Any, mode: Any) -> tuple[Any, ...]:
@@ -23,8 +24,8 @@ def selected_shape(shape: Any, index: Any, mode: Any) -> tuple[Any, ...]:
 
 
 def dtype_of(part: Part) -> Any:
-    own = parts.as_array(part.x).dtype
-    dtype = parts.promoted_type(own, part.scale)
+    own = as_array(part.x).dtype
+    dtype = promoted_type(own, part.scale)
     if dtype is None:
         return own
     return getattr(sys.modules["torch"], dtype.name) if type(own).__module__ == "torch" else dtype

@@ -7,7 +7,7 @@ import numpy as np
 from dask.base import tokenize
 
 from slicekit import _core
-from slicekit._fallbacks import parts
+from slicekit._fallbacks import parts, scales, sides
 from slicekit._fallbacks.ndarrays import refuse_masked
 from slicekit._fallbacks.objects import is_dask_array
 from slicekit._parts import Part
@@ -22,12 +22,12 @@ from slicekit.dask._reads import selected
 def values_of(part: Part, reduce: Any) -> Any:
     # To tell whose fault an error is, the index is resolved again, which must compute nothing.
     outline = Part(part.x, described(part.index), mode=part.mode)
-    values, scale = parts.on_part_side(outline, functools.partial(_read, part)), part.scale
+    values, scale = sides.on_part_side(outline, functools.partial(_read, part)), part.scale
     if scale is None:
         return values
-    values, dtype = parts.for_product(values, scale, reduce)
-    if type(scale) in parts.NUMBERS:
-        scaled = functools.partial(parts.scaled, scale=scale, result=dtype)
+    values, dtype = scales.for_product(values, scale, reduce)
+    if type(scale) in scales.NUMBERS:
+        scaled = functools.partial(scales.scaled, scale=scale, result=dtype)
         return values.map_blocks(scaled, meta=np.empty((0,) * values.ndim, dtype))
     refuse_masked(scale)
     return _scaled(values, as_dask(scale if is_dask_array(scale) else np.array(scale)), dtype)
@@ -46,7 +46,7 @@ def _scaled(values: Any, scale: Any, dtype: np.dtype[Any]) -> Any:
     cuts: dict[Any, Any] = {axis: cuts_of(values, axis) for axis in range(values.ndim)}
     scale, key_for = fitted_to(scale, cuts, values.ndim)
     name = "slicekit-scaled-" + tokenize(values, scale, dtype)
-    scaled = functools.partial(parts.scaled, result=dtype)
+    scaled = functools.partial(scales.scaled, result=dtype)
     tasks = {
         (name, *place): (scaled, (values.name, *place), key_for(dict(enumerate(place))))
         for place in np.ndindex(values.numblocks)

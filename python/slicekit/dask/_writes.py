@@ -16,7 +16,7 @@ from slicekit import _core
 from slicekit._boxes import Lookup, Resolved, as_slice
 from slicekit._chunks import PIECE_MODE, Entries, by_chunk, index_of
 from slicekit._fallbacks.objects import is_dask_array
-from slicekit._fallbacks.parts import on_target_side
+from slicekit._fallbacks.sides import on_target_side
 from slicekit._parts import Part
 from slicekit._selections import select
 from slicekit.dask import _masks, _routing

@@ -7,7 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from slicekit import _core
-from slicekit._fallbacks import parts as plain_parts
+from slicekit._fallbacks.parts import in_memory
+from slicekit._fallbacks.scales import NUMBERS, promoted_type
+from slicekit._fallbacks.sides import on_part_side
 from slicekit._frameworks.jax import parts
 from slicekit._frameworks.jax.conversions import as_array, as_encoded, as_fill, as_value, is_traced
 from slicekit._frameworks.jax.framework import framework
@@ -55,7 +57,7 @@ def _write(
     include_self: bool,
 ) -> Any:
     _core._option_numbers(reduce, encoded.mode)
-    source = plain_parts.on_part_side(part, lambda: as_encoded(part.index, mode=part.mode))
+    source = on_part_side(part, lambda: as_encoded(part.index, mode=part.mode))
     call = shared.PartCall(verb, shape, dtype, reduce, include_self, True, encoded, source)
     operands = [x, part.x, part.scale, part.fill, None, None, None]
     shared.check(call, operands)
@@ -64,7 +66,7 @@ def _write(
 
 def _converted(part: Part) -> Part:
     """Its x and scale are arrays. Its fill is one too, or None for the default."""
-    part = part if is_traced(part.x) else plain_parts.in_memory(part)
+    part = part if is_traced(part.x) else in_memory(part)
     has_fill, x = takes_fill(part.x, part.index, part.mode, part.fill), as_array(part.x)
     scale = None if part.scale is None else _as_scale(part.scale, x)
     return Part(
@@ -83,11 +85,11 @@ def _as_scale(scale: Any, x: Any) -> Any:
         )
     if is_traced(scale):
         return jnp.asarray(scale)
-    is_number = type(scale) in plain_parts.NUMBERS
+    is_number = type(scale) in NUMBERS
     like = np.zeros((), _core._scale_target(scale, x.dtype) if is_number else np.complex128)
     return as_value(scale, like, "mul", True)
 
 
 def _dtype_of(part: Part) -> Any:
-    dtype = plain_parts.promoted_type(part.x.dtype, part.scale)
+    dtype = promoted_type(part.x.dtype, part.scale)
     return part.x.dtype if dtype is None else jax.dtypes.canonicalize_dtype(dtype)

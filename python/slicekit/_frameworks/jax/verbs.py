@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 import numpy as np
 from jax import lax
 
-from slicekit._fallbacks.parts import names_target
+from slicekit._fallbacks.sides import names_target
 from slicekit._frameworks.jax import keys, lowering, part_verbs, rules  # noqa: F401
 from slicekit._frameworks.jax.conversions import (
     as_array,

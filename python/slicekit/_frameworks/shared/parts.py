@@ -12,7 +12,8 @@ import numpy as np
 
 from slicekit import _core
 from slicekit._fallbacks.ndarrays import dtype_named
-from slicekit._fallbacks.parts import on_part_side, read
+from slicekit._fallbacks.parts import read
+from slicekit._fallbacks.sides import on_part_side
 from slicekit._frameworks.shared.arguments import known
 from slicekit._frameworks.shared.encoding import EncodedIndex
 from slicekit._frameworks.shared.framework import Framework

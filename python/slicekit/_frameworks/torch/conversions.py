@@ -10,7 +10,7 @@ import torch
 from slicekit import _core
 from slicekit._fallbacks import gpus, tensors
 from slicekit._fallbacks.ndarrays import dtype_named, index_array
-from slicekit._fallbacks.parts import NUMBERS
+from slicekit._fallbacks.scales import NUMBERS
 from slicekit._frameworks.shared.arguments import items_in, leaves, lengths_in
 from slicekit._frameworks.shared.encoding import EncodedIndex, encode_index
 from slicekit._frameworks.shared.values import refuse_tensor_gradient, takes_fill

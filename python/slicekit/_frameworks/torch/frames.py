@@ -19,6 +19,8 @@ from slicekit._fallbacks import (
     parts,
     records,
     reductions,
+    scales,
+    sides,
     tensors,
 )
 
@@ -35,4 +37,5 @@ def hide(*modules: ModuleType) -> None:
                 set_code_exec_strategy(function.__code__, with_callees)
 
 
-hide(conventions, dlpack, files, ndarrays, objects, outputs, parts, records, reductions, tensors)
+hide(conventions, dlpack, files, ndarrays, objects, outputs, parts, records, reductions)
+hide(scales, sides, tensors)

@@ -6,8 +6,10 @@ from typing import Any
 import torch
 
 from slicekit import _core
-from slicekit._fallbacks import parts as plain_parts
 from slicekit._fallbacks import tensors
+from slicekit._fallbacks.parts import in_memory
+from slicekit._fallbacks.scales import promoted_type
+from slicekit._fallbacks.sides import on_part_side
 from slicekit._frameworks.shared import parts as shared
 from slicekit._frameworks.shared.encoding import EncodedIndex
 from slicekit._frameworks.shared.parts import Operands, PartCall
@@ -90,25 +92,21 @@ def _call(
     _core._option_numbers(reduce, encoded.mode)
     is_deterministic = encoded.deterministic or torch.are_deterministic_algorithms_enabled()
     encoded = encoded._replace(deterministic=is_deterministic)
-    source = plain_parts.on_part_side(part, lambda: as_encoded(part.index, mode=part.mode))
+    source = on_part_side(part, lambda: as_encoded(part.index, mode=part.mode))
     call = PartCall(verb, list(shape), dtype, reduce, include_self, True, encoded, source)
     return call, [x, part.x, part.scale, part.fill, None, None, None]
 
 
 def _converted(part: Part) -> Part:
     """Its x and scale are tensors. Its fill is one too, or None for the default."""
-    part = plain_parts.in_memory(part)
+    part = in_memory(part)
     fill, x = as_fill(part.x, part.index, part.mode, part.fill), as_tensor(part.x)
     scale = None if part.scale is None else as_scale(part.scale, x)
     return Part(x, part.index, scale=scale, mode=part.mode, fill=fill)
 
 
 def _dtype_of(part: Part) -> Any:
-    return (
-        part.x.dtype
-        if plain_parts.promoted_type(part.x.dtype, part.scale) is None
-        else part.scale.dtype
-    )
+    return part.x.dtype if promoted_type(part.x.dtype, part.scale) is None else part.scale.dtype
 
 
 def _root(tensor: Any) -> Any:

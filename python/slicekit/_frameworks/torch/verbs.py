@@ -8,7 +8,7 @@ import torch
 
 from slicekit import _core
 from slicekit._fallbacks import outputs, tensors
-from slicekit._fallbacks.parts import names_target
+from slicekit._fallbacks.sides import names_target
 from slicekit._frameworks.shared.arguments import known
 from slicekit._frameworks.shared.encoding import EncodedIndex
 from slicekit._frameworks.shared.native import filling_mask
