@@ -101,6 +101,36 @@ def test_a_bad_index_raises_as_in_an_eager_call(run, index, error, message):
             way(lambda x: sk.get(x, index))
 
 
+@through_each_framework
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x: sk.get(x, [0], modes="clip"), r"get\(\) .* keyword argument 'modes'"),
+        (lambda x: sk.set(x, [0], 1, modes="clip"), r"set\(\) .* keyword argument 'modes'"),
+        (lambda x: sk.updated(x, [0], 1, verb=1), r"updated\(\) .* keyword argument 'verb'"),
+        (lambda x: sk.embed(sk.part(x, 0), 1, 0, fill=1), r"embed\(\) .* keyword argument 'fill'"),
+        (lambda x: sk.embed(x, 11, ..., reduce="mul", include_self=False), r"embed\(\) .*'include"),
+        (lambda x: sk.updated(x, 0), r"updated\(\) missing .*'value'"),
+        (lambda x: sk.embed(x, 11, ..., "add"), r"embed\(\) takes 3 positional arguments but 4"),
+    ],
+)
+def test_a_wrong_argument_names_the_verb(run, call, message):
+    for way in (run, lambda f: f(X)):
+        with pytest.raises(TypeError, match=f"^{message}"):
+            way(call)
+
+
+@through_each_framework
+def test_the_targets_side_is_named_when_all_are_keywords(run):
+    index = sk.s[::0]
+    for call in (
+        lambda x: sk.updated(x=x, index=index, value=sk.part(x, 0), reduce="mul"),
+        lambda x: sk.embed(value=sk.part(x, 0), shape=3, index=index, reduce="mul"),
+    ):
+        with pytest.raises(ValueError, match=r"in the target's index: .*zero"):
+            run(call)
+
+
 @pytest.mark.parametrize("kind", SAMPLED_KINDS)
 def test_vmap_over_each_array_alone(rng, kind):
     (index, mode), x = KINDS[kind], operands(rng, kind)[0].astype("f4")

@@ -1,4 +1,7 @@
-"""The verbs for tensors that PyTorch is differentiating or tracing. Other calls never come here."""
+"""The verbs for tensors that PyTorch is differentiating or tracing. Other calls never come here.
+
+The binding passes a call on before it looks at the keywords, so each verb names all that it takes.
+"""
 
 import sys
 from collections.abc import Sequence
@@ -37,7 +40,17 @@ def get(x: Any, index: Any, *, out: Any = None, mode: Any = "raise", fill: Any =
 
 
 @names_target
-def embed(value: Any, shape: Any, index: Any, *, reduce: Any = None, **options: Any) -> Any:
+def embed(
+    value: Any,
+    shape: Any,
+    index: Any,
+    *,
+    reduce: Any = None,
+    mode: Any = "raise",
+    unique: Any = False,
+    deterministic: Any = False,
+) -> Any:
+    options = {"mode": mode, "unique": unique, "deterministic": deterministic}
     reduce = "add" if reduce is None else reduce
     if is_part_call(index, value, reduce, include_self=reduce == "add"):
         return part_verbs.embed(value, as_shape(shape), as_encoded(index, **options), reduce)
@@ -50,8 +63,17 @@ def embed(value: Any, shape: Any, index: Any, *, reduce: Any = None, **options: 
 
 @names_target
 def updated(
-    x: Any, index: Any, value: Any, *, reduce: Any = None, include_self: Any = True, **options: Any
+    x: Any,
+    index: Any,
+    value: Any,
+    *,
+    reduce: Any = None,
+    include_self: Any = True,
+    mode: Any = "raise",
+    unique: Any = False,
+    deterministic: Any = False,
 ) -> Any:
+    options = {"mode": mode, "unique": unique, "deterministic": deterministic}
     check_takes_plain_values(x)
     x, encoded = as_tensor(x), as_encoded(index, **options)
     if is_part_call(index, value, reduce, include_self):
@@ -68,8 +90,17 @@ def updated(
 
 @names_target
 def set(
-    x: Any, index: Any, value: Any, *, reduce: Any = None, include_self: Any = True, **options: Any
+    x: Any,
+    index: Any,
+    value: Any,
+    *,
+    reduce: Any = None,
+    include_self: Any = True,
+    mode: Any = "raise",
+    unique: Any = False,
+    deterministic: Any = False,
 ) -> None:
+    options = {"mode": mode, "unique": unique, "deterministic": deterministic}
     if not isinstance(x, torch.Tensor):
         raise TypeError(
             f"the target is a {type(x).__name__}, which cannot take what PyTorch is tracing or "
