@@ -2,8 +2,6 @@
 
 import os
 import signal
-import tracemalloc
-from pathlib import Path
 
 import dask
 import dask.array as da
@@ -18,6 +16,7 @@ import slicekit.dask as skd
 from kinds import KINDS, REDUCTIONS, SHAPE, operands
 from reference import assert_same
 from slicekit import s
+from usage import bytes_read, peak_traced_bytes
 
 
 @pytest.fixture(scope="module")
@@ -39,10 +38,6 @@ def computed(array):
             lengths = tuple(along[i] for along, i in zip(array.chunks, place, strict=True))
             assert np.shape(chunk.compute(scheduler="sync")) == lengths
     return np.asarray(array.compute(scheduler="sync"))
-
-
-def bytes_read():
-    return int(Path("/proc/self/io").read_text().split()[1])
 
 
 def test_random_jobs(tmp_path, rng):
@@ -70,10 +65,7 @@ def test_a_mask_stays_on_the_workers(client):
 
     total(da.ones((2, 2), chunks=1))  # The first call imports what the client needs.
     x = da.ones((2000, 2000), chunks=(1000, 2000))
-    tracemalloc.start()
-    found = total(x)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak, found = peak_traced_bytes(lambda: total(x))
     assert found == 2 * x.size
     assert peak < x.size / 2  # The mask alone has a byte for each element.
 
@@ -110,10 +102,7 @@ def test_dask_arrays_inside_items(client, rng, index):
 def test_separate_axes_need_no_position_for_each_element(rng, index):
     x = rng.integers(0, 256, (2000, 2000), np.uint8)
     source = da.from_array(x, 1000)
-    tracemalloc.start()
-    lazy = skd.get(source, index, mode="reflect")
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak, lazy = peak_traced_bytes(lambda: skd.get(source, index, mode="reflect"))
     assert peak < x.nbytes / 2
     assert_same(computed(lazy), sk.get(x, index, mode="reflect"))
 
@@ -125,11 +114,12 @@ def test_windows_need_no_position_for_each_element(rng, mode):
     index = s[sk.window(tops, 300, lengths=tops % 300), sk.window(lefts, 300, step=-1)]
     source, value = da.from_array(x, 250), rng.normal(size=(20, 300, 300)).astype("f4")
     lazy_value = da.from_array(value, 200)
-    tracemalloc.start()
-    read = skd.get(source, index, mode=mode, fill=3)
-    written = skd.updated(source, index, lazy_value, reduce="add", mode=mode)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak, (read, written) = peak_traced_bytes(
+        lambda: (
+            skd.get(source, index, mode=mode, fill=3),
+            skd.updated(source, index, lazy_value, reduce="add", mode=mode),
+        )
+    )
     assert peak < value.size / 2
     assert_same(computed(read), sk.get(x, index, mode=mode, fill=3))
     assert_same(computed(written), sk.updated(x, index, value, reduce="add", mode=mode))
@@ -138,10 +128,7 @@ def test_windows_need_no_position_for_each_element(rng, mode):
 def test_runs_of_unequal_lengths_are_not_all_padded():
     x, index = np.arange(2000.0), sk.window([0, 0], 20000, step=[1, 999])
     lazy = skd.get(da.from_array(x, 1000), index, mode="wrap")
-    tracemalloc.start()
-    found = computed(lazy)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak, found = peak_traced_bytes(lambda: computed(lazy))
     assert peak < 20 * found.nbytes
     assert_same(found, sk.get(x, index, mode="wrap"))
 

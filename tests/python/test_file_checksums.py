@@ -3,7 +3,6 @@
 import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import dask
 import numpy as np
@@ -14,6 +13,7 @@ import slicekit as sk
 import slicekit.dask as skd
 from reference import assert_same
 from slicekit import s
+from usage import bytes_read
 
 X = np.arange(200_000, dtype=np.int32).reshape(100, 2000)
 WHOLE_READS = {
@@ -43,10 +43,6 @@ def damaged(tmp_path):
     contents[X.nbytes // 2] ^= 1
     path.write_bytes(contents)
     return path
-
-
-def bytes_read():
-    return int(Path("/proc/self/io").read_text().split()[1])
 
 
 @pytest.mark.parametrize("way", WHOLE_READS)

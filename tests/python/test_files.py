@@ -24,6 +24,7 @@ import drawing
 import slicekit as sk
 from reference import assert_agrees, assert_same
 from slicekit import s
+from usage import bytes_read
 
 X = np.arange(60, dtype=np.float32).reshape(3, 4, 5)
 RECORDS = np.array([(1, (2.5, 3), b"ab")] * 3, [("é名", "i2"), ("xy", ">f4", 2), ("s", "S3")])
@@ -49,10 +50,6 @@ def npy_bytes(array, version=None):
     stream = io.BytesIO()
     np.lib.format.write_array(stream, array, version)
     return stream.getvalue()
-
-
-def bytes_read():
-    return int(Path("/proc/self/io").read_text().split()[1])
 
 
 @pytest.mark.filterwarnings("ignore:Stored array in format 3.0")
@@ -205,8 +202,14 @@ def test_whole_rows_read_nothing_else(tmp_path, rows):
 def test_cached_rows_take_no_system_call_each(tmp_path, rng):
     np.save(tmp_path / "x.npy", x := rng.normal(size=(20_000, 32)))
     lazy, rows = sk.open(tmp_path / "x.npy"), rng.integers(0, len(x), 500)
+
+    def bytes_of_one_read():
+        before = bytes_read()
+        lazy[rows]
+        return bytes_read() - before
+
     # A thread that is kept waiting takes the file for a slow one, so there are several tries.
-    assert min(-bytes_read() + len(lazy[rows]) + bytes_read() for _ in range(5)) < 1000
+    assert min(bytes_of_one_read() for _ in range(5)) < 500
     assert_same(lazy[rows], x[rows])
 
 

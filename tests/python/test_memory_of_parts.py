@@ -1,28 +1,14 @@
 """A write with a part makes no temporary of the selection's size, forward or backward."""
 
-import re
-from pathlib import Path
-
 import jax
 import numpy as np
 import pytest
 import torch
 
 import slicekit as sk
+from usage import peak_kib
 
 NODES, WIDTH = 500, 256
-
-
-def kib(field):
-    return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
-
-
-def peak_kib(work):
-    sk.release_memory()
-    Path("/proc/self/clear_refs").write_text("5")
-    before = kib("VmRSS")
-    results = work()
-    return kib("VmHWM") - before, results
 
 
 def with_tensors(layer, x, scale, *indices):

@@ -53,7 +53,8 @@ def test_scatters_into_a_large_array(rng, using_threads):
 
 def run_python(code, **environment):
     command = [sys.executable, "-c", f"import numpy as np, slicekit as sk\n{code}"]
-    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | environment
+    return subprocess.run(command, env=environment, capture_output=True, text=True)
 
 
 @pytest.mark.parametrize("first", [True, False])
@@ -205,9 +206,7 @@ def test_fork_after_and_during_threaded_work(using_threads):
 
 
 MEMORY_PROBE = """
-import re, numpy as np, slicekit as sk
-def kib(field):
-    return int(re.search(field + r":\\s+(\\d+)", open("/proc/self/status").read())[1])
+from usage import kib
 sk.set_num_threads(2)
 x = np.ones((3000, 4000), np.float32)
 mask = np.broadcast_to(np.arange(4000) % 2 == 0, x.shape).copy()
@@ -242,16 +241,15 @@ print(kib("VmRSS") - before)
     ],
 )
 def test_no_temporary_grows_with_the_result(call):
-    probe = [sys.executable, "-c", MEMORY_PROBE.format(call=call)]
-    beyond_result, after_release = map(int, subprocess.check_output(probe).split())
+    done = run_python(MEMORY_PROBE.format(call=call))
+    assert done.returncode == 0, done.stderr
+    beyond_result, after_release = map(int, done.stdout.split())
     assert beyond_result <= 2 * 1024
     assert after_release <= 2 * 1024
 
 
 WINDOW_PROBE = """
-import re, numpy as np, slicekit as sk
-def kib(field):
-    return int(re.search(field + r":\\s+(\\d+)", open("/proc/self/status").read())[1])
+from usage import peak_kib
 sk.set_num_threads(2)
 mode, size = {mode!r}, 3_000_000
 np.save({path!r}, x := np.ones(size, np.uint8))
@@ -270,11 +268,8 @@ for call in calls:
     call(sk.s[:1_000_000:2])
     for index in windows:
         stored[np.arange(0, size, 4096)]  # The page cache counts as memory once it is mapped.
-        sk.release_memory()
-        open("/proc/self/clear_refs", "w").write("5")
-        before = kib("VmRSS")
-        result = call(index)
-        print(kib("VmHWM") - before - (0 if result is None else result.nbytes // 1024))
+        peak, result = peak_kib(lambda: call(index))
+        print(peak - (0 if result is None else result.nbytes // 1024))
         del result
 """
 
@@ -287,17 +282,11 @@ def test_a_long_window_needs_no_memory_for_its_positions(tmp_path, mode):
 
 
 GRADIENT_PROBE = """
-import re, numpy as np, slicekit as sk
-def kib(field):
-    return int(re.search(field + r":\\s+(\\d+)", open("/proc/self/status").read())[1])
+from usage import peak_kib
 x = np.ones(2**21, np.float32)
 value = sk.Tensor(x.copy(), requires_grad=True)
 total = sk.updated(sk.Tensor(x), sk.window(-5, len(x)), value, mode="wrap").sum()
-sk.release_memory()
-open("/proc/self/clear_refs", "w").write("5")
-before = kib("VmRSS")
-sk.grad(total, [value])
-print((kib("VmHWM") - before) * 1024 / x.nbytes)
+print(peak_kib(lambda: sk.grad(total, [value]))[0] * 1024 / x.nbytes)
 """
 
 

@@ -1,7 +1,5 @@
 """`get` on h5py's datasets and Zarr's arrays, against the same call in memory."""
 
-import tracemalloc
-
 import dask.array as da
 import h5py
 import numpy as np
@@ -14,6 +12,7 @@ import slicekit as sk
 from reference import assert_same
 from slicekit import s
 from slicekit._stored import hdf5, reading, zarr_arrays
+from usage import peak_traced_bytes
 
 X = np.arange(60.0).reshape(3, 4, 5)
 
@@ -85,11 +84,9 @@ def test_three_elements_of_four_terabytes(kind, shape, tmp_path):
         for value, position in enumerate(positions, 1):
             x[(position,) * len(shape)] = value
     x = x if "zarr" in kind else h5py.File(tmp_path / "x.h5")["x"]
-    tracemalloc.start()
-    points = sk.get(x, (positions,) * len(shape))
-    stepped = sk.get(x, (s[1::step],) * len(shape))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak, (points, stepped) = peak_traced_bytes(
+        lambda: (sk.get(x, (positions,) * len(shape)), sk.get(x, (s[1::step],) * len(shape)))
+    )
     assert points.tolist() == [1, 2, 3]
     assert (stepped if len(shape) == 1 else stepped.diagonal()).tolist() == [2, 3, 1]
     assert peak < 5e6
@@ -134,10 +131,7 @@ def test_memory_is_the_result_and_a_few_chunks(kind, form, tmp_path, rng, monkey
         "outer": sk.outer[lines, lines],
     }[form]
     x = stored(kind, tmp_path / "x.h5", values, (128, 128))
-    tracemalloc.start()
-    result = sk.get(x, index, mode="reflect")
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    peak, result = peak_traced_bytes(lambda: sk.get(x, index, mode="reflect"))
     assert peak < result.nbytes + 2.5e6
     assert_same(result, sk.get(values, index, mode="reflect"))
 
