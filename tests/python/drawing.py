@@ -247,8 +247,8 @@ def with_arrays(index, convert):
     if isinstance(index, tuple):
         return tuple(with_arrays(item, convert) for item in index)
     if isinstance(index, sk.Window):
-        step, lengths = convert(index.step), convert(index.lengths)
-        return sk.window(convert(index.starts), index.size, step=step, lengths=lengths)
+        starts, step, lengths = map(convert, (index.starts, index.step, index.lengths))
+        return sk.window(starts, index.size, step=step, lengths=lengths)
     if isinstance(index, sk.Segments):
         return sk.segments(convert(index.offsets), index.total)
     if isinstance(index, sk.Along):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+import drawing
 import slicekit as sk
 from slicekit import s
 from slicekit._frameworks.shared.arguments import leaves
@@ -58,20 +59,9 @@ def arrays_in(index):
 def with_arrays(index, arrays):
     """The same index with other arrays, such as a framework's own."""
     supply = iter(arrays)
-
-    def replaced(item):
-        if isinstance(item, tuple):
-            return tuple(map(replaced, item))
-        if isinstance(item, sk.Window):
-            starts, step, lengths = replaced((item.starts, item.step, item.lengths))
-            return sk.window(starts, item.size, step=step, lengths=lengths)
-        if isinstance(item, sk.Along):
-            return sk.along(replaced(item.indices), item.axis, crop=item.crop)
-        if isinstance(item, sk.Outer):
-            return sk.outer[replaced(item.items)]
-        return next(supply) if isinstance(item, np.ndarray) else item
-
-    return replaced(index)
+    return drawing.with_arrays(
+        index, lambda item: next(supply) if isinstance(item, np.ndarray) else item
+    )
 
 
 def operands(rng, kind):

@@ -14,7 +14,7 @@ import pytest
 import slicekit as sk
 import slicekit.dask as skd
 from lazy_jobs import computed, random_job, unknown, without_computing
-from reference import assert_same
+from reference import assert_same, assigned
 from slicekit import s
 
 X = np.random.default_rng(0).normal(size=(7, 6, 4))
@@ -225,12 +225,6 @@ def test_objects_and_masked_chunks_are_refused(bad):
     for call in calls:
         with pytest.raises(TypeError, match=r"(masked arrays|dtype object) are not supported"):
             call()
-
-
-def assigned(x, index, value):
-    x = x.copy()
-    x[index] = value
-    return x
 
 
 def tasks_in(array):
