@@ -1,5 +1,9 @@
 """A value is converted by one rule, whether PyTorch is recording, compiling or neither."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -7,10 +11,7 @@ import torch
 import slicekit as sk
 from slicekit import s
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::DeprecationWarning", "ignore::FutureWarning", "ignore::torch.jit.TracerWarning"
-)
-needs_torchscript = pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="PyTorch dropped it")
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 
 ABOVE_A_TIE = 1 + 2**-11 + 2**-30  # Rounded through float32, it becomes 1 in float16.
 ROUNDED = 1 + 2**-10
@@ -251,41 +252,9 @@ def test_a_wide_value_is_not_rounded_for_its_gradient():
     assert value.grad.item() == 1
 
 
-@needs_torchscript
-@pytest.mark.parametrize(
-    "call",
-    [
-        lambda x: sk.get(x, s[: x.shape[0] - 1]),
-        lambda x: sk.updated(x, s[:: x.shape[0]], 0),
-        lambda x: sk.set(x, s[x.shape[0] - 1 :], 0) or x,
-        lambda x: sk.get(x, sk.window(0, x.shape[0] - 1)),
-        lambda x: sk.embed(x[0], x.shape, 0),
-        lambda x: sk.embed(x[0], x.shape[0], 0),
-    ],
-)
-def test_torchscript_does_not_keep_an_old_length(call):
-    with pytest.raises(TypeError, match=r"torch\.jit\.trace would keep its present value"):
-        torch.jit.trace(call, torch.arange(4.0))
-
-
-@needs_torchscript
-def test_torchscript_follows_positions_and_values_from_shapes():
-    def calls(x):
-        last, y = x.shape[0] - 1, x.clone()
-        sk.set(y, last, last * 2)
-        return (
-            y,
-            sk.get(x, last),
-            sk.get(x, [0, last]),
-            sk.get(x, s[1:-1]),
-            sk.get(x, sk.window(last - 1, 2)),
-            sk.get(x, [-1], mode="drop", fill=last),
-            sk.updated(x, s[:2], [last, 1]),
-            sk.embed(x[0], 9, last),
-        )
-
-    x = torch.arange(7.0) + 10
-    torch.testing.assert_close(torch.jit.trace(calls, torch.arange(4.0))(x), calls(x))
+def test_torchscript():
+    """slicekit looks for the tracer once, at the first tensor that a process gives it."""
+    subprocess.run([sys.executable, Path(__file__).with_name("torchscript_calls.py")], check=True)
 
 
 @pytest.mark.parametrize("name", ["uint1", "uint4", "uint7", "int1", "int4", "int7"])
