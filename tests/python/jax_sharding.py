@@ -264,7 +264,7 @@ def test_a_bad_index_in_one_shard_fails_on_every_device(mesh, bad):
 def test_a_bad_window_in_one_member_fails_on_every_device(mesh):
     write = jax.vmap(lambda row, at: sk.updated(row, sk.window(at, 2), 0))
     inputs = placed(mesh, X.T, P("d")), placed(mesh, np.arange(8, dtype="u1") % 6, P("d"))
-    with pytest.raises(jax.errors.JaxRuntimeError, match="5"):
+    with pytest.raises(jax.errors.JaxRuntimeError, match="window start 5"):
         jax.jit(lambda *inputs: write(*inputs).sum())(*inputs).block_until_ready()
 
 

@@ -10,7 +10,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import slicekit.torch
-from acceleration import compare, switched_on
+from acceleration import compare, outcome, switched_on
 from slicekit._frameworks.torch.aten import switch as switching
 
 X = torch.arange(24.0).view(6, 4)
@@ -129,8 +129,9 @@ def test_results_can_be_resized_and_shared():
 
 def test_operands_can_still_be_resized():
     x = X.clone()
-    with switched_on():
+    with switched_on() as taken:
         x[ROWS] = x[ROWS] + 1
+    assert taken() == 2
     assert len(x.resize_(1000)) == 1000
 
 
@@ -207,8 +208,20 @@ CASES = {
 }
 
 
+# A case that broke would raise alike on both sides, so those that should raise are listed.
+REFUSED = {
+    "an embedding of -100",
+    "a negative scatter",
+    "a fill through bytes",
+    "a source in the target",
+    "a value in the target",
+    "an expanded target",
+}
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_as_in_pytorch(name):
+    assert isinstance(outcome(CASES[name]), type) == (name in REFUSED)
     compare([(name, CASES[name])], tolerance=0)
 
 

@@ -36,6 +36,8 @@ def operands(rng, count, dtype):
     ("count", "dtype"), [(0, "f4"), (1, "f8"), (8, "f2"), (21, "c8"), (150, "f8")]
 )
 def test_three_orders_of_gradient_are_the_cpus(device, rng, reduce, count, dtype):
+    if device == "cpu":
+        pytest.skip("the CPU is the standard; set SLICEKIT_TEST_DEVICES")
     arrays = operands(rng, count, dtype)
     expected = derivatives("cpu", *arrays, reduce, 3)
     for ours, theirs in zip(derivatives(device, *arrays, reduce, 3), expected, strict=True):

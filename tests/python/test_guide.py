@@ -52,3 +52,4 @@ def test_translation(library, theirs, ours):
 
 def test_the_table_is_found():
     assert {library for library, _, _ in ROWS} == set(CONVERTERS)
+    assert len(ROWS) == sum(GUIDE.count(f"\n| {library} |") for library in CONVERTERS)
