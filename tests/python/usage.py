@@ -1,6 +1,9 @@
-"""What this process has read, and how much memory a call takes."""
+"""How much a call reads and how much memory it takes, in this process or a fresh one."""
 
+import os
 import re
+import subprocess
+import sys
 import tracemalloc
 from pathlib import Path
 
@@ -33,3 +36,10 @@ def peak_traced_bytes(work):
         return tracemalloc.get_traced_memory()[1], result
     finally:
         tracemalloc.stop()
+
+
+def run_python(code, **environment):
+    """In a fresh process, which can import the tests' helpers."""
+    command = [sys.executable, "-c", f"import numpy as np, slicekit as sk\n{code}"]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | environment
+    return subprocess.run(command, env=environment, capture_output=True, text=True)
