@@ -1,4 +1,4 @@
-"""Sums into 16-bit floats whose targets repeat, beside PyTorch's `index_add_`."""
+"""Sums into 16-bit floats whose targets repeat, beside `index_add_` and `scatter_add_`."""
 
 from collections.abc import Iterator
 
@@ -27,10 +27,12 @@ def measure(dtype: torch.dtype, length: int, count: int, row: tuple[int, ...]) -
     x = torch.zeros(length, *row, dtype=dtype)
     expected = x.double().index_add_(0, index, value.double()).to(dtype)
     torch.testing.assert_close(sk.updated(x, index, value, reduce="add"), expected)
+    spread = index.view(-1, *[1] * len(row)).expand_as(value)
     return race(
         {
             "slicekit": lambda: sk.set(x, index, value, reduce="add"),
             "PyTorch": lambda: x.index_add_(0, index, value),
+            "PyTorch#scatter": lambda: x.scatter_add_(0, spread, value),
         }
     )
 
