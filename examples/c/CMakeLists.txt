@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 4.4)
 project(slicekit_c_example LANGUAGES C)
 
 if(NOT TARGET slicekit::c)
-  find_package(slicekit REQUIRED)
+  find_package(slicekit 0.3 REQUIRED)
 endif()
 find_package(Threads REQUIRED)
 add_executable(runtime runtime.c)
