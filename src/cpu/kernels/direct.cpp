@@ -42,110 +42,143 @@ struct MoveLongWord {
   int64_t word;
 };
 
+/// Stands at one entry of a run, and moves on by adding to its addresses.
 template <Direction kDirection, class Value, class Apply, int kArrays>
-class DirectLoop {
+class Cursor {
  public:
-  [[gnu::always_inline]] explicit DirectLoop(const DirectRun& run) : run_(run) {}
+  static constexpr int kValuesInWord = sizeof(Value) <= 2 ? 8 / sizeof(Value) : 1;
 
-  /// As constants, the strides become part of the addresses, which saves a third of the loop.
-  [[gnu::always_inline]] DirectLoop packed() const {
-    DirectLoop loop = *this;
-    loop.run_.arrays[0].stride = loop.run_.dense_stride = Apply::kBytes;
-    loop.run_.indexed_step = 0;
-    return loop;
+  /// As constants, the strides of a packed run become part of the addresses, which saves a third of
+  /// the loop.
+  [[gnu::always_inline]] Cursor(const DirectRun& run, bool is_packed) : run_(run) {
+    if (!is_packed) return;
+    run_.arrays[0].stride = run_.dense_stride = Apply::kBytes;
+    run_.indexed_step = 0;
   }
 
-  /// Runs whole groups from the first entry on, and returns where it stopped.
-  template <bool kPrefetchesWords>
-  [[gnu::always_inline]] int64_t run_groups() const {
-    int64_t entry = 0;
-    while (entry + kGroup + (kPrefetchesWords ? kEntriesAhead : 0) <= run_.count) {
-      // Among scattered accesses the hardware loses track of these streams.
-#pragma GCC unroll 3
-      for (int k = 0; k < kArrays; ++k)
-        __builtin_prefetch(run_.arrays[k].values + (entry + 2 * kEntriesAhead) * sizeof(Value));
-      if (!kPrefetchesWords) __builtin_prefetch(run_.next + entry * run_.next_step);
-      for (int64_t i = 0; i < kGroup; i += kEntriesInLine)
-        __builtin_prefetch(dense(entry + i + 2 * kEntriesAhead));
+  int64_t entry() const { return entry_; }
+  void jump() { run_.indexed += run_.jump; }
+
+  /// Returns false, and stays, at a value that is out of range.
+  [[gnu::always_inline]] bool try_step() { return try_step(value_of(0, 0)); }
+
+  /// Narrow values are loaded several at a time, which leaves more of the ports to the words.
+  [[gnu::always_inline]] bool try_packed_steps() {
+    auto values = load<std::uint64_t>(run_.arrays[0].values + entry_ * sizeof(Value));
+    asm("" : "+r"(values));
 #pragma GCC unroll 8
-      for (int64_t i = 0; i < kGroup; ++i, ++entry) {
-        if (kPrefetchesWords) prefetch_word(entry + kEntriesAhead);
-        if (!run_one(entry)) [[unlikely]]
-          return entry;
-      }
-    }
-    return entry;
-  }
-
-  [[gnu::always_inline]] int64_t run_periods() const {
-    DirectLoop loop = *this;
-    int64_t entry = 0;
-    for (int64_t end = run_.period - run_.phase; entry < run_.count; end += run_.period) {
-      for (const int64_t stop = std::min(end, run_.count); entry < stop; ++entry) {
-        if (!loop.run_one(entry)) [[unlikely]]
-          return entry;
-      }
-      loop.run_.indexed += run_.jump;
-    }
-    return entry;
-  }
-
-  [[gnu::always_inline]] bool run_one(int64_t entry) const {
-    byte* word = run_.indexed + entry * run_.indexed_step;
-#pragma GCC unroll 3
-    for (int k = 0; k < kArrays; ++k) {
-      std::uint64_t value = value_of(k, entry);
-      // Another thread may change the array, so the compiler must not load the value again.
-      asm("" : "+r"(value));
-      if (value > static_cast<std::uint64_t>(run_.arrays[k].last_start)) return false;
-      word += static_cast<int64_t>(value) * run_.arrays[k].stride;
-    }
-    if constexpr (kDirection == Direction::Read) {
-      Apply{run_.word}(dense(entry), word);
-    } else {
-      Apply{run_.word}(word, dense(entry));
+    for (int i = 0; i < kValuesInWord; ++i) {
+      if (!try_step(static_cast<Value>(values >> (8 * sizeof(Value) * i)))) [[unlikely]]
+        return false;
     }
     return true;
   }
 
- private:
-  static constexpr int64_t kEntriesInLine = std::max<int64_t>(kCacheLine / 2 / Apply::kBytes, 1);
-
-  std::uint64_t value_of(int array, int64_t entry) const {
-    return load<Value>(run_.arrays[array].values + entry * sizeof(Value));
+  [[gnu::always_inline]] bool try_step(std::uint64_t first_value) {
+    byte* word = run_.indexed;
+#pragma GCC unroll 3
+    for (int k = 0; k < kArrays; ++k) {
+      std::uint64_t value = k == 0 ? first_value : value_of(k, 0);
+      // Another thread may change the array, so the compiler must not load the value again.
+      asm("" : "+r"(value));
+      if (value > static_cast<std::uint64_t>(run_.arrays[k].last_start)) [[unlikely]]
+        return false;
+      word += static_cast<int64_t>(value) * run_.arrays[k].stride;
+    }
+    if constexpr (kDirection == Direction::Read) {
+      Apply{run_.word}(run_.dense, word);
+    } else {
+      Apply{run_.word}(word, run_.dense);
+    }
+    ++entry_;
+    run_.indexed += run_.indexed_step;
+    run_.dense += run_.dense_stride;
+    return true;
   }
-  byte* dense(int64_t entry) const { return run_.dense + entry * run_.dense_stride; }
+
+  /// Among scattered accesses the hardware loses track of the values and of the dense side.
+  [[gnu::always_inline]] void prefetch_streams() const {
+    constexpr int64_t kEntriesInLine = std::max<int64_t>(kCacheLine / 2 / Apply::kBytes, 1);
+#pragma GCC unroll 3
+    for (int k = 0; k < kArrays; ++k)
+      __builtin_prefetch(run_.arrays[k].values + (entry_ + 2 * kEntriesAhead) * sizeof(Value));
+    for (int64_t i = 0; i < kGroup; i += kEntriesInLine)
+      __builtin_prefetch(run_.dense + (i + 2 * kEntriesAhead) * run_.dense_stride);
+  }
 
   /// As an integer sum, because a value that is only prefetched has not been checked.
-  [[gnu::always_inline]] void prefetch_word(int64_t entry) const {
-    auto address = reinterpret_cast<std::uintptr_t>(run_.indexed) + entry * run_.indexed_step;
+  [[gnu::always_inline]] void prefetch_word() const {
+    auto address =
+        reinterpret_cast<std::uintptr_t>(run_.indexed) + kEntriesAhead * run_.indexed_step;
 #pragma GCC unroll 3
-    for (int k = 0; k < kArrays; ++k) address += value_of(k, entry) * run_.arrays[k].stride;
+    for (int k = 0; k < kArrays; ++k) address += value_of(k, kEntriesAhead) * run_.arrays[k].stride;
     __builtin_prefetch(reinterpret_cast<byte*>(address));  // NOLINT(*-int-to-ptr)
   }
 
+ private:
+  std::uint64_t value_of(int array, int64_t ahead) const {
+    return load<Value>(run_.arrays[array].values + (entry_ + ahead) * sizeof(Value));
+  }
+
   DirectRun run_;
+  int64_t entry_ = 0;
 };
+
+enum class Reach : std::uint8_t { Packed, Near, Far };
+
+// Each loop is a function of its own, so that it has all the registers.
+template <class Cursor, Reach kReach>
+[[gnu::noinline]] int64_t run_groups(const DirectRun& run) {
+  constexpr int kAtOnce = kReach == Reach::Packed ? Cursor::kValuesInWord : 1;
+  Cursor cursor(run, kReach == Reach::Packed);
+  const int64_t last = run.count - kGroup - (kReach == Reach::Far ? kEntriesAhead : 0);
+  const int64_t next_step = kGroup * run.next_step;
+  for (const byte* next = run.next; cursor.entry() <= last; next += next_step) {
+    cursor.prefetch_streams();
+    if (kReach != Reach::Far) __builtin_prefetch(next);
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < kGroup; i += kAtOnce) {
+      if (kReach == Reach::Far) cursor.prefetch_word();
+      if (!(kAtOnce > 1 ? cursor.try_packed_steps() : cursor.try_step())) [[unlikely]]
+        return cursor.entry();
+    }
+  }
+  while (cursor.entry() < run.count && cursor.try_step()) {
+  }
+  return cursor.entry();
+}
+
+template <class Cursor>
+[[gnu::noinline]] int64_t run_periods(const DirectRun& run) {
+  Cursor cursor(run, false);
+  int64_t prefetched = 0;
+  for (int64_t end = run.period - run.phase; cursor.entry() < run.count; end += run.period) {
+    for (; prefetched < end * run.next_step; prefetched += kCacheLine)
+      __builtin_prefetch(run.next + prefetched);
+    for (const int64_t stop = std::min(end, run.count); cursor.entry() < stop;) {
+      if (!cursor.try_step()) [[unlikely]]
+        return cursor.entry();
+    }
+    cursor.jump();
+  }
+  return cursor.entry();
+}
 
 template <Direction kDirection, class Value, class Apply, int kArrays = 1>
 int64_t run_direct(const DirectRun& run) {
-  const DirectLoop<kDirection, Value, Apply, kArrays> loop(run);
-  if (run.period > 0) return loop.run_periods();
-  constexpr int64_t kBytes = Apply::kBytes;
+  using Own = Cursor<kDirection, Value, Apply, kArrays>;
+  if (run.period > 0) return run_periods<Own>(run);
   int64_t reach = run.count * std::abs(run.indexed_step);
   for (int k = 0; k < kArrays; ++k)
     reach += run.arrays[k].last_start * std::abs(run.arrays[k].stride);
-  int64_t done = 0;
-  if (sizeof(Value) > 1 && reach > kCachedBytes) {
-    done = loop.template run_groups<true>();
-  } else if (kArrays == 1 && kBytes <= 8 && run.arrays[0].stride == kBytes &&
-             run.dense_stride == kBytes && run.indexed_step == 0) {
-    done = loop.packed().template run_groups<false>();
-  } else {
-    done = loop.template run_groups<false>();
+  if constexpr (sizeof(Value) > 1) {
+    if (reach > kCachedBytes) return run_groups<Own, Reach::Far>(run);
   }
-  while (done < run.count && loop.run_one(done)) ++done;
-  return done;
+  if constexpr (constexpr int64_t kBytes = Apply::kBytes; kArrays == 1 && kBytes <= 8) {
+    if (run.arrays[0].stride == kBytes && run.dense_stride == kBytes && run.indexed_step == 0)
+      return run_groups<Own, Reach::Packed>(run);
+  }
+  return run_groups<Own, Reach::Near>(run);
 }
 
 /// For points, whose coordinates are int64 and whose words are plain numbers.

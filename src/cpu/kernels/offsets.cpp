@@ -132,6 +132,17 @@ bool all_between(const byte* values, int64_t count, int64_t lowest, int64_t high
   return lowest <= highest && outside >> 63 == 0;
 }
 
+bool all_int32_between(const byte* values, int64_t count, int64_t lowest, int64_t highest) {
+  auto least = load<std::int32_t>(values);
+  auto most = least;
+  for (int64_t i = 0; i < count; ++i) {
+    const auto value = load<std::int32_t>(values + i * 4);
+    least = value < least ? value : least;
+    most = value > most ? value : most;
+  }
+  return least >= lowest && most <= highest;
+}
+
 }  // namespace slicekit::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -146,6 +157,7 @@ HWY_EXPORT(find_segments);
 HWY_EXPORT(find_runs);
 HWY_EXPORT(never_fall);
 HWY_EXPORT(all_between);
+HWY_EXPORT(all_int32_between);
 
 int64_t find_runs(const int64_t* offsets, int64_t count, int64_t* ends) {
   return HWY_DYNAMIC_DISPATCH(find_runs)(offsets, count, ends);
@@ -179,6 +191,10 @@ bool locate(const Locator& locator, const int64_t* values, int64_t count, int64_
 
 bool all_between(const byte* values, int64_t count, int64_t lowest, int64_t highest) {
   return HWY_DYNAMIC_DISPATCH(all_between)(values, count, lowest, highest);
+}
+
+bool all_int32_between(const byte* values, int64_t count, int64_t lowest, int64_t highest) {
+  return HWY_DYNAMIC_DISPATCH(all_int32_between)(values, count, lowest, highest);
 }
 
 }  // namespace slicekit::cpu

@@ -59,4 +59,7 @@ bool never_fall(const int64_t* offsets, int64_t count);
 /// True if all of `count` contiguous int64 are from `lowest` to `highest`.
 bool all_between(const byte* values, int64_t count, int64_t lowest, int64_t highest);
 
+/// The same for one or more contiguous int32.
+bool all_int32_between(const byte* values, int64_t count, int64_t lowest, int64_t highest);
+
 }  // namespace slicekit::cpu

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "core/elements.hpp"
+#include "core/layout.hpp"
 #include "cpu/backend.hpp"
 #include "cpu/kernels/kernel.hpp"
 #include "cpu/threads.hpp"
@@ -45,6 +46,18 @@ void for_each_piece(const Array& array, const Bounds& bounds, int64_t begin, int
   });
 }
 
+/// True if the mode accepts elements `begin` to `end`, of which there are some.
+bool fit(const Array& array, const Bounds& bounds, int64_t begin, int64_t end) {
+  const int64_t lowest = bounds.lowest_value();
+  if (array.dtype() == DType::Int32 && is_contiguous(array))
+    return all_int32_between(array.bytes() + 4 * begin, end - begin, lowest, bounds.last_start());
+  bool all_fit = true;
+  for_each_piece(array, bounds, begin, end, [&](const byte* values, int64_t count) {
+    all_fit &= all_between(values, count, lowest, bounds.last_start());
+  });
+  return all_fit;
+}
+
 /// Calls `store(i, stretch)` for each of the entries, where `bounds` are the window's.
 template <class Store>
 void for_each_stretch(const Term& term, const Bounds& bounds, int64_t first, int64_t count,
@@ -82,11 +95,7 @@ bool Cpu::are_acceptable(const Array& array, const Bounds& bounds) {
     constexpr int64_t kChunk = 32 * kPiece;
     const int64_t begin = share.begin(array.size());
     for (int64_t end = share.end(array.size()); end > begin; end -= kChunk) {
-      for_each_piece(array, bounds, std::max(begin, end - kChunk), end,
-                     [&](const byte* values, int64_t count) {
-                       if (!all_between(values, count, bounds.lowest_value(), bounds.last_start()))
-                         all_fit = false;
-                     });
+      if (!fit(array, bounds, std::max(begin, end - kChunk), end)) all_fit = false;
     }
   });
   return all_fit;
