@@ -1,4 +1,6 @@
 // Counts and lists the true elements of a mask.
+#include <span>
+
 #include "cpu/kernels/kernel.hpp"
 #include "cpu/kernels/masks.hpp"
 
@@ -43,6 +45,24 @@ HWY_INLINE void store_positions(MaskBits bits, int64_t first, std::uint16_t* pos
 #endif
 }
 
+/// The same for a group that seldom has more than a few. The first are stored whether or not they
+/// exist, which costs less than a branch on their number does.
+HWY_INLINE void store_few_positions(MaskBits bits, int64_t first, std::uint16_t* positions) {
+  do {
+#pragma GCC unroll 3
+    for (int i = 0; i < 3; ++i, bits &= bits - 1) *positions++ = first + std::countr_zero(bits);
+  } while (bits != 0);
+}
+
+template <bool kIsSparse>
+HWY_INLINE void store_groups(std::span<const MaskBits> groups, std::uint16_t* positions) {
+  for (int64_t first = 0; const MaskBits bits : groups) {
+    (kIsSparse ? store_few_positions : store_positions)(bits, first, positions);
+    positions += count_bits(bits);
+    first += kGroup;
+  }
+}
+
 }  // namespace
 
 int64_t count_true(const byte* mask, int64_t count) {
@@ -56,14 +76,16 @@ int64_t count_true(const byte* mask, int64_t count) {
 
 int64_t list_true(const byte* mask, int64_t count, int64_t first, int64_t stride,
                   int64_t* offsets) {
-  std::uint16_t positions[kLongestListed + kGroup];
+  MaskBits groups[kLongestListed / kGroup];
   int64_t found = 0;
   for (int64_t i = 0; i < count; i += kGroup) {
     __builtin_prefetch(mask + i + kPrefetchBytes);
-    const MaskBits bits = group_bits(mask + i, count - i);
-    store_positions(bits, i, positions + found);
-    found += count_bits(bits);
+    found += count_bits(groups[i / kGroup] = group_bits(mask + i, count - i));
   }
+  std::uint16_t positions[kLongestListed + kGroup];
+  const std::span used(groups, ceil_div(count, kGroup));
+  const bool is_sparse = !SLICEKIT_AVX512_VBMI && found <= 2 * std::ssize(used);
+  is_sparse ? store_groups<true>(used, positions) : store_groups<false>(used, positions);
   for (int64_t i = 0; i < found; ++i) offsets[i] = first + positions[i] * stride;
   return found;
 }

@@ -182,6 +182,41 @@ int64_t move_masked_bytes(byte* dst, const byte* src, const byte* mask, int64_t 
 }
 #endif
 
+#if !SLICEKIT_AVX512_VBMI && HWY_TARGET != HWY_SCALAR
+/// For each four bits of a mask, the bytes of the true ones among four pixels.
+alignas(16) constexpr auto kPixelBytes = [] {
+  std::array<std::array<std::uint8_t, 16>, 16> table{};
+  for (int bits = 0; bits < 16; ++bits) {
+    for (int i = 0; i < 12; ++i) table[bits][i] = 3 * kSetBits[bits][i / 3] + i % 3;
+  }
+  return table;
+}();
+
+/// For words of three bytes, four of which fit one short vector.
+int64_t compress_pixels(byte* dst, const byte* src, const byte* mask, int64_t count, int64_t room,
+                        int64_t /*word*/) {
+  const hn::FixedTag<std::uint8_t, 16> d;
+  int64_t moved = 0;
+  for (int64_t i = 0; i < count; i += kGroup, src += 3 * kGroup) {
+    MaskBits bits = group_bits(mask + i, count - i);
+    // A vector reaches into the two pixels after its own.
+    if (i + kGroup + 2 > count || moved + kGroup + 2 > room) {
+      for (; bits != 0 && moved < room; bits &= bits - 1, ++moved)
+        std::memcpy(dst + 3 * moved, src + 3 * __builtin_ctzll(bits), 3);
+      continue;
+    }
+#pragma GCC unroll 16
+    for (int k = 0; k < kGroup; k += 4, bits >>= 4) {
+      if (k % 16 == 0) __builtin_prefetch(src + 3 * k + kPrefetchBytes);
+      const auto order = load_bytes(&kPixelBytes[bits & 15], d);
+      store_bytes(dst + 3 * moved, hn::TableLookupBytes(load_bytes(src + 3 * k, d), order));
+      moved += count_bits(bits & 15);
+    }
+  }
+  return moved;
+}
+#endif
+
 /// Without a masked store. The last true element of a group is copied again until a batch is full,
 /// which costs less than a branch on their number does.
 template <class Move>
@@ -203,12 +238,14 @@ int64_t copy_singly(byte* dst, const byte* src, const byte* mask, int64_t count,
   return moved;
 }
 
-MaskKernel choose_for_bytes([[maybe_unused]] MaskMove move) {
+MaskKernel choose_for_bytes([[maybe_unused]] MaskMove move, [[maybe_unused]] int64_t word) {
 #if SLICEKIT_AVX512_VBMI
   if (move == MaskMove::Compress) return move_masked_bytes<MaskMove::Compress>;
   if (move == MaskMove::Copy) return move_masked_bytes<MaskMove::Copy>;
   return move == MaskMove::Expand ? move_masked_bytes<MaskMove::Expand>
                                   : move_masked_bytes<MaskMove::Fill>;
+#elif HWY_TARGET != HWY_SCALAR
+  return move == MaskMove::Compress && word == 3 ? compress_pixels : nullptr;
 #else
   return nullptr;
 #endif
@@ -240,7 +277,7 @@ MaskKernel vector_kernel_for(MaskMove move, int64_t word) {
     case 8:
       return choose_for<std::uint64_t>(move);
     default:
-      return word <= kLongestMaskedWord ? choose_for_bytes(move) : nullptr;
+      return word <= kLongestMaskedWord ? choose_for_bytes(move, word) : nullptr;
   }
 }
 
