@@ -37,6 +37,10 @@ def measure(job: Job, interface: str, condition: str, cpp: Path) -> report.Row |
     x, value = operands_for(job)
     timed = race_cold if condition == "cold" else lambda ways: race(ways, rounds=3, pause=0)
     peers, expected = peer_calls(job, x, value)
+    if interface == "PyTorch":  # Whoever has tensors would otherwise call PyTorch.
+        if interface not in peers:
+            return None
+        peers = {interface: peers[interface]}
     with tempfile.TemporaryDirectory() as folder:
         if interface == "C++":
             seconds, result = interfaces.in_cpp(cpp, Path(folder), job, x, value)
