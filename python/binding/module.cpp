@@ -48,6 +48,7 @@ NB_MODULE(_core, module) {
   module.def("release_memory", release_memory, doc::release_memory);
   module.def("set_cache_limit", set_cache_limit, arg("bytes"), doc::set_cache_limit);
   module.def("_force_threads", testing::force_threads);
+  module.def("_force_streaming", testing::force_streaming);
   module.def("_force_bands", testing::force_bands);
   module.def("_count_of_teams", testing::count_of_teams);
   module.def("_simd_targets", testing::simd_targets);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cpu/strided/residence.hpp"
 #include "cpu/targets.hpp"
 #include "cpu/threads.hpp"
 #include "verbs/bands.hpp"
@@ -8,6 +9,7 @@
 namespace slicekit::testing {
 
 using cpu::count_of_teams;
+using cpu::force_streaming;
 using cpu::force_threads;
 using cpu::simd_targets;
 using cpu::use_simd_target;

@@ -29,6 +29,7 @@ class Kernels : public OnEachTarget {
   template <class Check>
   void for_each_job(std::initializer_list<DType> dtypes, const Check& check) {
     for (int i = 0; i < 1200 && !HasFailure(); ++i) {
+      cpu::force_streaming(i % 3 == 0);
       const Job job = jobs_.draw(jobs_.pick(dtypes));
       SCOPED_TRACE(joined("job ", i, ": ", job.x.dtype(), " of shape ", job.x.shape()));
       check(job, shape(job.x.shape(), job.index, job.mode));
@@ -73,6 +74,34 @@ TEST_P(Kernels, SetAndUpdated) {
     EXPECT_TRUE(bytes_of(job.x) == expected);
     EXPECT_TRUE(bytes_of(copy) == bytes_of(get(job.x, {})));
   });
+}
+
+// Only rows that lie whole cache lines apart are streamed, which random shapes seldom do.
+TEST_P(Kernels, StreamedTransposes) {
+  cpu::force_streaming(true);
+  for (int i = 0; i < 60 && !HasFailure(); ++i) {
+    const DType dtype = jobs_.pick({DType::UInt8, DType::Int16, DType::Int32, DType::Int64});
+    const int64_t rows = 1 + jobs_.below(jobs_.pick({40, 1200}));
+    const int64_t stride = jobs_.pick({64, 192, 320});
+    const int64_t first = jobs_.pick({0, 0, 3, 17});
+    const Slice columns{first, stride - jobs_.pick({0, 0, 1, 20})};
+    const Array x = jobs_.array({rows, stride}, dtype);
+    const Array stored = jobs_.array({*columns.stop - first, rows}, dtype);
+    const int64_t step = jobs_.pick({1, -1});
+    const Array value =
+        stored.with_layout(step > 0 ? 0 : (rows - 1) * dtype.size(), {rows, stored.shape()[0]},
+                           {step * dtype.size(), rows * dtype.size()});
+    Bytes expected = bytes_of(x);
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t col = 0; col < value.shape()[1]; ++col) {
+        std::memcpy(&expected[(row * stride + first + col) * dtype.size()],
+                    value.bytes() + row * value.strides()[0] + col * value.strides()[1],
+                    dtype.size());
+      }
+    }
+    set(x, {all, columns}, value);
+    EXPECT_TRUE(bytes_of(x) == expected) << dtype << " of shape " << rows << " by " << stride;
+  }
 }
 
 TEST_P(Kernels, AddAndEmbed) {

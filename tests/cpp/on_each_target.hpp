@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "cpu/strided/residence.hpp"
 #include "cpu/targets.hpp"
 #include "cpu/threads.hpp"
 #include "jobs.hpp"
@@ -25,6 +26,7 @@ class OnEachTarget : public ::testing::TestWithParam<std::string> {
 
   void TearDown() override {
     cpu::force_threads(false);
+    cpu::force_streaming(false);
     cpu::use_simd_target(cpu::simd_targets().front());
   }
 

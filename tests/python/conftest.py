@@ -33,6 +33,8 @@ def three_threads():
     """An odd number, whatever the machine, so that work is always shared and shared unevenly."""
     sk.set_num_threads(3)
     _core._force_threads(True)
+    yield
+    _core._force_streaming(False)
 
 
 @pytest.fixture

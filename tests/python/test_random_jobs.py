@@ -16,7 +16,8 @@ pytestmark = [
 
 
 def jobs(rng, kind, dtypes, count=150):
-    for _ in range(count // 2 if kind == "whole" else count):
+    for number in range(count // 2 if kind == "whole" else count):
+        sk._core._force_streaming(number % 3 == 0)
         shape = drawing.draw_shape(rng, pick(rng, [30, 700, 5000, 5000, 20_000, 20_000, 150_000]))
         x = drawing.draw_array(rng, shape, pick(rng, dtypes))
         mode = drawing.draw_mode(rng)

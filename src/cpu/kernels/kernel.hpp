@@ -77,6 +77,14 @@ enum class Residence : std::uint8_t {
   Memory,  ///< Long runs bypass the caches.
 };
 
+/// From `address` to the start of a cache line, which may be no way at all.
+inline int64_t to_next_line(const byte* address) {
+  return static_cast<int64_t>(-reinterpret_cast<std::uintptr_t>(address) % kCacheLine);
+}
+
+/// Copies bytes that are in the cache to memory that then is not.
+void stream_bytes(byte* dst, const byte* src, int64_t size);
+
 /// Makes this thread's streaming stores visible to the others.
 void finish_streaming();
 
@@ -127,6 +135,9 @@ ShuffleUnit shuffle_unit();
 /// For rows that are contiguous in the source and columns that are so in the destination. Null
 /// unless the target has one for this word, and there are enough rows and columns to use it.
 TileFunction transposer(int64_t word, int64_t rows, int64_t cols);
+
+/// The same with stores that bypass the caches, for rows that lie whole cache lines apart.
+TileFunction streaming_transposer(int64_t word);
 
 CastFunction cast_function(DType to, DType from);
 

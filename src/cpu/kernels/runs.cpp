@@ -18,25 +18,11 @@ namespace {
 
 constexpr int64_t kLongRun = KiB;
 
-HWY_INLINE int64_t to_next_line(const byte* address) {
-  return static_cast<int64_t>(-reinterpret_cast<std::uintptr_t>(address) % kCacheLine);
-}
-
 HWY_INLINE void copy_line(byte* dst, const byte* src) {
 #if HWY_TARGET == HWY_SCALAR
   std::memcpy(dst, src, kCacheLine);
 #else
   for (int i = 0; i < kCacheLine; i += kVectorBytes) store_bytes(dst + i, load_bytes(src + i));
-#endif
-}
-
-HWY_INLINE void stream_line(byte* dst, const byte* src) {
-#if HWY_TARGET == HWY_SCALAR
-  copy_line(dst, src);
-#else
-  for (int i = 0; i < kCacheLine; i += kVectorBytes) {
-    hn::Stream(load_bytes(src + i), Bytes(), reinterpret_cast<std::uint8_t*>(dst + i));
-  }
 #endif
 }
 
@@ -126,6 +112,16 @@ HWY_INLINE hn::Vec<Bytes> repeated(const byte* word) {
   }
 }
 
+/// The words must be aligned, so that the same vector suits every place.
+HWY_INLINE void stream_copies(byte* dst, hn::Vec<Bytes> words, int64_t size) {
+  alignas(kCacheLine) byte line[kCacheLine];
+  for (int i = 0; i < kCacheLine; i += kVectorBytes) store_bytes(line + i, words);
+  int64_t i = to_next_line(dst);
+  std::memcpy(dst, line, i);
+  for (; i + kCacheLine <= size; i += kCacheLine) stream_line(dst + i, line);
+  std::memcpy(dst + i, line, size - i);
+}
+
 template <int64_t kWord>
 void fill_words(const Kernel& kernel, const Tile& shared) {
   const Tile tile = shared;
@@ -134,6 +130,11 @@ void fill_words(const Kernel& kernel, const Tile& shared) {
   for (int64_t row = 0; row < tile.rows.count; ++row) {
     byte* dst = tile.dst_row(row);
     const auto words = repeated<kWord>(tile.src_row(row));
+    if (kernel.residence == Residence::Memory && size >= kLongRun &&
+        to_next_line(dst) % kWord == 0) {
+      stream_copies(dst, words, size);
+      continue;
+    }
     store_bytes(dst, words);
     int64_t i = to_next_line(dst) % kVectorBytes / kWord * kWord;
     // The hardware cannot foresee where a listed row lies.
@@ -168,6 +169,11 @@ void fill_by_doubling(const Kernel& kernel, const Tile& tile) {
 
 }  // namespace
 
+void stream_bytes(byte* dst, const byte* src, int64_t size) {
+  if (size < kCacheLine) return void(std::memcpy(dst, src, size));
+  stream_run(dst, src, size, {dst + size, src});
+}
+
 TileFunction choose_copier() { return copy_tile; }
 
 TileFunction choose_filler(int64_t word) {
@@ -197,9 +203,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace slicekit::cpu {
 
+HWY_EXPORT(stream_bytes);
 HWY_EXPORT(choose_copier);
 HWY_EXPORT(choose_filler);
 HWY_EXPORT(target_name);
+
+void stream_bytes(byte* dst, const byte* src, int64_t size) {
+  HWY_DYNAMIC_DISPATCH(stream_bytes)(dst, src, size);
+}
 
 TileFunction run_copier() { return HWY_DYNAMIC_DISPATCH(choose_copier)(); }
 TileFunction run_filler(int64_t word) { return HWY_DYNAMIC_DISPATCH(choose_filler)(word); }

@@ -123,10 +123,13 @@ HWY_INLINE void walk(const Step<kLoads>& step, byte* dst, const byte* src, Loop 
   for (; left > 0; --left, dst += steps.dst, src += steps.src) step(dst, src);
 }
 
-/// Further along a long row, or the same place in a later row.
+/// Further along a long row, or the same place in a later row. Rows that interleave in the source
+/// have fetched each other's memory, so they look to the next tile.
 HWY_INLINE Offsets prefetch_offsets(const Tile& tile, int64_t row, Loop steps) {
   constexpr int64_t kSteps = kPrefetchBytes / kUnitBytes / 2;
   if (steps.count > 4 * kSteps) return {kSteps * steps.dst, kSteps * steps.src};
+  if (!tile.has_listed_rows() && std::abs(tile.rows.src) < std::abs(tile.cols.src))
+    return {steps.count * steps.dst, steps.count * steps.src};
   const Ahead ahead = tile.ahead_of(row, std::min(steps.count * kUnitBytes, kPrefetchBytes));
   return {ahead.dst - tile.dst_row(row), ahead.src - tile.src_row(row)};
 }

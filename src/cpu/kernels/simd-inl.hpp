@@ -9,6 +9,7 @@
 #include <hwy/highway.h>
 
 #include <cstdint>
+#include <cstring>
 
 #include "core/basics.hpp"
 #include "core/minifloat.hpp"
@@ -41,6 +42,16 @@ template <class V>
 HWY_INLINE void store_bytes(void* to, V vector) {
   const hn::Repartition<std::uint8_t, hn::DFromV<V>> bytes;
   hn::StoreU(hn::BitCast(bytes, vector), bytes, static_cast<std::uint8_t*>(to));
+}
+
+/// Copies to a whole cache line, with stores that bypass the caches.
+HWY_INLINE void stream_line(byte* dst, const byte* src) {
+#if HWY_TARGET == HWY_SCALAR
+  std::memcpy(dst, src, kCacheLine);
+#else
+  for (int i = 0; i < kCacheLine; i += kVectorBytes)
+    hn::Stream(load_bytes(src + i), Bytes(), reinterpret_cast<std::uint8_t*>(dst + i));
+#endif
 }
 
 #if SLICEKIT_AVX2

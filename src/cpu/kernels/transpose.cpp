@@ -18,6 +18,7 @@ namespace slicekit::cpu::HWY_NAMESPACE {
 TileFunction choose_transposer(int64_t /*word*/, int64_t /*rows*/, int64_t /*cols*/) {
   return nullptr;
 }
+TileFunction choose_streaming_transposer(int64_t /*word*/) { return nullptr; }
 
 #else
 namespace {
@@ -119,26 +120,78 @@ HWY_INLINE Tile with_rising_source(const Tile& tile) {
           tile.cols};
 }
 
+/// Moves as many rows as a block has words, and `kWidth` columns, from `row` and `col` on.
+template <int64_t kWord, class T, int kLanes, int kWidth>
+HWY_INLINE void transpose_strip(const Tile& tile, int64_t row, int64_t col, byte* dst,
+                                int64_t dst_stride) {
+  constexpr int64_t kSide = kBlock / sizeof(T);
+  for (int i = 0; i < kWidth; i += kLanes) {
+    transpose_step<kWord>(hn::FixedTag<T, kLanes>(), dst + i * kWord,
+                          tile.src + (col + i) * tile.cols.src + row * kWord, dst_stride,
+                          tile.cols.src, row == 0 ? 0 : kBlock - kSide * kWord);
+  }
+}
+
+/// Whole lines of the destination are written at once, unless that would read from more places than
+/// the first cache can hold apart.
+template <class T>
+constexpr int kWidest =
+    std::max<int>(kVectorBytes / sizeof(T), std::min<int>(kCacheLine / sizeof(T), 16));
+
 /// Ragged edges are covered by a last step that overlaps the one before it.
-template <int64_t kWord, class T, int kLanes = kVectorBytes / sizeof(T)>
+template <int64_t kWord, class T, int kWidth = kWidest<T>>
 void transpose_tile(const Kernel& kernel, const Tile& shared) {
   const Tile tile = with_rising_source(shared);
   constexpr int64_t kSide = kBlock / sizeof(T);
   constexpr int64_t kFewestRows = kWord == sizeof(T) ? kSide : 2 * kSide;
+  constexpr int kLanes = std::min<int>(kWidth, kVectorBytes / sizeof(T));
   if (tile.rows.count < kFewestRows || tile.cols.count < kSide)
     return word_mover(kWord)(kernel, tile);
-  if constexpr (kLanes > kSide) {
-    if (tile.cols.count < kLanes) return transpose_tile<kWord, T, kLanes / 2>(kernel, tile);
+  if constexpr (kWidth > kSide) {
+    if (tile.cols.count < kWidth) return transpose_tile<kWord, T, kWidth / 2>(kernel, tile);
   }
-  for (int64_t next_col = 0; next_col < tile.cols.count; next_col += kLanes) {
-    const int64_t col = std::min(next_col, tile.cols.count - kLanes);
+  for (int64_t next_col = 0; next_col < tile.cols.count; next_col += kWidth) {
+    const int64_t col = std::min(next_col, tile.cols.count - kWidth);
     for (int64_t next_row = 0; next_row < tile.rows.count; next_row += kSide) {
       const int64_t row = std::min(next_row, tile.rows.count - kSide);
-      transpose_step<kWord>(hn::FixedTag<T, kLanes>(), tile.dst + row * tile.rows.dst + col * kWord,
-                            tile.src + col * tile.cols.src + row * kWord, tile.rows.dst,
-                            tile.cols.src, row == 0 ? 0 : kBlock - kSide * kWord);
+      transpose_strip<kWord, T, kLanes, kWidth>(
+          tile, row, col, tile.dst + row * tile.rows.dst + col * kWord, tile.rows.dst);
     }
   }
+}
+
+/// Streams one line of each row, and meanwhile asks for the next line's source.
+template <class T>
+HWY_INLINE void stream_lines(const Tile& tile, int64_t col) {
+  constexpr int64_t kWord = sizeof(T);
+  constexpr int64_t kSide = kBlock / kWord;
+  constexpr int kWidth = kCacheLine / kWord;
+  alignas(kCacheLine) byte lines[kSide][kCacheLine];
+  for (int64_t next_row = 0; next_row < tile.rows.count; next_row += kSide) {
+    const int64_t row = std::min(next_row, tile.rows.count - kSide);
+    const int64_t later = col + kWidth + next_row % kWidth;
+    for (int i = 0; i < kSide; ++i)
+      __builtin_prefetch(tile.src + (later + i) * tile.cols.src + row * kWord);
+    transpose_strip<kWord, T, kVectorBytes / kWord, kWidth>(tile, row, col, lines[0], kCacheLine);
+    for (int i = 0; i < kSide; ++i)
+      stream_line(tile.dst + (row + i) * tile.rows.dst + col * kWord, lines[i]);
+  }
+}
+
+/// The columns before the first whole line, and after the last, get ordinary stores.
+template <class T>
+void stream_tile(const Kernel& kernel, const Tile& shared) {
+  const Tile tile = with_rising_source(shared);
+  constexpr int64_t kWord = sizeof(T);
+  constexpr int64_t kWidth = kCacheLine / kWord;
+  const int64_t head = to_next_line(tile.dst);
+  int64_t col = head / kWord;
+  if (head % kWord != 0 || col + kWidth > tile.cols.count || tile.rows.count < kBlock / kWord)
+    return transpose_tile<kWord, T>(kernel, tile);
+  if (col > 0) transpose_tile<kWord, T>(kernel, tile.some_cols(0, col));
+  for (; col + kWidth <= tile.cols.count; col += kWidth) stream_lines<T>(tile, col);
+  if (col < tile.cols.count)
+    transpose_tile<kWord, T>(kernel, tile.some_cols(col, tile.cols.count - col));
 }
 
 }  // namespace
@@ -163,6 +216,13 @@ TileFunction choose_transposer(int64_t word, int64_t rows, int64_t cols) {
   }
 }
 
+TileFunction choose_streaming_transposer(int64_t word) {
+  if (word == 1) return stream_tile<std::uint8_t>;
+  if (word == 2) return stream_tile<std::uint16_t>;
+  if (word == 4) return stream_tile<std::uint32_t>;
+  return word == 8 ? stream_tile<std::uint64_t> : nullptr;
+}
+
 #endif
 
 }  // namespace slicekit::cpu::HWY_NAMESPACE
@@ -172,9 +232,14 @@ HWY_AFTER_NAMESPACE();
 namespace slicekit::cpu {
 
 HWY_EXPORT(choose_transposer);
+HWY_EXPORT(choose_streaming_transposer);
 
 TileFunction transposer(int64_t word, int64_t rows, int64_t cols) {
   return HWY_DYNAMIC_DISPATCH(choose_transposer)(word, rows, cols);
+}
+
+TileFunction streaming_transposer(int64_t word) {
+  return HWY_DYNAMIC_DISPATCH(choose_streaming_transposer)(word);
 }
 
 }  // namespace slicekit::cpu

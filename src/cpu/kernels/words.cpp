@@ -7,8 +7,36 @@
 namespace slicekit::cpu {
 namespace {
 
+/// For long rows of words that share cache lines, and are not yet in the cache.
+template <class Move>
+void move_far_rows(const Tile tile, Move move) {
+  constexpr int64_t kGroup = std::clamp<int64_t>(kCacheLine / 2 / Move::kBytes, 1, 8);
+  const Loop cols = tile.cols;
+  const int64_t row_bytes = cols.count * std::max(cols.dst, std::abs(cols.src));
+  const int64_t lead = cols.count * kPrefetchBytes / row_bytes;
+  for (int64_t row = 0; row < tile.rows.count; ++row) {
+    byte* dst = tile.dst_row(row);
+    const byte* src = tile.src_row(row);
+    const Ahead ahead = row_bytes > 2 * kPrefetchBytes
+                            ? Ahead{dst + lead * cols.dst, src + lead * cols.src}
+                            : tile.ahead_of(row, row_bytes);
+    const Offsets later{ahead.dst - dst, ahead.src - src};
+    int64_t left = cols.count;
+    for (; left >= kGroup; left -= kGroup) {
+      __builtin_prefetch(dst + later.dst);
+      __builtin_prefetch(src + later.src);
+#pragma GCC unroll 8
+      for (int i = 0; i < kGroup; ++i, dst += cols.dst, src += cols.src) move(dst, src);
+    }
+    for (; left > 0; --left, dst += cols.dst, src += cols.src) move(dst, src);
+  }
+}
+
 template <class Move>
 void move_tile(const Kernel& kernel, const Tile& tile) {
+  if (kernel.residence != Residence::NearCache && tile.cols.count >= 32 && tile.cols.dst > 0 &&
+      std::max(tile.cols.dst, std::abs(tile.cols.src)) <= kCacheLine)
+    return move_far_rows(tile, Move{kernel.word});
   for_each_word(tile, Move{kernel.word});
 }
 

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/reductions.hpp"
+#include "cpu/strided/residence.hpp"
 
 namespace slicekit::cpu {
 namespace {
@@ -27,11 +28,6 @@ int64_t bytes_per_step(int64_t stride, int64_t word) {
   return std::max(word, std::min(std::abs(stride), kCacheLine));
 }
 
-Residence residence_of(int64_t bytes_written) {
-  if (bytes_written <= 512 * KiB) return Residence::NearCache;
-  return bytes_written < 24 * MiB ? Residence::FarCache : Residence::Memory;
-}
-
 TileFunction halves_or(TileFunction other, const Operation& operation) {
   const TileFunction halves = half_adder(operation.dst, operation.src, operation.reduce);
   return halves ? halves : other;
@@ -48,6 +44,8 @@ Tiling::Tiling(const Nest& nest, const TilingOptions& options) : kernel_(nest), 
     rows_ = take_innermost();
     cost_ = static_cast<double>(words * 2 * kernel_.word);
   } else {
+    kernel_.residence = residence_of(words_ * kernel_.word, bytes_read());
+    if (options.small_tiles) kernel_.residence = std::min(kernel_.residence, Residence::FarCache);
     choose(options);
     const int64_t word = kernel_.word;
     const int64_t period = is_shuffle_ ? kernel_.pattern.count : 1;
@@ -56,7 +54,6 @@ Tiling::Tiling(const Nest& nest, const TilingOptions& options) : kernel_(nest), 
     const int64_t columns = words / period;
     cost_ = static_cast<double>(columns) *
             static_cast<double>(is_vector_ ? step : std::max(step, kWordCost));
-    kernel_.residence = residence_of(words_ * word);
   }
   is_one_row_ = grid_.empty() && rows_.count == 1 && !rows_are_listed_;
   if (words > kFewWords || rows_position_ >= 0)
@@ -99,6 +96,17 @@ int Tiling::nearest_in_source() const {
     if (step != 0 && (nearest < 0 || step <= std::abs(grid_[nearest].src))) nearest = i;
   }
   return nearest;
+}
+
+/// How much of the source one run pulls through the cache.
+int64_t Tiling::bytes_read() const {
+  const int nearest = nearest_in_source();
+  int64_t bytes = nearest < 0 ? 0 : bytes_per_step(grid_[nearest].src, kernel_.word);
+  for (const Loop& loop : grid_) {
+    if (loop.src != 0 && __builtin_mul_overflow(bytes, loop.count, &bytes))
+      return std::numeric_limits<int64_t>::max();
+  }
+  return bytes;
 }
 
 void Tiling::use(TileFunction function, const char* name) {
@@ -171,7 +179,16 @@ bool Tiling::try_transposer() {
   rows_ = take_loop(nearest);
   row_block_ = col_block_ = std::min<int64_t>(KiB / word, 256);
   is_in_order_ = false;
+  if (reduce == Reduce::None && kernel_.residence == Residence::Memory) stream_transposed();
   return true;
+}
+
+/// No line of the destination is then read, so tiles are as tall as suits the source: a page.
+void Tiling::stream_transposed() {
+  const TileFunction function = streaming_transposer(kernel_.word);
+  if (function == nullptr || rows_.dst % kCacheLine != 0) return;
+  kernel_.run = function;
+  row_block_ = 4 * KiB / kernel_.word;
 }
 
 /// Tries the kernel's pattern with the loop at `repeat`, which then replaces all from there on.

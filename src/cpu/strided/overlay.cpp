@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "cpu/backend.hpp"
+#include "cpu/strided/residence.hpp"
 #include "cpu/strided/tiling.hpp"
 #include "cpu/threads.hpp"
 
@@ -19,6 +20,14 @@ class Background {
     } else {
       std::memcpy(begin, source_ + (begin - out_), end - begin);
     }
+  }
+
+  /// For a copy of the output from `begin` on that lies at `buffer`.
+  Background moved(const byte* begin, byte* buffer) const {
+    Background background = *this;
+    background.out_ = buffer;
+    if (source_ != nullptr) background.source_ += begin - out_;
+    return background;
   }
 
   void paint_with_threads(byte* begin, byte* end) const {
@@ -54,6 +63,17 @@ byte* overlay_tile(const Tiling& tiling, const Background& background, const Til
   return end;
 }
 
+/// The same for an output that bypasses the caches: both are put together in a buffer first.
+byte* stream_tile(const Tiling& tiling, const Background& background, Tile tile, byte* done) {
+  alignas(kCacheLine) byte buffer[48 * KiB];
+  byte* end = tiling.end_of(tile);
+  if (end - done > std::ssize(buffer)) return overlay_tile(tiling, background, tile, done);
+  tile.dst = buffer + (tile.dst - done);
+  overlay_tile(tiling, background.moved(done, buffer), tile, buffer);
+  stream_bytes(done, buffer, end - done);
+  return end;
+}
+
 /// Where the last of the first `tiles` tiles ends.
 byte* end_after(const Tiling& tiling, const Nest& nest, int64_t tiles) {
   byte* end = nest.dst;
@@ -82,12 +102,16 @@ void Cpu::overlay(const Nest& nest, const Array& out, const byte* background_byt
   const int64_t tiles = tiling.tile_count();
   byte* last_end = end_after(tiling, nest, tiles);
   background.paint_with_threads(out.bytes(), nest.dst);
+  const int64_t read = background_bytes ? last_end - nest.dst : nest.bytes_written();
+  const bool streams = residence_of(last_end - nest.dst, read) == Residence::Memory;
   parallel(threads_for(tiling.cost() + static_cast<double>(last_end - nest.dst)), [&](Share share) {
     byte* done = end_after(tiling, nest, share.begin(tiles));
-    tiling.for_each_tile(
-        nest.dst, nest.src, share.begin(tiles), share.end(tiles),
-        [&](const Tile& tile) { done = overlay_tile(tiling, background, tile, done); });
-    tiling.kernel().finish();
+    tiling.for_each_tile(nest.dst, nest.src, share.begin(tiles), share.end(tiles),
+                         [&](const Tile& tile) {
+                           done = streams ? stream_tile(tiling, background, tile, done)
+                                          : overlay_tile(tiling, background, tile, done);
+                         });
+    if (streams) finish_streaming();
   });
   background.paint_with_threads(last_end, out_end);
 }

@@ -79,11 +79,13 @@ class Tiling {
   Loop take_loop(int position);
   Loop take_innermost();
   int nearest_in_source() const;
+  int64_t bytes_read() const;
   void use(TileFunction function, const char* name);
   void use_word_by_word();
   void add_cast();
   bool try_runs();
   bool try_transposer();
+  void stream_transposed();
   bool try_shuffle(int repeat, const TilingOptions& options);
   bool try_shuffles(const TilingOptions& options);
   bool try_short_loops_as_rows();
