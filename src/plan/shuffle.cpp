@@ -45,17 +45,20 @@ void add_load(Sources& sources, Loop repeat, int bytes, Shuffle& shuffle) {
   shuffle.load_offset[load] = sources.offset[anchor] - (sign < 0 ? bytes - 1 : 0);
   std::ranges::fill(shuffle.control[load], Shuffle::kUnused);
   std::ranges::fill(shuffle.load_period[load], Shuffle::kUnused);
+  int64_t excess = bytes - 1;  // What the load reads beyond the last byte of the anchor's period.
   for (std::uint64_t rest = sources.needed; rest != 0; rest &= rest - 1) {
     const int i = std::countr_zero(rest);
     const int64_t lane = sources.offset[i] - shuffle.load_offset[load];
     if (lane < 0 || lane >= bytes) continue;
     shuffle.control[load][i] = lane;
+    if (shuffle.store_period[i] == shuffle.store_period[anchor])
+      excess = std::min(excess, sign < 0 ? lane : bytes - 1 - lane);
     std::uint8_t& period = shuffle.load_period[load][lane];
     period = std::min(period, shuffle.store_period[i]);
     sources.needed ^= std::uint64_t{1} << i;
   }
   if (repeat.src == 0) return;
-  const int64_t beyond = shuffle.store_period[anchor] + ceil_div(bytes - 1, std::abs(repeat.src));
+  const int64_t beyond = shuffle.store_period[anchor] + ceil_div(excess, std::abs(repeat.src));
   shuffle.reach = std::max(shuffle.reach, static_cast<int>(beyond) + 1);
 }
 

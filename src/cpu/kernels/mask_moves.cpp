@@ -226,6 +226,10 @@ int64_t copy_singly(byte* dst, const byte* src, const byte* mask, int64_t count,
   for (int64_t i = 0; i < count; i += kGroup, dst += kGroup * word, src += kGroup * word) {
     MaskBits bits = group_bits(mask + i, count - i);
     const MaskBits last = std::bit_floor(bits);
+    for (int64_t line = 0; bits != 0 && word <= 8 && line < kGroup * word; line += kCacheLine) {
+      __builtin_prefetch(dst + line + kPrefetchBytes);
+      __builtin_prefetch(src + line + kPrefetchBytes);
+    }
     moved += count_bits(bits);
     while (bits != 0) {
 #pragma GCC unroll 8

@@ -167,34 +167,44 @@ void shuffle_tile(const Kernel& kernel, const Tile& shared) {
 
 #else
 
-/// Moves the periods from `first` on in one row, word by word.
-HWY_INLINE void finish_row(const Kernel& kernel, TileFunction move_words, const Tile& tile,
-                           int64_t row, int64_t first) {
+/// Moves the periods from `first` on in every row, word by word.
+HWY_INLINE void finish_rows(const Kernel& kernel, const Tile& tile, int64_t first) {
   if (first == tile.cols.count) return;
-  const Pattern& pattern = kernel.pattern;
-  const Tile words{tile.dst_row(row), tile.src_row(row), {pattern.count},
-                   tile.cols,         pattern.dst,       pattern.src};
-  move_words(kernel, words.some_cols(first, tile.cols.count - first));
+  const TileFunction move_words = word_mover(kernel.word);
+  const Tile rest = tile.some_cols(first, tile.cols.count - first);
+  for (int i = 0; i < kernel.pattern.count; ++i) {
+    Tile words = rest;
+    words.dst += kernel.pattern.dst[i];
+    words.src += kernel.pattern.src[i];
+    move_words(kernel, words);
+  }
 }
 
 /// Whole vectors are loaded and stored, so the last step stays `reach` periods from the row's end.
 template <int kLoads>
 void shuffle_tile(const Kernel& kernel, const Tile& shared) {
+  constexpr int64_t kFewSteps = 16;
   const Tile tile = shared;
   const int64_t periods = kernel.shuffle.periods;
   const int64_t last = tile.cols.count - kernel.shuffle.reach;
-  const Loop steps{ceil_div(last, periods), periods * tile.cols.dst, periods * tile.cols.src};
+  const int64_t covered = last < 0 ? 0 : last + periods;
+  // Listed rows may overlap, so each of those is finished before the next is begun.
+  const bool are_apart = tile.dst_rows == nullptr;
+  const Loop steps{ceil_div(std::max<int64_t>(last, 0), periods), periods * tile.cols.dst, periods * tile.cols.src};
   const Step<kLoads> step(kernel.shuffle, periods);
-  const TileFunction move_words = word_mover(kernel.word);
+  const bool is_cached = kernel.residence == Residence::NearCache && steps.count < kFewSteps;
   for (int64_t row = 0; row < tile.rows.count; ++row) {
-    if (last >= 0) {
-      byte* dst = tile.dst_row(row);
-      const byte* src = tile.src_row(row);
+    byte* dst = tile.dst_row(row);
+    const byte* src = tile.src_row(row);
+    if (is_cached || last < 0) {
+      for (int64_t i = 0; i < steps.count; ++i) step(dst + i * steps.dst, src + i * steps.src);
+    } else {
       walk(step, dst, src, steps, prefetch_offsets(tile, row, steps));
-      step(dst + last * tile.cols.dst, src + last * tile.cols.src);
     }
-    finish_row(kernel, move_words, tile, row, last >= 0 ? last + periods : 0);
+    if (last >= 0) step(dst + last * tile.cols.dst, src + last * tile.cols.src);
+    if (!are_apart) finish_rows(kernel, tile.some_rows(row, 1), covered);
   }
+  if (are_apart) finish_rows(kernel, tile, covered);
 }
 
 #endif
