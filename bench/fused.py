@@ -71,6 +71,18 @@ def edge_loop(out: Any, dst: Any, x: Any, src: Any, weights: Any) -> Any:
     return out
 
 
+@numba.njit(parallel=True)  # type: ignore[untyped-decorator]
+def bag_loop(offsets: Any, x: Any, src: Any, weights: Any) -> Any:
+    out = np.zeros((len(offsets) - 1, x.shape[1]), x.dtype)
+    for bag in numba.prange(len(out)):
+        to = out[bag]
+        for edge in range(offsets[bag], offsets[bag + 1]):
+            row, weight = x[src[edge]], weights[edge]
+            for k in range(len(row)):
+                to[k] += weight * row[k]
+    return out
+
+
 def scatters(job: Job) -> Iterator[tuple[str, Call]]:
     """The rivals for targets in any order."""
     x, src, dst, shape = job.x, job.src, job.dst.long(), (job.count, job.x.shape[1])
@@ -110,9 +122,14 @@ def bags(job: Job, offsets: torch.Tensor) -> Iterator[tuple[str, Call]]:
         "embedding_bag",
         lambda: embedding_bag(src, x, starts()[:-1], mode=mode, per_sample_weights=weights),
     )
-    if x.itemsize == 2 or job.targets != "segments":
+    if x.itemsize == 2:
         return
     values, size = x.new_ones(len(src)) if weights is None else weights, (job.count, len(x))
+    if job.reduce == "add":
+        arrays = x.numpy(), src.numpy(), values.numpy()
+        yield "Numba#bags", lambda: bag_loop(starts().numpy(), *arrays)
+    if job.targets != "segments":
+        return
     matrix = torch.sparse_csr_tensor(offsets, src, values, size, check_invariants=False)
     yield "sparse.mm", lambda: torch.sparse.mm(matrix, x, {"max": "amax"}.get(mode, mode))
     if job.reduce == "add":
@@ -140,6 +157,9 @@ def measure(job: Job) -> report.Row:
     )
     expected: Any = next(scatters(exact))[1]()
     torch.testing.assert_close(ours(), expected.to(job.x.dtype))
+    # Some rivals round 16-bit floats at every step, and so have other results.
+    for call in rivals.values() if job.x.itemsize > 2 else ():
+        torch.testing.assert_close(torch.as_tensor(call()), expected.to(job.x.dtype))
     return report.Row(job.targets, str(job), race({"slicekit": ours, **rivals}, rounds=3))
 
 

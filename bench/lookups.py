@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 import cv2
+import numba
 import numpy as np
 import torch
 from numpy.lib.stride_tricks import sliding_window_view
@@ -335,7 +336,7 @@ def main() -> None:
     options = parser(__doc__, jobs=10 * len(KINDS), largest=5e7)
     options.add_argument("--only", type=int, nargs="+", help="the numbers of the jobs to run")
     arguments = options.parse_args()
-    for set_threads in (torch.set_num_threads, cv2.setNumThreads):
+    for set_threads in (torch.set_num_threads, cv2.setNumThreads, numba.set_num_threads):
         set_threads(sk.get_num_threads())
     numbers = arguments.only or range(arguments.jobs)
     rows = (measure(arguments.seed, number, arguments.largest) for number in numbers)
