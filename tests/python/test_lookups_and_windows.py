@@ -1,6 +1,7 @@
 """`along`, `outer`, a window's step and lengths, and the modes that fold: chosen cases."""
 
 import itertools
+import pickle
 
 import dask.array as da
 import numpy as np
@@ -415,3 +416,13 @@ def test_embed_adds_through_a_window_that_could_fold_wherever_it_starts(put, sta
     assert not np.signbit(result.to("cpu").numpy()).any()
     with pytest.raises(TypeError, match="can only be moved"):
         sk.embed(put(np.zeros(2, "V3")), (4,), index, mode="reflect")
+
+
+def test_pickled_windows():
+    from_0_2_0 = (
+        b"\x80\x02cslicekit._index\nWindow\nq\x00)\x81q\x01N}q\x02(X\x04\x00\x00\x00sizeq\x03K\x03"
+        b"X\x06\x00\x00\x00startsq\x04K\x01u\x86q\x05b."
+    )
+    assert sk.get(np.arange(6), pickle.loads(from_0_2_0)).tolist() == [1, 2, 3]
+    copy = pickle.loads(pickle.dumps(sk.window(4, 3, step=-2, lengths=2)))
+    assert sk.get(np.arange(6), copy).tolist() == [4, 2, 0]
