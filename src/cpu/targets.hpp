@@ -12,7 +12,7 @@ std::vector<std::string> simd_targets();
 /// Switches all kernels to one of `simd_targets()`. No call may be running.
 void use_simd_target(const std::string& name);
 
-/// How often that has been called. A kernel that was chosen before is then out of date.
+/// How often the choice of kernels has changed. One that was chosen before is then out of date.
 inline int simd_target_changes = 0;
 
 }  // namespace slicekit::cpu

@@ -134,22 +134,23 @@ Shape Shares::repeating_shape(const Selection& selection) const {
   return lengths;
 }
 
-/// Each write that may share its target has a number. One for each entry takes less memory than the
-/// index does, and is written faster if it is stored. Those of a window's elements never are.
+/// Each write that may share its target has a number. They are written faster if they are stored,
+/// which they are unless there are more of them than an array of the index has elements.
 void Shares::find_last_writes() {
   const Selection selected = selection();
   const Shape lengths = repeating_shape(selected);
   const int64_t count = checked_size(lengths, DType::Bool);
+  const auto is_as_long = [&](const Lookup& lookup) { return lookup.array->size() >= count; };
   const bool are_stored =
       !device_.is_host() ||
-      (count <= checked_size(selected.table_shape(), DType::Bool) && std::in_range<int>(count));
+      (std::ranges::any_of(selected.lookups, is_as_long) && std::in_range<std::int32_t>(count));
   const Array numbers = !are_stored         ? unstored_numbers(lengths)
                         : device_.is_host() ? short_numbers(lengths)
                                             : numbers_on(device_, lengths);
   const Array last = executor_.allocate(compact_shape(selected), numbers.dtype());
   const WriteOptions options{.mode = call_.options.mode};
   if (are_stored) {
-    set(last, call_.index, numbers, options);
+    set(last, call_.index, numbers, options, caller_);
   } else {
     const Part whole{numbers};
     ResolvedPart value(whole, caller_);

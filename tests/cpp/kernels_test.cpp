@@ -89,8 +89,8 @@ TEST_P(Kernels, StreamedTransposes) {
     const Array stored = jobs_.array({*columns.stop - first, rows}, dtype);
     const int64_t step = jobs_.pick({1, -1});
     const Array value =
-        stored.with_layout(step > 0 ? 0 : (rows - 1) * dtype.size(), {rows, stored.shape()[0]},
-                           {step * dtype.size(), rows * dtype.size()});
+        stored.with_layout(step > 0 ? 0 : (rows - 1) * dtype.size(), Shape{rows, stored.shape()[0]},
+                           Strides{step * dtype.size(), rows * dtype.size()});
     Bytes expected = bytes_of(x);
     for (int64_t row = 0; row < rows; ++row) {
       for (int64_t col = 0; col < value.shape()[1]; ++col) {

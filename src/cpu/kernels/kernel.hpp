@@ -70,11 +70,11 @@ struct Tile {
 /// Casts `count` elements, `src_stride` bytes apart, into contiguous ones.
 using CastFunction = void (*)(byte* dst, const byte* src, int64_t src_stride, int64_t count);
 
-/// Where an output of some size will end up, which decides how best to write it.
+/// Where an output will end up, which decides how best to write it.
 enum class Residence : std::uint8_t {
   NearCache,  ///< Prefetching would only cost time.
   FarCache,
-  Memory,  ///< Long runs bypass the caches.
+  Memory,  ///< Whole lines bypass the caches, in the kernels that gain from it.
 };
 
 /// From `address` to the start of a cache line, which may be no way at all.
@@ -136,7 +136,8 @@ ShuffleUnit shuffle_unit();
 /// unless the target has one for this word, and there are enough rows and columns to use it.
 TileFunction transposer(int64_t word, int64_t rows, int64_t cols);
 
-/// The same with stores that bypass the caches, for rows that lie whole cache lines apart.
+/// The same with stores that bypass the caches, for rows that lie whole cache lines apart. Null
+/// unless the target has one for this word.
 TileFunction streaming_transposer(int64_t word);
 
 CastFunction cast_function(DType to, DType from);

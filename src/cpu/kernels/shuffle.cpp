@@ -190,7 +190,8 @@ void shuffle_tile(const Kernel& kernel, const Tile& shared) {
   const int64_t covered = last < 0 ? 0 : last + periods;
   // Listed rows may overlap, so each of those is finished before the next is begun.
   const bool are_apart = tile.dst_rows == nullptr;
-  const Loop steps{ceil_div(std::max<int64_t>(last, 0), periods), periods * tile.cols.dst, periods * tile.cols.src};
+  const Loop steps{ceil_div(std::max<int64_t>(last, 0), periods), periods * tile.cols.dst,
+                   periods * tile.cols.src};
   const Step<kLoads> step(kernel.shuffle, periods);
   const bool is_cached = kernel.residence == Residence::NearCache && steps.count < kFewSteps;
   for (int64_t row = 0; row < tile.rows.count; ++row) {

@@ -15,11 +15,6 @@ class Combiner {
 
   void run(const Bases& bases, const RowBatch& batch, const Buffers& buffers) const;
 
-  /// Each thread calls this after its last batch.
-  void finish() const {
-    if (direct_) direct_->kernel().finish();
-  }
-
   const char* kernel_name(bool has_runs) const;
   Carrier carrier() const { return carrier_; }
 

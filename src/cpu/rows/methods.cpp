@@ -165,7 +165,7 @@ class RowRun {
         for (int64_t task = first; task < std::min(first + at_once, tasks); ++task)
           work(worker, panel(task / shares), task % shares);
       }
-      kernels_.combiner.finish();
+      finish_streaming();
       if (!worker.drawer.all_inside()) all_inside_ = false;
     });
   }

@@ -98,7 +98,8 @@ int Tiling::nearest_in_source() const {
   return nearest;
 }
 
-/// How much of the source one run pulls through the cache.
+/// About how much of the source one run pulls through the cache. Repeats do not count, because the
+/// rows of a table may well be the same few.
 int64_t Tiling::bytes_read() const {
   const int nearest = nearest_in_source();
   int64_t bytes = nearest < 0 ? 0 : bytes_per_step(grid_[nearest].src, kernel_.word);

@@ -63,8 +63,10 @@ byte* overlay_tile(const Tiling& tiling, const Background& background, const Til
   return end;
 }
 
-/// The same for an output that bypasses the caches: both are put together in a buffer first.
-byte* stream_tile(const Tiling& tiling, const Background& background, Tile tile, byte* done) {
+/// The same for an output that bypasses the caches: both are put together in a buffer first. It is
+/// not inlined, so that other calls need no room for that on the stack.
+[[gnu::noinline]] byte* stream_overlay(const Tiling& tiling, const Background& background,
+                                       Tile tile, byte* done) {
   alignas(kCacheLine) byte buffer[48 * KiB];
   byte* end = tiling.end_of(tile);
   if (end - done > std::ssize(buffer)) return overlay_tile(tiling, background, tile, done);
@@ -108,7 +110,7 @@ void Cpu::overlay(const Nest& nest, const Array& out, const byte* background_byt
     byte* done = end_after(tiling, nest, share.begin(tiles));
     tiling.for_each_tile(nest.dst, nest.src, share.begin(tiles), share.end(tiles),
                          [&](const Tile& tile) {
-                           done = streams ? stream_tile(tiling, background, tile, done)
+                           done = streams ? stream_overlay(tiling, background, tile, done)
                                           : overlay_tile(tiling, background, tile, done);
                          });
     if (streams) finish_streaming();

@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include "cpu/targets.hpp"
+
 namespace slicekit::cpu {
 namespace {
 
@@ -22,6 +24,9 @@ Residence residence_of(int64_t written, int64_t read) {
   return overflows ? Residence::Memory : Residence::FarCache;
 }
 
-void force_streaming(bool forces) { streaming_is_forced = forces; }
+void force_streaming(bool forces) {
+  // The tilings that are kept must be made again, as they are for another instruction set.
+  if (streaming_is_forced.exchange(forces) != forces) ++simd_target_changes;
+}
 
 }  // namespace slicekit::cpu

@@ -32,9 +32,9 @@ def _add_rule(operator: Any) -> None:
     lowering.lowerings[operator] = lower
 
 
-for _packet in (torch.ops.slicekit.set, torch.ops.slicekit.set_part):
-    _add_rule(_packet.default)
-    _add_rule(_packet.capturable)
+_add_rule(torch.ops.slicekit.set.default)
+_add_rule(torch.ops.slicekit.set.capturable)
+_add_rule(torch.ops.slicekit.set_part.default)
 
 # The keys of Inductor's caches hold this text, so code that was made without the rule is not used.
 config.unsafe_marked_cacheable_functions["torch.ops.slicekit.set"] = "reads come first"

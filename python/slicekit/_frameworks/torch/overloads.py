@@ -1,4 +1,4 @@
-"""The two overloads that each of `torch.ops.slicekit` has."""
+"""The overloads of `torch.ops.slicekit`."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import torch
 
 # A call may wait for the GPU, so Inductor must keep the default overloads out of CUDA graphs. The
 # others mean the same, and serve the calls that are known not to wait.
-_TAGS = {"default": [torch.Tag.cudagraph_unsafe], "capturable": []}
+_TAGS: tuple[list[Any], ...] = [torch.Tag.cudagraph_unsafe], []
 
 
 def chosen(name: str, is_capturable: bool) -> Any:
@@ -17,10 +17,12 @@ def chosen(name: str, is_capturable: bool) -> Any:
     )
 
 
-def define(name: str, schema: str, run: Any, run_transformed: Any, infer: Any) -> list[str]:
+def define(
+    name: str, schema: str, run: Any, run_transformed: Any, infer: Any, may_be_captured: bool = True
+) -> list[str]:
     """Returns their qualified names."""
-    names = [f"slicekit::{name}.{overload}".removesuffix(".default") for overload in _TAGS]
-    for qualified, tags in zip(names, _TAGS.values(), strict=True):
+    names = [f"slicekit::{name}", *[f"slicekit::{name}.capturable"] * may_be_captured]
+    for qualified, tags in zip(names, _TAGS, strict=False):
         torch.library.define(qualified, schema, tags=[torch.Tag.pt2_compliant_tag, *tags])
         torch.library.impl(qualified, "default", run)
         torch.library.register_fake(qualified, infer)

@@ -188,7 +188,9 @@ def _infer_set(*arguments: Any) -> None:
     _infer(*arguments)
 
 
-overloads.define("set_part", f"(Tensor(a!) x, {_SCHEMA}) -> ()", _set, _set, _infer_set)
+overloads.define(
+    "set_part", f"(Tensor(a!) x, {_SCHEMA}) -> ()", _set, _set, _infer_set, may_be_captured=False
+)
 for _name in overloads.define(
     "part", f"(Tensor? x, {_SCHEMA}) -> Tensor", _run, _run_transformed, _infer
 ):
