@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import functools
+import gc
 import signal
 
 import pytest
@@ -94,7 +95,7 @@ def test_another_librarys_kernel_stays():
     library._destroy()
 
 
-def test_an_error_from_a_signal_handler_is_not_taken_for_a_refusal():
+def test_an_error_from_a_signal_handler_is_not_taken_for_a_refusal(request):
     def handler(*_):
         raise RuntimeError("time is up")
 
@@ -103,6 +104,9 @@ def test_an_error_from_a_signal_handler_is_not_taken_for_a_refusal():
         while signal.getitimer(signal.ITIMER_REAL)[0]:
             X.t()[ROWS % 4]
 
+    # JAX has a callback for the collector, and Python ignores an error that is raised inside that.
+    gc.disable()
+    request.addfinalizer(gc.enable)
     before = signal.signal(signal.SIGALRM, handler)
     with switched_on():
         for _ in range(20):
