@@ -4,6 +4,7 @@
 
 #include "core/arithmetic.hpp"
 #include "cpu/rows/order.hpp"
+#include "cpu/table/zones.hpp"
 
 namespace slicekit {
 namespace {
@@ -93,11 +94,26 @@ void Write::in_place(const Array& target) {
 
 void Write::into(const Array& target, bool is_blank) {
   const bool writes = !is_empty() && target.size() > 0;
-  if (writes && goes_by_rows(target) && try_rows(target, is_blank)) return;
+  if (writes && goes_by_rows(target) && (try_zones(target, is_blank) || try_rows(target, is_blank)))
+    return;
   if (is_blank) paint(target, nullptr);
   if (!writes) return;
   if (!includes_self_) forget_old_values(target);
   run(target);
+}
+
+/// A row plan would make an entry of each element of a window.
+bool Write::try_zones(const Array& target, bool is_blank) const {
+  const auto is_window = [](const Lookup& lookup) { return lookup.bounds.is_window; };
+  if (!is_plain() || std::ranges::none_of(selection_.lookups, is_window)) return false;
+  check_indices();
+  const TablePlan plan(transfer(target));
+  const auto before = reinterpret_cast<std::uintptr_t>(target.bytes()) - extent_of(target).begin;
+  const cpu::Zones zones(plan, target.bytes() - before);
+  if (!zones.suit()) return false;
+  if (is_blank) paint(target, nullptr);
+  zones.run();
+  return true;
 }
 
 /// A part that the device does not take is computed instead.

@@ -45,6 +45,7 @@ class Write : Immovable {
   Transfer transfer(const Array& target) const {
     return {Direction::Write, target, selection_, *value_, reduce_};
   }
+  bool try_zones(const Array& target, bool is_blank) const;
   bool try_rows(const Array& target, bool is_blank);
   void run(const Array& target);
   void forget_old_values(const Array& target);

@@ -122,6 +122,38 @@ def test_many_windows(rng, hop):
     assert_same(sk.embed(value, 201_000, index), expected)
 
 
+@pytest.mark.usefixtures("simd_target")
+def test_random_windows_in_large_arrays(rng):
+    for _ in range(25):
+        shape = drawing.draw_shape(rng, 300_000)
+        dtype, mode = drawing.pick(rng, NARROW), drawing.pick(rng, drawing.MODES)
+        x = drawing.draw_array(rng, shape, dtype)
+        index = [slice(None)] * len(shape)
+        table = drawing.pick(rng, [(2,), (5,), (3, 2)])
+        for axis in rng.permutation(len(shape))[: rng.integers(1, 3)]:
+            size = int(rng.integers(1, shape[axis] + 1))
+            index[axis] = (
+                sk.window(drawing.draw_starts(rng, shape[axis], table, mode, size), size)
+                if rng.random() < 0.6
+                else drawing.draw_stepped_window(rng, shape[axis], table, size, mode)
+            )
+        index = tuple(index)
+        source = drawing.pick(rng, [dtype, dtype, "f4", "f8"])
+        value = drawing.draw_broadcast(rng, sk.shape(shape, index, mode=mode), source)
+        reduce = drawing.pick(rng, ["add", "add", "mul"])
+        expected = reference.updated(x, index, value, reduce, mode)
+        sk.set(x, index, value, reduce=reduce, mode=mode)
+        assert_same(x, expected, f"{shape} {x.strides} {dtype} {source} {reduce} {mode} {index}")
+
+
+def test_a_bad_window_changes_nothing():
+    x = np.zeros(1000, np.float16)
+    for verb in (sk.set, sk.updated):
+        with pytest.raises(IndexError, match="901"):
+            verb(x, sk.window([5, 0, 901], 100), 1, reduce="add")
+    assert not x.any()
+
+
 def test_a_bad_index_changes_nothing():
     x = np.zeros((4, 64), np.float16)
     for target in (x, x[:, 0]):
