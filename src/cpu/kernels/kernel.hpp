@@ -42,10 +42,10 @@ struct Tile {
   bool has_listed_rows() const { return dst_rows != nullptr || src_rows != nullptr; }
 
   /// What to prefetch while working on `row`, whose length is `row_bytes`: further along it if it
-  /// is long, and otherwise the same place in a later one.
-  [[gnu::always_inline]] Ahead ahead_of(int64_t row, int64_t row_bytes) const {
-    if (row_bytes > 2 * kPrefetchBytes)
-      return {dst_row(row) + kPrefetchBytes, src_row(row) + kPrefetchBytes};
+  /// is long, by `lead`, and otherwise the same place in a later one.
+  [[gnu::always_inline]] Ahead ahead_of(int64_t row, int64_t row_bytes,
+                                        Offsets lead = {kPrefetchBytes, kPrefetchBytes}) const {
+    if (row_bytes > 2 * kPrefetchBytes) return {dst_row(row) + lead.dst, src_row(row) + lead.src};
     row += rows_to_prefetch(row_bytes);
     if (has_listed_rows()) row = std::min(row, rows.count - 1);
     return {dst_row(row), src_row(row)};

@@ -31,6 +31,16 @@ constexpr bool kHasTableCompress =
 template <MaskMove kMove, class T>
 constexpr int kLanes = kMove == MaskMove::Compress && !kIsNative<T> ? 8 : kVectorBytes / sizeof(T);
 
+/// Four words of three bytes fit one short vector, which reaches into two more.
+using Pixel = std::array<byte, 3>;
+
+template <>
+[[maybe_unused]] constexpr int kLanes<MaskMove::Compress, Pixel> = 4;
+
+/// The words that the vectors of one group read or write.
+template <class T>
+constexpr int kReach = kGroup + (std::is_same_v<T, Pixel> ? 2 : 0);
+
 template <class D>
 HWY_INLINE auto lanes_of(D d, MaskBits bits) {
   return hn::LoadMaskBits(d, reinterpret_cast<const std::uint8_t*>(&bits));
@@ -91,6 +101,24 @@ HWY_INLINE void move_vector(byte* dst, const byte* src, MaskBits bits,
   }
 }
 
+#if !SLICEKIT_AVX512_VBMI && HWY_TARGET != HWY_SCALAR
+/// For each four bits of a mask, the bytes of the true ones among four pixels.
+alignas(16) constexpr auto kPixelBytes = [] {
+  std::array<std::array<std::uint8_t, 16>, 16> table{};
+  for (int bits = 0; bits < 16; ++bits) {
+    for (int i = 0; i < 12; ++i) table[bits][i] = 3 * kSetBits[bits][i / 3] + i % 3;
+  }
+  return table;
+}();
+
+template <>
+HWY_INLINE void move_vector<MaskMove::Compress>(byte* dst, const byte* src, MaskBits bits,
+                                                Pixel /*constant*/) {
+  const hn::FixedTag<std::uint8_t, 16> d;
+  store_bytes(dst, hn::TableLookupBytes(load_bytes(src, d), load_bytes(&kPixelBytes[bits], d)));
+}
+#endif
+
 /// Where the word at `position` of the mask, the `moved`th true one, lies on each side.
 template <MaskMove kMove, class T>
 HWY_INLINE Offsets place_of(int64_t position, int64_t moved) {
@@ -108,7 +136,7 @@ HWY_INLINE void move_group(byte* dst, const byte* src, MaskBits bits, T constant
   for (int i = 0; i < kGroup; i += kStep) {
     const MaskBits part = (bits >> i) & (~MaskBits{0} >> (kGroup - kStep));
     const Offsets place = place_of<kMove, T>(i, moved);
-    if (i * sizeof(T) % kCacheLine == 0) {
+    if (i * sizeof(T) % kCacheLine < kStep * sizeof(T)) {
       __builtin_prefetch(dst + place.dst + kPrefetchBytes);
       if (kMove != MaskMove::Fill) __builtin_prefetch(src + place.src + kPrefetchBytes);
     }
@@ -120,11 +148,11 @@ HWY_INLINE void move_group(byte* dst, const byte* src, MaskBits bits, T constant
 template <MaskMove kMove, class T>
 int64_t move_masked(byte* dst, const byte* src, const byte* mask, int64_t count, int64_t room,
                     int64_t /*word*/) {
-  const T constant = kMove == MaskMove::Fill ? load<T>(src) : 0;
+  const T constant = kMove == MaskMove::Fill ? load<T>(src) : T{};
   int64_t moved = 0;
   for (int64_t i = 0; i < count; i += kGroup) {
     MaskBits bits = group_bits(mask + i, count - i);
-    if (i + kGroup <= count && moved + kGroup <= room) {
+    if (i + kReach<T> <= count && moved + kReach<T> <= room) {
       const Offsets place = place_of<kMove, T>(i, moved);
       if (bits != 0) move_group<kMove, T>(dst + place.dst, src + place.src, bits, constant);
       moved += count_bits(bits);
@@ -182,41 +210,6 @@ int64_t move_masked_bytes(byte* dst, const byte* src, const byte* mask, int64_t 
 }
 #endif
 
-#if !SLICEKIT_AVX512_VBMI && HWY_TARGET != HWY_SCALAR
-/// For each four bits of a mask, the bytes of the true ones among four pixels.
-alignas(16) constexpr auto kPixelBytes = [] {
-  std::array<std::array<std::uint8_t, 16>, 16> table{};
-  for (int bits = 0; bits < 16; ++bits) {
-    for (int i = 0; i < 12; ++i) table[bits][i] = 3 * kSetBits[bits][i / 3] + i % 3;
-  }
-  return table;
-}();
-
-/// For words of three bytes, four of which fit one short vector.
-int64_t compress_pixels(byte* dst, const byte* src, const byte* mask, int64_t count, int64_t room,
-                        int64_t /*word*/) {
-  const hn::FixedTag<std::uint8_t, 16> d;
-  int64_t moved = 0;
-  for (int64_t i = 0; i < count; i += kGroup, src += 3 * kGroup) {
-    MaskBits bits = group_bits(mask + i, count - i);
-    // A vector reaches into the two pixels after its own.
-    if (i + kGroup + 2 > count || moved + kGroup + 2 > room) {
-      for (; bits != 0 && moved < room; bits &= bits - 1, ++moved)
-        std::memcpy(dst + 3 * moved, src + 3 * __builtin_ctzll(bits), 3);
-      continue;
-    }
-#pragma GCC unroll 16
-    for (int k = 0; k < kGroup; k += 4, bits >>= 4) {
-      if (k % 16 == 0) __builtin_prefetch(src + 3 * k + kPrefetchBytes);
-      const auto order = load_bytes(&kPixelBytes[bits & 15], d);
-      store_bytes(dst + 3 * moved, hn::TableLookupBytes(load_bytes(src + 3 * k, d), order));
-      moved += count_bits(bits & 15);
-    }
-  }
-  return moved;
-}
-#endif
-
 /// Without a masked store. The last true element of a group is copied again until a batch is full,
 /// which costs less than a branch on their number does.
 template <class Move>
@@ -249,7 +242,7 @@ MaskKernel choose_for_bytes([[maybe_unused]] MaskMove move, [[maybe_unused]] int
   return move == MaskMove::Expand ? move_masked_bytes<MaskMove::Expand>
                                   : move_masked_bytes<MaskMove::Fill>;
 #elif HWY_TARGET != HWY_SCALAR
-  return move == MaskMove::Compress && word == 3 ? compress_pixels : nullptr;
+  return move == MaskMove::Compress && word == 3 ? move_masked<MaskMove::Compress, Pixel> : nullptr;
 #else
   return nullptr;
 #endif

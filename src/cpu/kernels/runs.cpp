@@ -41,18 +41,23 @@ HWY_INLINE void copy_run(byte* dst, const byte* src, int64_t size, Ahead ahead) 
   copy_line(dst + size - kCacheLine, src + size - kCacheLine);
 }
 
-/// No line gets both kinds of store, which would flush it half written.
-HWY_INLINE void stream_run(byte* dst, const byte* src, int64_t size, Ahead ahead) {
+/// No line gets both kinds of store, which would flush it half written. `source(i)` is where the
+/// bytes for `dst + i` are.
+template <class Source>
+HWY_INLINE void stream_from(byte* dst, int64_t size, const Source& source) {
   int64_t i = to_next_line(dst);
-  if (i > 0) std::memcpy(dst, src, i);
-  for (; i + kCacheLine <= size; i += kCacheLine) {
+  if (i > 0) std::memcpy(dst, source(0), i);
+  for (; i + kCacheLine <= size; i += kCacheLine) stream_line(dst + i, source(i));
+  if (i < size) std::memcpy(dst + i, source(i), size - i);
+}
+
+HWY_INLINE void stream_run(byte* dst, const byte* src, int64_t size, Ahead ahead) {
+  stream_from(dst, size, [=](int64_t i) {
     __builtin_prefetch(ahead.src + i);
-    stream_line(dst + i, src + i);
-  }
+    return src + i;
+  });
   __builtin_prefetch(ahead.src + size - 1);
-  if (i == size) return;
-  __builtin_prefetch(ahead.dst + size - 1);
-  std::memcpy(dst + i, src + i, size - i);
+  if (to_next_line(dst + size) > 0) __builtin_prefetch(ahead.dst + size - 1);
 }
 
 template <bool kStreaming>
@@ -116,10 +121,7 @@ HWY_INLINE hn::Vec<Bytes> repeated(const byte* word) {
 HWY_INLINE void stream_copies(byte* dst, hn::Vec<Bytes> words, int64_t size) {
   alignas(kCacheLine) byte line[kCacheLine];
   for (int i = 0; i < kCacheLine; i += kVectorBytes) store_bytes(line + i, words);
-  int64_t i = to_next_line(dst);
-  std::memcpy(dst, line, i);
-  for (; i + kCacheLine <= size; i += kCacheLine) stream_line(dst + i, line);
-  std::memcpy(dst + i, line, size - i);
+  stream_from(dst, size, [&](int64_t /*i*/) { return line; });
 }
 
 template <int64_t kWord>

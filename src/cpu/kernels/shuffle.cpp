@@ -187,22 +187,27 @@ void shuffle_tile(const Kernel& kernel, const Tile& shared) {
   const Tile tile = shared;
   const int64_t periods = kernel.shuffle.periods;
   const int64_t last = tile.cols.count - kernel.shuffle.reach;
-  const int64_t covered = last < 0 ? 0 : last + periods;
   // Listed rows may overlap, so each of those is finished before the next is begun.
   const bool are_apart = tile.dst_rows == nullptr;
-  const Loop steps{ceil_div(std::max<int64_t>(last, 0), periods), periods * tile.cols.dst,
-                   periods * tile.cols.src};
+  if (last < 0) {
+    const int64_t at_once = are_apart ? tile.rows.count : 1;
+    for (int64_t row = 0; row < tile.rows.count; row += at_once)
+      finish_rows(kernel, tile.some_rows(row, at_once), 0);
+    return;
+  }
+  const int64_t covered = last + periods;
+  const Loop steps{ceil_div(last, periods), periods * tile.cols.dst, periods * tile.cols.src};
   const Step<kLoads> step(kernel.shuffle, periods);
   const bool is_cached = kernel.residence == Residence::NearCache && steps.count < kFewSteps;
   for (int64_t row = 0; row < tile.rows.count; ++row) {
     byte* dst = tile.dst_row(row);
     const byte* src = tile.src_row(row);
-    if (is_cached || last < 0) {
+    if (is_cached) {
       for (int64_t i = 0; i < steps.count; ++i) step(dst + i * steps.dst, src + i * steps.src);
     } else {
       walk(step, dst, src, steps, prefetch_offsets(tile, row, steps));
     }
-    if (last >= 0) step(dst + last * tile.cols.dst, src + last * tile.cols.src);
+    step(dst + last * tile.cols.dst, src + last * tile.cols.src);
     if (!are_apart) finish_rows(kernel, tile.some_rows(row, 1), covered);
   }
   if (are_apart) finish_rows(kernel, tile, covered);

@@ -13,13 +13,11 @@ void move_far_rows(const Tile tile, Move move) {
   constexpr int64_t kGroup = std::clamp<int64_t>(kCacheLine / 2 / Move::kBytes, 1, 8);
   const Loop cols = tile.cols;
   const int64_t row_bytes = cols.count * std::max(cols.dst, std::abs(cols.src));
-  const int64_t lead = cols.count * kPrefetchBytes / row_bytes;
+  const Offsets lead = Offsets{cols.dst, cols.src} * (cols.count * kPrefetchBytes / row_bytes);
   for (int64_t row = 0; row < tile.rows.count; ++row) {
     byte* dst = tile.dst_row(row);
     const byte* src = tile.src_row(row);
-    const Ahead ahead = row_bytes > 2 * kPrefetchBytes
-                            ? Ahead{dst + lead * cols.dst, src + lead * cols.src}
-                            : tile.ahead_of(row, row_bytes);
+    const Ahead ahead = tile.ahead_of(row, row_bytes, lead);
     const Offsets later{ahead.dst - dst, ahead.src - src};
     int64_t left = cols.count;
     for (; left >= kGroup; left -= kGroup) {
