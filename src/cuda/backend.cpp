@@ -82,6 +82,11 @@ class CurrentGpu final : public Gpu {
     return call.run(work);
   }
 
+  void mark_last_writes(const TablePlan& plan) override {
+    Work work = work_of(plan, false);
+    TableCall({.check = Check::Done}).mark_last_writes(work);
+  }
+
   bool takes(const RowPlan& plan) override { return cuda::takes(plan); }
   bool run(const RowPlan& plan, const TableOptions& options) override {
     return cuda::run(plan, options);

@@ -24,6 +24,10 @@ class Gpu : public Backend {
   /// has been dropped, it is not reused until the whole GPU has been waited for.
   virtual void note_export(const std::shared_ptr<void>& block) = 0;
 
+  /// The plan assigns an array of bools, which is broadcast only along slices. Nothing of the
+  /// target is touched. The bools become true for the last write to each place.
+  virtual void mark_last_writes(const TablePlan& plan) = 0;
+
   virtual bool is_capturing(void* stream) = 0;
 
   /// Makes `second` wait for what has been queued on `first`. Work inside a graph's capture has no

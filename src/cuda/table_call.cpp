@@ -76,6 +76,24 @@ void TableCall::prepare_terms(Work& work) {
   }
 }
 
+void TableCall::mark_last_writes(Work& work) {
+  prepare_terms(work);
+  const std::shared_ptr<void> flags = flag_last_writes(work);
+  // The flags follow the order of the writes, which need not be that of the source's axes.
+  Loops loops;
+  for (const Axis& axis : work.axes) {
+    int64_t stride = axis.flag * axis.loop.count;
+    for (const Step step : work.steps({&axis, 1}, &Loop::src)) {
+      stride /= step.count;
+      if (step.stride != 0) loops.push_back({step.count, step.stride, stride});
+    }
+  }
+  Nest nest(const_cast<byte*>(work.src), work.flags, work.operation);
+  simplify(nest, loops);
+  Work copy(nest);
+  move(copy);
+}
+
 bool TableCall::is_good() {
   if (!is_good_) is_good_ = !verdict_ || verdict_->wait() == 0;
   return *is_good_;

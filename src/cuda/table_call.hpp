@@ -22,6 +22,9 @@ class TableCall : Immovable {
   /// As `Backend::run`.
   bool run(Work& work);
 
+  /// As `Gpu::mark_last_writes`.
+  void mark_last_writes(Work& work);
+
   /// Waits for the GPU the first time, if there was anything to check.
   bool is_good();
 

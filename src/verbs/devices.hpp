@@ -54,6 +54,11 @@ inline void paint(const Array& out, const byte* background) {
   on(out.device(), [&](auto& backend) { backend.paint(out, background); });
 }
 
+/// `Gpu::mark_last_writes`.
+inline void mark_last_writes(Device gpu, const TablePlan& plan) {
+  cuda::use(gpu)->mark_last_writes(plan);
+}
+
 /// The offsets of segments as contiguous int64, where they are.
 Array plain_offsets(const Array& offsets);
 

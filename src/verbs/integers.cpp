@@ -1,7 +1,5 @@
 #include "verbs/integers.hpp"
 
-#include <numeric>
-
 #include "core/elements.hpp"
 #include "verbs/executor.hpp"
 #include "verbs/views.hpp"
@@ -12,11 +10,7 @@ Array numbers_on(Device device, const Shape& shape) {
   // So few numbers reach a GPU without a wait. More are made there, as rows of that many.
   constexpr int64_t kRow = 128;
   const int64_t count = Array::placeholder(shape, DType::Int64).size();
-  if (device.is_host() || count <= kRow) {
-    const Array numbers = Array::empty(shape, DType::Int64);
-    std::iota(numbers.data<int64_t>(), numbers.data<int64_t>() + count, 0);
-    return moved_to(numbers, device);
-  }
+  if (device.is_host() || count <= kRow) return moved_to(numbers_of<int64_t>(shape), device);
   Executor executor(device);
   const Array rows = numbers_on(device, {ceil_div(count, kRow), 1});
   const Array numbers =

@@ -1,6 +1,5 @@
 #include "verbs/shares.hpp"
 
-#include <numeric>
 #include <utility>
 
 #include "core/arithmetic.hpp"
@@ -21,12 +20,6 @@ bool has_window_on(const Shape& shape, const Index& index, int axis) {
     if (axes[item] == axis && std::holds_alternative<Window>(index[item])) return true;
   }
   return false;
-}
-
-Array short_numbers(const Shape& shape) {
-  Array numbers = Array::empty(shape, DType::Int32);
-  std::ranges::iota(std::span(numbers.data<std::int32_t>(), numbers.size()), 0);
-  return numbers;
 }
 
 }  // namespace
@@ -58,7 +51,7 @@ Shares::Shares(const WriteCall& call, const Shape& shape, DType dtype, Device de
     count_ties();
   } else if (options.reduce == Reduce::None && !options.unique &&
              may_repeat(shape, call.index, options.mode)) {
-    find_last_writes();
+    device.is_host() ? number_writes() : mark_last_writes();
   }
 }
 
@@ -121,32 +114,33 @@ void Shares::count_values() {
   keep_counts(counts);
 }
 
-/// The selection's shape with a length of one for each axis along which no target repeats. A window
-/// repeats a target by itself only if it folds.
-Shape Shares::repeating_shape(const Selection& selection) const {
+/// The selection's shape with a length of one along slices, and along windows unless they are kept.
+Shape Shares::shape_of_writes(const Selection& selection, bool keeps_windows) const {
   Shape lengths = selection.shape;
   for (int axis = 0; axis < lengths.size(); ++axis) {
     const int walked = selection.walks[axis].axis;
     if (walked != kNoAxis && !selection.is_in_table(axis) &&
-        !(folds(call_.options.mode) && has_window_on(shape_, call_.index, walked)))
+        !(keeps_windows && has_window_on(shape_, call_.index, walked)))
       lengths[axis] = 1;
   }
   return lengths;
 }
 
+/// A window repeats a target by itself only if it folds.
+Shape Shares::repeating_shape(const Selection& selection) const {
+  return shape_of_writes(selection, folds(call_.options.mode));
+}
+
 /// Each write that may share its target has a number. They are written faster if they are stored,
 /// which they are unless there are more of them than an array of the index has elements.
-void Shares::find_last_writes() {
+void Shares::number_writes() {
   const Selection selected = selection();
   const Shape lengths = repeating_shape(selected);
   const int64_t count = checked_size(lengths, DType::Bool);
   const auto is_as_long = [&](const Lookup& lookup) { return lookup.array->size() >= count; };
   const bool are_stored =
-      !device_.is_host() ||
-      (std::ranges::any_of(selected.lookups, is_as_long) && std::in_range<std::int32_t>(count));
-  const Array numbers = !are_stored         ? unstored_numbers(lengths)
-                        : device_.is_host() ? short_numbers(lengths)
-                                            : numbers_on(device_, lengths);
+      std::ranges::any_of(selected.lookups, is_as_long) && std::in_range<std::int32_t>(count);
+  const Array numbers = are_stored ? numbers_of<std::int32_t>(lengths) : unstored_numbers(lengths);
   const Array last = executor_.allocate(compact_shape(selected), numbers.dtype());
   const WriteOptions options{.mode = call_.options.mode};
   if (are_stored) {
@@ -157,6 +151,19 @@ void Shares::find_last_writes() {
     Write(last.shape(), last.dtype(), device_, call_.index, value, options, caller_).into(last);
   }
   ties_ = {{numbers}, {broadcast_view(last, shape_), call_.index, {}, {call_.options.mode}}};
+}
+
+/// A GPU finds the last writes as it does for the assignment itself.
+void Shares::mark_last_writes() {
+  Selection selected = selection();
+  if (!selected.has_table() || std::ranges::contains(selected.shape, 0) ||
+      std::ranges::contains(shape_, 0))
+    return;
+  place_lookups(selected, device_);
+  const Array are_last = executor_.allocate(shape_of_writes(selected, true), DType::Bool);
+  const Array target = layout_only(compact_shape(selected), DType::Bool);
+  slicekit::mark_last_writes(device_, TablePlan({Direction::Write, target, selected, are_last}));
+  ties_ = {{are_last}, {moved_to(Array::scalar(true), device_)}};
 }
 
 void Shares::count_ties() {

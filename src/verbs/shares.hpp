@@ -35,10 +35,12 @@ class Shares {
   Array quotient(const Array& array, const Array& counts);
   Selection selection() const;
   Shape compact_shape(const Selection& selection) const;
+  Shape shape_of_writes(const Selection& selection, bool keeps_windows) const;
   Shape repeating_shape(const Selection& selection) const;
   void keep_counts(const Array& counts);
   void count_values();
-  void find_last_writes();
+  void number_writes();
+  void mark_last_writes();
   void count_ties();
 
   const WriteCall& call_;

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import drawing
+import reference
 import slicekit as sk
 from gpu_counts import counts_of, needs_emulation
 from slicekit import onnx
@@ -42,6 +44,25 @@ def test_three_orders_of_gradient_are_the_cpus(device, rng, reduce, count, dtype
     expected = derivatives("cpu", *arrays, reduce, 3)
     for ours, theirs in zip(derivatives(device, *arrays, reduce, 3), expected, strict=True):
         np.testing.assert_array_equal(ours.to("cpu").numpy(), theirs.numpy())
+
+
+def test_only_the_last_write_has_a_gradient(device, put, rng):
+    for _ in range(60):
+        shape, mode = drawing.draw_shape(rng, 300), drawing.draw_mode(rng)
+        index = drawing.draw_lookup_index(rng, shape, mode)
+        numbers = reference.element_numbers(shape, index, mode)
+        upstream = np.arange(1.0, np.prod(shape) + 1).reshape(shape)
+        expected = np.zeros(numbers.size)
+        for target, write in {target: write for write, target in enumerate(numbers.flat)}.items():
+            expected[write] = 0 if target == reference.DROPPED else upstream.flat[target]
+        value = put(np.zeros(numbers.shape), requires_grad=True)
+        result = sk.updated(put(np.zeros(shape)), index, value, mode=mode)
+        (gradient,) = sk.grad(result * put(upstream), [value])
+        assert gradient.to("cpu").numpy().ravel().tolist() == expected.tolist(), (
+            shape,
+            index,
+            mode,
+        )
 
 
 def test_the_gradient_reads_a_huge_uint64_as_negative_too(device):
