@@ -83,14 +83,17 @@ inline constexpr bool kIsMinifloat = false;
 template <int E, int M, Specials S>
 inline constexpr bool kIsMinifloat<Minifloat<E, M, S>> = true;
 
-/// Rounds to odd, so that rounding the result to a minifloat equals rounding `value` itself.
+/// Clears the `lowest` bits. If any was set, the next bit is, and so stands for them all.
+constexpr std::uint64_t with_sticky_bit(std::uint64_t bits, std::uint64_t lowest) {
+  return (bits | ((bits & lowest) + lowest)) & ~lowest;
+}
+
+/// Rounds to odd, so that rounding the result to a minifloat equals rounding `value` itself. That
+/// needs two bits more than float16 has, and so few fit a float wherever a bfloat16 is not zero.
 constexpr float round_to_odd(double value) {
-  const auto nearest = static_cast<float>(value);
-  const bool is_below = nearest < value;
-  const bool is_above = nearest > value;
-  const bool is_larger = value < 0 ? is_below : is_above;
-  const auto towards_zero = std::bit_cast<std::uint32_t>(nearest) - is_larger;
-  return std::bit_cast<float>(towards_zero | is_below | is_above);
+  constexpr std::uint64_t kAfter13Bits = (std::uint64_t{1} << (53 - 13)) - 1;
+  return static_cast<float>(
+      std::bit_cast<double>(with_sticky_bit(std::bit_cast<std::uint64_t>(value), kAfter13Bits)));
 }
 
 template <std::integral Integer>
@@ -98,9 +101,8 @@ constexpr float round_to_odd(Integer value) {
   const bool is_negative = std::cmp_less(value, 0);
   const auto bits = static_cast<std::uint64_t>(value);
   std::uint64_t magnitude = is_negative ? -bits : bits;
-  // A double has no room for the lowest bits of a larger one, so the next bit stands for them all.
-  constexpr std::uint64_t kLowest = (1 << 11) - 1;
-  if (magnitude >> 53 != 0) magnitude = (magnitude | ((magnitude & kLowest) + kLowest)) & ~kLowest;
+  // A double has no room for the lowest bits of a larger one.
+  if (magnitude >> 53 != 0) magnitude = with_sticky_bit(magnitude, (1 << 11) - 1);
   const auto exact = static_cast<double>(magnitude);
   return round_to_odd(is_negative ? -exact : exact);
 }

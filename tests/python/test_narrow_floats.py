@@ -80,6 +80,18 @@ def test_a_value_just_above_a_tie_is_rounded_once(dtype):
     assert sk.updated(x, [0, 0], [1 + step / 2, 2**-40], reduce="add")[0] == 1 + step
 
 
+@pytest.mark.usefixtures("simd_target")
+@pytest.mark.parametrize("dtype", NARROW)
+def test_doubles_on_either_side_of_every_tie(dtype):
+    size = np.dtype(dtype).itemsize
+    values = np.arange(2 ** (8 * size - 1), dtype=f"u{size}").view(dtype).astype(np.float32)
+    values = values[np.isfinite(values)].astype(np.float64)
+    ties = (values[:-1] + values[1:]) / 2
+    for towards, expected in ((0, values[:-1]), (np.inf, values[1:])):
+        result = sk.updated(np.zeros(len(ties), dtype), ..., np.nextafter(ties, towards))
+        assert result.tolist() == expected.tolist()
+
+
 @pytest.mark.parametrize(("source", "power"), [("i4", 30), ("u4", 31), ("i8", 62), ("u8", 63)])
 def test_an_integer_just_above_a_tie_is_rounded_once(source, power):
     tie, x = 2**power + 2 ** (power - 8), np.zeros(2, ml_dtypes.bfloat16)
