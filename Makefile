@@ -21,7 +21,7 @@ test: test-cpp test-python
 test-cpp: .venv/build.group
 	scripts/install-system-packages libgtest-dev libdlpack-dev
 	cmake -S . -B build/sanitized -DSLICEKIT_C=ON -DSLICEKIT_TESTS=ON -DSLICEKIT_SANITIZE=ON -DSLICEKIT_WERROR=ON \
-	  -DSLICEKIT_CUDA=EMULATED -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O1 -g1"
+	  -DSLICEKIT_CUDA=EMULATED -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-Og -g1"
 	cmake --build build/sanitized
 	OMP_WAIT_POLICY=passive ctest --test-dir build/sanitized --output-on-failure --parallel 2
 
