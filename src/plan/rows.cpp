@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <ranges>
 
+#include "core/reductions.hpp"
+
 namespace slicekit {
 namespace {
 
@@ -67,8 +69,8 @@ class Aligned {
   int shift_;
 };
 
-/// The axes along which some lookup changes, or the target's rows could come to overlap.
-AxisSet entry_axes(const RowTransfer& transfer) {
+/// The axes along which some lookup changes.
+AxisSet lookup_axes(const RowTransfer& transfer) {
   const Shape& shape = transfer.shape;
   AxisSet axes;
   for (const Selected& operand : transfer.operands) {
@@ -77,6 +79,13 @@ AxisSet entry_axes(const RowTransfer& transfer) {
       if (side.is_table(axis) || side.is_cut(axis)) axes.set(axis);
     }
   }
+  return axes;
+}
+
+/// The same, and those along which the target's rows could come to overlap.
+AxisSet entry_axes(const RowTransfer& transfer) {
+  const Shape& shape = transfer.shape;
+  AxisSet axes = lookup_axes(transfer);
   const Aligned target(transfer.operands[kTarget], shape.size());
   const bool has_two_factors = transfer.operands[kScale].array != nullptr;
   int64_t summed = 1;
@@ -89,6 +98,32 @@ AxisSet entry_axes(const RowTransfer& transfer) {
     if (target.window(axis) || (stays && !is_summed)) axes.set(axis);
   }
   return axes;
+}
+
+/// True if each value can go straight into the target, so that only the order of the rows matters.
+bool works_in_target(const RowTransfer& transfer) {
+  return transfer.reduce == Reduce::None ||
+         (transfer.includes_self && transfer.reduce != Reduce::Mean &&
+          !is_narrow_float(transfer.operands[kTarget].array->dtype()));
+}
+
+/// Those of the entries' `axes` that go along the target's windows, but may be part of the row.
+/// Rows that overlap must stay whole, and so can have no more than `most` elements.
+AxisSet windows_in_row(const RowTransfer& transfer, AxisSet axes, int64_t most) {
+  const Shape& shape = transfer.shape;
+  const AxisSet looked_up = lookup_axes(transfer);
+  const Aligned target(transfer.operands[kTarget], shape.size());
+  AxisSet windows;
+  if (!transfer.is_unique && !works_in_target(transfer)) return windows;
+  int64_t elements = 1;
+  for (int axis = shape.size() - 1; axis >= 0; --axis) {
+    const bool is_whole_window = target.window(axis) && !looked_up[axis];
+    // The elements of a row are written after those of all earlier entries.
+    if (axes[axis] && !is_whole_window && !transfer.is_unique) break;
+    elements *= shape[axis];
+    windows[axis] = is_whole_window && (transfer.is_unique || elements <= most);
+  }
+  return windows;
 }
 
 Term term_of(const Lookup& lookup, const Selected& operand, const Shape& shape, AxisSet axes) {
@@ -154,6 +189,14 @@ void append_merged(RowLoops& loops, RowLoop inner) {
   loops.push_back(inner);
 }
 
+int64_t longest_row(const RowTransfer& transfer) {
+  int64_t widest = sizeof(double);
+  for (const Selected& operand : transfer.operands) {
+    if (operand.array != nullptr) widest = std::max(widest, operand.array->dtype().size());
+  }
+  return std::max<int64_t>(kLongestRowBytes / widest, 1);
+}
+
 /// Moves the row's first loops outside, and then pieces of the next, until it has at most `most`
 /// elements besides those that are summed.
 void cut_row(RowPlan& plan, int64_t most) {
@@ -179,15 +222,17 @@ Array unstored_numbers(const Shape& shape) {
           Access::ReadOnly};
 }
 
-RowPlan::RowPlan(const RowTransfer& what, bool cuts_long_rows)
+RowPlan::RowPlan(const RowTransfer& what, bool is_for_host)
     : transfer(what), is_unique(what.is_unique) {
   const Shape& shape = transfer.shape;
-  const AxisSet axes = entry_axes(transfer);
-  int64_t widest = sizeof(double);
+  const int64_t most = longest_row(transfer);
+  AxisSet axes = entry_axes(transfer);
+  const AxisSet windows = is_for_host ? windows_in_row(transfer, axes, most) : AxisSet();
+  axes &= ~windows;
+  rows_overlap = windows.any() && !transfer.is_unique;
   for (int role = 0; role < kRoles; ++role) {
-    if (transfer.operands[role].array == nullptr) continue;
-    describe(sides[role], transfer.operands[role], shape, axes);
-    widest = std::max(widest, sides[role].dtype.size());
+    if (transfer.operands[role].array != nullptr)
+      describe(sides[role], transfer.operands[role], shape, axes);
   }
   entries = iterations(sides[kTarget].steps);
 
@@ -199,11 +244,12 @@ RowPlan::RowPlan(const RowTransfer& what, bool cuts_long_rows)
       if (target.window(axis)) window_elements *= shape[axis];
       is_unique &= target.is_table(axis) || target.window(axis) || target.step(axis) != 0;
     } else if (shape[axis] > 1) {
+      is_before_entries &= !windows[axis];
       append_merged(is_before_entries ? outer : row, row_loop(*this, axis));
       if (target.step(axis) == 0) summed *= shape[axis];
     }
   }
-  if (cuts_long_rows) cut_row(*this, std::max<int64_t>(kLongestRowBytes / widest, 1));
+  if (is_for_host) cut_row(*this, most);
 }
 
 bool can_draw_masks(const RowTransfer& transfer) {

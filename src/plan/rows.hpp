@@ -69,16 +69,17 @@ struct Side {
 };
 
 /// For each iteration of `outer`, for each entry in order, combine the rows. Two rows of the target
-/// are either the same or apart, and no two outer iterations share one.
+/// are either the same or apart, unless `rows_overlap`. No two outer iterations share an element.
 struct RowPlan {
   /// A mask must be counted, and must be the only lookup unless `can_draw_masks`.
-  RowPlan(const RowTransfer& what, bool cuts_long_rows);
+  RowPlan(const RowTransfer& what, bool is_for_host);
 
   const RowTransfer& transfer;
   ByRole<Side> sides;
   int64_t entries = 1;
   int64_t window_elements = 1;  ///< The entries that come from each of the target's own.
   bool is_unique;
+  bool rows_overlap = false;  ///< They are windows, and must each be finished before the next.
 
   RowLoops outer;
   RowLoops row;

@@ -22,6 +22,11 @@ bool is_unique(const Selection& selection, const Shape& shape, const Index& inde
          !may_repeat(shape, index, options.mode);
 }
 
+bool has_windows(const Selection& selection) {
+  return std::ranges::any_of(selection.lookups,
+                             [](const Lookup& lookup) { return lookup.bounds.is_window; });
+}
+
 /// One value goes through a lone mask uncounted, unless the reduction needs totals.
 bool needs_count(const Array& value, const WriteOptions& options) {
   return value.size() != 1 || !options.include_self || options.reduce == Reduce::Mean;
@@ -104,12 +109,11 @@ void Write::into(const Array& target, bool is_blank) {
 
 /// A row plan would make an entry of each element of a window.
 bool Write::try_zones(const Array& target, bool is_blank) const {
-  const auto is_window = [](const Lookup& lookup) { return lookup.bounds.is_window; };
-  if (!is_plain() || std::ranges::none_of(selection_.lookups, is_window)) return false;
-  check_indices();
+  if (!is_plain() || !has_windows(selection_)) return false;
   const TablePlan plan(transfer(target));
-  const auto before = reinterpret_cast<std::uintptr_t>(target.bytes()) - extent_of(target).begin;
-  const cpu::Zones zones(plan, target.bytes() - before);
+  if (!cpu::Zones::may_suit(plan)) return false;
+  check_indices();
+  const cpu::Zones zones(plan, target);
   if (!zones.suit()) return false;
   if (is_blank) paint(target, nullptr);
   zones.run();
@@ -151,9 +155,13 @@ bool Write::goes_by_rows(const Array& target) const {
   if (!device_.is_host()) return part_ != nullptr;
   if (!is_plain()) return true;
   if (reduce_ == Reduce::None || !selection_.has_table() || !has_repeats()) return false;
-  if (is_carried_wide(target.dtype(), reduce_))
-    return cpu::rows::may_repeat(TablePlan(transfer(target)));
+  if (is_carried_wide(target.dtype(), reduce_)) return !are_windows_apart(target);
   return selection_.lookups.size() == 1 && selection_.lookups[0].is_segments;
+}
+
+bool Write::are_windows_apart(const Array& target) const {
+  return device_.is_host() && has_windows(selection_) &&
+         !cpu::rows::may_repeat(TablePlan(transfer(target)));
 }
 
 RowTransfer Write::row_transfer(const Array& target, bool is_blank) {
@@ -162,7 +170,7 @@ RowTransfer Write::row_transfer(const Array& target, bool is_blank) {
                    .value = {value_->dtype(), value_->dtype()},
                    .reduce = reduce_,
                    .includes_self = includes_self_,
-                   .is_unique = is_unique_,
+                   .is_unique = is_unique_ || are_windows_apart(target),
                    .is_blank = is_blank};
   if (part_ == nullptr) return rows;
   rows.operands[kSource] = part_->source();

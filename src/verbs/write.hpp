@@ -42,6 +42,7 @@ class Write : Immovable {
   bool is_plain() const { return part_ == nullptr && includes_self_ && reduce_ != Reduce::Mean; }
   Check check_of_both() const;
   bool goes_by_rows(const Array& target) const;
+  bool are_windows_apart(const Array& target) const;
   Transfer transfer(const Array& target) const {
     return {Direction::Write, target, selection_, *value_, reduce_};
   }

@@ -16,10 +16,23 @@ TYPES = [
 WIDTHS = [1, 2, 3, 5, 8, 15, 16, 17, 40, 64, 65, 130, 300]
 
 
+def draw_whole_windows(rng, shape):
+    """They overlap, or else lie one after another."""
+    index, count = [slice(None)] * len(shape), pick(rng, [2, 5, 70])
+    for axis in rng.permutation(len(shape))[: rng.integers(1, 3)]:
+        size = min(shape[axis] * pick(rng, [1, 3]) // count + 1, shape[axis])
+        starts = np.linspace(0, shape[axis] - size, count, dtype=int)
+        size = max(size - 2, 1)
+        index[axis] = sk.window(starts if rng.random() < 0.5 else rng.permutation(starts), size)
+    return tuple(index)
+
+
 def draw_target(rng, mode, elements):
     """Half are rows at one lookup, which is what the vector kernels take."""
     if rng.random() < 0.5:
         shape = drawing.draw_shape(rng, elements)
+        if rng.random() < 0.3:
+            return shape, draw_whole_windows(rng, shape)
         return shape, drawing.draw_index(rng, shape, mode)
     row = (*pick(rng, [(), (3,), ()]), pick(rng, WIDTHS))
     entries = max(elements // int(np.prod(row)), 2)

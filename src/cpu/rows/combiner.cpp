@@ -72,6 +72,8 @@ Loop Combiner::groups(Role first, Role second) const {
 bool Combiner::try_accumulating() {
   const DType source = plan_.sides[kSource].dtype;
   const auto [working, result] = plan_.transfer.value;
+  // The kernel takes some columns of several rows at a time.
+  if (plan_.rows_overlap) return false;
   if (!has_one_run(kTarget, carrier_.size()) || !has_one_run(kSource, source.size()) ||
       !has_one_run(kScale, 0))
     return false;

@@ -82,6 +82,11 @@ class RowRun {
   }
 
   void choose_method() {
+    if (plan_.rows_overlap) {
+      method_ = Method::Owners;
+      threads_ = static_cast<int>(std::min<int64_t>(threads_, panels_));
+      return;
+    }
     const bool may_take_runs = WholeRuns::suits(plan_, kernels_.combiner);
     const bool may_paint_gaps = plan_.transfer.is_blank && (threads_ > 1 || may_take_runs) &&
                                 panels_ == 1 && target().mask.data == nullptr &&
@@ -230,8 +235,8 @@ class RowRun {
       totals.emplace_back(plan_, kernels_.totals->row_bytes());
       if (!totals[0].has_room_for_all() || panels_ > 1) threads_ = 1;
     }
-    const std::vector<Owned> owners =
-        owners_of(plan_, panels_ >= 2 * int64_t{threads_} ? 1 : threads_);
+    const bool shares_panels = !plan_.rows_overlap && panels_ < 2 * int64_t{threads_};
+    const std::vector<Owned> owners = owners_of(plan_, shares_panels ? threads_ : 1);
     while (carrier_ && totals.size() < owners.size())
       totals.emplace_back(plan_, kernels_.totals->row_bytes());
     for_each_task(std::ssize(owners), 0, [&](Worker& worker, const Panel& panel, int64_t owner) {

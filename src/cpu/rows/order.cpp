@@ -123,7 +123,7 @@ std::vector<Owned> owners_of(const RowPlan& plan, int64_t count) {
 }
 
 bool may_repeat(const TablePlan& plan) {
-  if (!plan.has_windows() || std::ranges::any_of(plan.terms, may_lap_itself)) return true;
+  if (std::ranges::any_of(plan.terms, may_lap_itself)) return true;
   SmallVector<Term, 3> arrays;
   for (const Term& term : plan.terms) {
     if (!term.bounds.has_stretches && are_in_sequence(term, plan.entries)) return false;

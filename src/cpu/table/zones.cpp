@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "core/arithmetic.hpp"
+#include "core/layout.hpp"
 #include "core/memory.hpp"
 #include "cpu/strided/tiling.hpp"
 #include "cpu/table/batch.hpp"
@@ -16,10 +17,15 @@ namespace {
 /// The wide copy of a zone stays in the second cache.
 constexpr int64_t kWideZoneBytes = 128 * KiB;
 
-/// A piece takes about as long as a row plan takes for this many elements.
-constexpr int64_t kSmallestZonedBlock = 8;
+/// A piece takes about as long as a row plan takes for this many elements of a window.
+constexpr int64_t kSmallestWindow = 16;
+constexpr int64_t kShortestColumns = 8;
 
-/// The list may grow with the entries, but must stay far smaller than the selection.
+/// Each outer iteration starts its zones anew, which takes about as long as this many elements.
+constexpr int64_t kSmallestIteration = 512;
+
+/// The list may grow with the entries. Beyond that it stays far smaller than both the selection and
+/// the target.
 constexpr int64_t kPiecesForEntry = 4;
 constexpr int64_t kElementsForPiece = 256;
 
@@ -107,20 +113,30 @@ class WideCopy {
   AnyTiles round_;
 };
 
+int64_t elements_in_iteration(const TablePlan& plan) {
+  return plan.entries * iterations(plan.block.loops);
+}
+
 DType wide_type(Operation operation) {
   return working_type(operand_type(operation.dst, operation.src, operation.reduce));
 }
 
 }  // namespace
 
-Zones::Zones(const TablePlan& plan, byte* start)
+bool Zones::may_suit(const TablePlan& plan) {
+  int64_t window = 1;
+  for (const Term& term : plan.terms) window *= term.bounds.size;
+  return window >= kSmallestWindow && innermost(plan.block.loops).count >= kShortestColumns &&
+         (plan.outer.empty() || elements_in_iteration(plan) >= kSmallestIteration);
+}
+
+Zones::Zones(const TablePlan& plan, const Array& target)
     : plan_(plan),
-      start_(start),
+      start_(reinterpret_cast<byte*>(extent_of(target).begin)),  // NOLINT(*-int-to-ptr)
       wide_(wide_type(plan.block.operation)),
-      zone_bytes_(kWideZoneBytes / wide_.size() * plan.block.word) {
-  const int64_t elements = iterations(plan.block.loops);
-  if (elements < kSmallestZonedBlock) return;
-  room_ = plan.entries * (kPiecesForEntry + elements / kElementsForPiece);
+      zone_bytes_(kWideZoneBytes / wide_.size() * plan.block.word),
+      room_(plan.entries * kPiecesForEntry +
+            std::min(elements_in_iteration(plan), target.size()) / kElementsForPiece) {
   list_entries();
 }
 
@@ -179,7 +195,7 @@ void Zones::run() const {
                      std::ranges::to<std::vector>();
   const int64_t count = std::ssize(zones);
   const int64_t tasks = iterations(plan_.outer) * count;
-  const int64_t elements = iterations(plan_.outer) * plan_.entries * iterations(plan_.block.loops);
+  const int64_t elements = iterations(plan_.outer) * elements_in_iteration(plan_);
   const auto threads = static_cast<int>(
       std::min<int64_t>(threads_for(static_cast<double>(elements) * kElementCost), tasks));
   // The last element that starts in a zone may end after it.

@@ -12,11 +12,13 @@ namespace slicekit::cpu {
 /// each lie in one. A zone's pieces are combined in a wide copy of it, which stays in the cache.
 class Zones {
  public:
-  /// It reads the indices, and leaves out what lies outside the array. `start` is the lowest
-  /// address of the target.
-  Zones(const TablePlan& plan, byte* start);
+  /// It reads the indices, and leaves out what lies outside the target.
+  Zones(const TablePlan& plan, const Array& target);
 
-  /// False if the pieces would be too short to pay for their list.
+  /// False if it is plain to see that a row plan would be faster.
+  static bool may_suit(const TablePlan& plan);
+
+  /// False if the list of pieces would be too long.
   bool suit() const { return room_ >= 0; }
 
   void run() const;
@@ -37,10 +39,10 @@ class Zones {
   int64_t bytes_after(int64_t offset) const { return zone_bytes_ - offset % zone_bytes_; }
 
   const TablePlan& plan_;
-  byte* start_;
+  byte* start_;  // The target's lowest address.
   DType wide_;
   int64_t zone_bytes_;
-  int64_t room_ = -1;                                       // For more pieces.
+  int64_t room_;                                            // For more pieces.
   std::unordered_map<int64_t, std::vector<Piece>> pieces_;  // Of each zone, in the entries' order.
 };
 
