@@ -13,7 +13,7 @@ from torch.nn.functional import embedding_bag
 
 import report
 import slicekit as sk
-from rivals import log_uniform, parser, pick, summarise
+from rivals import log_uniform, parser, pick, share_thread_count, summarise
 from timing import Call, race
 
 WIDTHS = [1, 3, 8, 16, 40, 64, 100, 300, 768]
@@ -31,6 +31,10 @@ class Job:
     count: int
     """Of the targets."""
     weights: torch.Tensor | None
+
+    @property
+    def numpy_weights(self) -> np.ndarray | None:
+        return None if self.weights is None else self.weights.numpy()
 
     def __str__(self) -> str:
         weighted = "" if self.weights is None else "weighted "
@@ -62,12 +66,22 @@ def draw(rng: np.random.Generator, largest: float) -> Job:
     return Job(targets, reduce, x, positions(rows), dst, count, weights)
 
 
+@numba.njit(inline="always")  # type: ignore[untyped-decorator]
+def add_row(to: Any, row: Any, weights: Any, edge: int) -> None:
+    """Numba compiles only the branch that the type of `weights` takes."""
+    if weights is None:
+        for k in range(len(row)):
+            to[k] += row[k]
+    else:
+        weight = weights[edge]
+        for k in range(len(row)):
+            to[k] += weight * row[k]
+
+
 @numba.njit(cache=False)  # type: ignore[untyped-decorator]
 def edge_loop(out: Any, dst: Any, x: Any, src: Any, weights: Any) -> Any:
     for edge in range(len(src)):
-        to, row, weight = out[dst[edge]], x[src[edge]], weights[edge]
-        for k in range(len(row)):
-            to[k] += weight * row[k]
+        add_row(out[dst[edge]], x[src[edge]], weights, edge)
     return out
 
 
@@ -77,9 +91,7 @@ def bag_loop(offsets: Any, x: Any, src: Any, weights: Any) -> Any:
     for bag in numba.prange(len(out)):
         to = out[bag]
         for edge in range(offsets[bag], offsets[bag + 1]):
-            row, weight = x[src[edge]], weights[edge]
-            for k in range(len(row)):
-                to[k] += weight * row[k]
+            add_row(to, x[src[edge]], weights, edge)
     return out
 
 
@@ -103,8 +115,7 @@ def scatters(job: Job) -> Iterator[tuple[str, Call]]:
         return
     yield "index_add_", lambda: x.new_zeros(shape).index_add_(0, dst, messages())
     if x.itemsize > 2:
-        weights = x.new_ones(len(src)) if job.weights is None else job.weights
-        arrays = [array.numpy() for array in (job.dst, x, src, weights)]
+        arrays = job.dst.numpy(), x.numpy(), src.numpy(), job.numpy_weights
         yield "Numba", lambda: edge_loop(np.zeros(shape, arrays[1].dtype), *arrays)
 
 
@@ -126,7 +137,7 @@ def bags(job: Job, offsets: torch.Tensor) -> Iterator[tuple[str, Call]]:
         return
     values, size = x.new_ones(len(src)) if weights is None else weights, (job.count, len(x))
     if job.reduce == "add":
-        arrays = x.numpy(), src.numpy(), values.numpy()
+        arrays = x.numpy(), src.numpy(), job.numpy_weights
         yield "Numba#bags", lambda: bag_loop(starts().numpy(), *arrays)
     if job.targets != "segments":
         return
@@ -166,6 +177,7 @@ def measure(job: Job) -> report.Row:
 def main() -> None:
     arguments = parser(__doc__, jobs=60, largest=2e8).parse_args()
     warnings.filterwarnings("ignore", "Sparse")
+    share_thread_count(torch.set_num_threads, numba.set_num_threads)
     rng = np.random.default_rng(arguments.seed)
     rows = (measure(draw(rng, arguments.largest)) for _ in range(arguments.jobs))
     summarise(rows, arguments, heading="Targets", groups=TARGETS, marker="fused")

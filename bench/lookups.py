@@ -23,7 +23,7 @@ from torch.nn.utils.rnn import pad_sequence
 import lookup_loops as loops
 import report
 import slicekit as sk
-from rivals import log_uniform, parser, pick, summarise
+from rivals import log_uniform, parser, pick, share_thread_count, summarise
 from timing import Call, race
 
 SMALLEST = 1e4
@@ -336,8 +336,7 @@ def main() -> None:
     options = parser(__doc__, jobs=10 * len(KINDS), largest=5e7)
     options.add_argument("--only", type=int, nargs="+", help="the numbers of the jobs to run")
     arguments = options.parse_args()
-    for set_threads in (torch.set_num_threads, cv2.setNumThreads, numba.set_num_threads):
-        set_threads(sk.get_num_threads())
+    share_thread_count(torch.set_num_threads, cv2.setNumThreads, numba.set_num_threads)
     numbers = arguments.only or range(arguments.jobs)
     rows = (measure(arguments.seed, number, arguments.largest) for number in numbers)
     summarise(rows, arguments, heading="Kind", groups=KINDS, marker="lookups")

@@ -1,7 +1,7 @@
 """What the sweeps beside purpose-built routines share: their options, draws and summary."""
 
 import argparse
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 import report
+import slicekit as sk
 
 
 def pick(rng: np.random.Generator, options: Sequence[Any]) -> Any:
@@ -17,6 +18,11 @@ def pick(rng: np.random.Generator, options: Sequence[Any]) -> Any:
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def share_thread_count(*setters: Callable[[int], object]) -> None:
+    for set_threads in setters:
+        set_threads(sk.get_num_threads())
 
 
 def parser(description: str | None, jobs: int, largest: float) -> argparse.ArgumentParser:

@@ -68,7 +68,13 @@ Bound PythonDelegate::bound(nb::handle object) {
 }
 
 int64_t PythonDelegate::length_of(const Tensor& tensor, int axis) {
-  return to_clamped_integer(object_of(tensor).attr("shape")[axis]);
+  const nb::object length = object_of(tensor).attr("shape")[axis];
+  // Dask gives NaN for a length that it does not know.
+  if (nb::isinstance<nb::float_>(length)) {
+    fail<ValueError>("the length of axis ", axis,
+                     " is not known; call the array's compute_chunk_sizes() first");
+  }
+  return to_clamped_integer(length);
 }
 
 int64_t PythonDelegate::integer_of(const Tensor& bound) {

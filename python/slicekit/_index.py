@@ -41,9 +41,10 @@ class Window:
         self.step = step
         self.lengths = lengths
 
-    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+    def __setstate__(self, state: tuple[dict[str, Any] | None, dict[str, Any]]) -> None:
         """A window that 0.2.0 pickled has no step or lengths."""
-        Window.__init__(self, **state[1])
+        for name, value in {"step": 1, "lengths": None, **(state[0] or {}), **state[1]}.items():
+            setattr(self, name, value)
 
     def __repr__(self) -> str:
         step = "" if is_default_step(self.step) else f", step={self.step!r}"

@@ -29,13 +29,17 @@ def in_jax(write, value, gradients, arrays, axes):
         return jax.jit(jax.vmap(pull, axes))(gradients, arrays)[0]
 
 
-@pytest.mark.parametrize("axes", [(0, None), (None, 0)], ids=["gradients", "indices"])
+# A batch of masks, each beside an array, has no static count.
+BATCHED = [(kind, "gradients") for kind in REPEATING] + [
+    (kind, "indices") for kind in REPEATING if "mask" not in kind
+]
+
+
 @pytest.mark.parametrize("framework", [in_torch, in_jax])
-@pytest.mark.parametrize("kind", REPEATING)
-def test_assignments(rng, kind, framework, axes):
+@pytest.mark.parametrize(("kind", "batched"), BATCHED)
+def test_assignments(rng, kind, framework, batched):
     index, mode = KINDS[kind]
-    if "mask" in kind and axes[1] == 0:
-        axes = (0, None)  # A mask beside an array has no static count.
+    axes = (0, None) if batched == "gradients" else (None, 0)
 
     def write(x, value, arrays):
         return sk.updated(x, with_arrays(index, arrays), value, mode=mode)

@@ -127,6 +127,12 @@ def test_an_unknown_length_that_is_needed(index):
             call(x, index)
 
 
+@pytest.mark.parametrize("cut", [sk.tf.slice, sk.xla.slice, sk.xla.dynamic_slice])
+def test_an_unknown_length_that_a_convention_needs(cut):
+    with pytest.raises(ValueError, match=r"axis 0 is not known.*compute_chunk_sizes"):
+        cut(unknown(lazy(np.ones((4, 4))), 0), [0, 0], [1, 1])
+
+
 @pytest.mark.parametrize(
     "index",
     [lazy([True] * 6), (lazy([0, 1]), lazy([0, 1, 2])), lazy([0.5]), (lazy([0]), 6)],

@@ -193,9 +193,14 @@ def test_a_table_that_is_sorted_in_several_parts(tmp_path, rng):
 @pytest.mark.parametrize("rows", [s[100:900], s[::-2], np.arange(0, 1000, 3)[::-1], s[5]])
 def test_whole_rows_read_nothing_else(tmp_path, rows):
     np.save(tmp_path / "x.npy", np.ones((1000, 1024), np.uint8))
-    lazy, before = sk.open(tmp_path / "x.npy"), bytes_read()
-    size = lazy[rows].nbytes
-    assert bytes_read() - before < size + 200
+    lazy = sk.open(tmp_path / "x.npy")
+    # A thread that blocks SIGBUS uses no mapping, so all that it reads is counted.
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGBUS])
+    try:
+        before, size = bytes_read(), lazy[rows].nbytes
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+    assert size <= bytes_read() - before < size + 200
     assert f"read:    {size} bytes" in sk.explain(lazy, rows)
 
 

@@ -1,18 +1,16 @@
 """The memory that calls take, keep and give back."""
 
 import contextlib
-import os
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import slicekit as sk
 from slicekit import _core, s
-from usage import run_python
+from usage import kib, peak_kib, run_python
 
 MEMORY_PROBE = """
-from usage import kib
+from usage import kib, peak_kib
 sk.set_num_threads(2)
 x = np.ones((3000, 4000), np.float32)
 mask = np.broadcast_to(np.arange(4000) % 2 == 0, x.shape).copy()
@@ -20,10 +18,9 @@ rows, columns, doubles = np.arange(3000), np.arange(4000), np.ones(x.shape)
 halves, swapped, few = np.ones(x.shape, "f2"), np.ones(x.shape, ">i2"), np.arange(9000) % 3
 sk.get(x, sk.s[:100])
 sk.release_memory()
-open("/proc/self/clear_refs", "w").write("5")
 before = kib("VmRSS")
-result = {call}
-print(kib("VmHWM") - before - (0 if result is None else result.nbytes // 1024))
+peak, result = peak_kib(lambda: {call})
+print(peak - (0 if result is None else result.nbytes // 1024))
 del result
 sk.release_memory()
 print(kib("VmRSS") - before)
@@ -43,6 +40,8 @@ print(kib("VmRSS") - before)
         "sk.set(halves.ravel(), sk.window([0, 6_000_000], 6_000_000), 1, reduce='add')",
         "sk.set(halves, (few, few), 1, reduce='add')",
         "sk.set(halves.ravel(), sk.window(few, 1000), 1, reduce='add')",
+        "sk.set(halves[0, :300], sk.window(rows[:20], 1_000_000), 1, reduce='add', mode='wrap')",
+        "sk.set(halves.ravel(), sk.window(rows * 1500, 2000), 1, reduce='add')",
         "sk.set(swapped, ..., 1, reduce='add')",
     ],
 )
@@ -100,18 +99,24 @@ def test_the_gradient_of_a_write_to_a_ring_needs_no_positions():
     assert float(run_python(GRADIENT_PROBE).stdout) < 2.5
 
 
+def test_the_gradient_of_an_outer_assignment_numbers_no_elements():
+    value, rows = sk.Tensor(np.array(2.0), True), np.arange(2000) % 100
+    total = sk.updated(sk.Tensor(np.zeros((100, 100))), np.ix_(rows, rows), value).sum()
+    peak, _ = peak_kib(total.backward)
+    assert peak < 4000, "the selection has four million elements"
+    assert value.grad.numpy() == 100 * 100
+
+
 CACHE_PROBE = """
-import os
-def megabytes():
-    return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+from usage import kib
 x = np.ones(200_000_000, np.uint8)
 sizes = np.random.default_rng(0).integers(1_000_000, 20_000_000, 300)
-before = megabytes()
+before = kib("VmRSS")
 {first}
 for size in sizes:
     sk.get(x, sk.s[:size])
 {last}
-print(megabytes() - before)
+print((kib("VmRSS") - before) * 1024 / 1e6)
 """
 
 
@@ -153,10 +158,6 @@ def test_large_results_own_their_memory():
     assert result[[0, 99_999, 100_000]].tolist() == [99_999, 0, 0]
 
 
-def resident_bytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-
-
 def test_a_million_calls_with_flat_memory(tmp_path):
     import torch
 
@@ -178,8 +179,8 @@ def test_a_million_calls_with_flat_memory(tmp_path):
     for count in (10_000, 100_000):
         for _ in range(count):
             ten_calls()
-        sizes.append(resident_bytes())
-    assert sizes[1] - sizes[0] < 500_000
+        sizes.append(kib("VmRSS"))
+    assert sizes[1] - sizes[0] < 500
 
 
 def test_more_than_32_bits_of_elements():

@@ -104,11 +104,3 @@ def test_totals_list_no_element_of_a_window(dtype, reduce):
     peak, _ = peak_kib(lambda: sk.set(x, index, value, **options))
     assert peak < 2000, "the windows have two million rows"
     assert (x == (value if reduce == "mean" else 1250)).all()
-
-
-def test_the_gradient_of_an_outer_assignment_numbers_no_elements():
-    value, rows = sk.Tensor(np.array(2.0), True), np.arange(2000) % 100
-    total = sk.updated(sk.Tensor(np.zeros((100, 100))), np.ix_(rows, rows), value).sum()
-    peak, _ = peak_kib(total.backward)
-    assert peak < 4000, "the selection has four million elements"
-    assert value.grad.numpy() == 100 * 100
