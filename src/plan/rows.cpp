@@ -17,6 +17,9 @@ constexpr int64_t kLongestSum = 64 * KiB;
 /// With fewer entries, the loops before them are better part of the row, whatever their strides.
 constexpr int64_t kEnoughEntries = 64;
 
+/// Threads cannot share rows that overlap, so a row this long takes in no more windows.
+constexpr int64_t kLongEnoughRow = 64;
+
 /// Where the elements of `unstored_numbers` would start.
 byte first_number;
 
@@ -108,20 +111,19 @@ bool works_in_target(const RowTransfer& transfer) {
 }
 
 /// Those of the entries' `axes` that go along the target's windows, but may be part of the row.
-/// Rows that overlap must stay whole, and so can have no more than `most` elements.
-AxisSet windows_in_row(const RowTransfer& transfer, AxisSet axes, int64_t most) {
+AxisSet windows_in_row(const RowTransfer& transfer, AxisSet axes) {
   const Shape& shape = transfer.shape;
   const AxisSet looked_up = lookup_axes(transfer);
   const Aligned target(transfer.operands[kTarget], shape.size());
   AxisSet windows;
   if (!transfer.is_unique && !works_in_target(transfer)) return windows;
   int64_t elements = 1;
-  for (int axis = shape.size() - 1; axis >= 0; --axis) {
+  for (int axis = shape.size() - 1; axis >= 0; elements *= shape[axis--]) {
     const bool is_whole_window = target.window(axis) && !looked_up[axis];
-    // The elements of a row are written after those of all earlier entries.
-    if (axes[axis] && !is_whole_window && !transfer.is_unique) break;
-    elements *= shape[axis];
-    windows[axis] = is_whole_window && (transfer.is_unique || elements <= most);
+    // Rows that overlap keep the order of the elements only if they come after all entries.
+    if (!transfer.is_unique && ((axes[axis] && !is_whole_window) || elements >= kLongEnoughRow))
+      break;
+    windows[axis] = is_whole_window;
   }
   return windows;
 }
@@ -189,14 +191,6 @@ void append_merged(RowLoops& loops, RowLoop inner) {
   loops.push_back(inner);
 }
 
-int64_t longest_row(const RowTransfer& transfer) {
-  int64_t widest = sizeof(double);
-  for (const Selected& operand : transfer.operands) {
-    if (operand.array != nullptr) widest = std::max(widest, operand.array->dtype().size());
-  }
-  return std::max<int64_t>(kLongestRowBytes / widest, 1);
-}
-
 /// Moves the row's first loops outside, and then pieces of the next, until it has at most `most`
 /// elements besides those that are summed.
 void cut_row(RowPlan& plan, int64_t most) {
@@ -225,14 +219,15 @@ Array unstored_numbers(const Shape& shape) {
 RowPlan::RowPlan(const RowTransfer& what, bool is_for_host)
     : transfer(what), is_unique(what.is_unique) {
   const Shape& shape = transfer.shape;
-  const int64_t most = longest_row(transfer);
   AxisSet axes = entry_axes(transfer);
-  const AxisSet windows = is_for_host ? windows_in_row(transfer, axes, most) : AxisSet();
+  const AxisSet windows = is_for_host ? windows_in_row(transfer, axes) : AxisSet();
   axes &= ~windows;
   rows_overlap = windows.any() && !transfer.is_unique;
+  int64_t widest = sizeof(double);
   for (int role = 0; role < kRoles; ++role) {
-    if (transfer.operands[role].array != nullptr)
-      describe(sides[role], transfer.operands[role], shape, axes);
+    if (transfer.operands[role].array == nullptr) continue;
+    describe(sides[role], transfer.operands[role], shape, axes);
+    widest = std::max(widest, sides[role].dtype.size());
   }
   entries = iterations(sides[kTarget].steps);
 
@@ -249,7 +244,9 @@ RowPlan::RowPlan(const RowTransfer& what, bool is_for_host)
       if (target.step(axis) == 0) summed *= shape[axis];
     }
   }
-  if (is_for_host) cut_row(*this, most);
+  const int uncut = outer.size();
+  if (is_for_host) cut_row(*this, std::max<int64_t>(kLongestRowBytes / widest, 1));
+  pieces_overlap = rows_overlap && outer.size() > uncut;
 }
 
 bool can_draw_masks(const RowTransfer& transfer) {

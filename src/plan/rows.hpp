@@ -69,7 +69,7 @@ struct Side {
 };
 
 /// For each iteration of `outer`, for each entry in order, combine the rows. Two rows of the target
-/// are either the same or apart, unless `rows_overlap`. No two outer iterations share an element.
+/// are either the same or apart, and no two outer iterations share one, but see `rows_overlap`.
 struct RowPlan {
   /// A mask must be counted, and must be the only lookup unless `can_draw_masks`.
   RowPlan(const RowTransfer& what, bool is_for_host);
@@ -79,7 +79,10 @@ struct RowPlan {
   int64_t entries = 1;
   int64_t window_elements = 1;  ///< The entries that come from each of the target's own.
   bool is_unique;
-  bool rows_overlap = false;  ///< They are windows, and must each be finished before the next.
+  /// They are windows, and must each be finished before the next.
+  bool rows_overlap = false;
+  /// Such rows have been cut, so each entry must go through all outer iterations in its turn.
+  bool pieces_overlap = false;
 
   RowLoops outer;
   RowLoops row;

@@ -158,6 +158,13 @@ def test_random_windows_in_large_arrays(rng):
         assert_same(x, expected, f"{shape} {x.strides} {dtype} {source} {reduce} {mode} {index}")
 
 
+def test_patches_that_each_cross_many_zones(rng):
+    x, corners = np.zeros((100, 16384), np.float16), rng.integers(0, 36, (2, 3000))
+    index = tuple(sk.window(starts, 64) for starts in corners)
+    expected = sk.updated(x.astype(np.float32), index, 1, reduce="add").astype(x.dtype)
+    assert_same(sk.updated(x, index, 1, reduce="add"), expected)
+
+
 def test_a_bad_window_changes_nothing():
     x = np.zeros(1000, np.float16)
     for verb in (sk.set, sk.updated):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 
+import reference
 import slicekit as sk
 from kinds import REDUCTIONS
 from reference import assert_same
@@ -323,3 +324,13 @@ def test_only_the_part_of_a_file_is_read(tmp_path):
     np.lib.format.open_memmap(tmp_path / "huge.npy", "w+", np.uint8, (2**19, 2**20))[-1, -1] = 7
     part = sk.part(sk.open(tmp_path / "huge.npy"), s[[-1, 0, -1], -2:], scale=0.5)
     assert sk.embed(part, (1, 2), [0, 0, 0]).tolist() == [[0, 7]]
+
+
+@pytest.mark.parametrize("reduce", [None, "add"])
+@pytest.mark.parametrize("scale", [None, 0.3])
+def test_long_windows_that_overlap_are_written_in_order(rng, reduce, scale):
+    x, y = rng.normal(size=(2, 2, 40_000)).astype(np.float32)
+    index, source = (np.s_[:, sk.window(rng.integers(0, 20_000, 6), 20_000)] for _ in range(2))
+    part = sk.part(y, source, scale=scale)
+    expected = reference.updated(x, index, part, reduce)
+    assert_same(sk.updated(x, index, part, reduce=reduce), expected)

@@ -66,7 +66,7 @@ class RowRun {
       method_ = Method::Runs;
       all_inside_ = true;
     }
-    has_runs() ? run_chunks() : run_owners();
+    has_runs() ? run_chunks() : plan_.pieces_overlap ? run_entry_by_entry() : run_owners();
     return all_inside_;
   }
 
@@ -84,7 +84,7 @@ class RowRun {
   void choose_method() {
     if (plan_.rows_overlap) {
       method_ = Method::Owners;
-      threads_ = static_cast<int>(std::min<int64_t>(threads_, panels_));
+      threads_ = static_cast<int>(std::min<int64_t>(threads_, plan_.pieces_overlap ? 1 : panels_));
       return;
     }
     const bool may_take_runs = WholeRuns::suits(plan_, kernels_.combiner);
@@ -147,13 +147,19 @@ class RowRun {
   /// Calls `work(worker, panel, share)` for each task. Each worker has `extra` bytes of memory.
   template <class Work>
   void for_each_task(int64_t shares, int64_t extra, const Work& work) {
+    with_workers(panels_ * shares, extra, [&](Worker& worker, int64_t task) {
+      work(worker, panel(task / shares), task % shares);
+    });
+  }
+
+  template <class Work>
+  void with_workers(int64_t tasks, int64_t extra, const Work& work) {
     int64_t widest = sizeof(Complex<double>);
     for (const Side& side : plan_.sides) widest = std::max(widest, side.dtype.size());
     // The odd lines keep the buffers from sharing the cache's sets.
     const int64_t piece = std::min(plan_.entries * elements_, std::max(elements_, kPieceElements));
     const int64_t buffer = round_up(piece * widest, kCacheLine) + 5 * kCacheLine;
     const int64_t each = int64_t{Buffers().size()} * buffer + round_up(extra, kCacheLine);
-    const int64_t tasks = panels_ * shares;
     const auto threads = static_cast<int>(std::min<int64_t>(threads_, tasks));
     Scratch<byte> memory(threads * each);
     if (plan_.transfer.is_blank && !paints_gaps_ && !fills_target())
@@ -168,7 +174,7 @@ class RowRun {
         start = std::exchange(worker.memory, worker.memory + buffer);
       for (int64_t first = 0; (first = next.fetch_add(at_once)) < tasks;) {
         for (int64_t task = first; task < std::min(first + at_once, tasks); ++task)
-          work(worker, panel(task / shares), task % shares);
+          work(worker, task);
       }
       finish_streaming();
       if (!worker.drawer.all_inside()) all_inside_ = false;
@@ -226,6 +232,17 @@ class RowRun {
     }
     edges.push_back(whole.bytes() + whole.size_in_bytes());
     return edges;
+  }
+
+  void run_entry_by_entry() {
+    with_workers(1, 0, [&](Worker& worker, int64_t /*task*/) {
+      worker.drawer.for_each_batch(0, plan_.entries, {}, [&](const RowBatch& batch) {
+        for (int64_t i = 0; i < batch.count * panels_; ++i) {
+          const Panel piece = panel(i % panels_);
+          piece.kernels.combiner.run(piece.bases, batch.some(i / panels_, 1), worker.buffers);
+        }
+      });
+    });
   }
 
   void run_owners() {

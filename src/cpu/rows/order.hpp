@@ -27,7 +27,7 @@ std::vector<int64_t> chunks_of_runs(Drawer& drawer, int64_t entries, int64_t cou
 /// Ranges of targets that have about as many entries each, as far as a sample shows.
 std::vector<Owned> owners_of(const RowPlan& plan, int64_t count);
 
-/// False if it is cheap to see that a write's windows put nothing in one place twice.
+/// For a write with windows: false if it is cheap to see that they put nothing in one place twice.
 bool may_repeat(const TablePlan& plan);
 
 }  // namespace slicekit::cpu::rows

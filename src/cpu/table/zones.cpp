@@ -134,10 +134,18 @@ Zones::Zones(const TablePlan& plan, const Array& target)
     : plan_(plan),
       start_(reinterpret_cast<byte*>(extent_of(target).begin)),  // NOLINT(*-int-to-ptr)
       wide_(wide_type(plan.block.operation)),
-      zone_bytes_(kWideZoneBytes / wide_.size() * plan.block.word),
-      room_(plan.entries * kPiecesForEntry +
-            std::min(elements_in_iteration(plan), target.size()) / kElementsForPiece) {
-  list_entries();
+      zone_bytes_(kWideZoneBytes / wide_.size() * plan.block.word) {
+  const Extent extent = extent_of(target);
+  const int64_t elements = elements_in_iteration(plan);
+  // Larger zones leave the cache, but cut a window into fewer pieces.
+  const int64_t largest =
+      std::min(static_cast<int64_t>(extent.end - extent.begin), elements * plan.block.word);
+  for (;; zone_bytes_ = std::min(4 * zone_bytes_, largest)) {
+    room_ = plan.entries * kPiecesForEntry + std::min(elements, target.size()) / kElementsForPiece;
+    pieces_.clear();
+    list_entries();
+    if (suit() || zone_bytes_ >= largest) return;
+  }
 }
 
 void Zones::list_entries() {
@@ -199,7 +207,8 @@ void Zones::run() const {
   const auto threads = static_cast<int>(
       std::min<int64_t>(threads_for(static_cast<double>(elements) * kElementCost), tasks));
   // The last element that starts in a zone may end after it.
-  const int64_t copy_bytes = kWideZoneBytes + kCacheLine;
+  const int64_t copy_bytes =
+      round_up(zone_bytes_ * (wide_.size() / plan_.block.word), kCacheLine) + kCacheLine;
   Scratch<byte> copies(threads * copy_bytes);
   std::atomic<int64_t> next = 0;
   parallel(threads, [&](Share share) {

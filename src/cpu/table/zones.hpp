@@ -42,7 +42,7 @@ class Zones {
   byte* start_;  // The target's lowest address.
   DType wide_;
   int64_t zone_bytes_;
-  int64_t room_;                                            // For more pieces.
+  int64_t room_ = 0;                                        // For more pieces.
   std::unordered_map<int64_t, std::vector<Piece>> pieces_;  // Of each zone, in the entries' order.
 };
 
