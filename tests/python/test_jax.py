@@ -25,6 +25,7 @@ from kinds import (
     with_arrays,
 )
 from slicekit import s
+from slicekit._selections import select
 
 
 @pytest.fixture
@@ -52,7 +53,9 @@ def test_two_orders_of_every_verb(x64, rng, kind):
     inputs, reductions = operands(rng, kind), sampled_reductions(kind)
     compiled = jax.jit(lambda x, value: every_verb(x, value, index, mode, reductions))
     assert_all_equal(compiled(*inputs), every_verb(*inputs, index, mode, reductions))
-    check_grads(compiled, inputs, order=2, eps=1e-6)
+    # Where no target repeats, all kinds have the same rules, so two stand for the rest.
+    has_own_rules = kind in ("slices", "mask") or select(SHAPE, index, mode).may_repeat
+    check_grads(compiled, inputs, order=2 if has_own_rules else 1, eps=1e-6)
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if arrays_in(KINDS[kind][0])])

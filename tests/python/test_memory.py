@@ -18,12 +18,13 @@ rows, columns, doubles = np.arange(3000), np.arange(4000), np.ones(x.shape)
 halves, swapped, few = np.ones(x.shape, "f2"), np.ones(x.shape, ">i2"), np.arange(9000) % 3
 sk.get(x, sk.s[:100])
 sk.release_memory()
-before = kib("VmRSS")
+before, code = kib("RssAnon"), kib("RssFile")
 peak, result = peak_kib(lambda: {call})
+peak -= kib("RssFile") - code  # The library's own pages are mapped as they are first used.
 print(peak - (0 if result is None else result.nbytes // 1024))
 del result
 sk.release_memory()
-print(kib("VmRSS") - before)
+print(kib("RssAnon") - before)
 """
 
 
