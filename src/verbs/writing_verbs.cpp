@@ -47,11 +47,12 @@ Array embed_value(Value& value, DType dtype, Device device, const Shape& shape, 
   checked_size(shape, dtype);
   Write write(shape, dtype, device, index, value,
               {Reduce::None, options.mode, options.unique, options.deterministic}, caller);
-  // The only value of a target is its result, whatever the reduction.
   const bool adds = options.reduce == Reduce::None || options.reduce == Reduce::Add;
   const Reduce reduce = adds ? Reduce::Add : options.reduce;
   if (write.has_repeats() || !adds) check_types(dtype, dtype, reduce);
-  if (write.has_repeats()) write.set_reduce(reduce, adds);
+  // The only value of a target is its result, but one times a complex infinity has a NaN in it.
+  if (write.has_repeats() || (reduce == Reduce::Mul && dtype.kind() == DType::Kind::Complex))
+    write.set_reduce(reduce, adds);
   const bool is_lazy = device.is_host() && stays_mostly_zero(shape, dtype, write.selection());
   Array out = caller.allocate(shape, dtype, device, is_lazy ? Contents::LazyZeros : Contents::Any);
   if (out.size_in_bytes() == 0) return out;

@@ -173,3 +173,9 @@ def test_a_value_that_is_cast_into_short_rows_of_wide_elements(columns):
     x, value = np.zeros((50, 10), complex), np.arange(50 * columns).reshape(50, columns)
     sk.set(x, sk.s[:, :columns], value, reduce="add")
     assert np.array_equal(x[:, :columns], value)
+
+
+@pytest.mark.parametrize("index", [slice(None, None, 2), [True, False, True], [0, 2]])
+def test_a_complex_product_starts_from_one_at_any_index(index):
+    result = sk.embed(np.array([-np.inf, 2 + 1j]), 3, index, reduce="mul")
+    assert str(result.tolist()) == "[(-inf+nanj), 0j, (2+1j)]"
