@@ -45,14 +45,18 @@ template <class Value>
 Array embed_value(Value& value, DType dtype, Device device, const Shape& shape, const Index& index,
                   const WriteOptions& options, Caller& caller) {
   checked_size(shape, dtype);
+  // The only value of a target is its result, but one times a complex infinity has a NaN in it.
+  const bool needs_identity = options.reduce == Reduce::Mul && dtype.kind() == DType::Kind::Complex;
   Write write(shape, dtype, device, index, value,
-              {Reduce::None, options.mode, options.unique, options.deterministic}, caller);
+              {.mode = options.mode,
+               .unique = options.unique,
+               .deterministic = options.deterministic,
+               .include_self = !needs_identity},
+              caller);
   const bool adds = options.reduce == Reduce::None || options.reduce == Reduce::Add;
   const Reduce reduce = adds ? Reduce::Add : options.reduce;
   if (write.has_repeats() || !adds) check_types(dtype, dtype, reduce);
-  // The only value of a target is its result, but one times a complex infinity has a NaN in it.
-  if (write.has_repeats() || (reduce == Reduce::Mul && dtype.kind() == DType::Kind::Complex))
-    write.set_reduce(reduce, adds);
+  if (write.has_repeats() || needs_identity) write.set_reduce(reduce, adds);
   const bool is_lazy = device.is_host() && stays_mostly_zero(shape, dtype, write.selection());
   Array out = caller.allocate(shape, dtype, device, is_lazy ? Contents::LazyZeros : Contents::Any);
   if (out.size_in_bytes() == 0) return out;

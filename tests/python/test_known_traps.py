@@ -179,3 +179,4 @@ def test_a_value_that_is_cast_into_short_rows_of_wide_elements(columns):
 def test_a_complex_product_starts_from_one_at_any_index(index):
     result = sk.embed(np.array([-np.inf, 2 + 1j]), 3, index, reduce="mul")
     assert str(result.tolist()) == "[(-inf+nanj), 0j, (2+1j)]"
+    assert sk.embed(np.array(2j), 3, index, reduce="mul").tolist() == [2j, 0, 2j]
