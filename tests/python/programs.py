@@ -101,6 +101,10 @@ class Drawer:
             if self.for_gradients:
                 self.program.steps.pop()
             return False
+        # After an overflow, whether a gradient is zero or NaN depends on the order of its factors.
+        if self.for_gradients and not all(np.isfinite(result).all() for result in results):
+            self.program.steps.pop()
+            return False
         names = dict.fromkeys(name for name, _, _ in self.program.steps)
         self.arrays = dict(zip(names, results, strict=True))
         return True
