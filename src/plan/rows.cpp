@@ -233,6 +233,7 @@ RowPlan::RowPlan(const RowTransfer& what, bool is_for_host)
 
   const Aligned target(transfer.operands[kTarget], shape.size());
   bool is_before_entries = entries >= kEnoughEntries;
+  int64_t from_window_on = 1;  // The row's elements, without the loops before its first window.
   for (int axis = 0; axis < shape.size(); ++axis) {
     if (axes[axis]) {
       is_before_entries = false;
@@ -240,13 +241,14 @@ RowPlan::RowPlan(const RowTransfer& what, bool is_for_host)
       is_unique &= target.is_table(axis) || target.window(axis) || target.step(axis) != 0;
     } else if (shape[axis] > 1) {
       is_before_entries &= !windows[axis];
+      if (windows[axis] || from_window_on > 1) from_window_on *= shape[axis];
       append_merged(is_before_entries ? outer : row, row_loop(*this, axis));
       if (target.step(axis) == 0) summed *= shape[axis];
     }
   }
-  const int uncut = outer.size();
-  if (is_for_host) cut_row(*this, std::max<int64_t>(kLongestRowBytes / widest, 1));
-  pieces_overlap = rows_overlap && outer.size() > uncut;
+  const int64_t most = std::max<int64_t>(kLongestRowBytes / widest, 1);
+  if (is_for_host) cut_row(*this, most);
+  pieces_overlap = rows_overlap && from_window_on > most;
 }
 
 bool can_draw_masks(const RowTransfer& transfer) {

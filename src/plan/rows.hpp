@@ -81,7 +81,7 @@ struct RowPlan {
   bool is_unique;
   /// They are windows, and must each be finished before the next.
   bool rows_overlap = false;
-  /// Such rows have been cut, so each entry must go through all outer iterations in its turn.
+  /// Such windows have been cut, so each entry must go through all outer iterations in its turn.
   bool pieces_overlap = false;
 
   RowLoops outer;

@@ -108,6 +108,13 @@ def test_the_gradient_of_an_outer_assignment_numbers_no_elements():
     assert value.grad.numpy() == 100 * 100
 
 
+def test_narrow_sums_of_patches_take_no_scratch_for_the_rest_of_x(rng):
+    x = np.ones((256, 200_000), np.float16)
+    index = sk.window(rng.integers(0, 190, 5000), 64), sk.window(rng.integers(0, 36, 5000), 16)
+    peak, _ = peak_kib(lambda: sk.set(x, index, np.float32(1), reduce="add"))
+    assert peak < 12_000, "x has 100 MB, of which 13,000 elements are touched"
+
+
 CACHE_PROBE = """
 from usage import kib
 x = np.ones(200_000_000, np.uint8)

@@ -334,3 +334,12 @@ def test_long_windows_that_overlap_are_written_in_order(rng, reduce, scale):
     part = sk.part(y, source, scale=scale)
     expected = reference.updated(x, index, part, reduce)
     assert_same(sk.updated(x, index, part, reduce=reduce), expected)
+
+
+def test_threads_share_a_batch_of_windows_that_overlap(rng, using_threads):
+    x, index = np.zeros((500, 400), np.float32), s[:, sk.window(rng.integers(0, 300, 9), 100)]
+    part = sk.part(rng.normal(size=(500, 9, 100)).astype(np.float32), ..., scale=0.3)
+    expected = reference.updated(x, index, part, "add")
+    with using_threads():
+        sk.set(x, index, part, reduce="add")
+    assert_same(x, expected)

@@ -14,8 +14,10 @@
 namespace slicekit::cpu {
 namespace {
 
-/// The wide copy of a zone stays in the second cache.
+/// The wide copy of a zone stays in the second cache. It may grow so many times, which bounds each
+/// thread's scratch however large the target is.
 constexpr int64_t kWideZoneBytes = 128 * KiB;
+constexpr int64_t kMostGrowth = 16;
 
 /// A piece takes about as long as a row plan takes for this many elements of a window.
 constexpr int64_t kSmallestWindow = 16;
@@ -135,12 +137,9 @@ Zones::Zones(const TablePlan& plan, const Array& target)
       start_(reinterpret_cast<byte*>(extent_of(target).begin)),  // NOLINT(*-int-to-ptr)
       wide_(wide_type(plan.block.operation)),
       zone_bytes_(kWideZoneBytes / wide_.size() * plan.block.word) {
-  const Extent extent = extent_of(target);
   const int64_t elements = elements_in_iteration(plan);
   // Larger zones leave the cache, but cut a window into fewer pieces.
-  const int64_t largest =
-      std::min(static_cast<int64_t>(extent.end - extent.begin), elements * plan.block.word);
-  for (;; zone_bytes_ = std::min(4 * zone_bytes_, largest)) {
+  for (const int64_t largest = kMostGrowth * zone_bytes_;; zone_bytes_ *= 4) {
     room_ = plan.entries * kPiecesForEntry + std::min(elements, target.size()) / kElementsForPiece;
     pieces_.clear();
     list_entries();
@@ -207,8 +206,7 @@ void Zones::run() const {
   const auto threads = static_cast<int>(
       std::min<int64_t>(threads_for(static_cast<double>(elements) * kElementCost), tasks));
   // The last element that starts in a zone may end after it.
-  const int64_t copy_bytes =
-      round_up(zone_bytes_ * (wide_.size() / plan_.block.word), kCacheLine) + kCacheLine;
+  const int64_t copy_bytes = zone_bytes_ / plan_.block.word * wide_.size() + kCacheLine;
   Scratch<byte> copies(threads * copy_bytes);
   std::atomic<int64_t> next = 0;
   parallel(threads, [&](Share share) {
