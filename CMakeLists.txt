@@ -16,6 +16,7 @@ option(SLICEKIT_TESTS "Build the C++ tests and the examples" OFF)
 option(SLICEKIT_BENCH "Build the C++ benchmark" OFF)
 option(SLICEKIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(SLICEKIT_UNITY "Compile the files of each folder together" ON)
+option(SLICEKIT_CUDA_UNITY "Do so with the CUDA kernels too, which is less work but for one core" OFF)
 option(SLICEKIT_WERROR "Treat warnings as errors" OFF)
 
 set(SLICEKIT_CUDA AUTO CACHE STRING "AUTO (if a recent nvcc is found), ON, OFF, or EMULATED on the host for tests")
@@ -65,6 +66,8 @@ set(scalar_code_options -fno-tree-vectorize -fno-tree-slp-vectorize)
 target_compile_options(slicekit PRIVATE ${scalar_code_options})
 list(FILTER sources INCLUDE REGEX "/cpu/kernels/")
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-ftree-vectorize;-ftree-slp-vectorize")
+# An optimised build goes without, because the kernels' options differ from those of the header.
+target_precompile_headers(slicekit PRIVATE "$<$<CONFIG:None,Debug>:${PROJECT_SOURCE_DIR}/cmake/precompiled.hpp>")
 # The public headers stay C++20, because nvcc compiles them too, here and in users' programs.
 target_compile_features(slicekit PUBLIC cxx_std_20)
 file(GLOB headers CONFIGURE_DEPENDS include/slicekit/*.hpp)

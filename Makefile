@@ -138,10 +138,10 @@ build/toolkit: | $(BIN)/uv
 
 system_nvcc := $(shell command -v nvcc)
 lint-kernels: .venv/lint.group $(if $(system_nvcc),,build/toolkit)
-	cmake -S . -B build/kernels --log-level=WARNING -DSLICEKIT_CUDA=ON \
+	cmake -S . -B build/kernels --log-level=WARNING -DSLICEKIT_CUDA=ON -DSLICEKIT_CUDA_UNITY=ON \
 	  -DCMAKE_CUDA_COMPILER=$(or $(system_nvcc),$(CURDIR)/build/toolkit/nvidia/cu13/bin/nvcc)
 	cmake --build build/kernels --target slicekit_cuda
-	scripts/check-kernels $(patsubst %,build/kernels/CMakeFiles/slicekit_cuda.dir/%.o,$(wildcard src/cuda/*.cu))
+	scripts/check-kernels build/kernels/CMakeFiles/slicekit_cuda.dir/Unity/*.cu.o
 
 format: .venv/lint.group
 	clang-format -i $(CPP_FILES)

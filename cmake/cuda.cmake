@@ -24,10 +24,14 @@ list(FILTER host_sources EXCLUDE REGEX "/absent.cpp$")
 if(SLICEKIT_CUDA STREQUAL EMULATED)
   # The emulator stands in for CUDA's runtime and for CUB, and the kernels are compiled as C++.
   file(GLOB emulator_sources CONFIGURE_DEPENDS tests/emulator/*.cpp)
-  set(sources ${kernel_sources} ${host_sources})
-  list(FILTER sources EXCLUDE REGEX "/(runtime_driver|sort)[.](cu|cpp)$")
-  set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CXX COMPILE_OPTIONS -O1)
-  target_sources(slicekit PRIVATE ${sources} ${emulator_sources})
+  list(FILTER host_sources EXCLUDE REGEX "/runtime_driver.cpp$")
+  list(FILTER kernel_sources EXCLUDE REGEX "/sort.cu$")
+  list(TRANSFORM kernel_sources REPLACE ".+" "#include \"\\0\"\n")
+  string(JOIN "" includes ${kernel_sources})
+  set(kernels ${PROJECT_BINARY_DIR}/emulated_kernels.cxx)
+  file(CONFIGURE OUTPUT ${kernels} CONTENT "@includes@" @ONLY)
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
+  target_sources(slicekit PRIVATE ${kernels} ${host_sources} ${emulator_sources})
   target_include_directories(slicekit_internal INTERFACE tests tests/emulator/include)
   # Only Python calls these, so the linker would leave their files out.
   target_link_options(slicekit_internal INTERFACE LINKER:--undefined=slicekit_emulator_counts

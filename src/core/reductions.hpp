@@ -166,4 +166,9 @@ constexpr DType operand_type(DType target, DType value, Reduce reduce) {
   return needs_double || target == DType::Float64 ? DType::Float64 : DType::Float32;
 }
 
+/// The type that holds a target which `is_carried_wide`.
+constexpr DType carried_type(DType target, DType value, Reduce reduce) {
+  return working_type(operand_type(target, value, reduce));
+}
+
 }  // namespace slicekit

@@ -36,6 +36,12 @@ struct KeyFormat {
   int target_bits;
 };
 
+/// On the GPU. They include all the writes to each target that they name.
+struct SortedKeys {
+  const std::uint64_t* keys;
+  int64_t count;
+};
+
 /// A hash below 2^63. The low bits of a product depend only on the low bits of the target, which
 /// are the same for a whole column of a matrix, so the high bits are folded into them.
 constexpr int64_t hash_of(std::uint64_t target) {

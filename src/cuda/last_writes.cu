@@ -1,4 +1,5 @@
-// Finds the last write to each target, with a hash table that keeps the highest key for each.
+// Finds the last write to each target, with a hash table that keeps the highest key for each, or
+// else from rounds of sorted keys.
 #include "cuda/keys.hpp"
 #include "cuda/methods.hpp"
 #include "cuda/resolver.hpp"
@@ -8,8 +9,8 @@ namespace {
 
 using Slot = unsigned long long;  // The type that CUDA's atomics take.
 
-constexpr int kBatch = 4;
-constexpr int64_t kWritesInBlock = kBatch * kThreads;
+constexpr int kWritesInThread = 4;
+constexpr int64_t kWritesInBlock = kWritesInThread * kThreads;
 
 struct LastWrites {
   /// A slot holds a key plus one, so that zero is an empty one.
@@ -32,8 +33,9 @@ struct LastWrites {
   }
 
   SLICEKIT_DEVICE void insert_block(int64_t block, int thread) const {
-    const Batch<kBatch> found(keys.addressing, keys.space, block * kWritesInBlock + thread);
-    for (int i = kBatch - 1; i >= 0; --i) {
+    const Batch<kWritesInThread> found(keys.addressing, keys.space,
+                                       block * kWritesInBlock + thread);
+    for (int i = kWritesInThread - 1; i >= 0; --i) {
       if (found.is_inside[i]) insert(found.dst[i] - keys.first_target, found.first + i * kThreads);
     }
   }
@@ -78,6 +80,21 @@ struct AllSteps : LastWrites {
   }
 };
 
+struct FlagEndsOfRuns {
+  SLICEKIT_DEVICE void operator()(int64_t block, int thread) const {
+    const int64_t at = block * kThreads + thread;
+    if (at >= sorted.count) return;
+    const auto key = read<std::uint64_t>(sorted.keys + at);
+    if (at + 1 == sorted.count ||
+        format.target_of(read<std::uint64_t>(sorted.keys + at + 1)) != format.target_of(key))
+      write<std::uint8_t>(flags + format.write_of(key), 1);
+  }
+
+  SortedKeys sorted;
+  byte* flags;
+  KeyFormat format;
+};
+
 void use_flags(Work& work, const byte* flags) {
   int64_t stride = 1;
   work.flags = flags;
@@ -89,9 +106,22 @@ void use_flags(Work& work, const byte* flags) {
   }
 }
 
+std::shared_ptr<void> flag_in_rounds(Work& work) {
+  const KeyFormat format(work);
+  const Buffer<byte> flags(format.writes);
+  clear(flags.data(), format.writes);
+  sort_writes(work, false, [&](SortedKeys sorted) {
+    launch(ceil_div(sorted.count, kThreads), FlagEndsOfRuns{sorted, flags.data(), format});
+    return true;
+  });
+  use_flags(work, flags.data());
+  return flags.memory;
+}
+
 }  // namespace
 
 std::shared_ptr<void> flag_last_writes(Work& work) {
+  if (needs_rounds(work)) return flag_in_rounds(work);
   const Keys keys(work);
   const int64_t writes = keys.format.writes;
   const int64_t slots = std::min(keys.format.targets, 2 * writes);

@@ -135,7 +135,7 @@ std::shared_ptr<void> count_tiles(const byte* mask, const Loops& loops, int64_t*
 }
 
 /// A tile's true elements, in order.
-struct Listed {
+struct TrueElements {
   const std::uint16_t* elements;
   int count;
   int64_t first_element;  ///< The tile's own number in the mask.
@@ -165,7 +165,7 @@ struct EachTrue {
         shared.elements[rank++] =
             static_cast<std::uint16_t>(thread * kBitsInWord + lowest_bit(rest));
     });
-    const Listed listed{shared.elements, count, block.number() * kTile, before};
+    const TrueElements listed{shared.elements, count, block.number() * kTile, before};
     block.each_thread([&](int thread) { action(listed, thread); });
   }
 
@@ -176,7 +176,7 @@ struct EachTrue {
 
 /// One side of a compaction. The indexed side steps by element, and the dense side by entry.
 struct Side {
-  SLICEKIT_DEVICE int64_t start(const Listed& listed) const {
+  SLICEKIT_DEVICE int64_t start(const TrueElements& listed) const {
     return listed.first_element * element + listed.first_entry * entry;
   }
 
@@ -190,7 +190,7 @@ template <class Word>
 struct Compact {
   static constexpr int kLoads = Move<Word>::kInFlight;
 
-  SLICEKIT_DEVICE void operator()(const Listed& listed, int thread) const {
+  SLICEKIT_DEVICE void operator()(const TrueElements& listed, int thread) const {
     const int end = listed.count * words.value();
     byte* to = dst + dst_side.start(listed);
     const byte* from = src + src_side.start(listed);
@@ -220,7 +220,7 @@ struct Compact {
 };
 
 struct ListOffsets {
-  SLICEKIT_DEVICE void operator()(const Listed& listed, int thread) const {
+  SLICEKIT_DEVICE void operator()(const TrueElements& listed, int thread) const {
     for (int entry = thread; entry < listed.count; entry += kThreads) {
       const int64_t offset =
           evaluate(carries, element, listed.first_element + listed.elements[entry]);

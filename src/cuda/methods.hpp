@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cuda/keys.hpp"
 #include "cuda/work.hpp"
 #include "plan/arithmetic.hpp"
 
@@ -47,9 +48,16 @@ void add_atomically(Work& work);
 /// does. It sets `rejected`.
 std::shared_ptr<void> flag_last_writes(Work& work);
 
-/// The keys of the writes, sorted by target, for `reduce_in_order`. It sets `rejected`.
-std::shared_ptr<const std::uint64_t> sort_writes(const Work& work, bool is_sorted);
-void reduce_in_order(Work& work, const std::uint64_t* sorted, bool is_deterministic);
+/// Returns false to be given no more.
+using UseKeys = FunctionRef<bool(SortedKeys)>;
+
+/// True if the windows have so many elements that their keys should not all be kept at once.
+bool needs_rounds(const Work& work);
+
+/// Gives `use` the keys of the writes, sorted by target: once, or else for each round that has any.
+/// It sets `rejected` first.
+void sort_writes(const Work& work, bool is_sorted, UseKeys use);
+void reduce_in_order(Work work, SortedKeys sorted, bool is_deterministic);
 
 /// Returns false, and does nothing, unless a counted mask's rows are so short that one kernel
 /// should find and move them. Without `launches` it only answers.

@@ -1,32 +1,13 @@
-// Reductions whose targets repeat, in the index's order. The writes are sorted by target, and
+// Reductions whose targets repeat, in the index's order. The writes come sorted by target, and
 // runs.hpp reduces each run of one target.
 #include "cuda/methods.hpp"
-#include "cuda/resolver.hpp"
 #include "cuda/runs.hpp"
-#include "cuda/sort.hpp"
 
 namespace slicekit::cuda {
 namespace {
 
-constexpr int kBatch = 4;
-
 /// A tile has work for this many groups, unless there are fewer writes.
 constexpr int64_t kGroups = 8;
-
-struct ListKeys {
-  SLICEKIT_DEVICE void operator()(int64_t block, int thread) const {
-    const Batch<kBatch> found(keys.addressing, keys.space, block * kBatch * kThreads + thread);
-    for (int i = 0; i < kBatch; ++i) {
-      const int64_t target =
-          found.is_inside[i] ? found.dst[i] - keys.first_target : keys.format.targets;
-      const int64_t number = found.first + i * kThreads;
-      if (found.is_present[i]) write(listed + number, keys.format.key(target, number));
-    }
-  }
-
-  std::uint64_t* listed;
-  Keys keys;
-};
 
 /// True if the totals of a run's parts may be combined with each other.
 bool may_share_runs(const Work& work, bool is_deterministic) {
@@ -38,8 +19,7 @@ bool may_share_runs(const Work& work, bool is_deterministic) {
 }
 
 template <class Reducer>
-void launch_runs(const Work& work, const std::uint64_t* sorted, const Reducer& reducer,
-                 bool shares) {
+void launch_runs(const Work& work, SortedKeys sorted, const Reducer& reducer, bool shares) {
   const auto [dst, src, reduce] = work.operation;
   std::array<byte, kWidestWord> identity{};
   store_identity(identity.data(), dst, reduce);
@@ -57,7 +37,7 @@ void launch_runs(const Work& work, const std::uint64_t* sorted, const Reducer& r
   launch(writes.block_count(), ReduceRuns<Reducer>{tile});
 }
 
-bool try_float_means(Work& work, const std::uint64_t* sorted) {
+bool try_float_means(Work& work, SortedKeys sorted) {
   if (work.operation.reduce != Reduce::Mean || !has_plain_floats(work)) return false;
   const int64_t word = 4 * work.word;
   work.widen(word, word);
@@ -69,7 +49,7 @@ bool try_float_means(Work& work, const std::uint64_t* sorted) {
 }
 
 /// Arithmetic on floats would change the bits of a NaN.
-void move_last_writes(Work& work, const std::uint64_t* sorted) {
+void move_last_writes(Work& work, SortedKeys sorted) {
   work.widen(kWidestWord);
   const bool is_wide = work.word == kWidestWord && work.alignment() == kWidestWord;
   is_wide ? launch_runs(work, sorted, LastReducer(), false)
@@ -78,8 +58,8 @@ void move_last_writes(Work& work, const std::uint64_t* sorted) {
 
 }  // namespace
 
-SortedWrites::SortedWrites(const Work& work, const std::uint64_t* sorted_keys)
-    : keys(sorted_keys),
+SortedWrites::SortedWrites(const Work& work, SortedKeys sorted_keys)
+    : sorted(sorted_keys),
       format(work),
       dst(work.dst + format.lowest),
       src(work.src),
@@ -87,7 +67,7 @@ SortedWrites::SortedWrites(const Work& work, const std::uint64_t* sorted_keys)
       listed(work.listed),
       scale(work.scale.data),
       scale_step(work.scale.step),
-      tiles(grid_of(ceil_div(format.writes, kThreads))) {
+      tiles(grid_of(ceil_div(sorted.count, kThreads))) {
   if (is_constant) listed.fill = work.source.bits;
   Axes repeating;
   Axes others;
@@ -96,26 +76,17 @@ SortedWrites::SortedWrites(const Work& work, const std::uint64_t* sorted_keys)
     if (!may_repeat(axis) && !repeating.empty()) inner *= axis.loop.count;
   }
   columns = count_of(others);
-  pieces = Divisor<int>(grid_of(ceil_div(inner, kThreads / std::min(format.writes, kGroups))));
+  pieces = Divisor<int>(grid_of(ceil_div(inner, kThreads / std::min(sorted.count, kGroups))));
   across = Divisor<int>(ceil_div(inner, pieces.value()));
   source = carries.add(work.steps(repeating, &Loop::src));
+  entry = carries.add(listed.steps(format.writes));
   column_dst = carries.add(work.steps(others, &Loop::dst));
   column_src = carries.add(work.steps(others, &Loop::src));
   const auto along_scale = [](const Axis& axis) { return axis.scale; };
   column_scale = carries.add(steps_of(others, along_scale, {}, &Loop::src));
 }
 
-std::shared_ptr<const std::uint64_t> sort_writes(const Work& work, bool is_sorted) {
-  const Keys keys(work);
-  const KeyFormat& format = keys.format;
-  const Buffer<std::uint64_t> halves((is_sorted ? 1 : 2) * format.writes);
-  launch(ceil_div(format.writes, kBatch * kThreads), ListKeys{halves.data(), keys});
-  if (is_sorted) return {halves.memory, halves.data()};
-  return {halves.memory, sort_keys(halves.data(), halves.data() + format.writes, format.writes,
-                                   format.write_bits, format.target_bits)};
-}
-
-void reduce_in_order(Work& work, const std::uint64_t* sorted, bool is_deterministic) {
+void reduce_in_order(Work work, SortedKeys sorted, bool is_deterministic) {
   if (work.operation.is_move() && !work.scale.data) return move_last_writes(work, sorted);
   if (try_float_means(work, sorted)) return;
   const bool shares = may_share_runs(work, is_deterministic);

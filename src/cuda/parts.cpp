@@ -1,5 +1,7 @@
 #include "cuda/parts.hpp"
 
+#include <numeric>
+
 #include "core/arithmetic.hpp"
 #include "core/reductions.hpp"
 #include "cuda/addressing.hpp"
@@ -37,12 +39,26 @@ bool takes_dots(const RowPlan& plan) {
          (target.dtype == dtype || target.dtype == DType::Float32);
 }
 
+/// Leaves out of the terms those last `elements` of the entries along which none of them changes,
+/// and returns how many that is.
+int64_t drop_repeats(std::vector<Term>& terms, int64_t elements) {
+  for (const Term& term : terms) {
+    const bool stays = !term.loops.empty() && term.loops.back().src == 0;
+    elements = std::gcd(elements, stays ? term.loops.back().count : 1);
+  }
+  if (elements == 1) return 1;
+  for (Term& term : terms) term.loops.back().count /= elements;
+  return elements;
+}
+
 Listed listed(TableCall& call, const RowPlan& plan, Role role) {
   const Side& side = plan.sides[role];
   Listed found;
   if (!has_table(side)) return found;
-  found.offsets =
-      side.terms.empty() ? call.list(side.mask, plan.entries) : call.list(side.terms, plan.entries);
+  std::vector<Term> terms = side.terms;
+  if (!terms.empty()) found.repeats = drop_repeats(terms, plan.window_elements);
+  const int64_t entries = plan.entries / found.repeats;
+  found.offsets = terms.empty() ? call.list(side.mask, entries) : call.list(terms, entries);
   found.strides = side.mask.stride_bits();
   for (const Term& term : side.terms) found.strides |= term.stride;
   if (side.fill != nullptr && may_drop(side.terms))

@@ -10,11 +10,11 @@ namespace slicekit::cuda {
 
 /// The sorted writes, and the axes along which no target repeats, as columns.
 struct SortedWrites {
-  SortedWrites(const Work& work, const std::uint64_t* sorted_keys);
+  SortedWrites(const Work& work, SortedKeys sorted_keys);
 
   int64_t block_count() const { return tiles.value() * (columns / inner) * pieces.value(); }
 
-  const std::uint64_t* keys;
+  SortedKeys sorted;
   KeyFormat format;
   byte* dst;
   const byte* src;
@@ -27,7 +27,8 @@ struct SortedWrites {
   Divisor<int> across;
   Divisor<int> pieces;
   Divisor<int> tiles;
-  Formula source;  ///< Of a write's number. The others are of a column's.
+  Formula source;  ///< These two are of a write's number, and the others of a column's.
+  Formula entry;
   Formula column_dst;
   Formula column_src;
   Formula column_scale;
@@ -77,17 +78,21 @@ struct TileOfWrites {
     return evaluate(writes.carries, formula, number);
   }
 
+  SLICEKIT_DEVICE std::uint64_t key_at(int64_t at) const {
+    return read<std::uint64_t>(writes.sorted.keys + at);
+  }
+
   /// What lies past the last write is like one that is dropped.
   SLICEKIT_DEVICE int64_t target_at(int64_t at) const {
     const KeyFormat& format = writes.format;
-    return at < format.writes ? format.target_of(read<std::uint64_t>(writes.keys + at))
-                              : format.targets;
+    return at < writes.sorted.count ? format.target_of(key_at(at)) : format.targets;
   }
 
   SLICEKIT_DEVICE void find_source(int64_t at, int slot, Shared& shared) const {
-    const int64_t write = writes.format.write_of(read<std::uint64_t>(writes.keys + at));
+    const int64_t write = writes.format.write_of(key_at(at));
     const int64_t* offsets = writes.listed.offsets;
-    const int64_t listed = offsets != nullptr ? read<int64_t>(offsets + write) : 0;
+    const int64_t listed =
+        offsets != nullptr ? read<int64_t>(offsets + offset_of(writes.entry, write)) : 0;
     shared.sources[slot] = writes.is_constant || listed == kOutside
                                ? +kOutside
                                : listed + offset_of(writes.source, write);

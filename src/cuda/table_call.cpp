@@ -121,9 +121,11 @@ bool TableCall::run(Work& work) {
     if (!may_write(work)) return false;
     run_in_any_order(work);
   } else {
-    const std::shared_ptr<const std::uint64_t> sorted = sort_writes(work, is_sorted);
-    if (!may_write(work)) return false;
-    reduce_in_order(work, sorted.get(), options_.is_deterministic);
+    sort_writes(work, is_sorted, [&](SortedKeys sorted) {
+      if (!may_write(work)) return false;
+      reduce_in_order(work, sorted, options_.is_deterministic);
+      return true;
+    });
   }
   return is_good();
 }

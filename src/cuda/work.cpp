@@ -77,6 +77,7 @@ Work::Work(const TablePlan& plan, bool keeps_windows)
   for (int i = 0; i < nest.loops.size(); ++i) {
     const Term* term = std::ranges::find(terms, i, &Term::window_loop);
     const bool is_window = keeps_windows && term != terms.end();
+    if (is_window) window_elements *= nest.loops[i].count;
     add_axis(
         {nest.loops[i], false, is_window ? static_cast<int>(term - terms.begin()) : kNoWindow});
   }
@@ -90,6 +91,7 @@ Work::Work(const RowPlan& plan, const Listed& table, bool takes_runs)
       word(operation.dst.size()),
       includes_self(plan.transfer.includes_self),
       needs_runs(takes_runs),
+      window_elements(plan.window_elements),
       entries(plan.sides[kSource].steps),
       listed(table),
       scale{plan.sides[kScale].data, 0, plan.transfer.value} {

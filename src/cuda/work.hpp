@@ -46,7 +46,11 @@ inline constexpr int64_t kOutside = std::numeric_limits<int64_t>::min();
 
 /// The table of a part's source.
 struct Listed {
-  const int64_t* offsets = nullptr;  ///< One for each entry, or null if there is no table.
+  /// From an entry's number to that of its offset.
+  Steps steps(int64_t entries) const { return {{entries / repeats, 1}, {repeats, 0}}; }
+
+  const int64_t* offsets = nullptr;  ///< Null if there is no table.
+  int64_t repeats = 1;               ///< So many entries in a row share one.
   int64_t strides = 0;               ///< The bits that they may have.
   Wide fill{};
 };
@@ -113,6 +117,7 @@ struct Work {
   bool includes_self = true;  ///< A mean counts the old value.
   /// Only `reduce_in_order` may do it. Then `includes_self` holds for every reduction.
   bool needs_runs = false;
+  int64_t window_elements = 1;  ///< The writes that come from each entry of the target's index.
   Axes axes;
   Loops entries;  ///< The table's own strides on the two sides.
   SmallVector<Term, 3> terms;

@@ -103,20 +103,13 @@ AxisSet entry_axes(const RowTransfer& transfer) {
   return axes;
 }
 
-/// True if each value can go straight into the target, so that only the order of the rows matters.
-bool works_in_target(const RowTransfer& transfer) {
-  return transfer.reduce == Reduce::None ||
-         (transfer.includes_self && transfer.reduce != Reduce::Mean &&
-          !is_narrow_float(transfer.operands[kTarget].array->dtype()));
-}
-
 /// Those of the entries' `axes` that go along the target's windows, but may be part of the row.
 AxisSet windows_in_row(const RowTransfer& transfer, AxisSet axes) {
   const Shape& shape = transfer.shape;
   const AxisSet looked_up = lookup_axes(transfer);
   const Aligned target(transfer.operands[kTarget], shape.size());
   AxisSet windows;
-  if (!transfer.is_unique && !works_in_target(transfer)) return windows;
+  if (!transfer.is_unique && !transfer.works_in_target()) return windows;
   int64_t elements = 1;
   for (int axis = shape.size() - 1; axis >= 0; elements *= shape[axis--]) {
     const bool is_whole_window = target.window(axis) && !looked_up[axis];
@@ -209,11 +202,41 @@ void cut_row(RowPlan& plan, int64_t most) {
   }
 }
 
+/// The longest row that the host takes, in elements.
+int64_t longest_row(const RowPlan& plan) {
+  int64_t widest = sizeof(double);
+  for (const Side& side : plan.sides) widest = std::max(widest, side.dtype.size());
+  return std::max<int64_t>(kLongestRowBytes / widest, 1);
+}
+
+/// Makes a loop of the row, or an outer one, from each axis that is not among the entries' `axes`.
+/// Returns the row's elements without the loops before the first of its `windows`.
+int64_t add_loops(RowPlan& plan, AxisSet axes, AxisSet windows) {
+  const Shape& shape = plan.transfer.shape;
+  bool is_before_entries = plan.entries >= kEnoughEntries;
+  int64_t from_window_on = 1;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    is_before_entries &= !axes[axis];
+    if (axes[axis] || shape[axis] == 1) continue;
+    is_before_entries &= !windows[axis];
+    if (windows[axis] || from_window_on > 1) from_window_on *= shape[axis];
+    const RowLoop loop = row_loop(plan, axis);
+    append_merged(is_before_entries ? plan.outer : plan.row, loop);
+    if (loop.steps[kTarget] == 0) plan.summed *= loop.count;
+  }
+  return from_window_on;
+}
+
 }  // namespace
 
 Array unstored_numbers(const Shape& shape) {
   return {&first_number, DType::Int64, shape, Array::contiguous_strides(shape, DType::Int64),
           Access::ReadOnly};
+}
+
+bool RowTransfer::works_in_target() const {
+  return reduce == Reduce::None || (includes_self && reduce != Reduce::Mean &&
+                                    !is_narrow_float(operands[kTarget].array->dtype()));
 }
 
 RowPlan::RowPlan(const RowTransfer& what, bool is_for_host)
@@ -222,32 +245,21 @@ RowPlan::RowPlan(const RowTransfer& what, bool is_for_host)
   AxisSet axes = entry_axes(transfer);
   const AxisSet windows = is_for_host ? windows_in_row(transfer, axes) : AxisSet();
   axes &= ~windows;
-  rows_overlap = windows.any() && !transfer.is_unique;
-  int64_t widest = sizeof(double);
   for (int role = 0; role < kRoles; ++role) {
-    if (transfer.operands[role].array == nullptr) continue;
-    describe(sides[role], transfer.operands[role], shape, axes);
-    widest = std::max(widest, sides[role].dtype.size());
+    if (transfer.operands[role].array) describe(sides[role], transfer.operands[role], shape, axes);
   }
   entries = iterations(sides[kTarget].steps);
-
   const Aligned target(transfer.operands[kTarget], shape.size());
-  bool is_before_entries = entries >= kEnoughEntries;
-  int64_t from_window_on = 1;  // The row's elements, without the loops before its first window.
   for (int axis = 0; axis < shape.size(); ++axis) {
-    if (axes[axis]) {
-      is_before_entries = false;
-      if (target.window(axis)) window_elements *= shape[axis];
-      is_unique &= target.is_table(axis) || target.window(axis) || target.step(axis) != 0;
-    } else if (shape[axis] > 1) {
-      is_before_entries &= !windows[axis];
-      if (windows[axis] || from_window_on > 1) from_window_on *= shape[axis];
-      append_merged(is_before_entries ? outer : row, row_loop(*this, axis));
-      if (target.step(axis) == 0) summed *= shape[axis];
-    }
+    if (!axes[axis]) continue;
+    if (target.window(axis)) window_elements *= shape[axis];
+    is_unique &= target.is_table(axis) || target.window(axis) || target.step(axis) != 0;
   }
-  const int64_t most = std::max<int64_t>(kLongestRowBytes / widest, 1);
-  if (is_for_host) cut_row(*this, most);
+  const int64_t from_window_on = add_loops(*this, axes, windows);
+  if (!is_for_host) return;
+  const int64_t most = longest_row(*this);
+  cut_row(*this, most);
+  rows_overlap = windows.any() && !transfer.is_unique;
   pieces_overlap = rows_overlap && from_window_on > most;
 }
 

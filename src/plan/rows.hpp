@@ -38,6 +38,10 @@ struct ProductTypes {
 /// The operands broadcast to `shape`, which is not empty. Where the target does, its elements
 /// repeat. It overlaps no other operand.
 struct RowTransfer {
+  /// True if each value can go straight into the target, so that only the order of the rows
+  /// matters.
+  bool works_in_target() const;
+
   Shape shape;
   ByRole<Selected> operands;
   ProductTypes value;

@@ -99,7 +99,8 @@ void Write::in_place(const Array& target) {
 
 void Write::into(const Array& target, bool is_blank) {
   const bool writes = !is_empty() && target.size() > 0;
-  if (writes && goes_by_rows(target) && (try_zones(target, is_blank) || try_rows(target, is_blank)))
+  if (writes && goes_by_rows(target) &&
+      (try_whole_windows(target, is_blank) || try_rows(target, is_blank)))
     return;
   if (is_blank) paint(target, nullptr);
   if (!writes) return;
@@ -107,16 +108,19 @@ void Write::into(const Array& target, bool is_blank) {
   run(target);
 }
 
-/// A row plan would make an entry of each element of a window.
-bool Write::try_zones(const Array& target, bool is_blank) const {
+/// For narrow floats that must be rounded only once. A row plan would make an entry of each element
+/// of a window.
+bool Write::try_whole_windows(const Array& target, bool is_blank) const {
   if (!is_plain() || !has_windows(selection_)) return false;
   const TablePlan plan(transfer(target));
-  if (!cpu::Zones::may_suit(plan)) return false;
-  check_indices();
-  const cpu::Zones zones(plan, target);
-  if (!zones.suit()) return false;
+  std::optional<cpu::Zones> zones;
+  if (cpu::rows::may_repeat(plan)) {
+    if (!cpu::Zones::may_suit(plan)) return false;
+    if (check_ != Check::Done) check_indices();
+    if (!zones.emplace(plan, target).suit()) return false;
+  }
   if (is_blank) paint(target, nullptr);
-  zones.run();
+  zones ? zones->run() : run(plan);
   return true;
 }
 
@@ -130,14 +134,18 @@ bool Write::try_rows(const Array& target, bool is_blank) {
   return false;
 }
 
-void Write::run(const Array& target) {
+void Write::run(const Array& target) const {
   if (!selection_.has_table()) return run_on(device_, plan_strided(transfer(target)));
+  run(TablePlan(transfer(target)));
+}
+
+void Write::run(const TablePlan& plan) const {
   const bool writes_one_value = value_->size() == 1 && reduce_ == Reduce::None;
   const TableOptions options{.is_order_free = writes_one_value || !has_repeats(),
                              .is_deterministic = is_deterministic_,
                              .check = check_,
                              .includes_self = includes_self_};
-  if (!run_on(device_, TablePlan(transfer(target)), options)) check_indices();
+  if (!run_on(device_, plan, options)) check_indices();
 }
 
 bool Write::fuses(const Array& target) {
@@ -155,12 +163,13 @@ bool Write::goes_by_rows(const Array& target) const {
   if (!device_.is_host()) return part_ != nullptr;
   if (!is_plain()) return true;
   if (reduce_ == Reduce::None || !selection_.has_table() || !has_repeats()) return false;
-  if (is_carried_wide(target.dtype(), reduce_)) return !are_windows_apart(target);
-  return selection_.lookups.size() == 1 && selection_.lookups[0].is_segments;
+  return is_carried_wide(target.dtype(), reduce_) ||
+         (selection_.lookups.size() == 1 && selection_.lookups[0].is_segments);
 }
 
+/// A plain write goes by rows only once `try_whole_windows` has seen that they may overlap.
 bool Write::are_windows_apart(const Array& target) const {
-  return device_.is_host() && has_windows(selection_) &&
+  return device_.is_host() && !is_plain() && has_windows(selection_) &&
          !cpu::rows::may_repeat(TablePlan(transfer(target)));
 }
 

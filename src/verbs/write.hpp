@@ -46,9 +46,10 @@ class Write : Immovable {
   Transfer transfer(const Array& target) const {
     return {Direction::Write, target, selection_, *value_, reduce_};
   }
-  bool try_zones(const Array& target, bool is_blank) const;
+  bool try_whole_windows(const Array& target, bool is_blank) const;
   bool try_rows(const Array& target, bool is_blank);
-  void run(const Array& target);
+  void run(const Array& target) const;
+  void run(const TablePlan& plan) const;
   void forget_old_values(const Array& target);
   void replace_value(DType dtype) { value_ = &copy_.emplace(copy_as(*value_, dtype)); }
   void compute_part();

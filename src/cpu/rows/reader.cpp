@@ -20,12 +20,6 @@ void multiply(DType dtype, byte* products, const byte* factors, int64_t count) {
 
 }  // namespace
 
-Tiling row_tiling(Operation operation, const Loops& loops, int64_t repeats) {
-  Nest nest(nullptr, nullptr, operation);
-  simplify(nest, loops);
-  return Tiling(nest, {.repeats = repeats});
-}
-
 Tiling unpacking(Operation operation, const RowLoops& row) {
   Loops loops = packing(row, kTarget, operation.src.size());
   for (Loop& loop : loops) std::swap(loop.dst, loop.src);

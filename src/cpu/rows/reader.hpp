@@ -18,10 +18,6 @@ inline int64_t rows_in_piece(int64_t elements) {
   return std::clamp<int64_t>(kPieceElements / elements, 1, Batch::kEntries);
 }
 
-/// The tiling for one row, which will run `repeats` times. The loops step upwards in the
-/// destination, so neither side's start moves.
-Tiling row_tiling(Operation operation, const Loops& loops, int64_t repeats);
-
 /// The tiling that writes a contiguous row of `operation.src` to the target's place for it.
 Tiling unpacking(Operation operation, const RowLoops& row);
 

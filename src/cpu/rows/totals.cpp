@@ -32,6 +32,7 @@ int64_t Carrier::size() const {
 }
 
 std::optional<Carrier> totals_for(const RowPlan& plan) {
+  if (plan.transfer.works_in_target()) return std::nullopt;
   const Reduce reduce = plan.transfer.reduce;
   const DType target = plan.sides[kTarget].dtype;
   const DType value = plan.transfer.value.result;
@@ -42,9 +43,8 @@ std::optional<Carrier> totals_for(const RowPlan& plan) {
     return Carrier{term, is_plain ? Reduce::Add : Reduce::Mean};
   }
   const bool includes_self = plan.transfer.includes_self;
-  if (reduce == Reduce::None || (plan.is_unique && includes_self)) return std::nullopt;
-  if (is_carried_wide(target, reduce))
-    return Carrier{working_type(operand_type(target, value, reduce)), reduce};
+  if (plan.is_unique && includes_self) return std::nullopt;
+  if (is_carried_wide(target, reduce)) return Carrier{carried_type(target, value, reduce), reduce};
   // The vector kernels compare 16-bit floats as float32.
   if (is_narrow_float(target) && !is_float8(target) && value == target)
     return Carrier{DType::Float32, reduce};

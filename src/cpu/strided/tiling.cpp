@@ -31,4 +31,10 @@ byte* Tiling::end_of(const Tile& tile) const {
          last_in_period + kernel_.word;
 }
 
+Tiling row_tiling(Operation operation, const Loops& loops, int64_t repeats) {
+  Nest nest(nullptr, nullptr, operation);
+  simplify(nest, loops);
+  return Tiling(nest, {.repeats = repeats});
+}
+
 }  // namespace slicekit::cpu

@@ -112,4 +112,8 @@ class Tiling {
   bool is_one_row_ = false;
 };
 
+/// The tiling for one row, which will run `repeats` times. The loops step upwards in the
+/// destination, so neither side's start moves.
+Tiling row_tiling(Operation operation, const Loops& loops, int64_t repeats = 1);
+
 }  // namespace slicekit::cpu

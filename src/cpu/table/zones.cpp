@@ -39,20 +39,14 @@ class AnyTiles {
  public:
   AnyTiles(Operation operation, Loop usual)
       : usual_(usual),
-        fast_(kernel_for(operation, {{256, usual.dst, usual.src}})),
-        general_(kernel_for(operation, {})) {}
+        fast_(row_tiling(operation, {{256, usual.dst, usual.src}}).kernel()),
+        general_(row_tiling(operation, {}).kernel()) {}
 
   void operator()(const Tile& tile) const {
     (tile.cols.dst == usual_.dst && tile.cols.src == usual_.src ? fast_ : general_)(tile);
   }
 
  private:
-  static Kernel kernel_for(Operation operation, const Loops& loops) {
-    Nest nest(nullptr, nullptr, operation);
-    nest.loops = loops;
-    return Tiling(nest).kernel();
-  }
-
   Loop usual_;
   Kernel fast_;
   Kernel general_;
@@ -119,10 +113,6 @@ int64_t elements_in_iteration(const TablePlan& plan) {
   return plan.entries * iterations(plan.block.loops);
 }
 
-DType wide_type(Operation operation) {
-  return working_type(operand_type(operation.dst, operation.src, operation.reduce));
-}
-
 }  // namespace
 
 bool Zones::may_suit(const TablePlan& plan) {
@@ -135,11 +125,13 @@ bool Zones::may_suit(const TablePlan& plan) {
 Zones::Zones(const TablePlan& plan, const Array& target)
     : plan_(plan),
       start_(reinterpret_cast<byte*>(extent_of(target).begin)),  // NOLINT(*-int-to-ptr)
-      wide_(wide_type(plan.block.operation)),
+      wide_(carried_type(target.dtype(), plan.block.operation.src, plan.block.operation.reduce)),
       zone_bytes_(kWideZoneBytes / wide_.size() * plan.block.word) {
   const int64_t elements = elements_in_iteration(plan);
   // Larger zones leave the cache, but cut a window into fewer pieces.
-  for (const int64_t largest = kMostGrowth * zone_bytes_;; zone_bytes_ *= 4) {
+  const Extent extent = extent_of(target);
+  const int64_t largest = std::min<int64_t>(kMostGrowth * zone_bytes_, extent.end - extent.begin);
+  for (;; zone_bytes_ *= 4) {
     room_ = plan.entries * kPiecesForEntry + std::min(elements, target.size()) / kElementsForPiece;
     pieces_.clear();
     list_entries();

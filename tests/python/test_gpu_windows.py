@@ -1,0 +1,81 @@
+"""Writes through windows with more elements than a GPU keeps keys for."""
+
+import numpy as np
+import pytest
+
+import slicekit as sk
+from gpu_counts import bytes_allocated_by, needs_emulation, read_counts
+from reference import assert_same
+
+SIZE = 128
+# A round has 131,072 keys for each multiprocessor, of which the emulation has two.
+STARTS = 3000 if read_counts else 300_000
+LENGTH = 20_000
+
+
+@pytest.fixture(autouse=True)
+def on_a_gpu(device):
+    if device != "cuda":
+        pytest.skip("only a GPU sorts its writes")
+
+
+def on_host(tensor):
+    return tensor.to("cpu").numpy()
+
+
+def draw_starts(rng, spread):
+    if spread == "even":
+        return rng.integers(-SIZE, LENGTH, STARTS)
+    # Under `edge`, one target then has more writes than a round has room for.
+    return np.where(rng.random(STARTS) < 0.8, -2 * SIZE, rng.integers(9000, 9003, STARTS))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "reduce", "mode", "spread"),
+    [
+        ("f4", None, "drop", "even"),
+        ("u1", None, "edge", "crowded"),
+        ("f2", "add", "reflect", "even"),
+        ("f2", "add", "clip", "crowded"),
+        ("i4", "mean", "edge", "crowded"),
+        ("f4", "max", "wrap", "even"),
+    ],
+)
+def test_rounds_give_the_result_of_the_cpu(rng, put, dtype, reduce, mode, spread):
+    x, value = (rng.integers(-2, 3, shape).astype(dtype) for shape in (LENGTH, (STARTS, SIZE)))
+    starts = draw_starts(rng, spread)
+    options = {"reduce": reduce, "mode": mode}
+    found = sk.updated(put(x), sk.window(put(starts), SIZE), put(value), **options)
+    assert_same(on_host(found), sk.updated(x, sk.window(starts, SIZE), value, **options))
+
+
+@pytest.mark.parametrize("reduce", [None, "max"])
+def test_a_bad_start_stops_every_round(rng, put, reduce):
+    x, starts = put(np.zeros(LENGTH, "f4")), rng.integers(0, LENGTH - SIZE, STARTS)
+    starts[-1] = LENGTH
+    with pytest.raises(IndexError):
+        sk.set(x, sk.window(put(starts), SIZE), put(np.ones(SIZE, "f4")), reduce=reduce)
+    assert not on_host(x).any()
+
+
+@pytest.mark.parametrize("scale", [None, 2.0])
+def test_a_part_goes_through_rounds(rng, put, scale):
+    x, source = (rng.integers(-2, 3, (LENGTH, 4)).astype("f4") for _ in range(2))
+    starts = rng.integers(0, LENGTH - SIZE, (2, STARTS))
+
+    def written(place):
+        part = sk.part(place(source), sk.window(place(starts[0]), SIZE), scale=scale)
+        return sk.updated(place(x), sk.window(place(starts[1]), SIZE), part, reduce="max")
+
+    assert_same(on_host(written(put)), written(np.asarray))
+
+
+@needs_emulation
+@pytest.mark.parametrize("is_part", [False, True])
+def test_the_keys_of_windows_take_bounded_memory(rng, put, is_part):
+    starts = put(rng.integers(0, LENGTH - SIZE, 4 * STARTS))
+    x, source = (put(np.ones((LENGTH, 8 if is_part else 1), "f2")) for _ in range(2))
+    index = sk.window(starts, SIZE)
+    value = sk.part(source, index) if is_part else 1
+    taken = bytes_allocated_by(lambda: sk.set(x, index, value, reduce="add"))
+    assert taken < 4 * len(starts) * SIZE, "a key would take 16 bytes, and an offset 8"
