@@ -16,7 +16,7 @@ option(SLICEKIT_TESTS "Build the C++ tests and the examples" OFF)
 option(SLICEKIT_BENCH "Build the C++ benchmark" OFF)
 option(SLICEKIT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(SLICEKIT_UNITY "Compile the files of each folder together" ON)
-option(SLICEKIT_CUDA_UNITY "Do so with the CUDA kernels too, which is less work but for one core" OFF)
+option(SLICEKIT_CUDA_UNITY "Compile all CUDA kernels as one file, which suits a machine with few cores" OFF)
 option(SLICEKIT_WERROR "Treat warnings as errors" OFF)
 
 set(SLICEKIT_CUDA AUTO CACHE STRING "AUTO (if a recent nvcc is found), ON, OFF, or EMULATED on the host for tests")

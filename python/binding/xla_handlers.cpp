@@ -42,6 +42,8 @@ class XlaCaller final : public Caller {
  public:
   explicit XlaCaller(const Array& result) : result_(result) {}
 
+  bool maps_zeros() const override { return false; }
+
   Array allocate(const Shape& shape, DType dtype, Device /*device*/, Contents contents) override {
     if (shape != result_.shape() || dtype != result_.dtype()) {
       fail<ValueError>("the result has shape ", shape, ", but was compiled with shape ",

@@ -59,6 +59,8 @@ class ResultIn final : public Caller {
 
   const Array& out() const { return out_; }
 
+  bool maps_zeros() const override { return false; }
+
   Array allocate(const Shape& shape, DType dtype, Device device, Contents contents) override {
     check_out(out_, dtype, shape);
     require_on(device, out_, "out");

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "core/caches.hpp"
 #include "core/layout.hpp"
 #include "core/text.hpp"
 #include "slicekit/resources.hpp"
@@ -48,7 +49,7 @@ Header* allocate_from_host(int64_t bytes, Contents contents) {
 
 Header* allocate_large(int64_t bytes, Contents contents) {
   if (bytes > kAddressSpace) return nullptr;
-  // Lazy blocks have few pages behind them, so they would only push useful ones out of the cache.
+  // Lazy blocks may have few pages behind them, and would only push useful ones out of the cache.
   const bool is_reusable = contents == Contents::Any;
   const Pages pages = (is_reusable ? take_pages : map_pages)(bytes + int64_t{sizeof(Header)});
   if (pages.size == 0) return nullptr;
@@ -70,6 +71,10 @@ void set_allocator(const Allocator& allocator) {
   if ((allocator.allocate == nullptr) != (allocator.deallocate == nullptr))
     fail<ValueError>("an allocator needs both allocate and deallocate");
   host_allocator = allocator;
+}
+
+bool is_never_cached(int64_t bytes) {
+  return host_allocator.allocate == nullptr && bytes > cache_limit();
 }
 
 void* allocate_block(int64_t bytes, Contents contents) {

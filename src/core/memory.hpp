@@ -9,9 +9,12 @@ namespace slicekit {
 
 enum class Contents : std::uint8_t {
   Any,
-  /// Fresh pages, which cost nothing until they are used: for large results that stay mostly zero.
+  /// Fresh pages, which cost nothing until they are used and come filled with zeros.
   LazyZeros,
 };
+
+/// True if a block of this size would have fresh pages whatever its contents.
+bool is_never_cached(int64_t bytes);
 
 /// Memory aligned to a cache line. Large blocks come from a bounded cache, and sit on huge pages.
 /// Throws MemoryError.

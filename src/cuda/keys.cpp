@@ -36,6 +36,14 @@ KeyFormat::KeyFormat(const Work& work) : spacing(0) {
   }
 }
 
+int64_t most_keys(const Work& work) {
+  // They keep the GPU busy for far longer than it takes to launch or to wait.
+  constexpr int64_t kForMultiprocessor = int64_t{1} << 17;
+  const int64_t writes = KeyFormat(work).writes;
+  if (work.window_elements == 1) return writes;
+  return std::max(writes / work.window_elements, kForMultiprocessor * multiprocessors());
+}
+
 Keys::Keys(const Work& work)
     : format(work), first_target(format.lowest / format.spacing), addressing(work) {
   Axes axes;

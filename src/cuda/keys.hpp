@@ -36,11 +36,23 @@ struct KeyFormat {
   int target_bits;
 };
 
-/// On the GPU. They include all the writes to each target that they name.
+/// How many keys may be kept at once. The elements of windows can be far more.
+int64_t most_keys(const Work& work);
+
+/// The keys of some writes, on the GPU. They include all the writes to each target that they name,
+/// unless they are one of several rounds for a single target.
 struct SortedKeys {
   const std::uint64_t* keys;
   int64_t count;
+  /// The target's total so far, for each column. It is read first if `resumes`, and is written
+  /// instead of the target if `pauses`.
+  byte* open_totals = nullptr;
+  bool resumes = false;
+  bool pauses = false;
 };
+
+/// No reducer's total is larger.
+inline constexpr int64_t kLargestTotal = 64;
 
 /// A hash below 2^63. The low bits of a product depend only on the low bits of the target, which
 /// are the same for a whole column of a matrix, so the high bits are folded into them.

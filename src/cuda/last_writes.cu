@@ -1,5 +1,5 @@
-// Finds the last write to each target, with a hash table that keeps the highest key for each, or
-// else from rounds of sorted keys.
+// Finds the last write to each target, with a hash table that keeps the highest key for each.
+// A table that would be too large is built one section at a time.
 #include "cuda/keys.hpp"
 #include "cuda/methods.hpp"
 #include "cuda/resolver.hpp"
@@ -18,10 +18,11 @@ struct LastWrites {
     const KeyFormat& format = keys.format;
     const Slot mine = format.key(target, write) + 1;
     // Where every target has a slot, neighbours stay together.
-    int64_t at = slot_count.value() == format.targets
-                     ? static_cast<int64_t>(target)
-                     : slot_count.divide(hash_of(target)).remainder;
-    for (;; at = at + 1 < slot_count.value() ? at + 1 : 0) {
+    int64_t at = all_slots.value() >= format.targets ? static_cast<int64_t>(target)
+                                                     : all_slots.divide(hash_of(target)).remainder;
+    at -= first_slot;
+    if (at < 0 || at >= slot_count) return;
+    for (;; at = at + 1 < slot_count ? at + 1 : 0) {
       // Looking first spares a target that many writes share most of the atomic operations.
       Slot held = read<Slot>(slots + at);
       if (held == 0) held = compare_and_swap<Slot>(slots + at, 0, mine);
@@ -41,13 +42,15 @@ struct LastWrites {
   }
 
   SLICEKIT_DEVICE void flag(int64_t at) const {
-    const Slot held = at < slot_count.value() ? read<Slot>(slots + at) : 0;
+    const Slot held = at < slot_count ? read<Slot>(slots + at) : 0;
     if (held != 0) write<std::uint8_t>(flags + keys.format.write_of(held - 1), 1);
   }
 
   Slot* slots;
-  byte* flags;  ///< They follow the slots.
-  Divisor<int64_t> slot_count;
+  byte* flags;         ///< They follow the slots.
+  int64_t first_slot;  ///< Of this section.
+  int64_t slot_count;
+  Divisor<int64_t> all_slots;
   Keys keys;
 };
 
@@ -68,31 +71,15 @@ struct AllSteps : LastWrites {
   struct Shared {};
 
   SLICEKIT_DEVICE void operator()(const Block& block, Shared& /*shared*/) const {
-    const int64_t count = slot_count.value();
     block.each_thread([&](int thread) {
-      for (int64_t at = thread; at < count + ceil_div(keys.format.writes, 8); at += kThreads)
+      for (int64_t at = thread; at < slot_count + ceil_div(keys.format.writes, 8); at += kThreads)
         write<Slot>(slots + at, 0);
     });
     block.each_thread([&](int thread) { insert_block(0, thread); });
     block.each_thread([&](int thread) {
-      for (int64_t at = thread; at < count; at += kThreads) flag(at);
+      for (int64_t at = thread; at < slot_count; at += kThreads) flag(at);
     });
   }
-};
-
-struct FlagEndsOfRuns {
-  SLICEKIT_DEVICE void operator()(int64_t block, int thread) const {
-    const int64_t at = block * kThreads + thread;
-    if (at >= sorted.count) return;
-    const auto key = read<std::uint64_t>(sorted.keys + at);
-    if (at + 1 == sorted.count ||
-        format.target_of(read<std::uint64_t>(sorted.keys + at + 1)) != format.target_of(key))
-      write<std::uint8_t>(flags + format.write_of(key), 1);
-  }
-
-  SortedKeys sorted;
-  byte* flags;
-  KeyFormat format;
 };
 
 void use_flags(Work& work, const byte* flags) {
@@ -106,35 +93,26 @@ void use_flags(Work& work, const byte* flags) {
   }
 }
 
-std::shared_ptr<void> flag_in_rounds(Work& work) {
-  const KeyFormat format(work);
-  const Buffer<byte> flags(format.writes);
-  clear(flags.data(), format.writes);
-  sort_writes(work, false, [&](SortedKeys sorted) {
-    launch(ceil_div(sorted.count, kThreads), FlagEndsOfRuns{sorted, flags.data(), format});
-    return true;
-  });
-  use_flags(work, flags.data());
-  return flags.memory;
-}
-
 }  // namespace
 
 std::shared_ptr<void> flag_last_writes(Work& work) {
-  if (needs_rounds(work)) return flag_in_rounds(work);
   const Keys keys(work);
   const int64_t writes = keys.format.writes;
-  const int64_t slots = std::min(keys.format.targets, 2 * writes);
+  const int64_t wanted = std::min(keys.format.targets, 2 * writes);
+  const int64_t sections = ceil_div(wanted, 2 * most_keys(work));
+  const int64_t slots = ceil_div(wanted, sections);
   const int64_t words = slots + ceil_div(writes, 8);
   const Buffer<Slot> memory(words);
   auto* flags = reinterpret_cast<byte*>(memory.data() + slots);
-  const LastWrites table{memory.data(), flags, Divisor<int64_t>(slots), keys};
-  if (writes <= kWritesInBlock) {
+  LastWrites table{memory.data(), flags, 0, slots, Divisor<int64_t>(sections * slots), keys};
+  if (writes <= kWritesInBlock && sections == 1) {
     launch(1, AllSteps{table});
   } else {
-    clear(memory.data(), words * int64_t{sizeof(Slot)});
-    launch(ceil_div(writes, kWritesInBlock), Insert{table});
-    launch(ceil_div(slots, kThreads), Flag{table});
+    for (; table.first_slot < sections * slots; table.first_slot += slots) {
+      clear(memory.data(), (table.first_slot == 0 ? words : slots) * int64_t{sizeof(Slot)});
+      launch(ceil_div(writes, kWritesInBlock), Insert{table});
+      launch(ceil_div(slots, kThreads), Flag{table});
+    }
   }
   use_flags(work, flags);
   return memory.memory;

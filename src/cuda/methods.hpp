@@ -51,9 +51,6 @@ std::shared_ptr<void> flag_last_writes(Work& work);
 /// Returns false to be given no more.
 using UseKeys = FunctionRef<bool(SortedKeys)>;
 
-/// True if the windows have so many elements that their keys should not all be kept at once.
-bool needs_rounds(const Work& work);
-
 /// Gives `use` the keys of the writes, sorted by target: once, or else for each round that has any.
 /// It sets `rejected` first.
 void sort_writes(const Work& work, bool is_sorted, UseKeys use);

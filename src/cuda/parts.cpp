@@ -11,7 +11,7 @@
 namespace slicekit::cuda {
 namespace {
 
-/// A part with narrower rows is no larger than the offsets or keys that would be listed for it.
+/// Narrower rows are better computed first: each would need an offset or a key about as large.
 constexpr int64_t kNarrowestRow = 16;
 
 bool has_table(const Side& side) { return !side.terms.empty() || side.mask.data != nullptr; }
@@ -39,8 +39,8 @@ bool takes_dots(const RowPlan& plan) {
          (target.dtype == dtype || target.dtype == DType::Float32);
 }
 
-/// Leaves out of the terms those last `elements` of the entries along which none of them changes,
-/// and returns how many that is.
+/// Each of the target's windows is `elements` entries. Returns how many of them in a row get the
+/// same offset from the terms, which then list only one of those.
 int64_t drop_repeats(std::vector<Term>& terms, int64_t elements) {
   for (const Term& term : terms) {
     const bool stays = !term.loops.empty() && term.loops.back().src == 0;

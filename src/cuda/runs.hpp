@@ -216,10 +216,22 @@ struct ReduceRuns : TileOfWrites<Reducer> {
     dst += shared.targets[run] * writes.format.spacing;
     const auto old = this->forgets ? from_bits<typename Reducer::Target>(this->identity)
                                    : reducer.read_target(dst);
-    const Total total = this->reduced([&] { return reducer.of_target(old); }, shared.heads[run],
-                                      shared.heads[run + 1], column, shared);
-    if (!is_open) reducer.write_target(dst, total);
+    const auto start = [&] {
+      return writes.sorted.resumes ? read<Total>(open_total(column)) : reducer.of_target(old);
+    };
+    const Total total =
+        this->reduced(start, shared.heads[run], shared.heads[run + 1], column, shared);
+    if (!is_open) store_total(dst, total, column);
     return total;
+  }
+
+  SLICEKIT_DEVICE byte* open_total(const Column& column) const {
+    static_assert(sizeof(Total) <= kLargestTotal);
+    return writes.sorted.open_totals + column.number * kLargestTotal;
+  }
+
+  SLICEKIT_DEVICE void store_total(byte* dst, const Total& total, const Column& column) const {
+    writes.sorted.pauses ? write(open_total(column), total) : reducer.write_target(dst, total);
   }
 
   /// How many threads `holds` is true for.
@@ -253,7 +265,8 @@ struct ReduceRuns : TileOfWrites<Reducer> {
     block.each_thread([&](int thread) {
       if (columns[thread].group != 0) return;
       const int64_t offset = this->offset_of(writes.column_dst, columns[thread].number);
-      reducer.write_target(writes.dst + offset + target * writes.format.spacing, open[thread]);
+      store_total(writes.dst + offset + target * writes.format.spacing, open[thread],
+                  columns[thread]);
     });
   }
 

@@ -8,9 +8,6 @@
 namespace slicekit::cuda {
 namespace {
 
-/// A round has enough keys to keep the GPU busy for far longer than its wait takes.
-constexpr int64_t kKeysForMultiprocessor = int64_t{1} << 17;
-
 struct KeyLister {
   static constexpr int kBatch = 4;
   using Found = std::array<std::uint64_t, kBatch>;
@@ -43,17 +40,37 @@ struct ListAll : KeyLister {
   }
 };
 
-/// Counts the keys of some targets, and lists as many as there is room for, in no order.
-struct ListRange : KeyLister {
-  using Count = unsigned long long;  // The type that CUDA's atomics take.
+/// What a pass over all the writes finds out about a range of keys.
+struct Survey {
+  using Number = unsigned long long;  // The type that CUDA's atomics take.
 
+  Number count;
+  Number highest;      ///< Target in the range.
+  Number before_last;  ///< How far the first target after the range lies before `targets`.
+};
+
+/// Surveys the keys from `begin` to `end`, and lists as many as there is room for, in no order.
+struct ListRange : KeyLister {
   struct Shared {
     int64_t first;
   };
 
-  SLICEKIT_DEVICE bool is_wanted(std::uint64_t key) const {
-    const int64_t target = keys.format.target_of(key);
-    return target >= begin && target < end;
+  /// Looking first spares nearly all of the atomic operations.
+  static SLICEKIT_DEVICE void raise_to(Survey::Number* held, Survey::Number value) {
+    if (read<Survey::Number>(held) < value) atomic_max(held, value);
+  }
+
+  SLICEKIT_DEVICE bool is_wanted(std::uint64_t key) const { return key >= begin && key < end; }
+
+  SLICEKIT_DEVICE int note(const Found& found) const {
+    int wanted = 0;
+    for (const std::uint64_t key : found) {
+      const int64_t target = keys.format.target_of(key);
+      if (key >= end) raise_to(&survey->before_last, keys.format.targets - target);
+      if (is_wanted(key)) raise_to(&survey->highest, target);
+      wanted += is_wanted(key);
+    }
+    return wanted;
   }
 
   SLICEKIT_DEVICE void operator()(const Block& block, Shared& shared) const {
@@ -61,13 +78,12 @@ struct ListRange : KeyLister {
     Block::Local<int> places;
     block.each_thread([&](int thread) {
       found[thread] = keys_of(block.number(), thread);
-      places[thread] = 0;
-      for (const std::uint64_t key : found[thread]) places[thread] += is_wanted(key);
+      places[thread] = note(found[thread]);
     });
     const int total = block.scan(places);
     if (total == 0) return;
     block.each_thread([&](int thread) {
-      if (thread == 0) shared.first = static_cast<int64_t>(atomic_add<Count>(count, total));
+      if (thread == 0) shared.first = atomic_add<Survey::Number>(&survey->count, total);
     });
     block.each_thread([&](int thread) {
       int64_t place = shared.first + places[thread];
@@ -77,63 +93,93 @@ struct ListRange : KeyLister {
     });
   }
 
-  int64_t* count;
+  Survey* survey;
   int64_t room;
-  int64_t begin;
-  int64_t end;
+  std::uint64_t begin;
+  std::uint64_t end;
 };
 
-/// It waits.
-int64_t list_range(const ListRange& kernel) {
-  clear(kernel.count, sizeof(int64_t));
-  launch(kernel.block_count(), kernel);
-  int64_t count = 0;
-  copy_and_wait(&count, kernel.count, sizeof(count));
-  return count;
-}
+class Rounds {
+ public:
+  Rounds(const Work& work, int64_t room, UseKeys use)
+      : keys_(work),
+        columns_(work.count() / keys_.format.writes),
+        room_(room),
+        use_(use),
+        halves_(2 * room) {}
 
-int64_t keys_in_round(const Work& work) {
-  const int64_t writes = KeyFormat(work).writes;
-  return std::max(writes / work.window_elements, kKeysForMultiprocessor * multiprocessors());
-}
-
-/// A range with too many keys is tried again narrower. Only one target's keys must be together.
-void sort_in_rounds(const Keys& keys, int64_t room, UseKeys use) {
-  const KeyFormat& format = keys.format;
-  const Buffer<int64_t> counter(1);
-  Buffer<std::uint64_t> halves(2 * room);
-  // The part of `width` targets that would fill three quarters of the room, were they all alike.
-  const auto fitted = [&](int64_t width, int64_t count) {
-    const double share =
-        std::min(0.75 * static_cast<double>(room) / std::max<int64_t>(count, 1), 4.0);
-    return std::max<int64_t>(static_cast<int64_t>(std::min<double>(share * width, format.targets)),
-                             1);
-  };
-  for (int64_t begin = 0, width = fitted(format.targets, format.writes); begin < format.targets;) {
-    width = std::min(width, format.targets - begin);
-    std::uint64_t* listed = halves.data();
-    const int64_t count = list_range({{listed, keys}, counter.data(), room, begin, begin + width});
-    if (count <= room) {
-      const int bits = format.write_bits + format.target_bits;
-      if (count > 0 && !use({sort_keys(listed, listed + room, count, 0, bits), count})) return;
-      begin += width;
-    } else if (width == 1) {
-      halves = Buffer<std::uint64_t>(2 * (room = count));
+  /// A range of targets that has too many keys is tried again narrower.
+  void run() const {
+    const KeyFormat& format = keys_.format;
+    for (int64_t first = 0, width = fitted(format.targets, format.writes);
+         first < format.targets;) {
+      width = std::min(width, format.targets - first);
+      const Survey found = list(format.key(first, 0), format.key(first + width, 0));
+      const auto count = static_cast<int64_t>(found.count);
+      if (count > room_ && width > 1) {
+        width = fitted(static_cast<int64_t>(found.highest) + 1 - first, count);
+        continue;
+      }
+      if (!(count > room_ ? run_one_target(first, count) : use_listed({nullptr, count}))) return;
+      first = format.targets - static_cast<int64_t>(found.before_last);
+      width = fitted(width, count);
     }
-    width = fitted(width, count);
   }
-}
+
+ private:
+  /// How many targets would fill three quarters of the room, if `width` of them have `count` keys.
+  int64_t fitted(int64_t width, int64_t count) const {
+    const double share = std::min(0.75 * room_ / std::max<int64_t>(count, 1), 4.0);
+    return static_cast<int64_t>(std::clamp<double>(share * width, 1, keys_.format.targets));
+  }
+
+  /// It waits.
+  Survey list(std::uint64_t begin, std::uint64_t end) const {
+    const ListRange kernel{{halves_.data(), keys_}, survey_.data(), room_, begin, end};
+    clear(kernel.survey, sizeof(Survey));
+    launch(kernel.block_count(), kernel);
+    Survey found{};
+    copy_and_wait(&found, kernel.survey, sizeof(Survey));
+    return found;
+  }
+
+  bool use_listed(SortedKeys round) const {
+    if (round.count == 0) return true;
+    const int bits = keys_.format.write_bits + keys_.format.target_bits;
+    round.keys = sort_keys(halves_.data(), halves_.data() + room_, round.count, 0, bits);
+    return use_(round);
+  }
+
+  /// Its `count` writes are taken by ranges of their numbers.
+  bool run_one_target(int64_t target, int64_t count) const {
+    const KeyFormat& format = keys_.format;
+    const Buffer<byte> totals(columns_ * kLargestTotal);
+    for (int64_t first = 0, done = 0; done < count && first < format.writes; first += room_) {
+      const std::uint64_t begin = format.key(target, first);
+      const auto found =
+          static_cast<int64_t>(list(begin, begin + std::min(room_, format.writes - first)).count);
+      if (!use_listed({nullptr, found, totals.data(), done > 0, done + found < count}))
+        return false;
+      done += found;
+    }
+    return true;
+  }
+
+  Keys keys_;
+  int64_t columns_;
+  int64_t room_;
+  UseKeys use_;
+  Buffer<std::uint64_t> halves_;
+  Buffer<Survey> survey_{1};
+};
 
 }  // namespace
 
-bool needs_rounds(const Work& work) {
-  return work.window_elements > 1 && KeyFormat(work).writes > keys_in_round(work) &&
-         !is_capturing(StreamScope::current());
-}
-
 void sort_writes(const Work& work, bool is_sorted, UseKeys use) {
   const Keys keys(work);
-  if (needs_rounds(work)) return sort_in_rounds(keys, keys_in_round(work), use);
+  const int64_t room = most_keys(work);
+  if (keys.format.writes > room && !is_capturing(StreamScope::current()))
+    return Rounds(work, room, use).run();
   const KeyFormat& format = keys.format;
   const Buffer<std::uint64_t> halves((is_sorted ? 1 : 2) * format.writes);
   const ListAll kernel{{halves.data(), keys}};

@@ -19,6 +19,9 @@ class Caller : Immovable {
     return allocate_on(device, shape, dtype, contents);
   }
 
+  /// False if `allocate` has other memory than the library's, and clears it for `LazyZeros`.
+  virtual bool maps_zeros() const { return true; }
+
   /// Announces work on about `bytes`. It may be called several times, before and after `allocate`.
   void expect_work(int64_t bytes) {
     if (bytes >= kLongWork) begin_long_work();

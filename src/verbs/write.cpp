@@ -108,8 +108,8 @@ void Write::into(const Array& target, bool is_blank) {
   run(target);
 }
 
-/// For narrow floats that must be rounded only once. A row plan would make an entry of each element
-/// of a window.
+/// Narrow floats must be rounded only once, for which a row plan would make an entry of each
+/// element of a window. Windows that are apart need nothing for that, and others may go by zones.
 bool Write::try_whole_windows(const Array& target, bool is_blank) const {
   if (!is_plain() || !has_windows(selection_)) return false;
   const TablePlan plan(transfer(target));
@@ -167,19 +167,20 @@ bool Write::goes_by_rows(const Array& target) const {
          (selection_.lookups.size() == 1 && selection_.lookups[0].is_segments);
 }
 
-/// A plain write goes by rows only once `try_whole_windows` has seen that they may overlap.
 bool Write::are_windows_apart(const Array& target) const {
-  return device_.is_host() && !is_plain() && has_windows(selection_) &&
+  return device_.is_host() && has_windows(selection_) &&
          !cpu::rows::may_repeat(TablePlan(transfer(target)));
 }
 
 RowTransfer Write::row_transfer(const Array& target, bool is_blank) {
+  // A plain write gets here only if `try_whole_windows` has found that its windows may overlap.
+  const bool is_unique = is_unique_ || (!is_plain() && are_windows_apart(target));
   RowTransfer rows{.shape = selection_.shape,
                    .operands = {Selected{&target, &selection_}, Selected{value_}},
                    .value = {value_->dtype(), value_->dtype()},
                    .reduce = reduce_,
                    .includes_self = includes_self_,
-                   .is_unique = is_unique_ || are_windows_apart(target),
+                   .is_unique = is_unique,
                    .is_blank = is_blank};
   if (part_ == nullptr) return rows;
   rows.operands[kSource] = part_->source();

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import slicekit as sk
-from gpu_counts import bytes_allocated_by, needs_emulation, read_counts
+from gpu_counts import bytes_allocated_by, counts_of, needs_emulation, read_counts
 from reference import assert_same
 
 SIZE = 128
@@ -27,7 +27,7 @@ def draw_starts(rng, spread):
     if spread == "even":
         return rng.integers(-SIZE, LENGTH, STARTS)
     # Under `edge`, one target then has more writes than a round has room for.
-    return np.where(rng.random(STARTS) < 0.8, -2 * SIZE, rng.integers(9000, 9003, STARTS))
+    return np.where(rng.random(STARTS) < 0.9, -4 * SIZE, rng.integers(9000, 9003, STARTS))
 
 
 @pytest.mark.parametrize(
@@ -39,6 +39,7 @@ def draw_starts(rng, spread):
         ("f2", "add", "clip", "crowded"),
         ("i4", "mean", "edge", "crowded"),
         ("f4", "max", "wrap", "even"),
+        ("f2", "add", "edge", "crowded"),
     ],
 )
 def test_rounds_give_the_result_of_the_cpu(rng, put, dtype, reduce, mode, spread):
@@ -47,6 +48,14 @@ def test_rounds_give_the_result_of_the_cpu(rng, put, dtype, reduce, mode, spread
     options = {"reduce": reduce, "mode": mode}
     found = sk.updated(put(x), sk.window(put(starts), SIZE), put(value), **options)
     assert_same(on_host(found), sk.updated(x, sk.window(starts, SIZE), value, **options))
+
+
+def test_the_last_write_wins_in_each_section_of_the_table(rng, put):
+    for length in (2 * STARTS * SIZE, 3 * STARTS * SIZE):  # A slot for each target, and then not.
+        x, value = np.zeros(length, "u1"), rng.integers(1, 256, (STARTS, SIZE), "u1")
+        starts = rng.integers(0, length - SIZE, STARTS)
+        found = sk.updated(put(x), sk.window(put(starts), SIZE), put(value))
+        assert_same(on_host(found), sk.updated(x, sk.window(starts, SIZE), value))
 
 
 @pytest.mark.parametrize("reduce", [None, "max"])
@@ -71,11 +80,30 @@ def test_a_part_goes_through_rounds(rng, put, scale):
 
 
 @needs_emulation
-@pytest.mark.parametrize("is_part", [False, True])
-def test_the_keys_of_windows_take_bounded_memory(rng, put, is_part):
-    starts = put(rng.integers(0, LENGTH - SIZE, 4 * STARTS))
-    x, source = (put(np.ones((LENGTH, 8 if is_part else 1), "f2")) for _ in range(2))
-    index = sk.window(starts, SIZE)
-    value = sk.part(source, index) if is_part else 1
-    taken = bytes_allocated_by(lambda: sk.set(x, index, value, reduce="add"))
-    assert taken < 4 * len(starts) * SIZE, "a key would take 16 bytes, and an offset 8"
+@pytest.mark.parametrize(
+    ("reduce", "mode", "spread", "length"),
+    [
+        ("add", "clip", "even", LENGTH),
+        ("mean", "edge", "crowded", LENGTH),
+        (None, "edge", "even", 200 * LENGTH),
+    ],
+)
+def test_the_keys_of_windows_take_bounded_memory(rng, put, reduce, mode, spread, length):
+    x, index = put(np.ones(length, "f2")), sk.window(put(draw_starts(rng, spread)), 4 * SIZE)
+    taken = bytes_allocated_by(lambda: sk.set(x, index, 1, reduce=reduce, mode=mode))
+    assert taken < 4 * STARTS * 4 * SIZE, "a key would take 16 bytes"
+
+
+@needs_emulation
+def test_a_part_lists_one_offset_for_each_window(rng, put):
+    x, source = (put(np.ones((LENGTH, 4), "f4")) for _ in range(2))
+    index = sk.window(put(rng.integers(0, LENGTH - SIZE, 100)), SIZE)
+    taken = bytes_allocated_by(lambda: sk.set(x, index, sk.part(source, index), reduce="add"))
+    assert taken < 100 * SIZE
+
+
+@needs_emulation
+def test_rounds_skip_what_lies_between_clusters(rng, put):
+    x, starts = put(np.zeros(10**7, "f2")), rng.integers(1, 5, 2 * STARTS) * 10**6
+    waits = counts_of(lambda: sk.set(x, sk.window(put(starts), SIZE), 1, reduce="max")).waits
+    assert 3 <= waits <= 16

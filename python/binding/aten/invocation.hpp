@@ -61,6 +61,7 @@ class Invocation final : public Caller {
   void require_gain(bool is_faster, int64_t elements) const;
 
   /// The result is a tensor with the first argument's type, from PyTorch's own allocator.
+  bool maps_zeros() const override { return false; }
   Array allocate(const Shape& shape, DType dtype, Device device, Contents contents) override;
 
   /// The same for one that has been made in another way.
