@@ -1,5 +1,5 @@
 // Finds the last write to each target, with a hash table that keeps the highest key for each.
-// A table that would be too large is built one section at a time.
+// A table that would be too large is built for one range of targets at a time.
 #include "cuda/keys.hpp"
 #include "cuda/methods.hpp"
 #include "cuda/resolver.hpp"
@@ -18,11 +18,10 @@ struct LastWrites {
     const KeyFormat& format = keys.format;
     const Slot mine = format.key(target, write) + 1;
     // Where every target has a slot, neighbours stay together.
-    int64_t at = all_slots.value() >= format.targets ? static_cast<int64_t>(target)
-                                                     : all_slots.divide(hash_of(target)).remainder;
-    at -= first_slot;
-    if (at < 0 || at >= slot_count) return;
-    for (;; at = at + 1 < slot_count ? at + 1 : 0) {
+    int64_t at = is_hashed ? slot_count.divide(hash_of(target)).remainder
+                           : static_cast<int64_t>(target) - first_target;
+    if (at < 0 || at >= slot_count.value()) return;
+    for (;; at = at + 1 < slot_count.value() ? at + 1 : 0) {
       // Looking first spares a target that many writes share most of the atomic operations.
       Slot held = read<Slot>(slots + at);
       if (held == 0) held = compare_and_swap<Slot>(slots + at, 0, mine);
@@ -42,15 +41,15 @@ struct LastWrites {
   }
 
   SLICEKIT_DEVICE void flag(int64_t at) const {
-    const Slot held = at < slot_count ? read<Slot>(slots + at) : 0;
+    const Slot held = at < slot_count.value() ? read<Slot>(slots + at) : 0;
     if (held != 0) write<std::uint8_t>(flags + keys.format.write_of(held - 1), 1);
   }
 
   Slot* slots;
-  byte* flags;         ///< They follow the slots.
-  int64_t first_slot;  ///< Of this section.
-  int64_t slot_count;
-  Divisor<int64_t> all_slots;
+  byte* flags;  ///< They follow the slots.
+  Divisor<int64_t> slot_count;
+  bool is_hashed;
+  int64_t first_target;  ///< Of the range, unless `is_hashed`.
   Keys keys;
 };
 
@@ -71,13 +70,14 @@ struct AllSteps : LastWrites {
   struct Shared {};
 
   SLICEKIT_DEVICE void operator()(const Block& block, Shared& /*shared*/) const {
+    const int64_t count = slot_count.value();
     block.each_thread([&](int thread) {
-      for (int64_t at = thread; at < slot_count + ceil_div(keys.format.writes, 8); at += kThreads)
+      for (int64_t at = thread; at < count + ceil_div(keys.format.writes, 8); at += kThreads)
         write<Slot>(slots + at, 0);
     });
     block.each_thread([&](int thread) { insert_block(0, thread); });
     block.each_thread([&](int thread) {
-      for (int64_t at = thread; at < slot_count; at += kThreads) flag(at);
+      for (int64_t at = thread; at < count; at += kThreads) flag(at);
     });
   }
 };
@@ -98,18 +98,20 @@ void use_flags(Work& work, const byte* flags) {
 std::shared_ptr<void> flag_last_writes(Work& work) {
   const Keys keys(work);
   const int64_t writes = keys.format.writes;
-  const int64_t wanted = std::min(keys.format.targets, 2 * writes);
-  const int64_t sections = ceil_div(wanted, 2 * most_keys(work));
-  const int64_t slots = ceil_div(wanted, sections);
+  const int64_t targets = keys.format.targets;
+  const int64_t most = most_keys(work);
+  const int64_t slots = std::min(targets, 2 * std::min(writes, most));
+  // Only a table with room for all the writes is sure never to fill up.
+  const bool is_hashed = slots < targets && writes <= most;
   const int64_t words = slots + ceil_div(writes, 8);
   const Buffer<Slot> memory(words);
   auto* flags = reinterpret_cast<byte*>(memory.data() + slots);
-  LastWrites table{memory.data(), flags, 0, slots, Divisor<int64_t>(sections * slots), keys};
-  if (writes <= kWritesInBlock && sections == 1) {
+  LastWrites table{memory.data(), flags, Divisor<int64_t>(slots), is_hashed, 0, keys};
+  if (writes <= std::min(kWritesInBlock, most)) {
     launch(1, AllSteps{table});
   } else {
-    for (; table.first_slot < sections * slots; table.first_slot += slots) {
-      clear(memory.data(), (table.first_slot == 0 ? words : slots) * int64_t{sizeof(Slot)});
+    for (; table.first_target < (is_hashed ? 1 : targets); table.first_target += slots) {
+      clear(memory.data(), (table.first_target == 0 ? words : slots) * int64_t{sizeof(Slot)});
       launch(ceil_div(writes, kWritesInBlock), Insert{table});
       launch(ceil_div(slots, kThreads), Flag{table});
     }

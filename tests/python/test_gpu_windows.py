@@ -50,12 +50,11 @@ def test_rounds_give_the_result_of_the_cpu(rng, put, dtype, reduce, mode, spread
     assert_same(on_host(found), sk.updated(x, sk.window(starts, SIZE), value, **options))
 
 
-def test_the_last_write_wins_in_each_section_of_the_table(rng, put):
-    for length in (2 * STARTS * SIZE, 3 * STARTS * SIZE):  # A slot for each target, and then not.
-        x, value = np.zeros(length, "u1"), rng.integers(1, 256, (STARTS, SIZE), "u1")
-        starts = rng.integers(0, length - SIZE, STARTS)
-        found = sk.updated(put(x), sk.window(put(starts), SIZE), put(value))
-        assert_same(on_host(found), sk.updated(x, sk.window(starts, SIZE), value))
+def test_the_last_write_wins_in_each_range_of_targets(rng, put):
+    x, value = np.zeros(3 * STARTS * SIZE, "u1"), rng.integers(1, 256, (STARTS, SIZE), "u1")
+    starts = rng.integers(0, len(x) - SIZE, STARTS)
+    found = sk.updated(put(x), sk.window(put(starts), SIZE), put(value))
+    assert_same(on_host(found), sk.updated(x, sk.window(starts, SIZE), value))
 
 
 @pytest.mark.parametrize("reduce", [None, "max"])

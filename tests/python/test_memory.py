@@ -143,6 +143,21 @@ def test_freed_memory_that_is_kept(first, last, setting, least, most):
     assert least <= float(done.stdout) <= most
 
 
+def test_an_embed_too_large_for_the_cache_leaves_its_zeros_unwritten():
+    done = run_python(
+        """
+import numpy as np, slicekit as sk
+from usage import peak_kib
+rows = np.ones((3, 2**23), "u1")
+peak, result = peak_kib(lambda: sk.embed(rows, (12, 2**23), sk.s[::4]))
+assert result.sum(1).tolist() == [2**23, 0, 0, 0] * 3
+print(peak * 1024 / result.nbytes)
+""",
+        SLICEKIT_CACHE_LIMIT="0",
+    )
+    assert float(done.stdout) < 0.5, done.stderr
+
+
 def test_bad_cache_limits():
     with pytest.raises(ValueError, match="negative"):
         sk.set_cache_limit(-1)
