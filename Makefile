@@ -18,13 +18,19 @@ demo: package .venv/demo.group
 
 test: test-cpp test-python
 
+# Compiling takes far longer than the tests do. So memory is checked through calls, which is less
+# code, and kernels that this machine cannot run are left out.
+test-cpp: flags = -Og -g1 --param=asan-instrumentation-with-call-threshold=0 \
+  $(if $(shell grep -sl avx512 /proc/cpuinfo),,-DHWY_BROKEN_TARGETS=HWY_AVX2-1)
 test-cpp: .venv/build.group
 	scripts/install-system-packages libgtest-dev libdlpack-dev
 	cmake -S . -B build/sanitized -DSLICEKIT_C=ON -DSLICEKIT_TESTS=ON -DSLICEKIT_SANITIZE=ON -DSLICEKIT_WERROR=ON \
-	  -DSLICEKIT_CUDA=EMULATED -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-Og -g1"
+	  -DSLICEKIT_CUDA=EMULATED -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="$(flags)"
 	cmake --build build/sanitized
 	OMP_WAIT_POLICY=passive ctest --test-dir build/sanitized --output-on-failure --parallel 2
 
+# XLA's default emitters and optimiser would take most of the time of the JAX tests.
+test-python: export XLA_FLAGS = --xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false
 test-python: package .venv/test.group
 	pytest --numprocesses 2 --dist loadfile
 
@@ -95,7 +101,8 @@ fuzz: .venv/build.group .venv/test.group
 	$(INSTALL) --no-build-isolation --no-deps --reinstall --target build/fuzz/site \
 	  -C build-dir=build/fuzz/objects -C cmake.define.SLICEKIT_SANITIZE=ON \
 	  -C cmake.define.SLICEKIT_CUDA=OFF -C cmake.build-type=None \
-	  -C cmake.define.CMAKE_CXX_FLAGS="-O1 -g1" -C install.strip=false .
+	  -C cmake.define.CMAKE_CXX_FLAGS="-O1 -g1" -C install.strip=false \
+	  -C cmake.define.CMAKE_INTERPROCEDURAL_OPTIMIZATION=OFF .
 	scripts/fuzz $(MINUTES)
 
 fuzz-parser:

@@ -219,10 +219,11 @@ def test_writes_that_would_make_a_gradient_wrong(put):
         put([0.0, 0.0])[:] = [x[1], x[0]]
 
 
-def test_long_chain_neither_overflows_nor_leaks(put):
+def test_long_chain_neither_overflows_nor_leaks(put, device):
     def chain():
         x = y = put([1.0, 2.0], True)
-        for _ in range(50_000):
+        # The depth of the stack does not depend on the device, and an emulated one is slow.
+        for _ in range(50_000 if device == "cpu" else 5000):
             y = y[::-1] * 1
         y[0].backward()
         assert x.grad.to("cpu").numpy().tolist() == [1, 0]

@@ -205,5 +205,5 @@ def test_shard_map():
             assert ours == gradient(lambda x, i: x.at[i[0]].set(x[i[0]] * x[2])[i])
         with pytest.raises(TypeError, match="distributed"):
             sk.get(jax.device_put(x, jax.NamedSharding(mesh, P("d"))), 0)"""
-    two_devices = {"XLA_FLAGS": "--xla_force_host_platform_device_count=2", "JAX_PLATFORMS": "cpu"}
+    two_devices = {"JAX_NUM_CPU_DEVICES": "2", "JAX_PLATFORMS": "cpu"}
     subprocess.run([sys.executable, "-c", code], check=True, env=os.environ | two_devices)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def test_on_four_devices():
-    devices = {"XLA_FLAGS": "--xla_force_host_platform_device_count=4", "JAX_PLATFORMS": "cpu"}
+    devices = {"JAX_NUM_CPU_DEVICES": "4", "JAX_PLATFORMS": "cpu"}
     cases = Path(__file__).with_name("jax_sharding.py")
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", cases]
     subprocess.run(command, check=True, env=os.environ | devices)

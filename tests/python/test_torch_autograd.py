@@ -48,7 +48,9 @@ def test_two_orders_of_every_verb(rng, kind):
     for actual, expected in zip(verbs(*leaves(*arrays)), verbs(*arrays), strict=True):
         np.testing.assert_array_equal(actual.detach(), expected)
     assert gradcheck(verbs, leaves(*arrays), check_forward_ad=True, fast_mode=True)
-    assert gradgradcheck(verbs, leaves(*arrays), check_fwd_over_rev=True, fast_mode=True)
+    # Trying each result without a gradient is slow, and does not depend on the kind of index.
+    options = {"check_fwd_over_rev": True, "check_undefined_grad": kind in ("slices", "along")}
+    assert gradgradcheck(verbs, leaves(*arrays), fast_mode=True, **options)
 
 
 def test_three_orders_of_a_product_with_zeros():
