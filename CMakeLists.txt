@@ -53,7 +53,7 @@ target_compile_options(slicekit_internal INTERFACE
   # Nothing reads the floating-point flags; keeping them exact would stop loops from vectorising.
   -fno-trapping-math)
 if(SLICEKIT_SANITIZE)
-  # AddressSanitizer finds the accesses that the two slow checks left out would.
+  # Two checks are slow to compile, and AddressSanitizer finds the bad accesses that they guard.
   add_compile_options(-fsanitize=address,undefined -fno-sanitize=null,object-size -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()

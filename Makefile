@@ -20,8 +20,8 @@ test: test-cpp test-python
 
 # Compiling takes far longer than the tests do. So memory is checked through calls, which is less
 # code, and kernels that this machine cannot run are left out.
-test-cpp: flags = -Og -g1 --param=asan-instrumentation-with-call-threshold=0 \
-  $(if $(shell grep -sl avx512 /proc/cpuinfo),,-DHWY_BROKEN_TARGETS=HWY_AVX2-1)
+test-cpp: flags = -Og -g1 --param=asan-instrumentation-with-call-threshold=0 -Wno-unused-command-line-argument \
+  $(shell grep -qs avx2 /proc/cpuinfo && ! grep -q avx512 /proc/cpuinfo && echo -DHWY_BROKEN_TARGETS=HWY_AVX2-1)
 test-cpp: .venv/build.group
 	scripts/install-system-packages libgtest-dev libdlpack-dev
 	cmake -S . -B build/sanitized -DSLICEKIT_C=ON -DSLICEKIT_TESTS=ON -DSLICEKIT_SANITIZE=ON -DSLICEKIT_WERROR=ON \
@@ -30,7 +30,7 @@ test-cpp: .venv/build.group
 	OMP_WAIT_POLICY=passive ctest --test-dir build/sanitized --output-on-failure --parallel 2
 
 # XLA's default emitters and optimiser would take most of the time of the JAX tests.
-test-python: export XLA_FLAGS = --xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false
+test-python: export XLA_FLAGS ?= --xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false
 test-python: package .venv/test.group
 	pytest --numprocesses 2 --dist loadfile
 

@@ -1,5 +1,6 @@
 // Finds the last write to each target, with a hash table that keeps the highest key for each.
-// A table that would be too large is built for one range of targets at a time.
+// If there could be too many targets, the writes are taken in rounds. A round puts only its own
+// targets into the table, and all later writes then raise the keys of those.
 #include "cuda/keys.hpp"
 #include "cuda/methods.hpp"
 #include "cuda/resolver.hpp"
@@ -18,13 +19,13 @@ struct LastWrites {
     const KeyFormat& format = keys.format;
     const Slot mine = format.key(target, write) + 1;
     // Where every target has a slot, neighbours stay together.
-    int64_t at = is_hashed ? slot_count.divide(hash_of(target)).remainder
-                           : static_cast<int64_t>(target) - first_target;
-    if (at < 0 || at >= slot_count.value()) return;
+    int64_t at = slot_count.value() == format.targets
+                     ? static_cast<int64_t>(target)
+                     : slot_count.divide(hash_of(target)).remainder;
     for (;; at = at + 1 < slot_count.value() ? at + 1 : 0) {
       // Looking first spares a target that many writes share most of the atomic operations.
       Slot held = read<Slot>(slots + at);
-      if (held == 0) held = compare_and_swap<Slot>(slots + at, 0, mine);
+      if (held == 0 && adds_targets) held = compare_and_swap<Slot>(slots + at, 0, mine);
       if (held == 0) return;
       if (format.target_of(held - 1) != static_cast<int64_t>(target)) continue;
       if (held < mine) atomic_max(slots + at, mine);
@@ -48,15 +49,16 @@ struct LastWrites {
   Slot* slots;
   byte* flags;  ///< They follow the slots.
   Divisor<int64_t> slot_count;
-  bool is_hashed;
-  int64_t first_target;  ///< Of the range, unless `is_hashed`.
   Keys keys;
+  bool adds_targets = true;
 };
 
 struct Insert : LastWrites {
   SLICEKIT_DEVICE void operator()(int64_t block, int thread) const {
-    insert_block(ceil_div(keys.format.writes, kWritesInBlock) - 1 - block, thread);
+    insert_block(end_block - 1 - block, thread);
   }
+
+  int64_t end_block;
 };
 
 struct Flag : LastWrites {
@@ -82,6 +84,11 @@ struct AllSteps : LastWrites {
   }
 };
 
+void insert_blocks(LastWrites table, int64_t begin, int64_t end, bool adds_targets) {
+  table.adds_targets = adds_targets;
+  if (begin < end) launch(end - begin, Insert{table, end});
+}
+
 void use_flags(Work& work, const byte* flags) {
   int64_t stride = 1;
   work.flags = flags;
@@ -98,23 +105,22 @@ void use_flags(Work& work, const byte* flags) {
 std::shared_ptr<void> flag_last_writes(Work& work) {
   const Keys keys(work);
   const int64_t writes = keys.format.writes;
-  const int64_t targets = keys.format.targets;
-  const int64_t most = most_keys(work);
-  const int64_t slots = std::min(targets, 2 * std::min(writes, most));
-  // Only a table with room for all the writes is sure never to fill up.
-  const bool is_hashed = slots < targets && writes <= most;
+  const int64_t blocks = ceil_div(writes, kWritesInBlock);
+  const int64_t most_blocks = ceil_div(most_keys(work), kWritesInBlock);
+  const int64_t slots =
+      std::min(keys.format.targets, 2 * std::min(writes, most_blocks * kWritesInBlock));
+  const int64_t round = slots == keys.format.targets ? blocks : most_blocks;
   const int64_t words = slots + ceil_div(writes, 8);
   const Buffer<Slot> memory(words);
   auto* flags = reinterpret_cast<byte*>(memory.data() + slots);
-  LastWrites table{memory.data(), flags, Divisor<int64_t>(slots), is_hashed, 0, keys};
-  if (writes <= std::min(kWritesInBlock, most)) {
-    launch(1, AllSteps{table});
-  } else {
-    for (; table.first_target < (is_hashed ? 1 : targets); table.first_target += slots) {
-      clear(memory.data(), (table.first_target == 0 ? words : slots) * int64_t{sizeof(Slot)});
-      launch(ceil_div(writes, kWritesInBlock), Insert{table});
-      launch(ceil_div(slots, kThreads), Flag{table});
-    }
+  const LastWrites table{memory.data(), flags, Divisor<int64_t>(slots), keys};
+  if (blocks == 1) launch(1, AllSteps{table});
+  for (int64_t first = 0; blocks > 1 && first < blocks; first += round) {
+    const int64_t end = std::min(first + round, blocks);
+    clear(memory.data(), (first == 0 ? words : slots) * int64_t{sizeof(Slot)});
+    insert_blocks(table, first, end, true);
+    insert_blocks(table, end, blocks, false);
+    launch(ceil_div(slots, kThreads), Flag{table});
   }
   use_flags(work, flags);
   return memory.memory;

@@ -10,13 +10,12 @@ namespace {
 
 struct KeyLister {
   static constexpr int kBatch = 4;
+  static constexpr int64_t kWritesInBlock = kBatch * kThreads;
   using Found = std::array<std::uint64_t, kBatch>;
-
-  int64_t block_count() const { return ceil_div(keys.format.writes, kBatch * kThreads); }
 
   /// What lies past the last write is like one that is dropped.
   SLICEKIT_DEVICE Found keys_of(int64_t block, int thread) const {
-    const Batch<kBatch> batch(keys.addressing, keys.space, block * kBatch * kThreads + thread);
+    const Batch<kBatch> batch(keys.addressing, keys.space, block * kWritesInBlock + thread);
     Found found;
     for (int i = 0; i < kBatch; ++i) {
       found[i] = keys.format.key(
@@ -55,7 +54,7 @@ struct ListRange : KeyLister {
     int64_t first;
   };
 
-  /// Looking first spares nearly all of the atomic operations.
+  /// Looking first spares the atomic operation, unless targets come in their order.
   static SLICEKIT_DEVICE void raise_to(Survey::Number* held, Survey::Number value) {
     if (read<Survey::Number>(held) < value) atomic_max(held, value);
   }
@@ -63,13 +62,17 @@ struct ListRange : KeyLister {
   SLICEKIT_DEVICE bool is_wanted(std::uint64_t key) const { return key >= begin && key < end; }
 
   SLICEKIT_DEVICE int note(const Found& found) const {
+    const KeyFormat& format = keys.format;
     int wanted = 0;
+    int64_t highest = 0;
+    int64_t next = format.targets;
     for (const std::uint64_t key : found) {
-      const int64_t target = keys.format.target_of(key);
-      if (key >= end) raise_to(&survey->before_last, keys.format.targets - target);
-      if (is_wanted(key)) raise_to(&survey->highest, target);
+      if (key >= end) next = std::min(next, format.target_of(key));
+      if (is_wanted(key)) highest = std::max(highest, format.target_of(key));
       wanted += is_wanted(key);
     }
+    raise_to(&survey->highest, highest);
+    raise_to(&survey->before_last, format.targets - next);
     return wanted;
   }
 
@@ -77,7 +80,7 @@ struct ListRange : KeyLister {
     Block::Local<Found> found;
     Block::Local<int> places;
     block.each_thread([&](int thread) {
-      found[thread] = keys_of(block.number(), thread);
+      found[thread] = keys_of(first_block + block.number(), thread);
       places[thread] = note(found[thread]);
     });
     const int total = block.scan(places);
@@ -97,6 +100,7 @@ struct ListRange : KeyLister {
   int64_t room;
   std::uint64_t begin;
   std::uint64_t end;
+  int64_t first_block;
 };
 
 class Rounds {
@@ -114,7 +118,8 @@ class Rounds {
     for (int64_t first = 0, width = fitted(format.targets, format.writes);
          first < format.targets;) {
       width = std::min(width, format.targets - first);
-      const Survey found = list(format.key(first, 0), format.key(first + width, 0));
+      const Survey found =
+          list(format.key(first, 0), format.key(first + width, 0), 0, format.writes);
       const auto count = static_cast<int64_t>(found.count);
       if (count > room_ && width > 1) {
         width = fitted(static_cast<int64_t>(found.highest) + 1 - first, count);
@@ -133,11 +138,12 @@ class Rounds {
     return static_cast<int64_t>(std::clamp<double>(share * width, 1, keys_.format.targets));
   }
 
-  /// It waits.
-  Survey list(std::uint64_t begin, std::uint64_t end) const {
-    const ListRange kernel{{halves_.data(), keys_}, survey_.data(), room_, begin, end};
+  /// It looks for the keys among `count` writes from `first` on, and waits.
+  Survey list(std::uint64_t begin, std::uint64_t end, int64_t first, int64_t count) const {
+    const int64_t first_block = first / ListRange::kWritesInBlock;
+    const ListRange kernel{{halves_.data(), keys_}, survey_.data(), room_, begin, end, first_block};
     clear(kernel.survey, sizeof(Survey));
-    launch(kernel.block_count(), kernel);
+    launch(ceil_div(first + count, ListRange::kWritesInBlock) - first_block, kernel);
     Survey found{};
     copy_and_wait(&found, kernel.survey, sizeof(Survey));
     return found;
@@ -156,8 +162,8 @@ class Rounds {
     const Buffer<byte> totals(columns_ * kLargestTotal);
     for (int64_t first = 0, done = 0; done < count && first < format.writes; first += room_) {
       const std::uint64_t begin = format.key(target, first);
-      const auto found =
-          static_cast<int64_t>(list(begin, begin + std::min(room_, format.writes - first)).count);
+      const int64_t writes = std::min(room_, format.writes - first);
+      const auto found = static_cast<int64_t>(list(begin, begin + writes, first, writes).count);
       if (!use_listed({nullptr, found, totals.data(), done > 0, done + found < count}))
         return false;
       done += found;
@@ -183,7 +189,7 @@ void sort_writes(const Work& work, bool is_sorted, UseKeys use) {
   const KeyFormat& format = keys.format;
   const Buffer<std::uint64_t> halves((is_sorted ? 1 : 2) * format.writes);
   const ListAll kernel{{halves.data(), keys}};
-  launch(kernel.block_count(), kernel);
+  launch(ceil_div(format.writes, ListAll::kWritesInBlock), kernel);
   use({is_sorted ? kernel.listed
                  : sort_keys(kernel.listed, kernel.listed + format.writes, format.writes,
                              format.write_bits, format.target_bits),

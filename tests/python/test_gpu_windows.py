@@ -44,13 +44,18 @@ def draw_starts(rng, spread):
 )
 def test_rounds_give_the_result_of_the_cpu(rng, put, dtype, reduce, mode, spread):
     x, value = (rng.integers(-2, 3, shape).astype(dtype) for shape in (LENGTH, (STARTS, SIZE)))
+    # A total that was lost or rounded between two rounds would then show.
+    if reduce == "mean":
+        value += np.arange(STARTS, dtype=dtype)[:, None]
+    elif reduce == "add":
+        value = (value + np.linspace(4, -4, STARTS)[:, None] * 3000 / STARTS).astype(dtype)
     starts = draw_starts(rng, spread)
-    options = {"reduce": reduce, "mode": mode}
+    options = {"reduce": reduce, "mode": mode, "deterministic": True}
     found = sk.updated(put(x), sk.window(put(starts), SIZE), put(value), **options)
     assert_same(on_host(found), sk.updated(x, sk.window(starts, SIZE), value, **options))
 
 
-def test_the_last_write_wins_in_each_range_of_targets(rng, put):
+def test_the_last_write_wins_among_more_targets_than_the_table_holds(rng, put):
     x, value = np.zeros(3 * STARTS * SIZE, "u1"), rng.integers(1, 256, (STARTS, SIZE), "u1")
     starts = rng.integers(0, len(x) - SIZE, STARTS)
     found = sk.updated(put(x), sk.window(put(starts), SIZE), put(value))
@@ -89,8 +94,9 @@ def test_a_part_goes_through_rounds(rng, put, scale):
 )
 def test_the_keys_of_windows_take_bounded_memory(rng, put, reduce, mode, spread, length):
     x, index = put(np.ones(length, "f2")), sk.window(put(draw_starts(rng, spread)), 4 * SIZE)
-    taken = bytes_allocated_by(lambda: sk.set(x, index, 1, reduce=reduce, mode=mode))
-    assert taken < 4 * STARTS * 4 * SIZE, "a key would take 16 bytes"
+    value = put(np.ones(4 * SIZE, "f2"))
+    taken = bytes_allocated_by(lambda: sk.set(x, index, value, reduce=reduce, mode=mode))
+    assert 0 < taken < 4 * STARTS * 4 * SIZE, "a key would take 16 bytes"
 
 
 @needs_emulation
