@@ -55,19 +55,21 @@ def test_rounds_give_the_result_of_the_cpu(rng, put, dtype, reduce, mode, spread
     assert_same(on_host(found), sk.updated(x, sk.window(starts, SIZE), value, **options))
 
 
-def test_the_last_write_wins_among_more_targets_than_the_table_holds(rng, put):
+@pytest.mark.parametrize("mode", ["drop", "reflect"])
+def test_the_last_write_wins_among_more_targets_than_the_table_holds(rng, put, mode):
     x, value = np.zeros(3 * STARTS * SIZE, "u1"), rng.integers(1, 256, (STARTS, SIZE), "u1")
-    starts = rng.integers(0, len(x) - SIZE, STARTS)
-    found = sk.updated(put(x), sk.window(put(starts), SIZE), put(value))
-    assert_same(on_host(found), sk.updated(x, sk.window(starts, SIZE), value))
+    starts = rng.integers(-len(x) // 8, len(x), STARTS)
+    found = sk.updated(put(x), sk.window(put(starts), SIZE), put(value), mode=mode)
+    assert_same(on_host(found), sk.updated(x, sk.window(starts, SIZE), value, mode=mode))
 
 
 @pytest.mark.parametrize("reduce", [None, "max"])
 def test_a_bad_start_stops_every_round(rng, put, reduce):
-    x, starts = put(np.zeros(LENGTH, "f4")), rng.integers(0, LENGTH - SIZE, STARTS)
-    starts[-1] = LENGTH
+    length = 3 * STARTS * SIZE
+    x, starts = put(np.zeros(length, "u1")), rng.integers(0, length - SIZE, STARTS)
+    starts[-1] = length
     with pytest.raises(IndexError):
-        sk.set(x, sk.window(put(starts), SIZE), put(np.ones(SIZE, "f4")), reduce=reduce)
+        sk.set(x, sk.window(put(starts), SIZE), put(np.ones(SIZE, "u1")), reduce=reduce)
     assert not on_host(x).any()
 
 
