@@ -44,12 +44,12 @@ class XlaCaller final : public Caller {
 
   bool maps_zeros() const override { return false; }
 
-  Array allocate(const Shape& shape, DType dtype, Device /*device*/, Contents contents) override {
+  Array allocate(const Shape& shape, DType dtype, Device /*device*/,
+                 Contents /*contents*/) override {
     if (shape != result_.shape() || dtype != result_.dtype()) {
       fail<ValueError>("the result has shape ", shape, ", but was compiled with shape ",
                        result_.shape());
     }
-    if (contents == Contents::LazyZeros) paint(result_, nullptr);
     return result_;
   }
 

@@ -59,13 +59,12 @@ class ResultIn final : public Caller {
 
   const Array& out() const { return out_; }
 
-  bool maps_zeros() const override { return false; }
+  bool maps_zeros() const override { return !is_direct_; }
 
   Array allocate(const Shape& shape, DType dtype, Device device, Contents contents) override {
     check_out(out_, dtype, shape);
     require_on(device, out_, "out");
     if (!is_direct_) return Caller::allocate(shape, dtype, device, contents);
-    if (contents == Contents::LazyZeros) paint(out_, nullptr);
     return out_.with_layout(0, shape, Array::contiguous_strides(shape, dtype));
   }
 

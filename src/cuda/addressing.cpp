@@ -50,11 +50,7 @@ Space Addressing::add(const Work& work, std::span<const Axis> axes, int last) {
   if (flags != nullptr)
     flag = carries.add(steps_of(axes, along_flags, work.flag_entries, &Loop::src));
   listed = work.needs_runs ? nullptr : work.listed.offsets;
-  if (listed == nullptr) return space;
-  Loops shared;
-  for (const Step step : work.listed.steps(iterations(work.entries)))
-    shared.push_back({step.count, 0, step.stride});
-  entry = carries.add(steps_of(axes, stands_still, shared, &Loop::src));
+  if (listed != nullptr) entry = carries.add(work.listed_steps(axes));
   return space;
 }
 

@@ -9,6 +9,13 @@ int bits_for(int64_t highest) {
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(highest)));
 }
 
+int64_t most_keys(const Work& work, int64_t writes) {
+  // They keep the GPU busy for far longer than it takes to launch a kernel.
+  constexpr int64_t kForMultiprocessor = int64_t{1} << 17;
+  if (work.window_elements == 1) return writes;
+  return std::max(writes / work.window_elements, kForMultiprocessor * multiprocessors());
+}
+
 }  // namespace
 
 Reach reach_of(const Work& work, std::span<const Axis> axes) {
@@ -30,22 +37,17 @@ KeyFormat::KeyFormat(const Work& work) : spacing(0) {
   targets = (reach.highest - reach.lowest) / spacing + 1;
   write_bits = bits_for(writes - 1);
   target_bits = bits_for(targets);
-  if (write_bits + target_bits > 63) {
+  if (bits() > 63) {
     fail<ValueError>("on a GPU, ", writes, " writes that may repeat are too many for ", targets,
                      " targets; write them in parts, or promise that they are unique");
   }
 }
 
-int64_t most_keys(const Work& work) {
-  // They keep the GPU busy for far longer than it takes to launch or to wait.
-  constexpr int64_t kForMultiprocessor = int64_t{1} << 17;
-  const int64_t writes = KeyFormat(work).writes;
-  if (work.window_elements == 1) return writes;
-  return std::max(writes / work.window_elements, kForMultiprocessor * multiprocessors());
-}
-
 Keys::Keys(const Work& work)
-    : format(work), first_target(format.lowest / format.spacing), addressing(work) {
+    : format(work),
+      most_kept(most_keys(work, format.writes)),
+      first_target(format.lowest / format.spacing),
+      addressing(work) {
   Axes axes;
   for (Axis axis : work.axes) {
     axis.loop = {axis.loop.count, axis.loop.dst / format.spacing, 0};

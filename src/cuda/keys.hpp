@@ -27,6 +27,7 @@ struct KeyFormat {
   constexpr int64_t write_of(std::uint64_t key) const {
     return static_cast<int64_t>(key & ((std::uint64_t{1} << write_bits) - 1));
   }
+  constexpr int bits() const { return write_bits + target_bits; }
 
   int64_t writes = 1;
   int64_t targets;  ///< It also stands for the target of a write that is dropped.
@@ -36,19 +37,28 @@ struct KeyFormat {
   int target_bits;
 };
 
-/// How many keys may be kept at once. The elements of windows can be far more.
-int64_t most_keys(const Work& work);
+using Counter = unsigned long long;  // The type that CUDA's atomics take.
 
-/// The keys of some writes, on the GPU. They include all the writes to each target that they name,
-/// unless they are one of several rounds for a single target.
+/// Where one round of sorted keys ends and the next begins. It lies in the GPU's memory.
+struct Seam {
+  std::uint64_t key;    ///< The first of the next round.
+  int64_t keys_before;  ///< How many are known to be lower, while `key` is being found.
+  int64_t open_target;  ///< One more than the target that has writes in both rounds, or zero.
+};
+
+/// What a round leaves for the next.
+struct Handover {
+  Seam* seam = nullptr;    ///< Null before the first round, and after the last.
+  byte* totals = nullptr;  ///< Of the open target so far, `kLargestTotal` bytes for each column.
+};
+
+/// The keys of one round's writes, on the GPU. Only the first and the last of the targets that they
+/// name can have writes in other rounds too.
 struct SortedKeys {
   const std::uint64_t* keys;
   int64_t count;
-  /// The target's total so far, for each column. It is read first if `resumes`, and is written
-  /// instead of the target if `pauses`.
-  byte* open_totals = nullptr;
-  bool resumes = false;
-  bool pauses = false;
+  Handover before{};
+  Handover after{};
 };
 
 /// No reducer's total is larger.
@@ -62,11 +72,18 @@ constexpr int64_t hash_of(std::uint64_t target) {
   return static_cast<int64_t>(folded(folded(folded(target) * kGoldenRatio) * kGoldenRatio) >> 1);
 }
 
+/// A kernel that goes through the writes takes so many at a time.
+inline constexpr int kWritesInThread = 4;
+inline constexpr int64_t kWritesInBlock = int64_t{kWritesInThread} * kThreads;
+
 /// The writes as a space whose destination is the target's number, less `first_target`.
 struct Keys {
   explicit Keys(const Work& work);
 
+  int64_t blocks() const { return ceil_div(format.writes, kWritesInBlock); }
+
   KeyFormat format;
+  int64_t most_kept;  ///< How many may be in memory at once. Only windows have more.
   int64_t first_target;
   Space space;
   Addressing addressing;

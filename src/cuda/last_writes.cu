@@ -8,10 +8,7 @@
 namespace slicekit::cuda {
 namespace {
 
-using Slot = unsigned long long;  // The type that CUDA's atomics take.
-
-constexpr int kWritesInThread = 4;
-constexpr int64_t kWritesInBlock = kWritesInThread * kThreads;
+using Slot = Counter;
 
 struct LastWrites {
   /// A slot holds a key plus one, so that zero is an empty one.
@@ -89,6 +86,20 @@ void insert_blocks(LastWrites table, int64_t begin, int64_t end, bool adds_targe
   if (begin < end) launch(end - begin, Insert{table, end});
 }
 
+/// A round has so many blocks of writes. The flags, which follow the slots, are cleared with the
+/// first.
+void flag_in_rounds(const LastWrites& table, int64_t round) {
+  const int64_t blocks = table.keys.blocks();
+  const int64_t slots = table.slot_count.value();
+  for (int64_t first = 0; first < blocks; first += round) {
+    const int64_t end = std::min(first + round, blocks);
+    clear(table.slots, slots * int64_t{sizeof(Slot)} + (first == 0 ? table.keys.format.writes : 0));
+    insert_blocks(table, first, end, true);
+    insert_blocks(table, end, blocks, false);
+    launch(ceil_div(slots, kThreads), Flag{table});
+  }
+}
+
 void use_flags(Work& work, const byte* flags) {
   int64_t stride = 1;
   work.flags = flags;
@@ -105,23 +116,14 @@ void use_flags(Work& work, const byte* flags) {
 std::shared_ptr<void> flag_last_writes(Work& work) {
   const Keys keys(work);
   const int64_t writes = keys.format.writes;
-  const int64_t blocks = ceil_div(writes, kWritesInBlock);
-  const int64_t most_blocks = ceil_div(most_keys(work), kWritesInBlock);
+  const int64_t most_blocks = ceil_div(keys.most_kept, kWritesInBlock);
   const int64_t slots =
       std::min(keys.format.targets, 2 * std::min(writes, most_blocks * kWritesInBlock));
-  const int64_t round = slots == keys.format.targets ? blocks : most_blocks;
-  const int64_t words = slots + ceil_div(writes, 8);
-  const Buffer<Slot> memory(words);
+  const int64_t round = slots == keys.format.targets ? keys.blocks() : most_blocks;
+  const Buffer<Slot> memory(slots + ceil_div(writes, 8));
   auto* flags = reinterpret_cast<byte*>(memory.data() + slots);
   const LastWrites table{memory.data(), flags, Divisor<int64_t>(slots), keys};
-  if (blocks == 1) launch(1, AllSteps{table});
-  for (int64_t first = 0; blocks > 1 && first < blocks; first += round) {
-    const int64_t end = std::min(first + round, blocks);
-    clear(memory.data(), (first == 0 ? words : slots) * int64_t{sizeof(Slot)});
-    insert_blocks(table, first, end, true);
-    insert_blocks(table, end, blocks, false);
-    launch(ceil_div(slots, kThreads), Flag{table});
-  }
+  keys.blocks() == 1 ? launch(1, AllSteps{table}) : flag_in_rounds(table, round);
   use_flags(work, flags);
   return memory.memory;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cuda/keys.hpp"
+#include "cuda/runtime.hpp"
 #include "cuda/work.hpp"
 #include "plan/arithmetic.hpp"
 
@@ -48,10 +49,14 @@ void add_atomically(Work& work);
 /// does. It sets `rejected`.
 std::shared_ptr<void> flag_last_writes(Work& work);
 
+/// The seams between rounds of so many keys each, of which there must be several. It sets
+/// `rejected`.
+Buffer<Seam> find_seams(const Keys& keys, int64_t round);
+
 /// Returns false to be given no more.
 using UseKeys = FunctionRef<bool(SortedKeys)>;
 
-/// Gives `use` the keys of the writes, sorted by target: once, or else for each round that has any.
+/// Gives `use` the keys of the writes, sorted by target: once, or else for each round.
 /// It sets `rejected` first.
 void sort_writes(const Work& work, bool is_sorted, UseKeys use);
 void reduce_in_order(Work work, SortedKeys sorted, bool is_deterministic);

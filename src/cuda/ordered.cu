@@ -79,7 +79,7 @@ SortedWrites::SortedWrites(const Work& work, SortedKeys sorted_keys)
   pieces = Divisor<int>(grid_of(ceil_div(inner, kThreads / std::min(sorted.count, kGroups))));
   across = Divisor<int>(ceil_div(inner, pieces.value()));
   source = carries.add(work.steps(repeating, &Loop::src));
-  entry = carries.add(listed.steps(format.writes));
+  if (listed.offsets != nullptr) entry = carries.add(work.listed_steps(repeating));
   column_dst = carries.add(work.steps(others, &Loop::dst));
   column_src = carries.add(work.steps(others, &Loop::src));
   const auto along_scale = [](const Axis& axis) { return axis.scale; };

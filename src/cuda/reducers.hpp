@@ -214,8 +214,7 @@ struct AnyReducer : ConstantOrSource {
         product(work.scale.data ? work.scale.types : ProductTypes{operation.src, operation.src}),
         operand(operand_type(operation.dst, product.result, operation.reduce)),
         held(operation.dst) {
-    if (is_carried_wide(operation.dst, operation.reduce))
-      held = operand = carried_type(operation.dst, product.result, operation.reduce);
+    if (is_carried_wide(operation.dst, operation.reduce)) held = operand = working_type(operand);
   }
 
   static SLICEKIT_DEVICE Wide cast(DType to, DType from, const Wide& bits) {

@@ -212,26 +212,39 @@ struct ReduceRuns : TileOfWrites<Reducer> {
 
   SLICEKIT_DEVICE Total reduce_run(byte* dst, int run, bool is_open, const Column& column,
                                    const Shared& shared) const {
-    if (shared.targets[run] == writes.format.targets) return {};
-    dst += shared.targets[run] * writes.format.spacing;
+    const int64_t target = shared.targets[run];
+    if (target == writes.format.targets) return {};
+    dst += target * writes.format.spacing;
     const auto old = this->forgets ? from_bits<typename Reducer::Target>(this->identity)
                                    : reducer.read_target(dst);
     const auto start = [&] {
-      return writes.sorted.resumes ? read<Total>(open_total(column)) : reducer.of_target(old);
+      return resumes(target) ? read<Total>(open_total(writes.sorted.before, column))
+                             : reducer.of_target(old);
     };
     const Total total =
         this->reduced(start, shared.heads[run], shared.heads[run + 1], column, shared);
-    if (!is_open) store_total(dst, total, column);
+    if (!is_open) store_total(dst, target, total, column);
     return total;
   }
 
-  SLICEKIT_DEVICE byte* open_total(const Column& column) const {
+  static SLICEKIT_DEVICE byte* open_total(const Handover& handover, const Column& column) {
     static_assert(sizeof(Total) <= kLargestTotal);
-    return writes.sorted.open_totals + column.number * kLargestTotal;
+    return handover.totals + column.number * kLargestTotal;
   }
 
-  SLICEKIT_DEVICE void store_total(byte* dst, const Total& total, const Column& column) const {
-    writes.sorted.pauses ? write(open_total(column), total) : reducer.write_target(dst, total);
+  SLICEKIT_DEVICE bool resumes(int64_t target) const {
+    const Seam* seam = writes.sorted.before.seam;
+    return seam != nullptr && read<int64_t>(&seam->open_target) == target + 1;
+  }
+
+  /// A total that the next round goes on with is handed over as it is, so that it is rounded once.
+  SLICEKIT_DEVICE void store_total(byte* dst, int64_t target, const Total& total,
+                                   const Column& column) const {
+    Seam* seam = writes.sorted.after.seam;
+    if (seam == nullptr || writes.format.target_of(read<std::uint64_t>(&seam->key)) != target)
+      return reducer.write_target(dst, total);
+    write(open_total(writes.sorted.after, column), total);
+    write(&seam->open_target, target + 1);
   }
 
   /// How many threads `holds` is true for.
@@ -265,7 +278,7 @@ struct ReduceRuns : TileOfWrites<Reducer> {
     block.each_thread([&](int thread) {
       if (columns[thread].group != 0) return;
       const int64_t offset = this->offset_of(writes.column_dst, columns[thread].number);
-      store_total(writes.dst + offset + target * writes.format.spacing, open[thread],
+      store_total(writes.dst + offset + target * writes.format.spacing, target, open[thread],
                   columns[thread]);
     });
   }

@@ -200,4 +200,9 @@ Steps Work::steps(std::span<const Axis> some, int64_t Loop::* side) const {
   return steps_of(some, [&](const Axis& axis) { return axis.loop.*side; }, entries, side);
 }
 
+Steps Work::listed_steps(std::span<const Axis> some) const {
+  const Loops shared{{iterations(entries) / listed.repeats, 0, 1}, {listed.repeats, 0, 0}};
+  return steps_of(some, [](const Axis& /*axis*/) { return int64_t{0}; }, shared, &Loop::src);
+}
+
 }  // namespace slicekit::cuda

@@ -46,9 +46,6 @@ inline constexpr int64_t kOutside = std::numeric_limits<int64_t>::min();
 
 /// The table of a part's source.
 struct Listed {
-  /// From an entry's number to that of its offset.
-  Steps steps(int64_t entries) const { return {{entries / repeats, 1}, {repeats, 0}}; }
-
   const int64_t* offsets = nullptr;  ///< Null if there is no table.
   int64_t repeats = 1;               ///< So many entries in a row share one.
   int64_t strides = 0;               ///< The bits that they may have.
@@ -108,6 +105,9 @@ struct Work {
 
   /// The strides of one side along `some` of the axes.
   Steps steps(std::span<const Axis> some, int64_t Loop::* side) const;
+
+  /// From an iteration of some axes to the number of its offset in `listed`.
+  Steps listed_steps(std::span<const Axis> some) const;
 
   byte* dst;
   const byte* src;

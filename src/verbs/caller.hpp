@@ -19,7 +19,8 @@ class Caller : Immovable {
     return allocate_on(device, shape, dtype, contents);
   }
 
-  /// False if `allocate` has other memory than the library's, and clears it for `LazyZeros`.
+  /// False if `allocate` has other memory than the library's. It is then never asked for
+  /// `LazyZeros`.
   virtual bool maps_zeros() const { return true; }
 
   /// Announces work on about `bytes`. It may be called several times, before and after `allocate`.

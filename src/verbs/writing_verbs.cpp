@@ -7,12 +7,12 @@ namespace {
 /// Fresh pages cost several times what clearing a cached block does, but only where they are used.
 /// A block that is too large for the cache has them anyway. Sums still clear it, because a page
 /// that is read before it is written faults twice.
-bool suits_fresh_zeros(const Shape& shape, DType dtype, const Write& write, const Caller& caller) {
+bool suits_fresh_zeros(const Shape& shape, DType dtype, const Write& write) {
   const int64_t bytes = checked_size(shape, dtype) * dtype.size();
   const int64_t pages = bytes / kHugePage;
   if (pages < 8) return false;
   const Strides strides = Array::contiguous_strides(shape, dtype);
-  return (!write.has_repeats() && caller.maps_zeros() && is_never_cached(bytes)) ||
+  return (!write.has_repeats() && is_never_cached(bytes)) ||
          8 * pages_touched(strides, write.selection(), kHugePage) <= static_cast<double>(pages);
 }
 
@@ -61,7 +61,8 @@ Array embed_value(Value& value, DType dtype, Device device, const Shape& shape, 
   const Reduce reduce = adds ? Reduce::Add : options.reduce;
   if (write.has_repeats() || !adds) check_types(dtype, dtype, reduce);
   if (write.has_repeats() || needs_identity) write.set_reduce(reduce, adds);
-  const bool is_lazy = device.is_host() && suits_fresh_zeros(shape, dtype, write, caller);
+  const bool is_lazy =
+      device.is_host() && caller.maps_zeros() && suits_fresh_zeros(shape, dtype, write);
   Array out = caller.allocate(shape, dtype, device, is_lazy ? Contents::LazyZeros : Contents::Any);
   if (out.size_in_bytes() == 0) return out;
   caller.expect_work(out.size_in_bytes());

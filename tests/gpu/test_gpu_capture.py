@@ -51,6 +51,21 @@ def test_scratch_conventions_and_tensors_are_captured():
         assert tensor.to("cpu").numpy().tolist() == [5 + 2 * offset, 1, 7 + 2 * offset]
 
 
+def test_a_captured_sort_finds_its_rounds_again_for_new_starts():
+    x, starts = torch.zeros(5000, dtype=torch.float16, device="cuda"), on_gpu([0] * 40_000)
+
+    def count(x, starts):
+        return sk.updated(x, sk.window(starts, 1000), 2**-6, reduce="add", mode="reflect")
+
+    count(x, starts)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        result = count(x, starts)
+    for highest in (3, 5000):
+        starts.random_(highest)
+        graph.replay()
+        assert torch.equal(result.cpu(), count(x.cpu(), starts.cpu()))
+
+
 @pytest.mark.parametrize("non_blocking", [True, False])
 def test_cupy_captures_too(non_blocking):
     x, out = cupy.arange(3.0), cupy.zeros(3)

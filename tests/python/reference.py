@@ -284,6 +284,10 @@ def gradients(x, index, value, reduce, mode, upstream, include_self=True):
     return dx.reshape(x.shape), dvalue.reshape(value.shape)
 
 
+def host(tensor):
+    return tensor.to("cpu").numpy()
+
+
 def assert_same(actual, expected, context=""):
     """Equal in shape, type and bits, but for which NaN it is."""
     assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype), context

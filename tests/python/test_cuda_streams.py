@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import slicekit as sk
-from gpu_counts import counts_of, needs_emulation
+from gpu_counts import bytes_allocated_by, counts_of, needs_emulation
 from gpu_stand_ins import CupyArray, JaxArray, OtherArray, Stream, emulator
 from slicekit import s
 
@@ -191,6 +191,18 @@ def test_capture_holds_the_calls_that_do_not_wait():
         results = [sk.get(x, kept, mode="clip"), sk.tf.slice(x, [2], [2]), sk.Tensor(x) + 1]
     assert [results[0].read(), results[1].read()] == [[11, 11], [12, 13]]
     assert values_of(results[2]) == [11, 12, 13, 14]
+
+
+@alone
+def test_a_captured_sort_of_windows_keeps_few_keys():
+    starts, size = np.arange(3000) % 7, 512
+    with Stream() as stream:
+        x, index = CupyArray.of(np.zeros(size, "f2")), sk.window(CupyArray.of(starts), size)
+    with stream.capturing():
+        taken = bytes_allocated_by(lambda: sk.set(x, index, 0.125, reduce="add", mode="drop"))
+        counts = (starts[:, None] <= np.arange(size)).sum(axis=0)
+        assert x.read() == (counts / 8).astype("f2").tolist()
+    assert 0 < taken < 4 * len(starts) * size, "a key would take 16 bytes"
 
 
 @alone

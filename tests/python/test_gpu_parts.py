@@ -7,7 +7,7 @@ import pytest
 import reference
 import slicekit as sk
 from gpu_counts import bytes_allocated_by, counts_of, needs_emulation
-from reference import assert_same
+from reference import assert_same, host
 
 FLOATS = [np.float32, np.float16, ml_dtypes.bfloat16]
 ENTRIES = 3000
@@ -20,10 +20,6 @@ def whole_numbers(rng, shape, dtype):
 def draw_offsets(rng, count):
     """One segment is long enough to be shared among threads, and some are empty."""
     return np.array([0, *np.sort(rng.integers(ENTRIES // 2, ENTRIES, count - 1)), ENTRIES])
-
-
-def host(tensor):
-    return tensor.to("cpu").numpy()
 
 
 @pytest.mark.parametrize("dtype", [*FLOATS, np.float64, np.int32])

@@ -5,7 +5,7 @@ import pytest
 
 import slicekit as sk
 from gpu_counts import bytes_allocated_by, counts_of, needs_emulation, read_counts
-from reference import assert_same
+from reference import assert_same, host
 
 SIZE = 128
 # A round has 131,072 keys for each multiprocessor, of which the emulation has two.
@@ -17,10 +17,6 @@ LENGTH = 20_000
 def on_a_gpu(device):
     if device != "cuda":
         pytest.skip("only a GPU sorts its writes")
-
-
-def on_host(tensor):
-    return tensor.to("cpu").numpy()
 
 
 def draw_starts(rng, spread):
@@ -52,7 +48,7 @@ def test_rounds_give_the_result_of_the_cpu(rng, put, dtype, reduce, mode, spread
     starts = draw_starts(rng, spread)
     options = {"reduce": reduce, "mode": mode, "deterministic": True}
     found = sk.updated(put(x), sk.window(put(starts), SIZE), put(value), **options)
-    assert_same(on_host(found), sk.updated(x, sk.window(starts, SIZE), value, **options))
+    assert_same(host(found), sk.updated(x, sk.window(starts, SIZE), value, **options))
 
 
 @pytest.mark.parametrize("mode", ["drop", "reflect"])
@@ -60,7 +56,7 @@ def test_the_last_write_wins_among_more_targets_than_the_table_holds(rng, put, m
     x, value = np.zeros(3 * STARTS * SIZE, "u1"), rng.integers(1, 256, (STARTS, SIZE), "u1")
     starts = rng.integers(-len(x) // 8, len(x), STARTS)
     found = sk.updated(put(x), sk.window(put(starts), SIZE), put(value), mode=mode)
-    assert_same(on_host(found), sk.updated(x, sk.window(starts, SIZE), value, mode=mode))
+    assert_same(host(found), sk.updated(x, sk.window(starts, SIZE), value, mode=mode))
 
 
 @pytest.mark.parametrize("reduce", [None, "max"])
@@ -70,7 +66,7 @@ def test_a_bad_start_stops_every_round(rng, put, reduce):
     starts[-1] = length
     with pytest.raises(IndexError):
         sk.set(x, sk.window(put(starts), SIZE), put(np.ones(SIZE, "u1")), reduce=reduce)
-    assert not on_host(x).any()
+    assert not host(x).any()
 
 
 @pytest.mark.parametrize("scale", [None, 2.0])
@@ -82,7 +78,7 @@ def test_a_part_goes_through_rounds(rng, put, scale):
         part = sk.part(place(source), sk.window(place(starts[0]), SIZE), scale=scale)
         return sk.updated(place(x), sk.window(place(starts[1]), SIZE), part, reduce="max")
 
-    assert_same(on_host(written(put)), written(np.asarray))
+    assert_same(host(written(put)), written(np.asarray))
 
 
 @needs_emulation
@@ -110,7 +106,8 @@ def test_a_part_lists_one_offset_for_each_window(rng, put):
 
 
 @needs_emulation
-def test_rounds_skip_what_lies_between_clusters(rng, put):
-    x, starts = put(np.zeros(10**7, "f2")), rng.integers(1, 5, 2 * STARTS) * 10**6
-    waits = counts_of(lambda: sk.set(x, sk.window(put(starts), SIZE), 1, reduce="max")).waits
-    assert 3 <= waits <= 16
+@pytest.mark.parametrize(("mode", "waits"), [("raise", 1), ("clip", 0)])
+def test_rounds_add_no_waits(rng, put, mode, waits):
+    x, starts = put(np.zeros(10**7, "f2")), put(rng.integers(1, 5, 2 * STARTS) * 10**6)
+    counts = counts_of(lambda: sk.set(x, sk.window(starts, SIZE), 1, reduce="max", mode=mode))
+    assert counts.waits == waits

@@ -169,12 +169,12 @@ void Invocation::require_gain(bool is_faster, int64_t elements) const {
   require(is_faster || elements < kFewElements || takes_everything_, kNoGain);
 }
 
-Array Invocation::allocate(const Shape& shape, DType dtype, Device /*device*/, Contents contents) {
+Array Invocation::allocate(const Shape& shape, DType dtype, Device /*device*/,
+                           Contents /*contents*/) {
   gil_.take();
   require(!std::ranges::contains(shape, 0), "no elements");
   const Array result = adopt(pytorch::empty_on_host(x(), shape));
   expect_work(checked_size(shape, dtype) * dtype.size());
-  if (contents == Contents::LazyZeros) paint(result, nullptr);
   return result;
 }
 

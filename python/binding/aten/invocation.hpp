@@ -60,8 +60,9 @@ class Invocation final : public Caller {
   /// Leaves the call unless the engine is faster, or is too soon done for that to matter.
   void require_gain(bool is_faster, int64_t elements) const;
 
-  /// The result is a tensor with the first argument's type, from PyTorch's own allocator.
   bool maps_zeros() const override { return false; }
+
+  /// The result is a tensor with the first argument's type, from PyTorch's own allocator.
   Array allocate(const Shape& shape, DType dtype, Device device, Contents contents) override;
 
   /// The same for one that has been made in another way.

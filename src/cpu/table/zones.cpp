@@ -124,12 +124,12 @@ bool Zones::may_suit(const TablePlan& plan) {
 
 Zones::Zones(const TablePlan& plan, const Array& target)
     : plan_(plan),
-      start_(reinterpret_cast<byte*>(extent_of(target).begin)),  // NOLINT(*-int-to-ptr)
       wide_(carried_type(target.dtype(), plan.block.operation.src, plan.block.operation.reduce)),
       zone_bytes_(kWideZoneBytes / wide_.size() * plan.block.word) {
+  const Extent extent = extent_of(target);
+  start_ = reinterpret_cast<byte*>(extent.begin);  // NOLINT(*-int-to-ptr)
   const int64_t elements = elements_in_iteration(plan);
   // Larger zones leave the cache, but cut a window into fewer pieces.
-  const Extent extent = extent_of(target);
   const int64_t largest = std::min<int64_t>(kMostGrowth * zone_bytes_, extent.end - extent.begin);
   for (;; zone_bytes_ *= 4) {
     room_ = plan.entries * kPiecesForEntry + std::min(elements, target.size()) / kElementsForPiece;
