@@ -3,6 +3,8 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export CMAKE_GENERATOR := Ninja
+# uv writes no bytecode, so without a cache every process would compile PyTorch and JAX anew.
+unexport PYTHONDONTWRITEBYTECODE
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 CPP_FILES = $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.hpp' '*.c' '*.h' '*.cu' '*.cuh')
 # Where no GPU can run the kernels, only `lint` compiles them, and for one architecture.
@@ -32,7 +34,7 @@ test-cpp: .venv/build.group
 # XLA's default emitters and optimiser would take most of the time of the JAX tests.
 test-python: export XLA_FLAGS ?= --xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false
 test-python: package .venv/test.group
-	pytest --numprocesses 2 --dist loadfile
+	OMP_WAIT_POLICY=passive pytest --numprocesses 2 --dist worksteal
 
 # The tensor tests on a GPU that the host emulates. It leaves that build installed, whose CPU
 # kernels are for one instruction set only.

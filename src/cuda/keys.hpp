@@ -80,7 +80,7 @@ inline constexpr int64_t kWritesInBlock = int64_t{kWritesInThread} * kThreads;
 struct Keys {
   explicit Keys(const Work& work);
 
-  int64_t blocks() const { return ceil_div(format.writes, kWritesInBlock); }
+  constexpr int64_t blocks() const { return ceil_div(format.writes, kWritesInBlock); }
 
   KeyFormat format;
   int64_t most_kept;  ///< How many may be in memory at once. Only windows have more.

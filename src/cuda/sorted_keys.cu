@@ -21,7 +21,8 @@ struct ListAll {
   Keys keys;
 };
 
-/// Lists the keys between a round's seams, in no order.
+/// Lists the keys between a round's seams, in no order. It has a block for each `kWritesInBlock` of
+/// them, and those go through all the writes.
 struct ListRound {
   struct Shared {
     int64_t first;
@@ -30,11 +31,28 @@ struct ListRound {
   SLICEKIT_DEVICE void operator()(const Block& block, Shared& shared) const {
     const std::uint64_t begin = before ? read<std::uint64_t>(&before->key) : 0;
     const std::uint64_t end = after ? read<std::uint64_t>(&after->key) : +kNoKey;
-    const auto is_wanted = [&](std::uint64_t key) { return key >= begin && key < end; };
+    if (keys.format.target_of(begin) == keys.format.targets) return repeat(block, begin);
+    SLICEKIT_ROLLED
+    for (int64_t at = block.number(); at < keys.blocks(); at += block.count())
+      list(block, at, [&](std::uint64_t key) { return key >= begin && key < end; }, shared);
+  }
+
+  /// Dropped writes sort last and are all alike, so a round that has no others needs no search.
+  SLICEKIT_DEVICE void repeat(const Block& block, std::uint64_t key) const {
+    const int64_t first = block.number() * kWritesInBlock;
+    block.each_thread([&](int thread) {
+      for (int64_t at = first + thread; at < std::min(first + kWritesInBlock, size); at += kThreads)
+        write(listed + at, key);
+    });
+  }
+
+  template <class Predicate>
+  SLICEKIT_DEVICE void list(const Block& block, int64_t at, const Predicate& is_wanted,
+                            Shared& shared) const {
     Block::Local<KeyBatch> found;
     Block::Local<int> places;
     block.each_thread([&](int thread) {
-      found[thread] = keys_of(keys, block.number(), thread);
+      found[thread] = keys_of(keys, at, thread);
       places[thread] = 0;
       for (const std::uint64_t key : found[thread]) places[thread] += is_wanted(key);
     });
@@ -52,7 +70,8 @@ struct ListRound {
   }
 
   std::uint64_t* listed;
-  Counter* count;
+  int64_t size;
+  Counter* count;  ///< Of the keys that are listed so far.
   const Seam* before;
   const Seam* after;
   Keys keys;
@@ -85,7 +104,8 @@ void sort_in_rounds(const Keys& keys, int64_t columns, UseKeys use) {
       after = {seams.data() + round, totals.data() + round * columns * kLargestTotal};
     std::uint64_t* listed = halves.data();
     const int64_t count = std::min(size, writes - round * size);
-    launch(keys.blocks(), ListRound{listed, counts.data() + round, before.seam, after.seam, keys});
+    launch(ceil_div(count, kWritesInBlock),
+           ListRound{listed, count, counts.data() + round, before.seam, after.seam, keys});
     if (!use(
             {sort_keys(listed, listed + size, count, 0, keys.format.bits()), count, before, after}))
       return;

@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 import zlib
 
@@ -18,6 +19,12 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The frameworks' modules hold millions of objects, which each collection would go through."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(params=_core._simd_targets())

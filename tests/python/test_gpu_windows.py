@@ -51,6 +51,13 @@ def test_rounds_give_the_result_of_the_cpu(rng, put, dtype, reduce, mode, spread
     assert_same(host(found), sk.updated(x, sk.window(starts, SIZE), value, **options))
 
 
+def test_rounds_of_dropped_writes_change_nothing(rng, put):
+    starts, lengths = rng.integers(0, LENGTH - SIZE, 2 * STARTS), rng.integers(0, 9, 2 * STARTS)
+    x, index = np.zeros(LENGTH, "f2"), sk.window(starts, SIZE, lengths=lengths)
+    found = sk.updated(put(x), index, 1, reduce="add")
+    assert_same(host(found), sk.updated(x, index, 1, reduce="add"))
+
+
 @pytest.mark.parametrize("mode", ["drop", "reflect"])
 def test_the_last_write_wins_among_more_targets_than_the_table_holds(rng, put, mode):
     x, value = np.zeros(3 * STARTS * SIZE, "u1"), rng.integers(1, 256, (STARTS, SIZE), "u1")
