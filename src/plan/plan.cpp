@@ -171,6 +171,12 @@ TablePlan::TablePlan(const Transfer& transfer)
   simplify(block, uncut.loops);
 }
 
+int64_t TablePlan::elements_of_window() const {
+  int64_t elements = 1;
+  for (const Term& term : terms) elements *= term.bounds.size;
+  return elements;
+}
+
 bool TablePlan::has_windows() const {
   return std::ranges::any_of(terms, [](const Term& term) { return term.bounds.is_window; });
 }

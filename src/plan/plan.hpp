@@ -81,6 +81,9 @@ struct TablePlan {
   bool has_mask() const { return mask.data != nullptr; }
   bool has_windows() const;
 
+  /// How many positions one entry selects on the indexed axes.
+  int64_t elements_of_window() const;
+
   /// From one entry to the next on the dense side, if that is the same for all.
   int64_t dense_step() const { return dense_entries.empty() ? 0 : dense_entries[0].src; }
 

@@ -71,6 +71,15 @@ std::uint64_t written_bytes(const Pattern& pattern, int64_t word, int64_t lowest
   return written;
 }
 
+/// In moves of a word. A load and its permutation cost two or three, but little more than one along
+/// a long row, where steps without masks are taken in pairs and overlap each other.
+int64_t cost_of_row(int64_t loads, int64_t steps, ShuffleUnit unit) {
+  constexpr int64_t kRowCost = 4;
+  constexpr int64_t kManySteps = 32;
+  const bool is_long = !unit.masked && steps >= kManySteps;
+  return kRowCost + (is_long ? loads * steps + steps / 2 : (3 * loads - 1) * steps);
+}
+
 }  // namespace
 
 void Pattern::assign(const Loops& loops, int first) {
@@ -100,8 +109,6 @@ bool plan_shuffle(const ShuffleJob& job, ShuffleUnit unit, Shuffle& shuffle) {
   // Planning a load takes about as long as moving six words for each of its bytes.
   if (total_words < 6 * shuffle.periods * read_per_period) return false;
   const int moves_per_period = pattern.count * (std::has_single_bit<std::uint64_t>(word) ? 1 : 2);
-  // In moves of a word, a load and its permutation cost two or three, and starting a row this.
-  constexpr int64_t kRowCost = 4;
   for (; shuffle.periods * moves_per_period >= 2; shuffle.periods /= 2) {
     Sources sources = list_sources(pattern, word, repeat, shuffle);
     shuffle.loads = 0;
@@ -112,7 +119,7 @@ bool plan_shuffle(const ShuffleJob& job, ShuffleUnit unit, Shuffle& shuffle) {
     if (sources.needed != 0) continue;
     const bool rows_are_long = unit.masked || repeat.count >= shuffle.reach;
     const int64_t steps = ceil_div(repeat.count, shuffle.periods);  // The last may be partial.
-    const int64_t cost = (3 * shuffle.loads - 1) * steps + kRowCost;
+    const int64_t cost = cost_of_row(shuffle.loads, steps, unit);
     return rows_are_long && repeat.count * moves_per_period >= cost;
   }
   return false;

@@ -4,6 +4,7 @@
 
 #include "core/arithmetic.hpp"
 #include "cpu/rows/order.hpp"
+#include "cpu/table/mirror.hpp"
 #include "cpu/table/zones.hpp"
 
 namespace slicekit {
@@ -100,7 +101,8 @@ void Write::in_place(const Array& target) {
 void Write::into(const Array& target, bool is_blank) {
   const bool writes = !is_empty() && target.size() > 0;
   if (writes && goes_by_rows(target) &&
-      (try_whole_windows(target, is_blank) || try_rows(target, is_blank)))
+      (try_whole_windows(target, is_blank) || try_mirror(target, is_blank) ||
+       try_rows(target, is_blank)))
     return;
   if (is_blank) paint(target, nullptr);
   if (!writes) return;
@@ -121,6 +123,16 @@ bool Write::try_whole_windows(const Array& target, bool is_blank) const {
   }
   if (is_blank) paint(target, nullptr);
   zones ? zones->run() : run(plan);
+  return true;
+}
+
+bool Write::try_mirror(const Array& target, bool is_blank) const {
+  if (!is_plain() || selection_.lookups[0].is_segments) return false;
+  if (!cpu::Mirror::suits(TablePlan(transfer(target)), target)) return false;
+  const cpu::Mirror mirror(target, carried_type(target.dtype(), value_->dtype(), reduce_),
+                           is_blank);
+  run(mirror.array());
+  mirror.store();
   return true;
 }
 

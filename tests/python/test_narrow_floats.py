@@ -165,6 +165,21 @@ def test_patches_that_each_cross_many_zones(rng):
     assert_same(sk.updated(x, index, 1, reduce="add"), expected)
 
 
+@pytest.mark.parametrize("dtype", NARROW)
+@pytest.mark.parametrize("row", [(), (3,)])
+def test_elements_between_dense_targets_keep_their_bits(rng, dtype, row):
+    """Some are NaNs that a cast would alter."""
+    bits = np.dtype(f"u{np.dtype(dtype).itemsize}")
+    x = rng.integers(0, np.iinfo(bits).max, (70_000, *row), bits, endpoint=True).view(dtype)
+    index = 2 * rng.integers(0, len(x) // 2, len(x))
+    x[::2], value = 1, rng.integers(-1, 2, x.shape).astype(dtype)
+    between, expected = x[1::2].tobytes(), x[::2].astype("f4")
+    np.add.at(expected, index // 2, value.astype("f4"))
+    sk.set(x, index, value, reduce="add")
+    assert x[1::2].tobytes() == between
+    assert_same(x[::2], expected.astype(dtype))
+
+
 def test_a_bad_window_changes_nothing():
     x = np.zeros(1000, np.float16)
     for verb in (sk.set, sk.updated):
@@ -175,7 +190,7 @@ def test_a_bad_window_changes_nothing():
 
 def test_a_bad_index_changes_nothing():
     x = np.zeros((4, 64), np.float16)
-    for target in (x, x[:, 0]):
+    for target in (x, x[:, 0], x[0, :4]):
         for verb in (sk.set, sk.updated):
             with pytest.raises(IndexError, match="index 4 "):
                 verb(target, [0, 0, 4], 1, reduce="add")

@@ -116,9 +116,8 @@ int64_t elements_in_iteration(const TablePlan& plan) {
 }  // namespace
 
 bool Zones::may_suit(const TablePlan& plan) {
-  int64_t window = 1;
-  for (const Term& term : plan.terms) window *= term.bounds.size;
-  return window >= kSmallestWindow && innermost(plan.block.loops).count >= kShortestColumns &&
+  return plan.elements_of_window() >= kSmallestWindow &&
+         innermost(plan.block.loops).count >= kShortestColumns &&
          (plan.outer.empty() || elements_in_iteration(plan) >= kSmallestIteration);
 }
 
