@@ -37,7 +37,7 @@ struct ListRound {
       list(block, at, [&](std::uint64_t key) { return key >= begin && key < end; }, shared);
   }
 
-  /// Dropped writes sort last and are all alike, so a round that has no others needs no search.
+  /// Dropped writes sort last and do nothing, so any one stands for a whole round of them.
   SLICEKIT_DEVICE void repeat(const Block& block, std::uint64_t key) const {
     const int64_t first = block.number() * kWritesInBlock;
     block.each_thread([&](int thread) {

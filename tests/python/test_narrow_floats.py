@@ -171,8 +171,8 @@ def test_elements_between_dense_targets_keep_their_bits(rng, dtype, row):
     """Some are NaNs that a cast would alter."""
     bits = np.dtype(f"u{np.dtype(dtype).itemsize}")
     x = rng.integers(0, np.iinfo(bits).max, (70_000, *row), bits, endpoint=True).view(dtype)
-    index = 2 * rng.integers(0, len(x) // 2, len(x))
-    x[::2], value = 1, rng.integers(-1, 2, x.shape).astype(dtype)
+    index = 2 * rng.integers(0, len(x) // 2, 2 * len(x))
+    x[::2], value = 1, rng.integers(-1, 2, (len(index), *row)).astype(dtype)
     between, expected = x[1::2].tobytes(), x[::2].astype("f4")
     np.add.at(expected, index // 2, value.astype("f4"))
     sk.set(x, index, value, reduce="add")
@@ -193,7 +193,7 @@ def test_a_bad_index_changes_nothing():
     for target in (x, x[:, 0], x[0, :4]):
         for verb in (sk.set, sk.updated):
             with pytest.raises(IndexError, match="index 4 "):
-                verb(target, [0, 0, 4], 1, reduce="add")
+                verb(target, [1, 0, 4], 1, reduce="add")
     assert not x.any()
 
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
 
 #include "core/layout.hpp"
 #include "cpu/kernels/kernel.hpp"
@@ -12,8 +13,10 @@
 namespace slicekit::cpu {
 namespace {
 
-/// Finding a row's totals takes longer than mirroring this many elements.
-constexpr int64_t kElementsForRow = 4;
+/// Finding a row's totals takes longer than mirroring this many elements, or fewer if all the
+/// totals stay in the cache.
+constexpr double kElementsForRow = 3;
+constexpr double kElementsForCachedRow = 0.5;
 
 /// From this length on, a row plan's vectors make up for that.
 constexpr int64_t kLongRow = 5;
@@ -31,21 +34,37 @@ void store_changes(byte* dst, const byte* before, const byte* after, int64_t byt
   }
 }
 
-/// A guess from the first entries. A row plan then needs no search, and sums each run in registers.
-bool targets_seem_sorted(const TablePlan& plan) {
-  Batch batch;
-  batch.draw(plan.terms, 0, std::min(Batch::kEntries, plan.entries), {});
-  return never_fall(batch.offsets, batch.count);
-}
+/// What the first entries suggest about a plan's targets.
+struct Sample {
+  static constexpr int64_t kEntries = 128;
+
+  explicit Sample(const TablePlan& plan) {
+    Batch batch;
+    batch.draw(plan.terms, 0, std::min(kEntries, plan.entries), {});
+    const std::span offsets(batch.offsets, batch.count);
+    is_sorted = never_fall(offsets.data(), batch.count);
+    std::ranges::sort(offsets);
+    // All entries that lie outside have one mark, and so count as repeats.
+    is_scattered = 8 * std::ssize(std::ranges::unique(offsets)) <= batch.count;
+  }
+
+  bool is_sorted;
+  bool is_scattered;
+};
 
 }  // namespace
 
 bool Mirror::suits(const TablePlan& plan, const Array& target) {
   const int64_t window = plan.elements_of_window();
-  const double rows = static_cast<double>(iterations(plan.outer) * plan.entries) * window;
-  const int64_t row = iterations(plan.block.loops) / window;
-  return row < kLongRow && static_cast<double>(target.size()) <= kElementsForRow * rows &&
-         is_contiguous(target) && (row == 1 || window > 1 || !targets_seem_sorted(plan));
+  const double share =
+      static_cast<double>(target.size()) / static_cast<double>(plan.entries * window);
+  if (share > kElementsForRow || iterations(plan.block.loops) >= kLongRow * window ||
+      !is_contiguous(target))
+    return false;
+  const Sample sample(plan);
+  // A row plan needs no search for sorted targets, and sums each run in registers.
+  if (sample.is_sorted && window == 1) return false;
+  return sample.is_scattered || share <= kElementsForCachedRow;
 }
 
 Mirror::Mirror(const Array& target, DType wide, bool is_blank)
