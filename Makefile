@@ -37,13 +37,13 @@ test-python: package .venv/test.group
 	OMP_WAIT_POLICY=passive pytest --numprocesses 2 --dist worksteal
 
 # The tensor tests on a GPU that the host emulates. It leaves that build installed, whose CPU
-# kernels are for one instruction set only.
+# kernels are for one instruction set only. WHEEL may name one that is built already.
 test-emulated: .venv/build.group .venv/test.group
 	$(INSTALL) --no-build-isolation --reinstall-package slicekit -C build-dir=build/emulated \
 	  -C cmake.define.SLICEKIT_CUDA=EMULATED -C cmake.build-type=None \
 	  -C cmake.define.CMAKE_CXX_FLAGS=-DHWY_COMPILE_ONLY_STATIC \
-	  -C cmake.define.CMAKE_INTERPROCEDURAL_OPTIMIZATION=OFF .
-	SLICEKIT_TEST_DEVICES="cuda pinned" pytest --numprocesses 2 -k "cuda or pinned"
+	  -C cmake.define.CMAKE_INTERPROCEDURAL_OPTIMIZATION=OFF $(or $(WHEEL),.)
+	SLICEKIT_TEST_DEVICES="cuda pinned" OMP_WAIT_POLICY=passive pytest --numprocesses 2 -k "cuda or pinned"
 
 # Fails where there is no GPU. ONNX is installed here, so its cases run too.
 test-gpu: .venv/build.group .venv/gpu.group

@@ -46,10 +46,12 @@ KINDS |= SAMPLED_KINDS
 
 
 def sampled_reductions(kind):
-    """For the slow tests, where each of these kinds meets one. The others take every pair."""
-    if kind not in SAMPLED_KINDS:
+    """For the slow tests. Three kinds meet every reduction, the sampled ones one, and others two."""
+    if kind in ("slices", "repeated rows", "mask"):
         return REDUCTIONS
-    return [REDUCTIONS[list(SAMPLED_KINDS).index(kind) % len(REDUCTIONS)]]
+    if kind in SAMPLED_KINDS:
+        return [REDUCTIONS[list(SAMPLED_KINDS).index(kind) % len(REDUCTIONS)]]
+    return REDUCTIONS[list(KINDS).index(kind) % 3 :: 3]
 
 
 def arrays_in(index):

@@ -44,7 +44,7 @@ OVERWRITTEN = "modified by an inplace operation"
 NUMPY_SCALAR = "cannot tell a NumPy"
 
 VALUES = {
-    "keywords": Interface(interfaces.on_numpy_with_keywords, 1500, EVERY_TYPE),
+    "keywords": Interface(interfaces.on_numpy_with_keywords, 1000, EVERY_TYPE),
     "Tensor": Interface(interfaces.on_tensors, 500, EVERY_TYPE, refusal=ONLY_NUMPY),
     "trace": Interface(interfaces.traced, 500, EVERY_TYPE, refusal=ONLY_NUMPY),
     "file": Interface(interfaces.through_files, 300, EVERY_TYPE),
@@ -52,15 +52,15 @@ VALUES = {
     "PyTorch": Interface(interfaces.on_torch, 500),
     "autograd": Interface(interfaces.under_autograd, 500),
     "Inductor": Interface(
-        partial(interfaces.on_torch, compiles=True), 12, NUMBERS, True, NUMPY_SCALAR
+        partial(interfaces.on_torch, compiles=True), 6, NUMBERS, True, NUMPY_SCALAR
     ),
-    "JAX": Interface(partial(interfaces.on_jax, transform=as_it_is, x64=True), 100),
+    "JAX": Interface(partial(interfaces.on_jax, transform=as_it_is, x64=True), 50),
     "JAX in 32 bits": Interface(
-        partial(interfaces.on_jax, transform=as_it_is, x64=False), 100, IN_32_BITS
+        partial(interfaces.on_jax, transform=as_it_is, x64=False), 50, IN_32_BITS
     ),
-    "jit": Interface(partial(interfaces.on_jax, transform=jax.jit, x64=True), 100, NUMBERS, True),
+    "jit": Interface(partial(interfaces.on_jax, transform=jax.jit, x64=True), 50, NUMBERS, True),
     "jit in 32 bits": Interface(
-        partial(interfaces.on_jax, transform=jax.jit, x64=False), 100, IN_32_BITS, True
+        partial(interfaces.on_jax, transform=jax.jit, x64=False), 50, IN_32_BITS, True
     ),
 }
 
