@@ -46,7 +46,7 @@ KINDS |= SAMPLED_KINDS
 
 
 def sampled_reductions(kind):
-    """For the slow tests. Three kinds meet every reduction, the sampled ones one, and others two."""
+    """For the slow tests. Three kinds meet all reductions, sampled ones one, and others two."""
     if kind in ("slices", "repeated rows", "mask"):
         return REDUCTIONS
     if kind in SAMPLED_KINDS:
