@@ -17,6 +17,7 @@ NARROW = [np.float16, ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.flo
 WITHOUT_INFINITY = [ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e4m3fnuz, ml_dtypes.float8_e5m2fnuz]
 
 
+@pytest.mark.parametrize("is_sorted", [True, False])
 @pytest.mark.parametrize("row", [(), (3,), (64,)])
 @pytest.mark.parametrize(
     ("dtype", "count"),
@@ -28,9 +29,10 @@ WITHOUT_INFINITY = [ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e4m3fnuz, ml_dtype
         (ml_dtypes.float8_e4m3b11fnuz, 28),
     ],
 )
-def test_many_ones_into_one_target(dtype, count, row):
-    x, index, ones = np.zeros((2, *row), dtype), np.zeros(count, int), np.ones((count, *row), dtype)
-    expected = np.array([np.full(row, count), np.zeros(row)]).astype(dtype)
+def test_many_ones_into_one_target(dtype, count, row, is_sorted):
+    x, ones = np.zeros((3, *row), dtype), np.ones((count + 1, *row), dtype)
+    index = np.insert(np.zeros(count, int), count if is_sorted else 0, 1)
+    expected = np.array([np.full(row, total) for total in (count, 1, 0)]).astype(dtype)
     assert_same(sk.embed(ones, x.shape, index), expected)
     assert_same(sk.updated(x, index, 1, reduce="add"), expected)
     sk.set(x, index, ones, reduce="add")

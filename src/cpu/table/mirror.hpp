@@ -10,7 +10,7 @@ namespace slicekit::cpu {
 class Mirror {
  public:
   /// True if the plan has so many short rows that going through all of the target costs less than
-  /// finding totals for each row would.
+  /// finding totals for each row would. Sorted rows and those that share few targets cost less.
   static bool suits(const TablePlan& plan, const Array& target);
 
   /// A blank target is taken to hold zeros, and is not read.
