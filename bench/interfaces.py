@@ -1,5 +1,6 @@
 """A drawn job through each of slicekit's interfaces. None is for a job that one cannot spell."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Callable
@@ -12,6 +13,7 @@ import torch
 import slicekit as sk
 from jobs import Job
 from libraries import eager_call, items_of, slicekit_way
+from mallocs import MALLOCS
 from slicekit._frameworks.shared.encoding import encode_index
 from timing import Call
 
@@ -69,7 +71,9 @@ def in_cpp(program: Path, folder: Path, job: Job, x: Any, value: Any) -> tuple[f
         (x if number == 0 else array).tofile(folder / str(number))
         numbers = (array.ndim, *array.shape, *array.strides)
         lines.append(f"{array.dtype} {' '.join(map(str, numbers))}")
-    seconds = subprocess.check_output([program], input="\n".join(lines), text=True, cwd=folder)
+    seconds = subprocess.check_output(
+        [program], input="\n".join(lines), text=True, cwd=folder, env=os.environ | MALLOCS["tuned"]
+    )
     return float(seconds), np.fromfile(folder / "result", x.dtype)
 
 

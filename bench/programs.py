@@ -15,6 +15,7 @@ import torch
 
 import models
 import slicekit.torch
+from mallocs import MALLOCS
 
 GRAPHS = ["GraphSAGE", "GCN", "GAT", "GIN"]
 PROGRAMS = {
@@ -25,7 +26,6 @@ PROGRAMS = {
     "a loop of tiny operators": models.tiny_operators,
     "a loop of tiny lookups": models.tiny_lookups,
 }
-MALLOCS = {"tuned": {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}, "default": {}}
 
 
 def prepared(name: str, backend: str | None) -> models.Step:

@@ -1,6 +1,7 @@
 #include "binding/pytorch.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "binding/errors.hpp"
 
@@ -21,6 +22,8 @@ struct Library {
   nb::object is_inference_mode_enabled = engine.attr("is_inference_mode_enabled");
   nb::object increment_version = engine.attr("_increment_version");
   nb::tuple watchers = nb::borrow<nb::tuple>(bridge("tensors", "watchers")());
+  nb::object dispatch_keys = engine.attr("_dispatch_keys");
+  nb::object ordinary_keys = bridge("tensors", "ordinary_keys")();
   nb::object forward_names = nb::module_::import_("torch.autograd.forward_ad").attr("__dict__");
   nb::object current_level = nb::steal(interned("_current_level"));
 
@@ -61,9 +64,12 @@ bool is_mislabelled(const Library& torch, nb::handle tensor, DLDataType type) {
 }
 
 /// A tensor with no storage is exported with its offset for an address. Few real ones are so low.
-bool lacks_storage(nb::handle tensor, const DLTensor& exported) {
+/// Any empty tensor may be, so there the dispatch keys tell whether it stands for something else.
+bool lacks_storage(const Library& torch, nb::handle tensor, const DLTensor& exported) {
   const auto address = reinterpret_cast<std::uintptr_t>(exported.data);
   if (address >> 40 != 0) return false;
+  if (std::ranges::contains(std::span(exported.shape, exported.ndim), 0))
+    return !torch.dispatch_keys(tensor).equal(torch.ordinary_keys);
   const auto offset = nb::cast<std::uintptr_t>(tensor.attr("storage_offset")());
   return address + exported.byte_offset <= offset * (exported.dtype.bits / 8);
 }
@@ -83,7 +89,8 @@ bool hides_values(nb::handle tensor, const DLTensor& exported) {
     return is_true(PyObject_CallOneArg(method.ptr(), tensor.ptr()));
   };
   const int code = exported.dtype.code;
-  if (lacks_storage(tensor, exported) || is_mislabelled(torch, tensor, exported.dtype)) return true;
+  if (lacks_storage(torch, tensor, exported) || is_mislabelled(torch, tensor, exported.dtype))
+    return true;
   return code != kDLBool && (is(torch.is_neg) || (code == kDLComplex && is(torch.is_conj)));
 }
 

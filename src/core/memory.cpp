@@ -5,6 +5,7 @@
 
 #include "core/caches.hpp"
 #include "core/layout.hpp"
+#include "core/platform.hpp"
 #include "core/text.hpp"
 #include "slicekit/resources.hpp"
 
@@ -13,6 +14,8 @@ namespace {
 
 // From this size malloc may return pages to the system on every free, and fault them in again.
 constexpr int64_t kLargeBlock = 128 * KiB;
+// From this size it always does, unless the user has chosen otherwise.
+constexpr int64_t kHugeBlock = 32 * MiB;
 constexpr int64_t kAddressSpace = int64_t{1} << 56;
 
 /// Stands just before each block.
@@ -31,7 +34,7 @@ constinit Allocator host_allocator{};
 Header* header_of(const void* block) { return static_cast<Header*>(const_cast<void*>(block)) - 1; }
 
 // malloc with slack is several times faster than aligned_alloc.
-Header* allocate_small(int64_t bytes) {
+Header* allocate_by_malloc(int64_t bytes) {
   void* allocation = std::malloc(bytes + kSlack);
   if (allocation == nullptr) return nullptr;
   return new (align_up(allocation, kCacheLine)) Header{allocation, bytes, false, false};
@@ -47,10 +50,20 @@ Header* allocate_from_host(int64_t bytes, Contents contents) {
   return header;
 }
 
+/// The cache would not keep such a block, but a malloc that the user has tuned or replaced may.
+Header* allocate_beyond_cache(int64_t bytes) {
+  Header* header = allocate_by_malloc(bytes);
+  if (header != nullptr)
+    platform::ask_for_huge_pages(align_up(header, kHugePage), (bytes / kHugePage - 1) * kHugePage);
+  return header;
+}
+
 Header* allocate_large(int64_t bytes, Contents contents) {
   if (bytes > kAddressSpace) return nullptr;
   // Lazy blocks may have few pages behind them, and would only push useful ones out of the cache.
   const bool is_reusable = contents == Contents::Any;
+  if (is_reusable && bytes > kHugeBlock && is_never_cached(bytes))
+    return allocate_beyond_cache(bytes);
   const Pages pages = (is_reusable ? take_pages : map_pages)(bytes + int64_t{sizeof(Header)});
   if (pages.size == 0) return nullptr;
   return new (pages.begin)
@@ -59,7 +72,7 @@ Header* allocate_large(int64_t bytes, Contents contents) {
 
 Header* allocate_header(int64_t bytes, Contents contents) {
   if (host_allocator.allocate != nullptr) return allocate_from_host(bytes, contents);
-  if (contents == Contents::Any && bytes < kLargeBlock) return allocate_small(bytes);
+  if (contents == Contents::Any && bytes < kLargeBlock) return allocate_by_malloc(bytes);
   if (Header* header = allocate_large(bytes, contents)) return header;
   release_memory();
   return allocate_large(bytes, contents);

@@ -3,8 +3,6 @@
 namespace slicekit::cuda {
 namespace {
 
-constexpr auto stands_still = [](const Axis& /*axis*/) { return int64_t{0}; };
-
 IndexArray index_array(Addressing& addressing, const Work& work, std::span<const Axis> axes,
                        int number) {
   const Term& term = work.terms[number];

@@ -202,7 +202,7 @@ Steps Work::steps(std::span<const Axis> some, int64_t Loop::* side) const {
 
 Steps Work::listed_steps(std::span<const Axis> some) const {
   const Loops shared{{iterations(entries) / listed.repeats, 0, 1}, {listed.repeats, 0, 0}};
-  return steps_of(some, [](const Axis& /*axis*/) { return int64_t{0}; }, shared, &Loop::src);
+  return steps_of(some, stands_still, shared, &Loop::src);
 }
 
 }  // namespace slicekit::cuda

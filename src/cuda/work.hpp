@@ -34,6 +34,9 @@ int64_t count_of(std::span<const Axis> axes);
 Steps steps_of(std::span<const Axis> axes, FunctionRef<int64_t(const Axis&)> stride_of,
                const Loops& entries, int64_t Loop::* side);
 
+/// The `stride_of` of an array that only the table moves.
+inline constexpr auto stands_still = [](const Axis& /*axis*/) { return int64_t{0}; };
+
 /// One element that stands for many.
 struct Constant {
   Wide bits{};                    ///< Repeated to fill them, if it came from the host.

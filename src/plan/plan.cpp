@@ -113,7 +113,14 @@ void place_loops(TablePlan& plan, const Transfer& transfer) {
       plan.uncut.loops.push_back(loop);
     }
   }
+}
+
+/// Completes a plan whose loops have their places.
+void simplify_loops(TablePlan& plan) {
   plan.uncut.shift(order_and_merge(plan.outer));
+  plan.block.dst = plan.uncut.dst;
+  plan.block.src = plan.uncut.src;
+  simplify(plan.block, plan.uncut.loops);
 }
 
 }  // namespace
@@ -166,9 +173,14 @@ TablePlan::TablePlan(const Transfer& transfer)
   }
   if (entries == kUnknown) reorder_mask(*this);
   place_loops(*this, transfer);
-  block.dst = uncut.dst;
-  block.src = uncut.src;
-  simplify(block, uncut.loops);
+  simplify_loops(*this);
+}
+
+void TablePlan::hoist(const Loops& far, const Loops& near) {
+  outer.append(far.begin(), far.end());
+  uncut.loops = near;
+  block = uncut;
+  simplify_loops(*this);
 }
 
 int64_t TablePlan::elements_of_window() const {

@@ -96,6 +96,9 @@ struct TablePlan {
     return direction == Direction::Read ? offsets.dst : offsets.src;
   }
 
+  /// Divides the loops of `uncut`, which has no window's: `far` go around the table, `near` stay.
+  void hoist(const Loops& far, const Loops& near);
+
   Direction direction;
   Nest uncut;  ///< `block` before it was simplified, for windows that an edge cuts.
   Nest block;

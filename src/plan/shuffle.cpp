@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <utility>
 
 namespace slicekit {
 namespace {
@@ -89,6 +90,14 @@ void Pattern::assign(const Loops& loops, int first) {
   for (int i = 0; i < count; ++i, odometer.advance()) {
     dst[i] = odometer.offsets().dst;
     src[i] = odometer.offsets().src;
+  }
+}
+
+void Pattern::repeat(Loop loop) {
+  const int period = std::exchange(count, count * static_cast<int>(loop.count));
+  for (int i = period; i < count; ++i) {
+    dst[i] = dst[i - period] + loop.dst;
+    src[i] = src[i - period] + loop.src;
   }
 }
 

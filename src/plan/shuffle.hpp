@@ -13,6 +13,9 @@ struct Pattern {
   /// Sets the pattern to the iterations of `loops` from number `first` on, which must fit.
   void assign(const Loops& loops, int first);
 
+  /// Makes it as many periods as `loop` has iterations, which must fit.
+  void repeat(Loop loop);
+
   int count = 0;
   int64_t dst[kCapacity];
   int64_t src[kCapacity];

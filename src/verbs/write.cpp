@@ -101,8 +101,7 @@ void Write::in_place(const Array& target) {
 void Write::into(const Array& target, bool is_blank) {
   const bool writes = !is_empty() && target.size() > 0;
   if (writes && goes_by_rows(target) &&
-      (try_whole_windows(target, is_blank) || try_mirror(target, is_blank) ||
-       try_rows(target, is_blank)))
+      (try_without_rows(target, is_blank) || try_rows(target, is_blank)))
     return;
   if (is_blank) paint(target, nullptr);
   if (!writes) return;
@@ -110,11 +109,24 @@ void Write::into(const Array& target, bool is_blank) {
   run(target);
 }
 
-/// Narrow floats must be rounded only once, for which a row plan would make an entry of each
-/// element of a window. Windows that are apart need nothing for that, and others may go by zones.
-bool Write::try_whole_windows(const Array& target, bool is_blank) const {
-  if (!is_plain() || !has_windows(selection_)) return false;
+/// Narrow floats must be rounded only once. A row plan always can do that, but is not the fastest.
+bool Write::try_without_rows(const Array& target, bool is_blank) const {
+  const bool is_windowed = has_windows(selection_);
+  const bool is_segmented = selection_.has_table() && selection_.lookups[0].is_segments;
+  if (!is_plain() || (is_segmented && !is_windowed)) return false;
   const TablePlan plan(transfer(target));
+  if (is_windowed && try_whole_windows(plan, target, is_blank)) return true;
+  if (is_segmented || !cpu::Mirror::suits(plan, target)) return false;
+  const cpu::Mirror mirror(target, carried_type(target.dtype(), value_->dtype(), reduce_),
+                           is_blank);
+  run(mirror.array());
+  mirror.store();
+  return true;
+}
+
+/// A row plan would make an entry of each element of a window. Windows that are apart are rounded
+/// once as they are, and others may go by zones.
+bool Write::try_whole_windows(const TablePlan& plan, const Array& target, bool is_blank) const {
   std::optional<cpu::Zones> zones;
   if (cpu::rows::may_repeat(plan)) {
     if (!cpu::Zones::may_suit(plan)) return false;
@@ -123,16 +135,6 @@ bool Write::try_whole_windows(const Array& target, bool is_blank) const {
   }
   if (is_blank) paint(target, nullptr);
   zones ? zones->run() : run(plan);
-  return true;
-}
-
-bool Write::try_mirror(const Array& target, bool is_blank) const {
-  if (!is_plain() || selection_.lookups[0].is_segments) return false;
-  if (!cpu::Mirror::suits(TablePlan(transfer(target)), target)) return false;
-  const cpu::Mirror mirror(target, carried_type(target.dtype(), value_->dtype(), reduce_),
-                           is_blank);
-  run(mirror.array());
-  mirror.store();
   return true;
 }
 

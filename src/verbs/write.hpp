@@ -46,8 +46,8 @@ class Write : Immovable {
   Transfer transfer(const Array& target) const {
     return {Direction::Write, target, selection_, *value_, reduce_};
   }
-  bool try_whole_windows(const Array& target, bool is_blank) const;
-  bool try_mirror(const Array& target, bool is_blank) const;
+  bool try_without_rows(const Array& target, bool is_blank) const;
+  bool try_whole_windows(const TablePlan& plan, const Array& target, bool is_blank) const;
   bool try_rows(const Array& target, bool is_blank);
   void run(const Array& target) const;
   void run(const TablePlan& plan) const;

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import slicekit as sk
+from reference import host
 from slicekit import _core
 
 settings.register_profile(
@@ -102,7 +103,7 @@ def run(request, put):
                 lengths = zip(inferred, result.shape, strict=True)
                 assert all(static in (None, actual) for static, actual in lengths), program
         if isinstance(results, sk.Tensor):
-            return results.to("cpu").numpy()
-        return [result.to("cpu").numpy() for result in results]
+            return host(results)
+        return [host(result) for result in results]
 
     return call

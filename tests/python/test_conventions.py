@@ -7,7 +7,7 @@ import torch
 
 import drawing
 import slicekit as sk
-from reference import assert_same
+from reference import assert_same, host
 from slicekit import Spec, mindspore, oneflow, onnx, paddle, s, tf, xla
 
 
@@ -284,7 +284,7 @@ def test_oneflow_dynamic_shapes(put):
     program = sk.trace(lambda x: oneflow.slice(x, slices), Spec((2, 5, 5), "f8", bounded=True))
     assert program.shapes == [(None, None, None)]
     for x in (numbered(2, 4, 4), numbered(1, 7, 7)):
-        assert_same(program(put(x)).to("cpu").numpy(), x[:, 1:, :-1:2])
+        assert_same(host(program(put(x))), x[:, 1:, :-1:2])
     with pytest.raises(ValueError, match=r"input 0 .* at most 50 elements"):
         program(put(numbered(2, 5, 6)))
 

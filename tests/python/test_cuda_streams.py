@@ -13,6 +13,7 @@ import pytest
 import slicekit as sk
 from gpu_counts import bytes_allocated_by, counts_of, needs_emulation
 from gpu_stand_ins import CupyArray, JaxArray, OtherArray, Stream, emulator
+from reference import host
 from slicekit import s
 
 pytestmark = needs_emulation
@@ -44,7 +45,7 @@ def on_gpu(values, requires_grad=False, device="cuda"):
 
 
 def values_of(tensor):
-    return tensor.detach().to("cpu").numpy().tolist()
+    return host(tensor.detach()).tolist()
 
 
 @alone

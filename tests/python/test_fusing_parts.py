@@ -6,7 +6,7 @@ import pytest
 
 import slicekit as sk
 from interfaces import specs_of
-from reference import assert_same
+from reference import assert_same, host
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def listing(rng, put):
         for ours, theirs in zip(
             program(*map(put, arrays)), function(*map(put, arrays)), strict=True
         ):
-            assert_same(ours.to("cpu").numpy(), theirs.to("cpu").numpy())
+            assert_same(host(ours), host(theirs))
         return str(program)
 
     return text_of

@@ -11,6 +11,7 @@ import pytest
 
 import slicekit as sk
 from gpu_counts import Counts, counts_of, needs_emulation
+from reference import host
 
 pytestmark = needs_emulation
 bench = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "bench/gpu_jobs.py")))
@@ -106,7 +107,7 @@ def test_a_job_on_cuda_keeps_its_budget(name, rng):
     operands = [transposed(on_gpu(x), job.axes) if job.axes else on_gpu(x), *map(on_gpu, rest)]
     counts = counts_of(lambda: results.append(job.run(*operands)))
     expected = job.run(x.transpose(job.axes) if job.axes else x, *rest)
-    assert np.array_equal(results[0].to("cpu").numpy(), expected)
+    assert np.array_equal(host(results[0]), expected)
     budget = Counts(*BUDGETS[name])
     assert all(np.less_equal(counts, budget)), f"{counts} is over {budget}"
 

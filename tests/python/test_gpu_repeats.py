@@ -7,6 +7,7 @@ import drawing
 import reference
 import slicekit as sk
 from gpu_counts import counts_of, needs_emulation
+from reference import host
 from slicekit import onnx
 
 
@@ -43,7 +44,7 @@ def test_three_orders_of_gradient_are_the_cpus(device, rng, reduce, count, dtype
     arrays = operands(rng, count, dtype)
     expected = derivatives("cpu", *arrays, reduce, 3)
     for ours, theirs in zip(derivatives(device, *arrays, reduce, 3), expected, strict=True):
-        np.testing.assert_array_equal(ours.to("cpu").numpy(), theirs.numpy())
+        np.testing.assert_array_equal(host(ours), theirs.numpy())
 
 
 def test_only_the_last_write_has_a_gradient(device, put, rng):
@@ -58,7 +59,7 @@ def test_only_the_last_write_has_a_gradient(device, put, rng):
         value = put(np.zeros(numbers.shape), requires_grad=True)
         result = sk.updated(put(np.zeros(shape)), index, value, mode=mode)
         (gradient,) = sk.grad(result * put(upstream), [value])
-        assert gradient.to("cpu").numpy().ravel().tolist() == expected.tolist(), (
+        assert host(gradient).ravel().tolist() == expected.tolist(), (
             shape,
             index,
             mode,
@@ -68,19 +69,19 @@ def test_only_the_last_write_has_a_gradient(device, put, rng):
 def test_the_gradient_reads_a_huge_uint64_as_negative_too(device):
     x = on(device, np.ones(7), True)
     sk.get(x, on(device, np.array([2**64 - 1, 0], "u8"))).sum().backward()
-    assert x.grad.to("cpu").numpy().tolist() == [1, 0, 0, 0, 0, 0, 1]
+    assert host(x.grad).tolist() == [1, 0, 0, 0, 0, 0, 1]
 
 
 def test_one_long_group_of_factors(device):
     values = np.where(np.arange(70) % 2, 2.0, -0.5)
     _, gradient = derivatives(device, np.ones(1), np.zeros(70, int), values, "mul", 1)
-    assert gradient.to("cpu").numpy().tolist() == (-1 / values).tolist()
+    assert host(gradient).tolist() == (-1 / values).tolist()
 
 
 def test_nans_share_the_gradient_of_a_maximum(device):
     x, values = np.array([np.nan, 1]), np.array([np.nan, 5, np.nan, np.inf, np.nan])
     gradients = derivatives(device, x, np.array([0, 0, 1, 1, 2]), values, "max", 1)
-    assert [each.to("cpu").numpy().tolist() for each in gradients] == [[0.5, 0], [0.5, 0, 1, 0, 0]]
+    assert [host(each).tolist() for each in gradients] == [[0.5, 0], [0.5, 0, 1, 0, 0]]
 
 
 @pytest.mark.parametrize("dtype", ["i1", "u2", "i4", "u4", "i8", "u8"])
@@ -99,7 +100,7 @@ def test_a_mean_of_unknown_many_integers_has_short_digits(put):
     program = sk.trace(lambda *operands: onnx.scatter_nd(*operands, "mean"), *specs)
     terms = [-(2**63), -(2**62) + 0xFFFF_FFFF, 0x1234_FFFF_0001]
     mean = program(put(terms[:1]), put([[0], [0]]), put(terms[1:]))
-    assert mean.to("cpu").numpy().tolist() == [sum(terms) // 3]
+    assert host(mean).tolist() == [sum(terms) // 3]
 
 
 @needs_emulation

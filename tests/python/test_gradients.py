@@ -6,6 +6,7 @@ import pytest
 
 import drawing
 import slicekit as sk
+from reference import host
 from slicekit import s, window
 
 MASK = np.array([[1, 0, 1, 1], [0, 0, 1, 0], [1, 0, 0, 1]], bool)
@@ -140,9 +141,7 @@ def test_get_and_embed_are_adjoint(rng, put, kind):
         upstream = put(rng.integers(-9, 9, part.shape) * 1.0)
         embedded = sk.embed(upstream, shape, index, mode=mode)
         assert float((part * upstream).sum()) == float((x * embedded).sum())
-        assert np.array_equal(
-            sk.grad(part, [x], upstream)[0].to("cpu").numpy(), embedded.to("cpu").numpy()
-        )
+        assert np.array_equal(host(sk.grad(part, [x], upstream)[0]), host(embedded))
 
 
 def gradients(function, upstream):
@@ -182,12 +181,12 @@ def test_backward_adds_up(put):
     first = x.grad
     y.backward(10.0)
     integers[:1].sum().backward()
-    assert (first.to("cpu").numpy().tolist(), x.grad.to("cpu").numpy().tolist()) == (
+    assert (host(first).tolist(), host(x.grad).tolist()) == (
         [2, 1],
         [22, 11],
     )
     assert (unused.grad, integers.grad, integers.requires_grad) == (None, None, True)
-    assert [g.to("cpu").numpy().tolist() for g in sk.grad(y, [unused, integers])] == [[0], [0, 0]]
+    assert [host(g).tolist() for g in sk.grad(y, [unused, integers])] == [[0], [0, 0]]
     x.grad = None
     assert x.grad is None
     with pytest.raises(ValueError, match="upstream gradient has shape"):
@@ -212,7 +211,7 @@ def test_writes_that_would_make_a_gradient_wrong(put):
     with pytest.raises(RuntimeError, match="has a gradient already"):
         x[...] = 0
     x.detach()[...] = x.detach() - x.grad
-    assert sk.grad((x * x).sum(), [x])[0].to("cpu").numpy().tolist() == [-2, -4]
+    assert host(sk.grad((x * x).sum(), [x])[0]).tolist() == [-2, -4]
     with pytest.raises(TypeError, match="make it a Tensor"):
         sk.set(np.zeros(2), ..., x)
     with pytest.raises(TypeError, match=r"slicekit\.stack"):
@@ -226,7 +225,7 @@ def test_long_chain_neither_overflows_nor_leaks(put, device):
         for _ in range(50_000 if device == "cpu" else 5000):
             y = y[::-1] * 1
         y[0].backward()
-        assert x.grad.to("cpu").numpy().tolist() == [1, 0]
+        assert host(x.grad).tolist() == [1, 0]
 
     chain()
     before = bytes_from_malloc()

@@ -12,7 +12,7 @@ import reference
 import slicekit as sk
 import slicekit.dask as skd
 from drawing import MODES, pick
-from reference import assert_agrees, assert_same
+from reference import assert_agrees, assert_same, host
 from slicekit import Spec, along, outer, s, window
 
 FOLDING = ["wrap", "edge", "reflect", "symmetric"]
@@ -35,7 +35,7 @@ def readers(tmp_path, put):
         stored, lazy, tensor = sk.open(path), skd.from_file(path), put(x)
         return [
             lambda index, **options: sk.get(x, index, **options),
-            lambda index, **options: sk.get(tensor, index, **options).to("cpu").numpy(),
+            lambda index, **options: host(sk.get(tensor, index, **options)),
             lambda index, **options: sk.get(stored, index, **options),
             lambda index, **options: on_dask(x, index, **options),
             lambda index, **options: skd.get(lazy, index, **options).compute(scheduler="sync"),
@@ -99,7 +99,7 @@ def test_a_bad_index_is_named_and_changes_nothing(readers, put, name):
     for call in calls:
         with pytest.raises(error, match=message):
             call(index)
-    for target in (x, swapped, tensor.to("cpu").numpy()):
+    for target in (x, swapped, host(tensor)):
         assert target.tolist() == X.tolist()
 
 
@@ -347,7 +347,7 @@ def test_numpys_spellings_that_become_loops(rng, put, rows, dtype):
     for index in structured_indices(rng, rows, 20):
         value = drawing.draw_values(rng, x[index].shape, dtype)
         assert_same(sk.get(x, index), x[index])
-        assert_same(sk.get(put(x), index).to("cpu").numpy(), x[index])
+        assert_same(host(sk.get(put(x), index)), x[index])
         assert_same(sk.updated(x, index, value), reference.updated(x, index, value))
         sums = x.copy()
         np.add.at(sums, index, value)
@@ -413,7 +413,7 @@ def test_embed_adds_through_a_window_that_could_fold_wherever_it_starts(put, sta
     """A GPU or a tracer does not know the start, and the answer must be the same."""
     index = sk.window(put(start), 2)
     result = sk.embed(put([-0.0, -0.0]), (4,), index, mode="reflect")
-    assert not np.signbit(result.to("cpu").numpy()).any()
+    assert not np.signbit(host(result)).any()
     with pytest.raises(TypeError, match="can only be moved"):
         sk.embed(put(np.zeros(2, "V3")), (4,), index, mode="reflect")
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import slicekit as sk
-from reference import assert_same
+from reference import assert_same, host
 from writers import each_way, listed
 
 
@@ -19,7 +19,7 @@ def mean_of(request, put):
         rows, count = np.array(values, dtype)[:, None].repeat(width, 1), len(values)
         index = sk.segments([0, count]) if request.param == "segments" else [0] * count
         value = sk.part(put(rows), np.arange(count)) if request.param == "part" else put(rows)
-        result = sk.embed(value, (1, width), index, reduce="mean").to("cpu").numpy()
+        result = host(sk.embed(value, (1, width), index, reduce="mean"))
         assert result.dtype == dtype
         assert_same(result, result[:, :1].repeat(width, 1))
         return result[0, 0]

@@ -190,12 +190,13 @@ def test_a_bad_window_changes_nothing():
     assert not x.any()
 
 
-def test_a_bad_index_changes_nothing():
+@pytest.mark.parametrize("index", [[0, 0, 4], [1, 0, 4]])
+def test_a_bad_index_changes_nothing(index):
     x = np.zeros((4, 64), np.float16)
     for target in (x, x[:, 0], x[0, :4]):
         for verb in (sk.set, sk.updated):
             with pytest.raises(IndexError, match="index 4 "):
-                verb(target, [1, 0, 4], 1, reduce="add")
+                verb(target, index, 1, reduce="add")
     assert not x.any()
 
 

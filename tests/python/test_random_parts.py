@@ -8,7 +8,7 @@ import drawing
 import reference
 import slicekit as sk
 from drawing import pick
-from reference import assert_same
+from reference import assert_same, host
 
 TYPES = [
     np.dtype(t) for t in [*drawing.NUMBERS, *["f4"] * 6, "f8", "f2", *[ml_dtypes.bfloat16] * 2]
@@ -105,7 +105,7 @@ def test_values(rng, simd_target):
 
 def test_values_of_tensors(rng, put):
     def take(tensor):
-        return tensor.to("cpu").numpy()
+        return host(tensor)
 
     for x, index, part, options, context in jobs(rng, 150, [30, 700, 3000], TYPES):
         result = sk.updated(put(x), index, with_arrays(part, put), deterministic=True, **options)
@@ -123,11 +123,11 @@ def test_indices_that_are_tensors(rng, put):
     for x, index, part, options, context in jobs(rng, 100, [30, 700, 3000], TYPES):
         mode, own = options["mode"], drawing.with_arrays(index, placed)
         result = sk.get(put(x), own, mode=mode, fill=1)
-        assert_same(result.to("cpu").numpy(), reference.get(x, index, mode, 1), context)
+        assert_same(host(result), reference.get(x, index, mode, 1), context)
         value = with_arrays(part, put)
         value.index = drawing.with_arrays(part.index, placed)
         result = sk.updated(put(x), own, value, deterministic=True, **options)
-        assert_same(result.to("cpu").numpy(), reference.updated(x, index, part, **options), context)
+        assert_same(host(result), reference.updated(x, index, part, **options), context)
 
 
 def summed_to(array, shape):
@@ -178,7 +178,7 @@ def test_gradients(rng, put, order):
             changes = expected_gradients(x, index, part, options, change)
             expected = [sum((g * w).sum() for g, w in zip(changes, weights, strict=True))]
         for ours, theirs in zip(found, expected, strict=True):
-            np.testing.assert_allclose(ours.to("cpu").numpy(), theirs, 1e-9, 1e-9, err_msg=context)
+            np.testing.assert_allclose(host(ours), theirs, 1e-9, 1e-9, err_msg=context)
 
 
 @pytest.mark.parametrize("reduce", ["mean", "max"])

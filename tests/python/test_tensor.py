@@ -9,7 +9,7 @@ import torch
 
 import drawing
 import slicekit as sk
-from reference import assert_same
+from reference import assert_same, host
 from slicekit import s
 
 OPERATORS = [operator.add, operator.sub, operator.mul, operator.lt, operator.le]
@@ -43,7 +43,7 @@ def test_arithmetic_is_numpy_s(rng, put):
         for operation in OPERATORS:
             if operation is not operator.sub or first + second != "??":
                 assert_same(
-                    operation(put(a), put(b)).to("cpu").numpy(),
+                    host(operation(put(a), put(b))),
                     operation(a, b),
                     f"{first} {second}",
                 )
@@ -51,18 +51,16 @@ def test_arithmetic_is_numpy_s(rng, put):
         drawing.NUMBERS[1:], [True, 3, 0.1, 2j], OPERATORS
     ):
         a = np.array([0, 0.1, 3]).astype(dtype)
-        assert_same(
-            operation(number, put(a)).to("cpu").numpy(), operation(number, a), f"{dtype} {number}"
-        )
-    assert (put(np.uint8([7])) < 300).to("cpu").numpy().all()
+        assert_same(host(operation(number, put(a))), operation(number, a), f"{dtype} {number}")
+    assert host(put(np.uint8([7])) < 300).all()
     assert isinstance(np.ones(1) + put([1, 2]), sk.Tensor)
 
 
 @pytest.mark.parametrize("dtype", drawing.NUMBERS)
 def test_sum(rng, put, dtype):
     x = rng.integers(0, 2, (400, 400)).astype(dtype)[:, :: 400 if dtype == "f2" else 1]
-    assert_same(put(x)[::-1].sum().to("cpu").numpy(), np.asarray(x.sum()))
-    assert put(x)[:0].sum().to("cpu").numpy() == 0
+    assert_same(host(put(x)[::-1].sum()), np.asarray(x.sum()))
+    assert host(put(x)[:0].sum()) == 0
 
 
 def test_joins(run):
@@ -83,8 +81,8 @@ def test_every_verb_takes_tensors(put):
     x, rows = put([10, 20, 30]), put([2, 0])
     assert sk.get(np.arange(3), rows.to("cpu")).tolist() == [2, 0]
     assert sk.get(x.to("cpu"), [2, 0], out=np.zeros(2, int)).tolist() == [30, 10]
-    assert sk.get(put([0, 1, 2]), s[1:], out=x[:2]).to("cpu").numpy().tolist() == [1, 2]
-    assert sk.updated(x, sk.window(rows, 1), 5, reduce="add").to("cpu").numpy().tolist() == [
+    assert host(sk.get(put([0, 1, 2]), s[1:], out=x[:2])).tolist() == [1, 2]
+    assert host(sk.updated(x, sk.window(rows, 1), 5, reduce="add")).tolist() == [
         6,
         2,
         35,
@@ -109,7 +107,7 @@ def test_types_that_only_move():
 
 
 def test_iteration(put):
-    assert [row.to("cpu").numpy().tolist() for row in put([[1], [2]])] == [[1], [2]]
+    assert [host(row).tolist() for row in put([[1], [2]])] == [[1], [2]]
     with pytest.raises(TypeError, match="not iterable"):
         iter(put(1))
 
@@ -215,7 +213,7 @@ def test_a_long_chain_of_owners_is_freed():
 
 def test_cuda_works_or_says_why_not():
     try:
-        outcome = sk.Tensor([1, 2]).to("cuda")[::-1].to("cpu").numpy().tolist()
+        outcome = host(sk.Tensor([1, 2]).to("cuda")[::-1]).tolist()
     except RuntimeError as error:
         outcome = str(error)
     assert outcome == [2, 1] or re.search("no NVIDIA driver|without CUDA|no CUDA-capable", outcome)

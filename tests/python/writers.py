@@ -12,10 +12,11 @@ import pytest
 import slicekit as sk
 import slicekit.dask
 from interfaces import from_torch, is_inexact, specs_of, to_torch
+from reference import host
 
 
 def listed(array):
-    return (array.to("cpu").numpy() if isinstance(array, sk.Tensor) else array).tolist()
+    return (host(array) if isinstance(array, sk.Tensor) else array).tolist()
 
 
 def on_numpy(function, *arrays):

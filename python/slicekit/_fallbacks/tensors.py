@@ -1,6 +1,7 @@
 """PyTorch's tensors whose bits are not the whole story. This module does not import PyTorch."""
 
 import functools
+import operator
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -18,6 +19,13 @@ def watchers() -> tuple[Callable[[], object], ...]:
     torch = _torch()
     of_torchscript = (torch._C._is_tracing,) if hasattr(torch.jit, "trace") else ()
     return torch._C._len_torch_dispatch_stack, *of_torchscript
+
+
+def ordinary_keys() -> Any:
+    """The dispatch keys of a CPU tensor that is nothing but its memory."""
+    engine, keys = _torch()._C, _torch()._C.DispatchKey
+    ordinary = keys.CPU, keys.ADInplaceOrView, keys.AutogradCPU, keys.AutocastCPU
+    return functools.reduce(operator.or_, map(engine.DispatchKeySet, ordinary))
 
 
 def is_watched() -> bool:

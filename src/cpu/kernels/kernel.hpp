@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "core/basics.hpp"
 #include "plan/nest.hpp"
@@ -80,6 +81,16 @@ enum class Residence : std::uint8_t {
 /// From `address` to the start of a cache line, which may be no way at all.
 inline int64_t to_next_line(const byte* address) {
   return static_cast<int64_t>(-reinterpret_cast<std::uintptr_t>(address) % kCacheLine);
+}
+
+inline constexpr int64_t kLongRun = KiB;
+
+void copy_long_run(byte* dst, const byte* src, int64_t size);
+
+/// `memcpy`, but about as fast for any addresses.
+inline void copy_bytes(byte* dst, const byte* src, int64_t size) {
+  if (size >= kLongRun) return copy_long_run(dst, src, size);
+  std::memcpy(dst, src, size);
 }
 
 /// Copies bytes that are in the cache to memory that then is not.

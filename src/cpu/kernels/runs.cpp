@@ -16,8 +16,6 @@ HWY_BEFORE_NAMESPACE();
 namespace slicekit::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr int64_t kLongRun = KiB;
-
 HWY_INLINE void copy_line(byte* dst, const byte* src) {
 #if HWY_TARGET == HWY_SCALAR
   std::memcpy(dst, src, kCacheLine);
@@ -38,6 +36,16 @@ HWY_INLINE void copy_run(byte* dst, const byte* src, int64_t size, Ahead ahead) 
   __builtin_prefetch(ahead.src);
   __builtin_prefetch(ahead.src + size - 1);
   __builtin_prefetch(ahead.dst + size - 1);
+  copy_line(dst + size - kCacheLine, src + size - kCacheLine);
+}
+
+/// For bytes that are in the cache. Where source and destination are not aligned alike, `memcpy` is
+/// the slower: by 20 times at some distances, on AMD's processors.
+void copy_long_run(byte* dst, const byte* src, int64_t size) {
+  if ((to_next_line(dst) - to_next_line(src)) % 32 == 0) return void(std::memcpy(dst, src, size));
+  copy_line(dst, src);
+  for (int64_t i = to_next_line(dst); i + kCacheLine < size; i += kCacheLine)
+    copy_line(dst + i, src + i);
   copy_line(dst + size - kCacheLine, src + size - kCacheLine);
 }
 
@@ -100,10 +108,14 @@ void copy_tile(const Kernel& kernel, const Tile& tile) {
   if (kernel.residence == Residence::Memory && gains_from_streaming(tile))
     return copy_rows<true>(tile);
   if (!tile.has_listed_rows() && tile.cols.count < kLongRun) return copy_short_rows(tile);
-  if (kernel.residence != Residence::NearCache || tile.cols.count < 4 * kLongRun)
+  // In a tile of a few rows, those that would be prefetched lie beyond it.
+  const bool has_rows_ahead =
+      tile.has_listed_rows() || tile.rows.count * tile.cols.count > 4 * kPrefetchBytes;
+  if (kernel.residence != Residence::NearCache ||
+      (has_rows_ahead && tile.cols.count < 4 * kLongRun))
     return copy_rows<false>(tile);
   for (int64_t row = 0; row < tile.rows.count; ++row)
-    std::memcpy(tile.dst_row(row), tile.src_row(row), tile.cols.count);
+    copy_long_run(tile.dst_row(row), tile.src_row(row), tile.cols.count);
 }
 
 #if HWY_TARGET != HWY_SCALAR
@@ -206,12 +218,17 @@ HWY_AFTER_NAMESPACE();
 namespace slicekit::cpu {
 
 HWY_EXPORT(stream_bytes);
+HWY_EXPORT(copy_long_run);
 HWY_EXPORT(choose_copier);
 HWY_EXPORT(choose_filler);
 HWY_EXPORT(target_name);
 
 void stream_bytes(byte* dst, const byte* src, int64_t size) {
   HWY_DYNAMIC_DISPATCH(stream_bytes)(dst, src, size);
+}
+
+void copy_long_run(byte* dst, const byte* src, int64_t size) {
+  HWY_DYNAMIC_DISPATCH(copy_long_run)(dst, src, size);
 }
 
 TileFunction run_copier() { return HWY_DYNAMIC_DISPATCH(choose_copier)(); }

@@ -1,6 +1,4 @@
 // Moves word by word, for any strides.
-#include <cstring>
-
 #include "cpu/kernels/each_word.hpp"
 #include "cpu/kernels/move_word.hpp"
 
@@ -90,7 +88,7 @@ void move_small_nest(const Nest& nest, byte* dst, const byte* src) {
   const int64_t run = nest.run_bytes();
   if (run == nest.word) return kMovers[size_class(nest.word)].nest(nest, dst, src);
   move_outer_loops(nest, nest.loops.size() - 1, dst, src,
-                   [run](byte* to, const byte* from) { std::memcpy(to, from, run); });
+                   [run](byte* to, const byte* from) { copy_bytes(to, from, run); });
 }
 
 }  // namespace slicekit::cpu

@@ -25,8 +25,12 @@ struct Panel {
 
 /// What one thread works with.
 struct Worker {
+  // As an aggregate it would first be cleared, with all of the drawer's lists.
+  Worker(const RowPlan& plan, const SortedRows* sorted, byte* memory)
+      : drawer(plan, sorted), memory(memory) {}
+
   Drawer drawer;
-  Buffers buffers;
+  Buffers buffers{};
   byte* memory;
 };
 

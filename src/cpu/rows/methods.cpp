@@ -168,8 +168,7 @@ class RowRun {
     const int64_t at_once = ceil_div(tasks, 4 * kChunksPerThread * threads);
     std::atomic<int64_t> next = 0;
     parallel(threads, [&](Share share) {
-      Worker worker{
-          Drawer(plan_, sorted_ ? &*sorted_ : nullptr), {}, memory.data() + share.index * each};
+      Worker worker(plan_, sorted_ ? &*sorted_ : nullptr, memory.data() + share.index * each);
       for (byte*& start : worker.buffers)
         start = std::exchange(worker.memory, worker.memory + buffer);
       for (int64_t first = 0; (first = next.fetch_add(at_once)) < tasks;) {

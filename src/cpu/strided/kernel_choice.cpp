@@ -17,6 +17,9 @@ constexpr int64_t kFewWords = 512;
 /// Moving one word on its own takes as long as a plain copy takes to read and write this much.
 constexpr int64_t kWordCost = 24;
 
+/// A kernel takes longer to start than to run a loop of fewer words.
+constexpr int64_t kLongLoop = 16;
+
 constexpr int64_t kTileBytes = 64 * KiB;
 constexpr int64_t kSmallTileBytes = 16 * KiB;
 
@@ -65,7 +68,7 @@ void Tiling::choose(const TilingOptions& options) {
   use_word_by_word();
   if (options.listed != nullptr) {
     kernel_.pattern = *options.listed;
-    if (!try_shuffle(grid_.size() - 1, options)) return list_rows();
+    if (!try_shuffle(grid_.size() - 1, options)) return list_pattern();
   } else if (try_transposer()) {
     return;
   } else if (try_runs() || !try_shuffles(options)) {
@@ -226,8 +229,7 @@ bool Tiling::try_shuffles(const TilingOptions& options) {
 /// that the kernel's own loop is the long one.
 bool Tiling::try_short_loops_as_rows() {
   int64_t long_count = 5;
-  for (const Loop& loop : grid_)
-    long_count = std::max(long_count, std::min<int64_t>(loop.count, 16));
+  for (const Loop& loop : grid_) long_count = std::max(long_count, std::min(loop.count, kLongLoop));
   int along = grid_.size() - 1;
   while (along >= 0 && grid_[along].count < long_count) --along;
   if (along < 0 || along == grid_.size() - 1) return false;
@@ -250,6 +252,18 @@ bool Tiling::try_short_loops_as_rows() {
   is_in_order_ = is_in_order;
   list_rows();
   return true;
+}
+
+/// Short loops inside a long one join the pattern, for the same reason.
+void Tiling::list_pattern() {
+  int along = grid_.size() - 1;
+  int64_t rows = kernel_.pattern.count;
+  while (along >= 0 && grid_[along].count < kLongLoop && rows <= Pattern::kCapacity)
+    rows *= grid_[along--].count;
+  if (along >= 0 && rows <= Pattern::kCapacity) {
+    while (grid_.size() > along + 1) kernel_.pattern.repeat(take_innermost());
+  }
+  list_rows();
 }
 
 void Tiling::list_rows() {

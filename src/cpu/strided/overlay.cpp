@@ -18,7 +18,7 @@ class Background {
     if (source_ == nullptr) {
       std::memset(begin, 0, end - begin);
     } else {
-      std::memcpy(begin, source_ + (begin - out_), end - begin);
+      copy_bytes(begin, source_ + (begin - out_), end - begin);
     }
   }
 

@@ -89,6 +89,7 @@ class Tiling {
   bool try_shuffle(int repeat, const TilingOptions& options);
   bool try_shuffles(const TilingOptions& options);
   bool try_short_loops_as_rows();
+  void list_pattern();
   void list_rows();
   void choose(const TilingOptions& options);
   bool try_longer_rows();

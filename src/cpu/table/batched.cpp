@@ -59,7 +59,7 @@ class BatchedRun {
       return {joined(tiling->kernel().name, ", with the table as its pattern"),
               threads_for(tiling->cost())};
     }
-    if (mask_ && mask_->has_vector_kernel()) return {"vector compress", threads()};
+    if (moves_by_mask()) return {"vector compress", threads()};
     const Tiling& block = blocks_.tiling();
     const bool has_cuts =
         is_short_ &&
@@ -73,8 +73,7 @@ class BatchedRun {
   /// A table that fits one batch is drawn once, for all threads and outer iterations.
   void draw_if_short() {
     if (mask_) {
-      is_short_ = mask_->fits_one_batch();
-      if (is_short_) mask_->list(0, mask_->chunk_count(), short_table_, [] {});
+      is_short_ = mask_->try_listing_once(short_table_);
     } else {
       is_short_ = plan_.entries <= Batch::kEntries;
       if (is_short_) short_table_.draw(plan_.terms, 0, plan_.entries, {});
@@ -98,17 +97,19 @@ class BatchedRun {
            rows_are_close;
   }
 
+  bool moves_by_mask() const { return mask_ && !is_short_ && mask_->has_vector_kernel(); }
+
   int64_t part_count() const {
     return is_short_ ? short_table_.count : mask_ ? mask_->chunk_count() : plan_.entries;
   }
 
   /// Of one outer iteration.
   double cost() const {
-    const double mask_bytes = mask_ ? static_cast<double>(mask_->elements()) : 0;
-    if (mask_ && mask_->has_vector_kernel())
+    const double mask_bytes = mask_ && !is_short_ ? static_cast<double>(mask_->elements()) : 0;
+    if (moves_by_mask())
       return mask_bytes * static_cast<double>(1 + 2 * plan_.block.bytes_written());
-    const double entries =
-        plan_.entries == kUnknown ? mask_bytes / 2 : static_cast<double>(plan_.entries);
+    const int64_t known = is_short_ ? short_table_.count : plan_.entries;
+    const double entries = known == kUnknown ? mask_bytes / 2 : static_cast<double>(known);
     const double finding = kEntryCost * std::max(plan_.terms.size(), 1);
     return mask_bytes + entries * (finding + blocks_.tiling().cost());
   }
@@ -155,7 +156,7 @@ class BatchedRun {
   void run_parts(int64_t begin, int64_t end, Offsets outer, Ownership owned) {
     if (is_short_ && owned.term < 0)
       return blocks_.run(short_table_.entries(begin, end - begin), outer, owned);
-    if (mask_ && mask_->has_vector_kernel()) return mask_->move(begin, end, outer);
+    if (moves_by_mask()) return mask_->move(begin, end, outer);
     Batch batch;
     if (mask_)
       return mask_->list(begin, end, batch, [&] { blocks_.run(batch.entries(), outer, owned); });

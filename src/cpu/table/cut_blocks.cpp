@@ -85,8 +85,8 @@ bool CutBlocks::try_copying(int64_t entry, Offsets offsets) const {
   byte* const dst = plan_.uncut.dst + offsets.dst;
   if (begin < end) {
     const Offsets at = plan_.oriented(first + begin, begin) * element_bytes_;
-    std::memcpy(dst + at.dst, plan_.uncut.src + offsets.src + at.src,
-                (end - begin) * element_bytes_);
+    copy_bytes(dst + at.dst, plan_.uncut.src + offsets.src + at.src,
+               (end - begin) * element_bytes_);
   }
   if (fill_bytes_ == 0) return true;
   fill_bytes(dst, begin * element_bytes_);

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 
+#include "cpu/threads.hpp"
+
 namespace slicekit::cpu {
 namespace {
 
 /// With more bytes than this to each true element, listing those beats reading all the others.
+/// Fewer are enough if one list serves many rows.
 constexpr int64_t kSparseBytes = 96;
+constexpr int64_t kSparseBytesIfReused = 24;
 
 /// Bytes that each true element stands for, if they are one short run, or else zero. One value for
 /// all the channels of a pixel counts too.
@@ -38,6 +42,24 @@ MaskTable::MaskTable(const TablePlan& plan)
       chunks_(elements_),
       word_(word_of(plan)),
       kernel_(vector_kernel(plan, elements_, word_)) {}
+
+bool MaskTable::try_listing_once(Batch& batch) const {
+  const bool is_short = elements_ <= kLongestListed && !has_vector_kernel();
+  // One thread reads the mask once, in place of all threads reading it for each outer iteration.
+  if (!is_short && iterations(plan_.outer) <= threads_for(static_cast<double>(elements_)))
+    return false;
+  int64_t most = is_short ? kLongestListed : Batch::kEntries;
+  if (has_vector_kernel()) most = std::min(most, elements_ * word_ / kSparseBytesIfReused);
+  if (plan_.entries > most) return false;
+  int64_t count = 0;
+  for (int64_t next = 0; next < elements_ && count <= most; next += kLongestListed) {
+    count += list_offsets(plan_.mask.data, plan_.mask.loops, next,
+                          std::min(next + kLongestListed, elements_), batch.offsets + count);
+  }
+  if (count > most) return false;
+  batch.count = std::min(count, entries_before(chunk_count()));
+  return true;
+}
 
 /// A mask that was not counted may have as many entries as elements.
 int64_t MaskTable::entries_before(int64_t chunk) const {

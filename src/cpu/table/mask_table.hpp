@@ -17,13 +17,13 @@ class MaskTable {
   /// True if the words and the values are contiguous, and `move` can do the work with no list.
   bool has_vector_kernel() const { return kernel_ != nullptr; }
 
-  /// True if it is to be listed, and is short enough for that to be done once.
-  bool fits_one_batch() const { return elements_ <= kLongestListed && !has_vector_kernel(); }
+  /// Lists all the entries in the empty `batch`, if they fit and that is the best way to take them.
+  bool try_listing_once(Batch& batch) const;
 
   void move(int64_t begin, int64_t end, Offsets outer) const;
 
   /// Lists the entries of chunks `begin` to `end` in `batch`, and calls `use` whenever it is full
-  /// and at the end. A mask of at most `kLongestListed` elements fits one batch.
+  /// and at the end.
   void list(int64_t begin, int64_t end, Batch& batch, FunctionRef<void()> use) const;
 
  private:

@@ -1,3 +1,4 @@
+#include <cstdlib>
 
 #include "cpu/backend.hpp"
 #include "cpu/table/batched.hpp"
@@ -7,11 +8,32 @@
 namespace slicekit::cpu {
 namespace {
 
+/// From this many on, a block's scattered writes cost more than restarting a short table does.
+constexpr int64_t kManyLines = 32;
+
+/// A transposed gather has entries that are neighbours in the result but far apart in x. The loops
+/// that take a new cache line on both sides then go around a short table, so that it writes rows.
+bool try_hoisting_loops(const TablePlan& plan, Deferred<TablePlan>& hoisted) {
+  const int64_t step = std::abs(plan.dense_step());
+  if (plan.direction != Direction::Read || plan.entries < 2 || plan.entries > Batch::kEntries ||
+      plan.dense_entries.size() > 1 || step >= kCacheLine || plan.has_windows())
+    return false;
+  Loops far;
+  Loops near;
+  for (const Loop& loop : plan.uncut.loops)
+    (std::abs(loop.dst) > step && std::abs(loop.src) >= kCacheLine ? far : near).push_back(loop);
+  if (iterations(far) < kManyLines) return false;
+  hoisted.emplace(plan).hoist(far, near);
+  return true;
+}
+
 /// The one choice of a method, which serves both running and `explain`.
 template <class Use>
 auto with_method(const TablePlan& plan, const TableOptions& options, const Use& use) {
   if (const Direct direct(plan, options); direct.suits()) return use(direct);
   if (const SmallTable small(plan); small.suits()) return use(small);
+  if (Deferred<TablePlan> hoisted; try_hoisting_loops(plan, hoisted))
+    return use(Batched{*hoisted, options});
   return use(Batched{plan, options});
 }
 

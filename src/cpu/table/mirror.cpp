@@ -18,6 +18,9 @@ namespace {
 constexpr double kElementsForRow = 3;
 constexpr double kElementsForCachedRow = 0.5;
 
+/// Preparing a row plan takes longer than mirroring this many.
+constexpr int64_t kElementsForPlan = 256;
+
 /// From this length on, a row plan's vectors make up for that.
 constexpr int64_t kLongRow = 5;
 
@@ -55,6 +58,8 @@ struct Sample {
 }  // namespace
 
 bool Mirror::suits(const TablePlan& plan, const Array& target) {
+  if (target.size() <= kElementsForPlan && plan.entries <= Sample::kEntries)
+    return is_contiguous(target);
   const int64_t window = plan.elements_of_window();
   const double share =
       static_cast<double>(target.size()) / static_cast<double>(plan.entries * window);

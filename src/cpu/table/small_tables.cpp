@@ -34,25 +34,41 @@ SmallTable::SmallTable(const TablePlan& plan) : plan_(plan) {
 bool SmallTable::try_listing_mask(int64_t most_entries) {
   const MaskTable mask(plan_);
   const int64_t entries = plan_.entries == kUnknown ? mask.elements() / 2 : plan_.entries;
-  if (entries > most_entries || !mask.fits_one_batch()) return false;
-  mask.list(0, mask.chunk_count(), batch_, [] {});
-  return true;
+  return entries <= most_entries && mask.try_listing_once(batch_);
 }
 
 bool SmallTable::run() const {
   const Nest& block = plan_.block;
-  const Kernel kernel(block);
+  if (block.loops.empty()) {
+    move_words();
+    return true;
+  }
   Odometer outer(plan_.outer, 0);
   for (int64_t left = iterations(plan_.outer); left > 0; --left, outer.advance()) {
     const Tile rows = rows_at(plan_, batch_.entries(), outer.offsets());
-    if (block.loops.empty()) {
-      word_mover(block.word)(kernel, rows);
-      continue;
-    }
     for (int64_t i = 0; i < batch_.count; ++i)
       move_small_nest(block, rows.dst_row(i), rows.src_row(i));
   }
   return true;
+}
+
+/// The longest outer loop gives each tile's columns, if it is longer than the table.
+void SmallTable::move_words() const {
+  const Kernel kernel(plan_.block);
+  const TileFunction move = word_mover(kernel.word);
+  Loops loops = plan_.outer;
+  Loop cols;
+  const auto longest = std::ranges::max_element(loops, {}, &Loop::count);
+  if (longest != loops.end() && longest->count > batch_.count) {
+    cols = *longest;
+    loops.erase(static_cast<int>(longest - loops.begin()));
+  }
+  Odometer outer(loops, 0);
+  for (int64_t left = iterations(loops); left > 0; --left, outer.advance()) {
+    Tile tile = rows_at(plan_, batch_.entries(), outer.offsets());
+    tile.cols = cols;
+    move(kernel, tile);
+  }
 }
 
 }  // namespace slicekit::cpu

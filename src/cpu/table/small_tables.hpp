@@ -16,6 +16,7 @@ class SmallTable {
 
  private:
   bool try_listing_mask(int64_t most_entries);
+  void move_words() const;
 
   const TablePlan& plan_;
   bool suits_ = false;
