@@ -158,6 +158,21 @@ print(peak * 1024 / result.nbytes)
     assert float(done.stdout) < 0.5, done.stderr
 
 
+@pytest.mark.parametrize(
+    ("malloc", "is_kept"),
+    [({}, False), ({"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}, True)],
+)
+def test_malloc_decides_on_a_result_too_large_for_the_cache(malloc, is_kept):
+    code = """
+from usage import kib
+before = kib("VmRSS")
+assert sk.get(np.broadcast_to(np.uint8(1), 2**26), ...).all()
+print(kib("VmRSS") - before)
+"""
+    done = run_python(code, SLICEKIT_CACHE_LIMIT="0", **malloc)
+    assert (int(done.stdout) > 2**15) == is_kept, done.stderr
+
+
 def test_bad_cache_limits():
     with pytest.raises(ValueError, match="negative"):
         sk.set_cache_limit(-1)

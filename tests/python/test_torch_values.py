@@ -1,5 +1,6 @@
 """A value is converted by one rule, whether PyTorch is recording, compiling or neither."""
 
+import functools
 import subprocess
 import sys
 from pathlib import Path
@@ -273,6 +274,16 @@ def test_integers_of_under_a_byte_are_refused(name):
     ]:
         with pytest.raises(TypeError, match=f"torch.{name} are not supported"):
             call()
+
+
+def test_an_empty_tensor_keeps_its_gradient_and_its_transform():
+    x, empty = torch.ones(3, 2), torch.ones(0, 2)
+    assert sk.get(empty, s[:, ::-1]).shape == (0, 2)
+    assert sk.updated(x, s[:0], empty.clone().requires_grad_()).requires_grad
+    write = functools.partial(sk.updated, x, s[:0])
+    assert torch.vmap(write)(torch.ones(4, 0, 2)).shape == (4, 3, 2)
+    assert torch.func.grad(lambda value: write(value).sum())(empty).shape == (0, 2)
+    assert sk.get(empty.to("meta"), s[:, :1]).is_meta
 
 
 def test_autograd_s_zeros_are_not_written():

@@ -31,9 +31,11 @@ HWY_INLINE void prefetch_operand(const byte* address, bool scatters) {
 }
 
 template <Reduce kReduce, class T, bool kIsConstant>
-HWY_INLINE void reduce_rows(const Tile tile) {
+HWY_INLINE void reduce_rows(const Tile tile, Residence residence) {
   const int64_t size = tile.cols.count * int64_t{sizeof(T)};
   const bool scatters = tile.dst_rows != nullptr;
+  const bool prefetches =
+      residence != Residence::NearCache || tile.has_listed_rows() || size < 4 * kLongRun;
   for (int64_t row = 0; row < tile.rows.count; ++row) {
     byte* dst = tile.dst_row(row);
     const byte* src = tile.src_row(row);
@@ -41,7 +43,7 @@ HWY_INLINE void reduce_rows(const Tile tile) {
     const Ahead ahead = tile.ahead_of(row, scatters ? size / 2 : size);
     const T first = load<T>(src);
     int64_t i = 0;
-    for (; i + kCacheLine <= size; i += kCacheLine) {
+    for (; prefetches && i + kCacheLine <= size; i += kCacheLine) {
       __builtin_prefetch(ahead.dst + i);
       if (!kIsConstant) prefetch_operand(ahead.src + i, scatters);
       reduce_span<kReduce, T, kIsConstant>(dst + i, src + i, first, kCacheLine);
@@ -53,9 +55,9 @@ HWY_INLINE void reduce_rows(const Tile tile) {
 }
 
 template <Reduce kReduce, class T>
-void reduce_alike(const Kernel& /*kernel*/, const Tile& tile) {
-  if (tile.cols.src == 0) return reduce_rows<kReduce, T, true>(tile);
-  reduce_rows<kReduce, T, false>(tile);
+void reduce_alike(const Kernel& kernel, const Tile& tile) {
+  if (tile.cols.src == 0) return reduce_rows<kReduce, T, true>(tile, kernel.residence);
+  reduce_rows<kReduce, T, false>(tile, kernel.residence);
 }
 
 template <Reduce kReduce, class T>

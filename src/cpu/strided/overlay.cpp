@@ -100,8 +100,10 @@ void Cpu::overlay(const Nest& nest, const Array& out, const byte* background_byt
   if (out.size_in_bytes() <= 32 * KiB || nest.bytes_written() < out.size_in_bytes() / 16)
     return in_two_passes();
   const Tiling tiling(nest, {.may_zero_gaps = background_bytes == nullptr, .small_tiles = true});
-  if (!tiling.is_in_order()) return in_two_passes();
   const int64_t tiles = tiling.tile_count();
+  // Painting before each of many tiny tiles costs more than a second pass through the cache.
+  const bool has_tiny_tiles = out.size_in_bytes() <= std::min(4 * MiB, tiles * KiB);
+  if (!tiling.is_in_order() || has_tiny_tiles) return in_two_passes();
   byte* last_end = end_after(tiling, nest, tiles);
   background.paint_with_threads(out.bytes(), nest.dst);
   const int64_t read = background_bytes ? last_end - nest.dst : nest.bytes_written();
