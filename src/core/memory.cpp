@@ -14,8 +14,8 @@ namespace {
 
 // From this size malloc may return pages to the system on every free, and fault them in again.
 constexpr int64_t kLargeBlock = 128 * KiB;
-// From this size it always does, unless the user has chosen otherwise.
-constexpr int64_t kHugeBlock = 32 * MiB;
+// From this size the small pages at the ends of malloc's block cost next to nothing.
+constexpr int64_t kHugeBlock = 256 * MiB;
 constexpr int64_t kAddressSpace = int64_t{1} << 56;
 
 /// Stands just before each block.

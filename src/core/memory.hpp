@@ -16,8 +16,8 @@ enum class Contents : std::uint8_t {
 /// True if a block of this size would have fresh pages whatever its contents.
 bool is_never_cached(int64_t bytes);
 
-/// Memory aligned to a cache line. Large blocks come from a bounded cache, and sit on huge pages.
-/// Throws MemoryError.
+/// Memory aligned to a cache line. Large blocks sit on huge pages, and come from a bounded cache,
+/// or from malloc if they are huge and would not be kept. Throws MemoryError.
 void* allocate_block(int64_t bytes, Contents contents = Contents::Any);
 
 /// Takes a block from `allocate_block`, or null.

@@ -27,7 +27,7 @@ def assert_reads_and_writes_agree(x, index, rng):
 @pytest.mark.parametrize("positions", [[4], [5, 0, 5]])
 def test_a_short_table_under_short_and_long_loops(rng, rows, positions):
     x = rng.integers(100, size=(rows, 5, 7, 6))
-    assert_reads_and_writes_agree(x, s[::-1, ::2, 1::3, positions], rng)
+    assert_reads_and_writes_agree(x, s[::-1, ::3, 1::3, positions], rng)
 
 
 @pytest.mark.parametrize("dtype", ["u1", "f4"])
@@ -41,7 +41,7 @@ def test_one_mask_for_many_rows(rng, dtype, length, count):
 @pytest.mark.parametrize("entries", [2, 45, 512, 513])
 @pytest.mark.parametrize("mode", ["wrap", "drop"])
 def test_a_transposed_gather(rng, entries, mode):
-    x = rng.integers(100, size=(9, 6, 20, 12), dtype=np.int32).transpose(2, 3, 1, 0)[::-1, 1:]
+    x = rng.integers(100, size=(9, 40, 4, 5), dtype=np.int32).transpose(2, 3, 1, 0)[::-1, 3:]
     positions = rng.integers(11, size=entries)
     expected = x[..., positions % 9]
     if mode == "drop":

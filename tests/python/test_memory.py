@@ -166,11 +166,11 @@ def test_malloc_decides_on_a_result_too_large_for_the_cache(malloc, is_kept):
     code = """
 from usage import kib
 before = kib("VmRSS")
-assert sk.get(np.broadcast_to(np.uint8(1), 2**26), ...).all()
+assert sk.get(np.broadcast_to(np.uint8(1), 300_000_000), ...).all()
 print(kib("VmRSS") - before)
 """
     done = run_python(code, SLICEKIT_CACHE_LIMIT="0", **malloc)
-    assert (int(done.stdout) > 2**15) == is_kept, done.stderr
+    assert (int(done.stdout) > 150_000) == is_kept, done.stderr
 
 
 def test_bad_cache_limits():

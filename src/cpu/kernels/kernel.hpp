@@ -85,6 +85,7 @@ inline int64_t to_next_line(const byte* address) {
 
 inline constexpr int64_t kLongRun = KiB;
 
+/// `size` is at least `kLongRun`.
 void copy_long_run(byte* dst, const byte* src, int64_t size);
 
 /// `memcpy`, but about as fast for any addresses.

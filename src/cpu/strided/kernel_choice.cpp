@@ -258,9 +258,9 @@ bool Tiling::try_short_loops_as_rows() {
 void Tiling::list_pattern() {
   int along = grid_.size() - 1;
   int64_t rows = kernel_.pattern.count;
-  while (along >= 0 && grid_[along].count < kLongLoop && rows <= Pattern::kCapacity)
+  while (along >= 0 && grid_[along].count < kLongLoop && rows <= kLongLoop)
     rows *= grid_[along--].count;
-  if (along >= 0 && rows <= Pattern::kCapacity) {
+  if (along >= 0 && rows <= kLongLoop) {
     while (grid_.size() > along + 1) kernel_.pattern.repeat(take_innermost());
   }
   list_rows();

@@ -11,6 +11,9 @@ namespace {
 /// From this many on, a block's scattered writes cost more than restarting a short table does.
 constexpr int64_t kManyLines = 32;
 
+/// Each word that stays in the block may begin a row, and more could overfill a set of the cache.
+constexpr int64_t kFewRows = 8;
+
 /// A transposed gather has entries that are neighbours in the result but far apart in x. The loops
 /// that take a new cache line on both sides then go around a short table, so that it writes rows.
 bool try_hoisting_loops(const TablePlan& plan, Deferred<TablePlan>& hoisted) {
@@ -22,7 +25,7 @@ bool try_hoisting_loops(const TablePlan& plan, Deferred<TablePlan>& hoisted) {
   Loops near;
   for (const Loop& loop : plan.uncut.loops)
     (std::abs(loop.dst) > step && std::abs(loop.src) >= kCacheLine ? far : near).push_back(loop);
-  if (iterations(far) < kManyLines) return false;
+  if (iterations(far) < kManyLines || iterations(near) > kFewRows) return false;
   hoisted.emplace(plan).hoist(far, near);
   return true;
 }
