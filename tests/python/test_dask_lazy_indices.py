@@ -305,3 +305,20 @@ def test_query_planning(tmp_path):
     program = Path(__file__).with_name("planned_jobs.py")
     environment = {**os.environ, "DASK_ARRAY__QUERY_PLANNING": "True"}
     subprocess.run([sys.executable, program, tmp_path], env=environment, check=True)
+
+
+@pytest.mark.parametrize(
+    "rest", [(lazy([False] * 6),), (np.zeros(0, int),), (lazy(np.zeros(0, int)),), (s[:0],)]
+)
+@pytest.mark.parametrize(
+    ("field", "bad", "message"),
+    [("lengths", 2, "one for axis 0 is 2"), ("step", 0, "is 0 for axis 0")],
+)
+def test_a_window_is_checked_where_nothing_is_selected(rest, field, bad, message):
+    x = lazy(X, CHUNKS)
+    for values in (bad, [bad]):
+        index = (sk.window(0, 1, **{field: lazy(values)}), *rest)
+        with pytest.raises(ValueError, match=message):
+            skd.get(x, index).compute()
+        with pytest.raises(ValueError, match=message):
+            skd.updated(x, index, 1).compute()

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from dask.base import tokenize
 
+from slicekit import _core
 from slicekit._boxes import Lookup, Resolved
 from slicekit._chunks import Entries, Piece, by_chunk
 from slicekit._fallbacks.objects import is_dask_array
@@ -62,7 +63,16 @@ class BlockIndex(NamedTuple):
         items = map_positions(fill, tuple(self.lookups.values()))
         arrays = filter(is_array, leaves_of(items))
         shape = np.broadcast_shapes(self.lengths, *(array.shape for array in arrays))
+        if 0 in shape:
+            _check_windows(dict(zip(self.lookups, items, strict=True)))
         return dict(zip(self.lookups, map_positions(spread, items), strict=True)), shape
+
+
+def _check_windows(lookups: dict[int, Any]) -> None:
+    """A bad step or length is a fault even in an empty table, to which it would not be spread."""
+    for axis, item in lookups.items():
+        if isinstance(item, Window):
+            _core.shape((None,) * (axis + 1), (..., item))
 
 
 def pieces_of(lookups: dict[int, Any], chunks: Sequence[Any], mode: Any) -> Iterator[Piece]:
