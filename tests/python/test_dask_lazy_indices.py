@@ -1,5 +1,6 @@
 """`slicekit.dask` with indices that are Dask arrays, and with lengths that Dask does not know."""
 
+import functools
 import os
 import subprocess
 import sys
@@ -14,7 +15,7 @@ import pytest
 import slicekit as sk
 import slicekit.dask as skd
 from lazy_jobs import computed, random_job, unknown, without_computing
-from reference import assert_same, assigned
+from reference import assert_agrees, assert_same, assigned
 from slicekit import s
 
 X = np.random.default_rng(0).normal(size=(7, 6, 4))
@@ -316,9 +317,28 @@ def test_query_planning(tmp_path):
 )
 def test_a_window_is_checked_where_nothing_is_selected(rest, field, bad, message):
     x = lazy(X, CHUNKS)
-    for values in (bad, [bad]):
-        index = (sk.window(0, 1, **{field: lazy(values)}), *rest)
+    for values in (lazy(bad), lazy([bad]), lazy([1, bad])[lazy([False, True])]):
+        index = (sk.window(0, 1, **{field: values}), *rest)
         with pytest.raises(ValueError, match=message):
             skd.get(x, index).compute()
         with pytest.raises(ValueError, match=message):
             skd.updated(x, index, 1).compute()
+
+
+def test_a_known_position_is_checked_at_once_beside_a_mask_that_may_be_empty():
+    with pytest.raises(IndexError, match="index 99 "):
+        skd.get(lazy(X, CHUNKS), ([99], lazy([False] * 6)))
+    assert skd.get(lazy(X, CHUNKS), ([99], lazy(np.zeros(0, int)))).compute().shape == (0, 4)
+
+
+@pytest.mark.parametrize("other", [[False] * 6, [True] + [False] * 5, np.zeros(0, int), [2]])
+@pytest.mark.parametrize(("position", "convert"), [(99, np.asarray), (99, lazy), ([99], lazy)])
+def test_a_position_outside_is_a_fault_where_it_is_one_eagerly(other, position, convert):
+    x = lazy(X, CHUNKS)
+    for item in (lambda at: at, lambda at: sk.window(at, 2), lambda at: sk.window(at, 2, step=2)):
+        index, eager = (item(convert(position)), lazy(other)), (item(np.array(position)), other)
+        for verb, extra in (("get", ()), ("updated", (1,))):
+            assert_agrees(
+                lambda: getattr(skd, verb)(x, index, *extra).compute(),  # noqa: B023
+                functools.partial(getattr(sk, verb), X, eager, *extra),
+            )

@@ -159,7 +159,7 @@ def read_by_table(source: Source, table: Table, fill: Any) -> Any:
 def _read_block(
     source: Source, frame: Frame, index: BlockIndex, slices: Any, mode: Any, fill: Any, chunks: Any
 ) -> NDArray[Any]:
-    lookups, _ = index.filled(chunks)
+    lookups, _ = index.filled(chunks, source.shape, mode)
     by_axis = slices | lookups
     items = tuple(by_axis[axis] for axis in range(len(by_axis)))
     walking = [axis for axis in frame.axes if not isinstance(by_axis[axis], np.ndarray)]

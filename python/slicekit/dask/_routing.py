@@ -53,7 +53,7 @@ def _routes(table: Table) -> tuple[dict[Any, Any], list[tuple[Block, Any, list[C
 
 
 def _route(index: BlockIndex, chunks: Any, mode: Any, sizes: Any, arrays: list[Any]) -> _Route:
-    lookups, shape = index.filled(arrays)
+    lookups, shape = index.filled(arrays, list(map(sum, chunks)), mode)
     return _Route(shape, sizes, {piece.chunk: piece for piece in pieces_of(lookups, chunks, mode)})
 
 

@@ -50,35 +50,42 @@ class BlockIndex(NamedTuple):
     lengths: tuple[int, ...]
     """The block's shape, with 1 for a length that only its arrays will tell."""
 
-    def filled(self, chunks: Sequence[Any]) -> tuple[dict[int, Any], tuple[int, ...]]:
-        """The lookup on each axis, with arrays that have the block's shape, and that shape."""
+    def filled(self, arrays: Sequence[Any], whole: Any, mode: Any) -> tuple[dict[int, Any], Block]:
+        """The lookup on each axis, with arrays that have the block's shape, and that shape.
+
+        `whole` is the shape of x.
+        """
 
         def fill(leaf: Any) -> Any:
             is_slot = isinstance(leaf, Slot)
-            return rearranged(chunks[leaf.number], leaf.labels, self.labels) if is_slot else leaf
+            return _aligned(arrays[leaf.number], leaf.labels, self.labels) if is_slot else leaf
 
         def spread(leaf: Any) -> Any:
             return np.broadcast_to(leaf, shape, subok=True) if is_array(leaf) else leaf
 
         items = map_positions(fill, tuple(self.lookups.values()))
-        arrays = filter(is_array, leaves_of(items))
-        shape = np.broadcast_shapes(self.lengths, *(array.shape for array in arrays))
+        given = filter(is_array, leaves_of(items))
+        shape = np.broadcast_shapes(self.lengths, *(array.shape for array in given))
         if 0 in shape:
-            _check_windows(dict(zip(self.lookups, items, strict=True)))
+            # Some values are checked even in an empty table, to which they would not be spread.
+            lookups = dict(zip(self.lookups, items, strict=True))
+            _resolved(lookups | {len(whole): np.empty(shape, np.intp)}, (*whole, 1), mode)
         return dict(zip(self.lookups, map_positions(spread, items), strict=True)), shape
 
 
-def _check_windows(lookups: dict[int, Any]) -> None:
-    """A bad step or length is a fault even in an empty table, to which it would not be spread."""
-    for axis, item in lookups.items():
-        if isinstance(item, Window):
-            _core.shape((None,) * (axis + 1), (..., item))
+def _aligned(array: Any, labels: tuple[int, ...], wanted: tuple[int, ...]) -> Any:
+    """An array with no axes gets none, because the engine checks it as it does an integer."""
+    return rearranged(array, labels, wanted) if labels else np.asanyarray(array)
+
+
+def _resolved(lookups: dict[int, Any], whole: Sequence[Any], mode: Any) -> Resolved:
+    shape = [length if axis in lookups else 1 for axis, length in enumerate(whole)]
+    return Resolved(shape, tuple(lookups.get(a, slice(None)) for a in range(len(shape))), mode)
 
 
 def pieces_of(lookups: dict[int, Any], chunks: Sequence[Any], mode: Any) -> Iterator[Piece]:
     """`chunks` are those of every axis of x, so that an error names the right one."""
-    shape = [sum(own) if axis in lookups else 1 for axis, own in enumerate(chunks)]
-    resolved = Resolved(shape, tuple(lookups.get(a, slice(None)) for a in range(len(shape))), mode)
+    resolved = _resolved(lookups, list(map(sum, chunks)), mode)
     if 0 in resolved.shape:
         return
     entries = Entries(resolved, resolved.lookups)
@@ -153,7 +160,7 @@ class Table:
                 keys.append((array.name, *(numbers.get(i, 0) for i in own)))
                 return Slot(len(keys) - 1, labels)
             box = [slice(None) if i is None else self._sides[i][numbers[i]] for i in own]
-            return rearranged(np.array(array[(*box, ...)]), labels, self.labels)
+            return _aligned(np.array(array[(*box, ...)]), labels, self.labels)
 
         lookups = {axis: _with_operands(item, cut) for axis, item in self.lookups.items()}
         lengths = [
@@ -169,7 +176,20 @@ class Table:
         chunks = self.grid.x.chunks
         if any(isinstance(leaf, Slot) for leaf in leaves_of((item,))):
             return range(len(chunks[axis]))
-        return [piece.chunk[0] for piece in pieces_of({axis: item}, chunks, self.mode)] or [0]
+        try:
+            return [piece.chunk[0] for piece in pieces_of({axis: item}, chunks, self.mode)] or [0]
+        except IndexError:
+            if not self._may_vanish(item):
+                raise
+            return [0]  # The worker raises it, unless the table is empty.
+
+    def _may_vanish(self, item: Any) -> bool:
+        """True if the item may be broadcast to an axis of the table that has no entries."""
+        shapes = [leaf.shape for leaf in leaves_of((item,)) if is_array(leaf) and leaf.ndim]
+        return any(
+            (cuts.lengths is not None or not sum(cuts.chunks)) and all(s[i] == 1 for s in shapes)
+            for i, cuts in enumerate(self.cuts.values())
+        )
 
 
 def _with_operands(item: Any, convert: Any) -> Any:
@@ -212,7 +232,26 @@ def _lookups_of(x: Any, index: CheckedIndex) -> Iterator[tuple[int, Any]]:
         elif isinstance(item, Segments):
             yield axis, label(_positions.of_segments(item))
         else:
-            yield axis, map_positions(label, item)
+            yield axis, map_positions(label, _with_checks(item, axis))
+
+
+def _with_checks(item: Any, axis: int) -> Any:
+    """A step or length of an unknown shape may be broadcast to no entries, and so never be seen."""
+
+    def checked(field: str) -> Any:
+        values = getattr(item, field)
+        if not is_dask_array(values) or None not in shape_of(values):
+            return values
+        return values.map_blocks(_checked_field, axis, item.size, field, meta=values._meta)
+
+    if not isinstance(item, Window):
+        return item
+    return Window(item.starts, item.size, step=checked("step"), lengths=checked("lengths"))
+
+
+def _checked_field(values: Any, axis: int, size: int, field: str) -> Any:
+    _core.shape((None,) * (axis + 1), (..., Window(0, size, **{field: values})))
+    return values
 
 
 def _labelled(end: int, leaf: Any) -> Any:
