@@ -328,7 +328,13 @@ def test_a_window_is_checked_where_nothing_is_selected(rest, field, bad, message
 def test_a_known_position_is_checked_at_once_beside_a_mask_that_may_be_empty():
     with pytest.raises(IndexError, match="index 99 "):
         skd.get(lazy(X, CHUNKS), ([99], lazy([False] * 6)))
-    assert skd.get(lazy(X, CHUNKS), ([99], lazy(np.zeros(0, int)))).compute().shape == (0, 4)
+
+
+@pytest.mark.parametrize("spell", [s, sk.outer])
+def test_no_position_is_a_fault_beside_an_empty_array(spell):
+    outside, empty = np.array([99]), np.zeros(0, int)
+    result = skd.get(lazy(X, CHUNKS), spell[outside, lazy(empty)]).compute()
+    assert_same(result, sk.get(X, spell[outside, empty]))
 
 
 @pytest.mark.parametrize("other", [[False] * 6, [True] + [False] * 5, np.zeros(0, int), [2]])

@@ -15,7 +15,8 @@ _WHOLE = slice(None)
 def steps_of(index: CheckedIndex) -> list[Any]:
     """Indices to apply in turn, or none if there is no gain. Only the last renumbers the axes."""
     arrays = [(axis, item) for axis, item in index.lookups if index.is_outer and item.ndim]
-    if len(arrays) < 2:
+    # Beside an empty array no position is a fault, but it would be one in a step of its own.
+    if len(arrays) < 2 or any(0 in item.shape for _, item in arrays):
         return []
     items = [item for _, item in index.items]
     first = tuple(_narrowing(item) for item in items if item is not None)
